@@ -1,0 +1,1 @@
+"""A scheduling-language compiler: plain loops, proven rewrites, fast C."""
