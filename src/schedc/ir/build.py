@@ -1,0 +1,104 @@
+"""Short ways to make well-typed nodes. Nothing here simplifies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import reduce
+
+from schedc.errors import Span
+from schedc.ir.extern import Extern
+from schedc.ir.node import LoopMode, Sym
+from schedc.ir.nodes import Const, Expr, ExternCall, For, Interval, Noop, Op, Stmt, Var
+from schedc.ir.operators import OPERATORS
+from schedc.ir.scalars import Scalar, common_precision
+
+Operand = Expr | Sym | int
+"""An expression; a symbol stands for an index variable, and an int for a control literal."""
+
+
+def as_expr(operand: Operand) -> Expr:
+    if isinstance(operand, Sym):
+        return Var(operand, Scalar.INDEX)
+    if isinstance(operand, int):
+        return Const(operand, Scalar.BOOL if isinstance(operand, bool) else Scalar.INT)
+    return operand
+
+
+def literal(value: int | float) -> Const:
+    """A data literal."""
+    return Const(value, Scalar.LITERAL)
+
+
+def op(name: str, *operands: Operand, span: Span | None = None) -> Op:
+    args = tuple([as_expr(operand) for operand in operands])
+    return Op(name, args, OPERATORS[name].result_type([a.type for a in args]), span=span)
+
+
+def extern_call(function: Extern, args: Iterable[Expr], span: Span | None = None) -> ExternCall:
+    args = tuple(args)
+    return ExternCall(function, args, extern_type(args), span=span)
+
+
+def extern_type(args: tuple[Expr, ...]) -> Scalar:
+    return common_precision([Scalar.LITERAL, *(a.type for a in args)])
+
+
+def add(a: Operand, b: Operand) -> Op:
+    return op("+", a, b)
+
+
+def sub(a: Operand, b: Operand) -> Op:
+    return op("-", a, b)
+
+
+def mul(a: Operand, b: Operand) -> Op:
+    return op("*", a, b)
+
+
+def div(a: Operand, b: Operand) -> Op:
+    return op("/", a, b)
+
+
+def mod(a: Operand, b: Operand) -> Op:
+    return op("%", a, b)
+
+
+def negation(condition: Expr) -> Op:
+    """The language has no `not`."""
+    return op("==", condition, False)
+
+
+def conjunction(conditions: Iterable[Expr]) -> Expr:
+    parts = list(conditions)
+    return reduce(lambda a, b: op("and", a, b), parts) if parts else as_expr(True)
+
+
+def interval(lo: Operand, hi: Operand, span: Span | None = None) -> Interval:
+    return Interval(as_expr(lo), as_expr(hi), Scalar.INDEX, span=span)
+
+
+def loop(name: Sym, lo: Operand, hi: Operand, body: Iterable[Stmt]) -> For:
+    return For(name, as_expr(lo), as_expr(hi), tuple(body), LoopMode.SEQ)
+
+
+def pass_stmt() -> Noop:
+    return Noop((), False)
+
+
+def or_pass(stmts: Iterable[Stmt]) -> tuple[Stmt, ...]:
+    """The statements as a body, which may not be empty."""
+    return tuple(stmts) or (pass_stmt(),)
+
+
+def constant_value(e: Expr) -> int | None:
+    """The value of a control expression made of literals alone."""
+    match e:
+        case Const(value=int(value)) if e.type.is_control:
+            return value
+        case Op() if meaning := OPERATORS[e.op].on_control:
+            values = [constant_value(a) for a in e.args]
+            if None in values or (e.op in ("/", "%") and values[1] == 0):
+                return None
+            result: int = meaning(*values)
+            return result
+    return None

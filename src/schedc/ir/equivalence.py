@@ -1,0 +1,67 @@
+"""Structural equality, up to the naming of what the code itself declares."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any, get_args
+
+from schedc.ir.node import Node, Sym
+from schedc.ir.nodes import Alloc, Call, Const, Expr, For, ForAll, Op, Param, Proc, Stmt, WindowStmt
+from schedc.ir.scalars import Scalar
+
+
+def fold_negated_literal(e: Expr) -> Expr:
+    """`-1` may be one literal or a minus on another. This gives the first form."""
+    match e:
+        case Op("neg", (Const(value),)) if value != 0 or isinstance(value, float):
+            return Const(-value, e.args[0].type, span=e.span, tag=e.tag)
+    return e
+
+
+_COMPARED_FIELDS = {
+    kind: tuple(f.name for f in fields(kind) if f.compare)
+    for kind in (Proc, Param, *get_args(Stmt), *get_args(Expr))
+}
+
+
+def _same(a: Any, b: Any, names: dict[Sym, Sym]) -> bool:
+    if isinstance(a, Sym):
+        return names.get(a, a) is b
+    if isinstance(a, tuple):
+        return len(a) == len(b) and all([_same(x, y, names) for x, y in zip(a, b)])
+    if not isinstance(a, Node):
+        return bool(a == b)
+    a, b = fold_negated_literal(a), fold_negated_literal(b)  # type: ignore[arg-type]
+    if type(a) is not type(b):
+        return False
+    if isinstance(a, Const):
+        return bool(a == b)
+    if isinstance(a, Call):
+        same_callee = a.callee is b.callee or same_procs(a.callee, b.callee)
+        return same_callee and a.required == b.required and _same(a.args, b.args, names)
+    declares = isinstance(a, Param | Alloc | WindowStmt | For | ForAll)
+    if declares:
+        names[a.name] = b.name
+    for field in _COMPARED_FIELDS[type(a)]:
+        x, y = getattr(a, field), getattr(b, field)
+        # A use of a size is as good as a use of an index: only declarations tell them apart.
+        both_indices = isinstance(x, Scalar) and x.is_index and y.is_index and not declares
+        if not both_indices and not _same(x, y, names):
+            return False
+    return True
+
+
+def same_exprs(a: Expr, b: Expr, names: Mapping[Sym, Sym] | None = None) -> bool:
+    """`names` pairs free symbols of `a` with those of `b`."""
+    return _same(a, b, dict(names or {}))
+
+
+def same_stmts(
+    a: Sequence[Stmt], b: Sequence[Stmt], names: Mapping[Sym, Sym] | None = None
+) -> bool:
+    return _same(tuple(a), tuple(b), dict(names or {}))
+
+
+def same_procs(a: Proc, b: Proc) -> bool:
+    return _same(a, b, {})

@@ -1,0 +1,65 @@
+"""Which statements are no-ops: `noop(...)`, `pass`, and calls of instructions that do nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from schedc.ir.binding import expr_symbols, free_symbols
+from schedc.ir.node import Sym
+from schedc.ir.nodes import Call, Noop, Proc, Stmt
+from schedc.ir.traverse import Block, map_stmts, walk_stmts
+
+
+def is_noop_instr(proc: Proc) -> bool:
+    return proc.instr is not None and all(map(is_noop, proc.body))
+
+
+def is_noop(s: Stmt) -> bool:
+    """Whether the statement has no effects by its form. Every analysis skips it."""
+    return isinstance(s, Noop) or (isinstance(s, Call) and is_noop_instr(s.callee))
+
+
+def is_pass(s: Stmt) -> bool:
+    return isinstance(s, Noop) and not s.args and not s.required
+
+
+def is_required(s: Stmt) -> bool:
+    """Whether it is a synchronisation point, replaced or not, which no rewrite may drop."""
+    if isinstance(s, Call) and is_noop_instr(s.callee):
+        return s.required or any(map(is_required, s.callee.body))
+    return isinstance(s, Noop) and s.required
+
+
+def is_hint(s: Stmt) -> bool:
+    """Whether it is a no-op that says something, and that a rewrite may drop with a warning."""
+    return is_noop(s) and not is_pass(s) and not is_required(s)
+
+
+def solid(stmts: Iterable[Stmt]) -> Block:
+    """The statements of one list that are not no-ops. A rewrite tests shapes on these."""
+    return tuple([s for s in stmts if not is_noop(s)])
+
+
+def without_noops(stmts: Iterable[Stmt]) -> Block:
+    """The statements with their no-ops removed at every depth."""
+    return map_stmts(stmts, lambda s: () if is_noop(s) else s)
+
+
+def noop_only_params(proc: Proc) -> frozenset[Sym]:
+    """An instruction's parameters that only its no-ops use.
+
+    Such a buffer names a place: it may be out of bounds, alias another, and have any precision.
+    Such a size may be 0. In an instruction that is a no-op as a whole, that is every parameter.
+    """
+    found: frozenset[Sym] | None = proc.memo.get("noop_only_params")
+    if found is None:
+        names: set[Sym] = set()
+        if is_noop_instr(proc):
+            names = {p.name for p in proc.params}
+        elif proc.instr is not None:
+            used = free_symbols(without_noops(proc.body))
+            extents = [e for p in proc.params if p.name in used for e in p.shape]
+            names = free_symbols(filter(is_noop, walk_stmts(proc.body)))
+            names = names.difference(used, *map(expr_symbols, extents))
+        found = proc.memo["noop_only_params"] = frozenset(names)
+    return found

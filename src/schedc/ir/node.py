@@ -1,0 +1,86 @@
+"""What all IR nodes share, and the plain values that they hold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, fields
+from enum import Enum
+from typing import Any
+
+from schedc.errors import Span
+
+Number = bool | int | float
+
+
+class Sym:
+    """A variable. Symbols compare by identity: two may share a name.
+
+    Sets of symbols have no stable order, so never let one decide the order of any output.
+    """
+
+    __slots__ = ("text",)
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def copy(self) -> Sym:
+        return Sym(self.text)
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __repr__(self) -> str:
+        return f"{self.text}#{id(self) >> 4 & 0xFFFF:x}"
+
+
+class LoopMode(Enum):
+    """How a loop is to run, named as it is written. Its meaning is always the sequential one."""
+
+    SEQ = "seq"
+    PAR = "par"
+    HARDWARE = "hwloop"
+    BLOCK = "blocks"
+    THREAD = "threads"
+
+
+@dataclass(frozen=True, slots=True)
+class InstrInfo:
+    """The C side of an instruction."""
+
+    template: str
+    c_global: str = ""
+    requires: tuple[str, ...] = ()  # the target features that its C needs, such as "avx2"
+    reads_operands: bool = False  # a no-op whose C loads its operands, so they must be in bounds
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class Node:
+    """`tag` is the node's identity across rewrites: cursors follow it.
+
+    A node that is rebuilt with other children keeps its tag, and a copy gets a new one. No two
+    statements of a procedure share a tag.
+    """
+
+    span: Span | None = field(default=None, repr=False, compare=False)
+    tag: object = field(default_factory=object, repr=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class MemoNode(Node):
+    """A node that remembers facts derived from it. Nodes never change, so none goes stale."""
+
+    memo: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (
+            type(self),
+            {f.name: getattr(self, f.name) for f in fields(self) if f.init},
+        )
+
+
+def _rebuild(kind: type[MemoNode], values: dict[str, Any]) -> MemoNode:
+    return kind(**values)
+
+
+def number_key(value: Number) -> object:
+    """Tells apart what `==` does not (0.0 and -0.0; 2 and 2.0), and makes NaN equal itself."""
+    return value.hex() if isinstance(value, float) else value
