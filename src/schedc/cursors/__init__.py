@@ -1,0 +1,1 @@
+"""Places within a procedure, and how they are followed from one version to the next."""
