@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
+from schedc.ir import reals
+from schedc.ir.numbers import rounder
 from schedc.ir.scalars import Scalar, common_precision
+
+Function = Callable[..., Any]
 
 
 class Operands(Enum):
@@ -20,51 +26,154 @@ class Operands(Enum):
     FLOATS = auto()
 
 
+class Meaning(NamedTuple):
+    """What an operator does to one family of precisions, in Python and in C.
+
+    Python's result has yet to be rounded or wrapped. The C is an expression in `a` and `b`, where
+    `T` is their type, `U` its unsigned twin and `BITS` its width. An operator that takes more than
+    an expression has none here, and a routine of its name in the back end.
+    """
+
+    python: Function
+    c: str | None = None
+
+
 @dataclass(frozen=True, slots=True)
 class Operator:
     name: str
     arity: int
-    data: Operands
     precedence: int | None = None  # Python's binding strength; None if it is written as a call
     gives_bool: bool = False
-    on_control: Callable[..., Any] | None = None  # its meaning on indices and booleans, if any
+    on_control: Function | None = None  # its meaning on indices and booleans, if any
+    on_floats: Meaning | None = None
+    on_signed: Meaning | None = None
+    on_unsigned: Meaning | None = None
     approximates: str | None = None  # for `f(x, approx=True)`, the exact `f`
+
+    @property
+    def data(self) -> Operands:
+        if self.on_floats:
+            return Operands.ANY if self.on_signed else Operands.FLOATS
+        return Operands.INTEGERS if self.on_signed else Operands.NONE
 
     def result_type(self, types: Sequence[Scalar]) -> Scalar:
         if self.gives_bool:
             return Scalar.BOOL
         return Scalar.INDEX if types[0].is_control else common_precision(types).promoted
 
+    def meaning(self, kind: Scalar) -> Meaning:
+        """Its meaning on settled operands of this precision."""
+        on_integers = self.on_signed if kind.is_signed else self.on_unsigned
+        meaning = on_integers if kind.is_integer else self.on_floats
+        assert meaning is not None, f"settle_precision refuses `{self.name}` on {kind}"
+        return meaning
+
 
 COMPARISON_PRECEDENCE = 3
-MATH_FUNCTIONS = ("exp2", "exp", "log2", "tanh", "rsqrt")
+
+
+def _comparison(symbol: str, function: Function) -> Operator:
+    same = Meaning(function, f"a {symbol} b")
+    return Operator(symbol, 2, COMPARISON_PRECEDENCE, True, function, same, same, same)
+
+
+def _bitwise(symbol: str, precedence: int, function: Function, c: str | None = None) -> Operator:
+    same = Meaning(function, c or f"a {symbol} b")
+    return Operator(symbol, 2, precedence, on_signed=same, on_unsigned=same)
+
+
+def _wrapping(name: str, precedence: int, function: Function, c: str) -> Operator:
+    """Arithmetic whose signed overflow C leaves undefined, and so is done unsigned."""
+    plain = Meaning(function, c)
+    signed = Meaning(function, "(T)({})".format(c.replace("a", "(U)a").replace("b", "(U)b")))
+    return Operator(name, 1 + ("b" in c), precedence, False, function, plain, signed, plain)
+
+
+def _extreme(name: str, function: Function, c: str) -> Operator:
+    same = Meaning(function, c)
+    return Operator(name, 2, None, False, function, same, same, same)
+
+
+def _shift_left(a: int, b: int) -> int:
+    return a << b if 0 <= b < 64 else 0
+
+
+def _shift_right(a: int, b: int) -> int:
+    return a >> (b if 0 <= b < 64 else 64)
+
+
+def _quotient(a: int, b: int) -> int:
+    if b == 0:
+        return 0
+    return a // b if (a < 0) == (b < 0) else -(-a // b)
+
+
+_MATH = tuple(
+    Operator(function.__name__, 1, on_floats=Meaning(function))
+    for function in (reals.exp2, reals.exp, reals.log2, math.tanh, reals.rsqrt)
+)
+MATH_FUNCTIONS = tuple(op.name for op in _MATH)
 
 _TABLE = (
-    Operator("or", 2, Operands.NONE, 1, gives_bool=True, on_control=operator.or_),
-    Operator("and", 2, Operands.NONE, 2, gives_bool=True, on_control=operator.and_),
-    Operator("<", 2, Operands.ANY, 3, gives_bool=True, on_control=operator.lt),
-    Operator("<=", 2, Operands.ANY, 3, gives_bool=True, on_control=operator.le),
-    Operator(">", 2, Operands.ANY, 3, gives_bool=True, on_control=operator.gt),
-    Operator(">=", 2, Operands.ANY, 3, gives_bool=True, on_control=operator.ge),
-    Operator("==", 2, Operands.ANY, 3, gives_bool=True, on_control=operator.eq),
-    Operator("|", 2, Operands.INTEGERS, 4),
-    Operator("^", 2, Operands.INTEGERS, 5),
-    Operator("&", 2, Operands.INTEGERS, 6),
-    Operator("<<", 2, Operands.INTEGERS, 7),
-    Operator(">>", 2, Operands.INTEGERS, 7),
-    Operator("+", 2, Operands.ANY, 8, on_control=operator.add),
-    Operator("-", 2, Operands.ANY, 8, on_control=operator.sub),
-    Operator("*", 2, Operands.ANY, 9, on_control=operator.mul),
-    Operator("/", 2, Operands.ANY, 9, on_control=operator.floordiv),
-    Operator("%", 2, Operands.NONE, 9, on_control=operator.mod),
-    Operator("neg", 1, Operands.ANY, 10, on_control=operator.neg),
-    Operator("max", 2, Operands.ANY, on_control=max),
-    Operator("min", 2, Operands.ANY, on_control=min),
-    Operator("abs", 1, Operands.ANY),
-    Operator("sqrt", 1, Operands.FLOATS),
-    Operator("fma", 3, Operands.FLOATS),
-    *(Operator(name, 1, Operands.FLOATS) for name in MATH_FUNCTIONS),
-    *(Operator(f"approx_{name}", 1, Operands.FLOATS, approximates=name) for name in MATH_FUNCTIONS),
+    Operator("or", 2, 1, gives_bool=True, on_control=operator.or_),
+    Operator("and", 2, 2, gives_bool=True, on_control=operator.and_),
+    _comparison("<", operator.lt),
+    _comparison("<=", operator.le),
+    _comparison(">", operator.gt),
+    _comparison(">=", operator.ge),
+    _comparison("==", operator.eq),
+    _bitwise("|", 4, operator.or_),
+    _bitwise("^", 5, operator.xor),
+    _bitwise("&", 6, operator.and_),
+    _bitwise("<<", 7, _shift_left, "(U)b < BITS ? (T)((U)a << b) : 0"),
+    _bitwise(">>", 7, _shift_right, "(U)b < BITS ? a >> b : a >> (BITS - 1) >> 1"),
+    _wrapping("+", 8, operator.add, "a + b"),
+    _wrapping("-", 8, operator.sub, "a - b"),
+    _wrapping("*", 9, operator.mul, "a * b"),
+    Operator(
+        "/",
+        2,
+        9,
+        on_control=operator.floordiv,
+        on_floats=Meaning(reals.divide, "a / b"),
+        on_signed=Meaning(_quotient, "b == 0 ? 0 : b == -1 ? (T)-(U)a : a / b"),
+        on_unsigned=Meaning(_quotient, "b == 0 ? 0 : a / b"),
+    ),
+    Operator("%", 2, 9, on_control=operator.mod),
+    _wrapping("neg", 10, operator.neg, "-a"),
+    _extreme("max", max, "b > a ? b : a"),
+    _extreme("min", min, "b < a ? b : a"),
+    Operator(
+        "abs",
+        1,
+        on_floats=Meaning(abs),
+        on_signed=Meaning(abs, "a < 0 ? (T)-(U)a : a"),
+        on_unsigned=Meaning(abs, "a"),
+    ),
+    Operator("sqrt", 1, on_floats=Meaning(reals.sqrt)),
+    Operator("fma", 3, on_floats=Meaning(reals.narrow_fma)),
+    *_MATH,
+    *(replace(op, name=f"approx_{op.name}", approximates=op.name) for op in _MATH),
 )
 
 OPERATORS = {op.name: op for op in _TABLE}
+
+
+@cache
+def evaluator(name: str, kind: Scalar) -> Function:
+    """The operator as a function on Python numbers, for settled operands of type `kind`."""
+    op = OPERATORS[name]
+    if kind.is_control:
+        assert op.on_control is not None, f"`{name}` has no meaning on {kind}"
+        return op.on_control
+    exact = op.meaning(kind).python
+    if kind is Scalar.F64:  # Python's own arithmetic
+        return reals.fma if name == "fma" else exact
+    if op.gives_bool or exact in (max, min):
+        return exact
+    fit = rounder(kind)
+    if op.arity == 1:
+        return lambda a: fit(exact(a))
+    if op.arity == 2:
+        return lambda a, b: fit(exact(a, b))
+    return lambda a, b, c: fit(exact(a, b, c))
