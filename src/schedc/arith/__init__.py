@@ -1,0 +1,1 @@
+"""Integer arithmetic: affine terms, formulas over them, and deciding what follows."""

@@ -1,0 +1,225 @@
+"""What is known at some point, and what follows from it: by bounds first, and only then by z3."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
+
+from schedc.arith import solver
+from schedc.arith.solver import Verdict
+from schedc.arith.terms import (
+    Affine,
+    Atom,
+    Formula,
+    IsZero,
+    Junction,
+    Lookup,
+    NonNegative,
+    Quantified,
+    Quotient,
+    all_of,
+    atoms,
+    conjuncts,
+    for_all,
+    mentions,
+    negate,
+    substitute_formula,
+)
+from schedc.ir.node import Sym
+
+_ELIMINATION_STEPS = 48
+_INSTANCES = 256
+
+
+class Facts:
+    """A conjunction of formulas. `assume` gives a new one."""
+
+    __slots__ = ("_bounds", "_least", "_ranks", "formulas")
+
+    def __init__(self, formulas: tuple[Formula, ...] = ()) -> None:
+        self.formulas = formulas
+        self._ranks: dict[Atom, int] | None = None
+        self._bounds: dict[Atom, list[Affine]] = {}
+        self._least: dict[Affine, int | None] = {}
+
+    def assume(self, formula: Formula) -> Facts:
+        parts = conjuncts(formula)
+        return Facts(self.formulas + parts) if parts else self
+
+    def proves(self, goal: Formula) -> bool:
+        return self.evidently(goal) or self.verdict(negate(goal)) is Verdict.IMPOSSIBLE
+
+    def verdict(self, formula: Formula) -> Verdict:
+        """Whether the formula can hold here."""
+        if formula is False:
+            return Verdict.IMPOSSIBLE
+        if formula is True and not self.formulas:
+            return Verdict.POSSIBLE
+        return solver.decide(self._question(formula))
+
+    def allows(self, formula: Formula) -> bool:
+        """False only if the formula is proved never to hold here."""
+        return self.verdict(formula) is not Verdict.IMPOSSIBLE
+
+    def example(self, formula: Formula, terms: Sequence[Affine]) -> list[int] | None:
+        return solver.example(self._question(formula), terms)
+
+    def evidently(self, goal: Formula) -> bool:
+        """Whether bounds alone prove the goal."""
+        match goal:
+            case NonNegative():
+                least = self.least(goal.term)
+                return least is not None and least >= 0
+            case IsZero():
+                least, greatest = self.least(goal.term), self.greatest(goal.term)
+                if goal.holds:
+                    return least == greatest == 0
+                return (least is not None and least > 0) or (greatest is not None and greatest < 0)
+            case Junction():
+                return (all if goal.is_all else any)(map(self.evidently, goal.parts))
+        return goal is True
+
+    def least(self, term: Affine) -> int | None:
+        """A lower bound, found without the solver."""
+        if not term.terms:
+            return term.constant
+        linear = term.linear
+        if linear not in self._least:
+            found = islice(self._lower_bounds(linear, 1), _ELIMINATION_STEPS)
+            self._least[linear] = max((bound for bound in found if bound is not None), default=None)
+        least = self._least[linear]
+        return None if least is None else least + term.constant
+
+    def greatest(self, term: Affine) -> int | None:
+        least = self.least(-term)
+        return None if least is None else -least
+
+    def _lower_bounds(self, term: Affine, scale: int) -> Iterator[int | None]:
+        """Lower bounds of `term / scale`, got by replacing its innermost atom by a bound of that.
+
+        Each step yields, with None if it has no bound yet, so that the caller can cap the work.
+        """
+        if not term.terms:
+            yield -(-term.constant // scale)
+            return
+        yield None
+        ranks = self._index()
+        atom = max(term.terms, key=lambda a: self._rank(a, ranks))
+        coefficient = term.terms[atom]
+        for bound in (*_own_bounds(atom), *self._bounds.get(atom, ())[::-1]):
+            if (weight := bound.terms[atom]) * coefficient > 0:
+                rest = (term * abs(weight)).plus(bound, -abs(coefficient))
+                yield from self._lower_bounds(rest, scale * abs(weight))
+
+    def _rank(self, atom: Atom, ranks: dict[Atom, int]) -> tuple[int, int]:
+        """Later variables go first, and a compound atom goes just before the latest inside it."""
+        if isinstance(atom, Sym):
+            return ranks.get(atom, len(ranks)), 0
+        inner = list(atoms(Affine.of(atom)))
+        return max([ranks.get(a, len(ranks)) for a in inner if isinstance(a, Sym)] or [-1]), len(
+            inner
+        )
+
+    def _index(self) -> dict[Atom, int]:
+        """Rank the variables as they first appear, and file each bound under its latest atom."""
+        if self._ranks is None:
+            ranks: dict[Atom, int] = {}
+            bounds: dict[Atom, list[Affine]] = {}
+            for formula in self.formulas:
+                if isinstance(formula, NonNegative):
+                    terms = [formula.term]
+                elif isinstance(formula, IsZero) and formula.holds:
+                    terms = [formula.term, -formula.term]
+                else:
+                    continue
+                for atom in atoms(terms[0]):
+                    if isinstance(atom, Sym):
+                        ranks.setdefault(atom, len(ranks))
+                latest = max(terms[0].terms, key=lambda a: self._rank(a, ranks))
+                bounds.setdefault(latest, []).extend(terms)
+            self._bounds, self._ranks = bounds, ranks
+        return self._ranks
+
+    def _question(self, formula: Formula) -> list[Formula]:
+        """The facts and the formula, each universal fact giving way to its relevant instances."""
+        question: list[Formula] = [f for f in self.formulas if not isinstance(f, Quantified)]
+        question.append(_skolemized(formula))
+        universals = [f for f in self.formulas if isinstance(f, Quantified) and f.is_all]
+        if universals:
+            found = (atom for f in question for atom in atoms(f) if isinstance(atom, Lookup))
+            lookups = list(dict.fromkeys(found))
+            for universal in universals:
+                question += _instances(universal, lookups)
+        return question
+
+
+def _own_bounds(atom: Atom) -> list[Affine]:
+    """Terms that are non-negative by what the atom is."""
+    term = Affine.of(atom)
+    if isinstance(atom, Quotient):
+        remainder = atom.numerator.plus(term, -atom.divisor)
+        return [remainder, -remainder + (atom.divisor - 1)]
+    bounds = []
+    if isinstance(atom, Lookup) and atom.least is not None:
+        bounds.append(term - atom.least)
+    if isinstance(atom, Lookup) and atom.greatest is not None:
+        bounds.append(-term + atom.greatest)
+    return bounds
+
+
+def _skolemized(formula: Formula) -> Formula:
+    """Outer existential variables are fresh, so they may as well be free."""
+    if isinstance(formula, Quantified) and not formula.is_all:
+        return _skolemized(formula.body)
+    if isinstance(formula, Junction):
+        return Junction(formula.is_all, tuple(map(_skolemized, formula.parts)))
+    return formula
+
+
+def _prenex(formula: Formula) -> tuple[tuple[Sym, ...], Formula]:
+    """The variables of nested universal quantifiers, and the body without them."""
+    if isinstance(formula, Quantified) and formula.is_all:
+        variables, body = _prenex(formula.body)
+        return formula.variables + variables, body
+    if isinstance(formula, Junction):
+        lifted = [_prenex(part) for part in formula.parts]
+        body = Junction(formula.is_all, tuple(part for _, part in lifted))
+        return tuple(v for variables, _ in lifted for v in variables), body
+    return (), formula
+
+
+def _instances(universal: Formula, lookups: Sequence[Lookup]) -> list[Formula]:
+    """A fact about all of an index array, stated for the elements that a question mentions."""
+    variables, body = _prenex(universal)
+    candidates: dict[Sym, dict[Affine, None]] = {v: {} for v in variables}
+    for pattern in atoms(body):
+        if not isinstance(pattern, Lookup):
+            continue
+        for lookup in lookups:
+            if lookup.function == pattern.function:
+                for formal, actual in zip(pattern.args, lookup.args):
+                    for variable, value in _solutions(formal, actual, variables):
+                        candidates[variable][value] = None
+    if not any(isinstance(atom, Lookup) and atom.args for atom in atoms(body)):
+        return [for_all(variables, body)]  # plain arithmetic, which the solver can decide
+    choices = islice(product(*(list(c) or [Affine.of(0)] for c in candidates.values())), _INSTANCES)
+    return [all_of(substitute_formula(body, dict(zip(variables, values))) for values in choices)]
+
+
+def _solutions(
+    formal: Affine, actual: Affine, variables: Sequence[Sym]
+) -> list[tuple[Sym, Affine]]:
+    """Values for the variables that make `formal` into `actual`. Any guess is sound."""
+    unknowns = sorted(
+        (v for v in variables if v in formal.terms), key=lambda v: -abs(formal.terms[v])
+    )
+    known = Affine({a: c for a, c in formal.terms.items() if a not in unknowns}, formal.constant)
+    if mentions(known, variables):
+        return []
+    residue, solutions = actual - known, []
+    for variable in unknowns:
+        coefficient = formal.terms[variable]
+        value = residue // coefficient if coefficient > 0 else -residue // -coefficient
+        residue = residue.plus(value, -coefficient)
+        solutions.append((variable, value))
+    return solutions

@@ -1,0 +1,98 @@
+"""The one door to z3."""
+
+from __future__ import annotations
+
+import re
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum
+from functools import cache, lru_cache
+
+from schedc.arith.smtlib import Script
+from schedc.arith.terms import Affine, Formula, all_of, within
+from schedc.errors import InternalError
+
+BUDGET = 2_000_000
+"""z3's resource limit for one question. Unlike a time limit, it gives the same verdict each run."""
+
+_SMALL_VALUES = ((0, 3), (0, 9), (-64, 65))
+_VALUE = re.compile(r"\(shown\d+ (?:\(- (\d+)\)|(\d+))\)")
+_lock = threading.Lock()
+
+
+class Verdict(Enum):
+    IMPOSSIBLE = "unsat"
+    POSSIBLE = "sat"
+    UNKNOWN = "unknown"  # the budget ran out
+
+
+@cache
+def _session() -> Callable[[str], str]:
+    import z3  # slow to import, and many programs never need it
+
+    context = z3.Context()
+    z3.Z3_eval_smtlib2_string(context.ref(), "(set-option :produce-models true)")
+
+    def evaluate(commands: str) -> str:
+        try:
+            return str(z3.Z3_eval_smtlib2_string(context.ref(), commands))
+        except z3.Z3Exception as error:
+            return f"(error {error})"
+
+    return evaluate
+
+
+@lru_cache(maxsize=20_000)
+def _answer(declarations: str, check: str, after: str = "") -> str:
+    # The budget is lifted again before `pop`, which would otherwise fail once it is spent.
+    limited = f"(set-option :reproducible-resource-limit {BUDGET}){check}"
+    commands = f"(push){declarations}{limited}(set-option :reproducible-resource-limit 0)"
+    with _lock:
+        try:
+            answer = _session()(commands).strip()
+            if answer == "sat" and after:
+                answer += _session()(after)
+            if "(error" not in answer:
+                _session()("(pop)")
+                return answer
+        except BaseException:  # an interrupt would leave this question's assertions behind
+            _session.cache_clear()
+            raise
+        _session.cache_clear()
+    if "canceled" in answer or "resource limit" in answer:
+        return Verdict.UNKNOWN.value
+    raise InternalError(f"z3 rejected a query: {answer}")
+
+
+def _script(formulas: Iterable[Formula]) -> tuple[Script, str]:
+    script = Script()
+    for formula in formulas:
+        script.assume(formula)
+    # qsat decides quantified linear arithmetic, where the default tactic often gives up.
+    use_qsat = script.has_quantifier and not script.has_function
+    return script, "(check-sat-using qsat)" if use_qsat else "(check-sat)"
+
+
+def decide(formulas: Iterable[Formula]) -> Verdict:
+    """Whether the formulas can all hold at once."""
+    script, check = _script(formulas)
+    return Verdict(_answer("".join(script.lines), check))
+
+
+def example(formulas: Sequence[Formula], terms: Sequence[Affine]) -> list[int] | None:
+    """The terms' values in one case where the formulas hold: a small one, if there is one."""
+    small = [all_of([within(lo, term, hi) for term in terms]) for lo, hi in _SMALL_VALUES]
+    for preference in (*small, True):
+        script, check = _script([*formulas, preference])
+        for number, term in enumerate(terms):
+            text = script.term(term)
+            script.lines.append(
+                f"(declare-fun shown{number} () Int)(assert (= shown{number} {text}))"
+            )
+        wanted = "".join([f"(get-value (shown{number}))" for number in range(len(terms))])
+        answer = _answer("".join(script.lines), check, wanted)
+        if answer.startswith("sat"):
+            return [-int(minus) if minus else int(plus) for minus, plus in _VALUE.findall(answer)]
+        if answer == Verdict.UNKNOWN.value:
+            break
+    return None
