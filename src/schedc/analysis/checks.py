@@ -1,0 +1,248 @@
+"""What every procedure must satisfy: bounds, sizes, and at calls shapes, asserts and aliasing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from schedc.analysis.context import Context
+from schedc.analysis.dependence import require_no_conflict
+from schedc.analysis.effects import Access, Effects, Kind
+from schedc.analysis.usage import index_buffers, index_reads, written_buffers, written_fields
+from schedc.analysis.views import Cell, View
+from schedc.arith.terms import ZERO, Formula, all_of, at_most, equal
+from schedc.errors import SchedcError, SchedcTypeError, SchedulingError
+from schedc.ir.binding import expr_symbols
+from schedc.ir.hints import is_noop, noop_only_params
+from schedc.ir.node import Sym
+from schedc.ir.nodes import (
+    Alloc,
+    Call,
+    Expr,
+    For,
+    ForAll,
+    Param,
+    Proc,
+    Read,
+    ReadConfig,
+    Stmt,
+    Window,
+    WriteConfig,
+)
+from schedc.ir.paths import Region, stmts_in
+from schedc.ir.printing import expr_text
+from schedc.ir.scalars import Scalar
+from schedc.ir.traverse import blocks, operands, walk_stmts
+
+_BOUNDS_HINT = "tighten the loop's bounds, guard the access with an `if`, or add an assert"
+
+
+def check_proc(proc: Proc) -> None:
+    """Everything that is proved when a procedure is defined."""
+    if proc.memo.get("checked"):
+        return
+    checker, context = _Checker(SchedcTypeError), Context.signature(proc)
+    for assertion in proc.asserts:
+        checker.expr(context, assertion)
+        context = context.assuming(assertion)
+    if proc.asserts and not context.facts.allows(True):
+        raise SchedcTypeError(
+            f"the asserts of `{proc.name}` can never all hold",
+            culprits=[(assertion, "") for assertion in proc.asserts],
+        )
+    for param in proc.params:
+        checker.extents(context, param)
+    _check_config_writes(proc)
+    checker.block(context, proc.body)
+    proc.memo["checked"] = True
+
+
+def check_region(proc: Proc, region: Region, error: type[SchedcError] = SchedulingError) -> None:
+    """Prove the same of some statements that a rewrite has made. No-ops are passed over."""
+    check_stmts(Context.at(proc, region.start), stmts_in(proc, region), error)
+
+
+def check_stmts(
+    context: Context, stmts: Iterable[Stmt], error: type[SchedcError] = SchedulingError
+) -> None:
+    _Checker(error, checks_noops=False).block(context, stmts)
+
+
+def check_noop_call(
+    context: Context, call: Call, error: type[SchedcError] = SchedcTypeError
+) -> None:
+    """A no-op instruction's asserts, and the bounds of its operands if its C reads them."""
+    _Checker(error).call(context, call)
+
+
+def _check_config_writes(proc: Proc) -> None:
+    stmts = list(walk_stmts(proc.body))
+    variables = {s.name for s in stmts if isinstance(s, For)}
+    for s in stmts:
+        if isinstance(s, WriteConfig) and s.rhs.type.is_control and expr_symbols(s.rhs) & variables:
+            raise SchedcTypeError(
+                f"the value written to {s.config.name()}.{s.field} depends on a loop variable",
+                at=s.rhs,
+                hint="pass the value as an argument instead",
+            )
+
+
+@dataclass(frozen=True, slots=True)
+class _Checker:
+    error: type[SchedcError]
+    checks_noops: bool = True
+
+    def require(
+        self, context: Context, claim: Formula, message: str, node: Expr | Stmt | Param, hint: str
+    ) -> None:
+        context.require(claim, message, culprits=[(node, "")], hint=hint, error=self.error)
+
+    def block(self, context: Context, stmts: Iterable[Stmt]) -> None:
+        for s in stmts:
+            if isinstance(s, Call):
+                if self.checks_noops or not is_noop(s):
+                    self.call(context, s)
+            elif not is_noop(s):
+                self.stmt(context, s)
+            context = context.after(s)
+
+    def stmt(self, context: Context, s: Stmt) -> None:
+        for e in operands(s):
+            self.expr(context, e)
+        if isinstance(s, Alloc):
+            self.extents(context, s)
+        if isinstance(s, For):
+            ordered = at_most(context.term(s.lo), context.term(s.hi))
+            # A loop bounded by data is simply empty when its bounds are the wrong way round.
+            if not context.facts.evidently(ordered) and not index_reads((s.lo, s.hi)):
+                claim = f"`{expr_text(s.lo)} <= {expr_text(s.hi)}`, as loop `{s.name}` needs"
+                self.require(context, ordered, claim, s, "assert it, or put the loop under an `if`")
+        for field, block in blocks(s):
+            if block:
+                self.block(context.inside(s, field), block)
+
+    def extents(self, context: Context, declaration: Param | Alloc) -> None:
+        for extent in declaration.shape:
+            claim = f"the extent `{expr_text(extent)}` of `{declaration.name}` is positive"
+            positive = at_most(1, context.term(extent))
+            self.require(context, positive, claim, declaration, "assert that it is")
+
+    def expr(self, context: Context, e: Expr) -> None:
+        if isinstance(e, ForAll):
+            self.expr(context, e.lo)
+            self.expr(context, e.hi)
+            self.expr(context.over(e), e.body)
+            return
+        for child in operands(e):
+            self.expr(context, child)
+        if isinstance(e, Read):
+            if e.type.is_control:
+                context.require_index_source(e)
+            if e.idx:
+                self.element(context, context.buffer(e.name), context.cell(e.idx), e)
+
+    def element(self, context: Context, view: View, cell: Cell, node: Expr | Call) -> None:
+        for level, position in view.levels(cell):
+            inside = level.holds(position)
+            if not context.facts.proves(inside):
+                what = (
+                    f"the call of `{node.callee.name}`"
+                    if isinstance(node, Call)
+                    else f"`{expr_text(node)}`"
+                )
+                self.require(
+                    context, inside, f"{what} stays within `{level.name}`", node, _BOUNDS_HINT
+                )
+
+    def call(self, context: Context, s: Call) -> None:
+        callee, inner = s.callee, context.callee(s)
+        reads_operands = callee.instr is not None and callee.instr.reads_operands
+        places = noop_only_params(callee)
+        views = []
+        for param, arg in zip(callee.params, s.args):
+            if param.name not in places or reads_operands:
+                by_reference = param.type.is_data and isinstance(arg, Read | Window)
+                for e in operands(arg) if by_reference else (arg,):
+                    self.expr(context, e)
+                if by_reference:
+                    views.append((param.name, inner.buffer(param.name)))
+            self.argument(context, inner, s, param, arg)
+        for assertion in callee.asserts:
+            holds = inner.formula(assertion)
+            if not context.facts.proves(holds):
+                claim = f"this call meets `assert {expr_text(assertion)}` of `{callee.name}`"
+                self.require(context, holds, claim, s, "assert the same of the caller's arguments")
+        if reads_operands:
+            for name, view in views:
+                if name in places:
+                    claim = f"what `{callee.name}` reads stays within `{view.name}`"
+                    self.require(context, _fits(view), claim, s, _BOUNDS_HINT)
+        self.touched_elements(context, s, [(n, view) for n, view in views if n not in places])
+
+    def argument(self, context: Context, inner: Context, s: Call, param: Param, arg: Expr) -> None:
+        def require(claim: Formula, what: str, hint: str) -> None:
+            if not context.facts.proves(claim):
+                given = f"`{expr_text(arg)}`, given for `{param.name}` of `{s.callee.name}`"
+                self.require(context, claim, f"{given}, {what}", arg if arg.span else s, hint)
+
+        if param.type is Scalar.SIZE:
+            least = 0 if param.name in noop_only_params(s.callee) else 1
+            size = at_most(least, context.term(arg))
+            require(size, f"is at least {least}", "put the call under an `if`, or add an assert")
+        elif param.type.is_data and isinstance(arg, Read | Window):
+            shape, wanted = inner.buffer(param.name).shape, inner.cell(param.shape)
+            same = len(shape) == len(wanted) and all_of(map(equal, shape, wanted))
+            extents = ", ".join(map(expr_text, param.shape))
+            require(same, f"has the shape [{extents}]", "pass a window of that shape")
+            if param.name in index_buffers(s.callee):
+                context.require_index_source(arg)
+        elif param.type.is_data and param.name in written_buffers(s.callee):
+            raise self.error(
+                f"`{s.callee.name}` writes `{param.name}`, so it must be given a buffer", at=arg
+            )
+        elif (
+            isinstance(arg, ReadConfig)
+            and arg.type.is_data
+            and (arg.config, arg.field) in written_fields(s.callee)
+        ):
+            raise self.error(
+                f"`{expr_text(arg)}` is passed by reference to a callee that also writes it",
+                at=arg,
+                hint="copy the field to a scalar, and pass that",
+            )
+
+    def touched_elements(self, context: Context, s: Call, views: list[tuple[Sym, View]]) -> None:
+        """Windows may overhang or overlap, as long as the elements touched do not."""
+        written = written_buffers(s.callee)
+        shared = [
+            (first, second)
+            for position, (first, a) in enumerate(views)
+            for second, b in views[position + 1 :]
+            if a.root is b.root and (first in written or second in written)
+        ]
+        doubtful = [name for name, view in views if not context.facts.proves(_fits(view))]
+        if not shared and not doubtful:
+            return
+        effects = Effects.through_arguments(context, s)
+        for name in doubtful:
+            for access in effects[name]:
+                self.access(context, access, s)
+        for first, second in shared:
+            require_no_conflict(
+                effects[first],
+                effects[second],
+                f"the arguments for `{first}` and `{second}` of `{s.callee.name}` do not overlap",
+                reductions_commute=False,
+                hint="views of one buffer must be disjoint or only read: copy one of them first",
+            )
+
+    def access(self, context: Context, access: Access, s: Call) -> None:
+        if access.kind is not Kind.LAYOUT and access.view is not None:
+            self.element(context.assuming(all_of(access.guard)), access.view, access.view_cell, s)
+
+
+def _fits(view: View) -> Formula:
+    """That all of the view lies within each view below it."""
+    corners = (ZERO,) * len(view.shape), tuple([extent - 1 for extent in view.shape])
+    below = [pair for corner in corners for pair in list(view.levels(corner))[1:]]
+    return all_of([level.holds(cell) for level, cell in below])

@@ -1,0 +1,430 @@
+"""What holds at one point of a procedure, and what its control expressions mean there."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from schedc.analysis.usage import written_buffers, written_fields
+from schedc.analysis.views import Cell, View
+from schedc.arith.facts import Facts
+from schedc.arith.solver import Verdict
+from schedc.arith.terms import (
+    Affine,
+    Formula,
+    Lookup,
+    all_of,
+    any_of,
+    at_most,
+    atoms,
+    choice,
+    equal,
+    for_all,
+    implies,
+    less,
+    mentions,
+    negate,
+    within,
+)
+from schedc.errors import Culprit, InternalError, SchedcError, SchedcTypeError, SchedulingError
+from schedc.ir.binding import Declaration
+from schedc.ir.config import Config, ConfigField
+from schedc.ir.equivalence import fold_negated_literal
+from schedc.ir.node import Sym
+from schedc.ir.nodes import (
+    Aligned,
+    Alloc,
+    Call,
+    Const,
+    Expr,
+    For,
+    ForAll,
+    If,
+    Interval,
+    Op,
+    Param,
+    Proc,
+    Read,
+    ReadConfig,
+    Stmt,
+    Stride,
+    Var,
+    Window,
+    WindowStmt,
+    WriteConfig,
+)
+from schedc.ir.paths import Path
+from schedc.ir.printing import expr_text
+from schedc.ir.scalars import Scalar
+
+OUT_OF_BUDGET = "the solver ran out of budget"
+
+_COMPARISONS: dict[str, Callable[[Affine, Affine], Formula]] = {
+    "<": less,
+    "<=": at_most,
+    ">": lambda a, b: less(b, a),
+    ">=": lambda a, b: at_most(b, a),
+    "==": equal,
+}
+
+
+class Loop(NamedTuple):
+    variable: Sym
+    lo: Affine
+    hi: Affine
+
+
+class _Binding(NamedTuple):
+    declaration: Declaration | ForAll
+    meaning: Affine | View
+
+
+@dataclass(slots=True, eq=False)
+class Context:
+    """Facts at one point. Moving on gives a new context and leaves this one as it is.
+
+    Booleans are carried as integers, true when positive. A value that cannot be known, such as
+    the outcome of a test on data, is an unknown function of the enclosing loops' variables.
+    """
+
+    proc: Proc  # the outermost procedure, also within a callee
+    facts: Facts
+    loops: tuple[Loop, ...]
+    # Symbols are unique, so contexts can share one table and add to it (see `_bound`).
+    _bindings: dict[Sym, _Binding]
+    _fields: Mapping[ConfigField, Affine]  # those not here still have their value on entry
+    _in_callee: bool = False
+
+    # Getting a context, and moving it.
+
+    @staticmethod
+    def signature(proc: Proc) -> Context:
+        """The parameters alone, with no assert assumed yet."""
+        context = Context(proc, Facts(), (), {}, {})
+        for param in proc.params:
+            if param.type.is_data:
+                context = context._bound(param, context._whole_view(param))
+            else:
+                context = context._bound(param, Affine.of(param.name))
+                if param.type is Scalar.SIZE:
+                    context = context.assuming(at_most(1, param.name))
+        return context
+
+    @staticmethod
+    def entry(proc: Proc) -> Context:
+        context = Context.signature(proc)
+        for assertion in proc.asserts:
+            context = context.assuming(assertion)
+        return context
+
+    @staticmethod
+    def at(proc: Proc, path: Path) -> Context:
+        """Just before the statement or gap at `path`."""
+        context = Context.entry(proc)
+        holder: Proc | Stmt = proc
+        for depth, (field, position) in enumerate(path, 1):
+            block = getattr(holder, field)
+            context = context.after_all(block[:position])
+            if depth < len(path):
+                holder = block[position]
+                context = context.inside(block[position], path[depth][0])
+        return context
+
+    def assuming(self, condition: Expr | Formula) -> Context:
+        if isinstance(condition, Expr):
+            condition = self.formula(condition, assumed=True)
+        return self._with(facts=self.facts.assume(condition))
+
+    def after_all(self, stmts: Iterable[Stmt]) -> Context:
+        for s in stmts:
+            self = self.after(s)
+        return self
+
+    def after(self, s: Stmt) -> Context:
+        if isinstance(s, Alloc):
+            return self._bound(s, self._whole_view(s))
+        if isinstance(s, WindowStmt):
+            return self._bound(s, self.view(s.rhs, s.name))
+        if not written_fields(s):
+            return self
+        return self._with(fields={**self._fields, **self._fields_after(s)})
+
+    def inside(self, s: Stmt, field: str = "body") -> Context:
+        """At the start of a loop's body, on any trip, or of one branch of an `if`."""
+        if isinstance(s, If):
+            condition = self.formula(s.cond)
+            return self.assuming(condition if field == "body" else negate(condition))
+        if not isinstance(s, For):
+            raise InternalError(f"{type(s).__name__} has no inside")
+        inner = self._on_any_trip(s)
+        if not written_fields(s):
+            return inner
+        loop, fields = inner.loops[-1], dict(inner._fields)
+        for key, left in inner._left_by_each_trip(s).items():
+            fields[key] = choice(equal(loop.variable, loop.lo), self.field_value(key), left)
+        return inner._with(fields=fields)
+
+    def over(self, quantifier: For | ForAll) -> Context:
+        """With the variable of a loop or an `all(...)` anywhere in its range."""
+        # One callee may be entered many times, so its loops need variables of their own.
+        is_shared = self._in_callee or isinstance(quantifier, ForAll)
+        variable = quantifier.name.copy() if is_shared else quantifier.name
+        loop = Loop(variable, self.term(quantifier.lo), self.term(quantifier.hi))
+        inner = self.assuming(within(loop.lo, variable, loop.hi))
+        inner.loops = (*self.loops, loop)
+        return inner._bound(quantifier, Affine.of(variable))
+
+    def callee(self, call: Call) -> Context:
+        """On entry to the callee, its parameters bound to the arguments. No assert is assumed."""
+        bindings = {}
+        for param, arg in zip(call.callee.params, call.args):
+            if param.type.is_control:
+                bindings[param.name] = _Binding(param, self.term(arg))
+            elif isinstance(arg, Read | Window):
+                bindings[param.name] = _Binding(param, self.view(arg))
+            else:  # a config field or a computed value, which the callee sees as its own scalar
+                own = Param(param.name.copy(), param.type, (), False, param.mem)
+                bindings[param.name] = _Binding(param, View(own.name, (), own))
+        return Context(self.proc, self.facts, self.loops, bindings, self._fields, True)
+
+    def _with(
+        self, facts: Facts | None = None, fields: Mapping[ConfigField, Affine] | None = None
+    ) -> Context:
+        facts, fields = facts or self.facts, fields or self._fields
+        return Context(self.proc, facts, self.loops, self._bindings, fields, self._in_callee)
+
+    def _bound(self, declaration: Declaration | ForAll, meaning: Affine | View) -> Context:
+        context = self
+        if declaration.name in self._bindings:  # a second walk: keep the first one's table whole
+            context = self._with()
+            context._bindings = dict(self._bindings)
+        context._bindings[declaration.name] = _Binding(declaration, meaning)
+        return context
+
+    # Config fields.
+
+    def field_value(self, key: ConfigField) -> Affine:
+        return self._fields[key] if key in self._fields else Affine.of(Lookup(key))
+
+    def written_value(self, s: WriteConfig) -> Affine:
+        """A term that equals `field_value` only if the write would change nothing."""
+        kind, rhs = s.config.lookup_type(s.field), fold_negated_literal(s.rhs)
+        if kind.is_control:
+            return self.term(s.rhs)
+        if isinstance(rhs, ReadConfig) and rhs.type is kind:
+            return self.field_value((rhs.config, rhs.field))
+        return Affine.of(Lookup((rhs, kind))) if isinstance(rhs, Const) else self._unknown()
+
+    def _unknown(self) -> Affine:
+        return Affine.of(Lookup(object(), tuple(Affine.of(loop.variable) for loop in self.loops)))
+
+    def _on_any_trip(self, s: For) -> Context:
+        inner = self.over(s)
+        unknown = {key: inner._unknown() for key in written_fields(s)}
+        return inner._with(fields={**self._fields, **unknown}) if unknown else inner
+
+    def _left_by_each_trip(self, s: For) -> dict[ConfigField, Affine]:
+        """From within the loop: the fields that every trip leaves with one and the same value."""
+        end, variable = self.after_all(s.body), self.loops[-1].variable
+        values = {key: end.field_value(key) for key in written_fields(s)}
+        return {key: value for key, value in values.items() if not mentions(value, [variable])}
+
+    def _fields_after(self, s: Stmt) -> dict[ConfigField, Affine]:
+        keys = written_fields(s)
+        match s:
+            case WriteConfig():
+                return {keys[0]: self.written_value(s)}
+            case If():
+                condition = self.formula(s.cond)
+                then, other = self.after_all(s.body), self.after_all(s.orelse)
+                return {
+                    k: choice(condition, then.field_value(k), other.field_value(k)) for k in keys
+                }
+            case For():
+                inner = self._on_any_trip(s)
+                left, runs = inner._left_by_each_trip(s), less(*inner.loops[-1][1:])
+                values = {k: left[k] if k in left else self._unknown() for k in keys}
+                return {k: choice(runs, values[k], self.field_value(k)) for k in keys}
+            case Call():
+                end = self.callee(s).after_all(s.callee.body)
+                return {k: end.field_value(k) for k in keys}
+        raise InternalError(f"{type(s).__name__} writes no config")
+
+    # Names.
+
+    def declaration(self, name: Sym) -> Declaration:
+        declaration = self._bindings[name].declaration
+        assert not isinstance(declaration, ForAll)
+        return declaration
+
+    def buffer(self, name: Sym) -> View:
+        meaning = self._bindings[name].meaning
+        assert isinstance(meaning, View)
+        return meaning
+
+    def root(self, name: Sym) -> Sym:
+        """The parameter or allocation that a buffer or window name leads to."""
+        return self.buffer(name).root
+
+    def _whole_view(self, declaration: Param | Alloc) -> View:
+        return View(declaration.name, self.cell(declaration.shape), declaration)
+
+    def view(self, e: Read | Window, name: Sym | None = None) -> View:
+        """The part of a buffer that a window, an element or a bare name stands for."""
+        base = self.buffer(e.name)
+        if not e.idx:
+            return base.whole()
+        offsets = self.cell(i.lo if isinstance(i, Interval) else i for i in e.idx)
+        slices = [(dim, i) for dim, i in enumerate(e.idx) if isinstance(i, Interval)]
+        shape = tuple([self.term(i.hi) - offsets[dim] for dim, i in slices])
+        dims = tuple([dim for dim, _ in slices])
+        return View(name or e.name, shape, base.storage, base, offsets, dims)
+
+    def require_index_source(self, e: Read | Window) -> None:
+        """Indices from data are fixed functions of their position only if nothing writes them."""
+        storage = self.buffer(e.name).storage
+        if not isinstance(storage, Param) or storage.name in written_buffers(self.proc):
+            problem = "is written here" if isinstance(storage, Param) else "is a local buffer"
+            raise SchedcTypeError(
+                f"`{storage.name}` cannot supply an index, because it {problem}",
+                at=e,
+                hint="take indices from an integer argument that the procedure only reads",
+            )
+
+    # Expressions.
+
+    def cell(self, indices: Iterable[Expr]) -> Cell:
+        return tuple([self.term(index) for index in indices])
+
+    def term(self, e: Expr) -> Affine:
+        """The value of a control expression."""
+        match e:
+            case Var():
+                meaning = self._bindings[e.name].meaning
+                assert isinstance(meaning, Affine)
+                return meaning
+            case Const() if isinstance(e.value, int):
+                return Affine({}, int(e.value))
+            case Op() if e.type is not Scalar.BOOL:
+                return _arithmetic(e, [self.term(arg) for arg in e.args])
+            case ReadConfig():
+                return self.field_value((e.config, e.field))
+            case Stride():
+                return self.buffer(e.name).stride(e.dim)
+            case Read():
+                self.require_index_source(e)
+                root, cell = self.buffer(e.name).locate(self.cell(e.idx))
+                kind = root.storage.type
+                # An unsigned 64-bit value is taken as the signed index with the same bits.
+                least, greatest = (Scalar.I64 if kind is Scalar.UI64 else kind).limits
+                return Affine.of(Lookup(root.root, cell, least, greatest))
+            case Op():
+                return choice(self.formula(e), 1, 0)
+        raise InternalError(f"`{expr_text(e)}` is not a control expression")
+
+    def formula(self, e: Expr, assumed: bool = False) -> Formula:
+        """The truth of a condition. `assumed` says that it is a fact to use, not a goal."""
+        match e:
+            case Op("and" | "or"):
+                parts = [self.formula(arg, assumed) for arg in e.args]
+                return all_of(parts) if e.op == "and" else any_of(parts)
+            case Op(args=(a, _)) if a.type.is_data:
+                return less(0, self._unknown())
+            case Op(args=(a, b)) if a.type is Scalar.BOOL:
+                left, right = self.formula(a), self.formula(b)
+                return all_of([implies(left, right), implies(right, left)])
+            case Op(args=(a, b)):
+                return _COMPARISONS[e.op](self.term(a), self.term(b))
+            case Aligned():
+                view = self.buffer(e.name)
+                return (
+                    view.alignment_fact(e.boundary) if assumed else view.starts_aligned(e.boundary)
+                )
+            case ForAll():
+                inner = self.over(e)
+                variable, lo, hi = inner.loops[-1]
+                return for_all(
+                    [variable], implies(within(lo, variable, hi), inner.formula(e.body, assumed))
+                )
+        return less(0, self.term(e))
+
+    # Questions.
+
+    def constant(self, e: Expr) -> int | None:
+        """The value of a control expression that is a number whatever its variables are."""
+        return self.term(e).value
+
+    def surely_nonnegative(self, e: Expr) -> bool:
+        """Whether bounds alone show it. This never calls the solver."""
+        return self.facts.evidently(at_most(0, self.term(e)))
+
+    def proves(self, claim: Expr | Formula) -> bool:
+        return self.facts.proves(self.formula(claim) if isinstance(claim, Expr) else claim)
+
+    def require(
+        self,
+        claim: Expr | Formula,
+        message: str,
+        *,
+        culprits: Iterable[Culprit] = (),
+        hint: str = "",
+        error: type[SchedcError] = SchedulingError,
+    ) -> None:
+        """Refuse unless the claim is proved. `message` completes "could not prove that ..."."""
+        goal = self.formula(claim) if isinstance(claim, Expr) else claim
+        if not self.facts.proves(goal):
+            text = f"could not prove that {message}{self.counterexample(negate(goal))}"
+            raise error(text, culprits=culprits, hint=hint)
+
+    def variables(self) -> list[tuple[str, Affine]]:
+        """The control parameters and loop variables, by name, for showing in an example."""
+        names = [p.name for p in self.proc.params if p.type.is_control]
+        names += [loop.variable for loop in self.loops]
+        return [(name.text, Affine.of(name)) for name in names]
+
+    def counterexample(self, formula: Formula) -> str:
+        """The end of a sentence that gives values under which the formula holds."""
+        if self.facts.verdict(formula) is Verdict.UNKNOWN:
+            return f": {OUT_OF_BUDGET}"
+        lookups = dict.fromkeys(a for a in atoms(formula) if isinstance(a, Lookup))
+        named = [(name, Affine.of(a)) for a in lookups if (name := _lookup_name(a))]
+        shown = self.variables() + named
+        values = self.facts.example(formula, [term for _, term in shown])
+        if not values:
+            return ""
+        return "; it fails when " + ", ".join(f"{n} = {v}" for (n, _), v in zip(shown, values))
+
+
+def _lookup_name(lookup: Lookup) -> str | None:
+    match lookup.function:
+        case Sym() as buffer:
+            return f"{buffer}[...]" if lookup.args else buffer.text
+        case ("stride", buffer, dim):
+            return f"stride({buffer}, {dim})"
+        case (Config() as config, str(field)):
+            return f"{config.name()}.{field}"
+    return None
+
+
+def _arithmetic(e: Op, args: list[Affine]) -> Affine:
+    match e.op, args:
+        case "+", (a, b):
+            return a + b
+        case "-", (a, b):
+            return a - b
+        case "neg", (a,):
+            return -a
+        case "*", (a, b) if not (a.terms and b.terms):
+            return a * b.constant if a.terms else b * a.constant
+        case "/" | "%", (a, b) if not b.terms and b.constant > 0:
+            return a // b.constant if e.op == "/" else a % b.constant
+        case "max", (a, b):
+            return choice(less(a, b), b, a)
+        case "min", (a, b):
+            return choice(less(b, a), b, a)
+    raise SchedcTypeError(
+        f"`{expr_text(e)}` is not affine",
+        at=e,
+        hint="one side of `*` must be a constant, and a divisor a positive constant",
+    )

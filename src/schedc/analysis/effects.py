@@ -1,0 +1,304 @@
+"""The effect engine: every read and write, resolved to its root buffer through windows and calls.
+
+No-ops are skipped here, and nowhere else need they be. Buffers that the statements declare for
+themselves are left out, since no other code, and no other trip of a loop, can see them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+from schedc.analysis.context import Context, Loop
+from schedc.analysis.usage import written_buffers
+from schedc.analysis.views import Cell, View
+from schedc.arith.terms import ZERO, Affine, Formula, negate, within
+from schedc.errors import LimitError
+from schedc.ir.config import ConfigField
+from schedc.ir.hints import is_noop
+from schedc.ir.node import Sym
+from schedc.ir.nodes import (
+    Alloc,
+    Assign,
+    Call,
+    Expr,
+    For,
+    If,
+    Op,
+    Param,
+    Proc,
+    Read,
+    ReadConfig,
+    Reduce,
+    Stmt,
+    Stride,
+    Window,
+    WindowStmt,
+    WriteConfig,
+)
+from schedc.ir.paths import Region, stmts_in
+from schedc.ir.reductions import extremum_reduction
+from schedc.ir.traverse import operands, walk_expr
+
+__all__ = ["Access", "Effects", "Kind", "Location", "written_buffers"]
+
+MAX_ACCESSES = 400_000
+
+Location = Sym | ConfigField
+"""A root buffer or a config field."""
+
+Time = tuple[int | Sym, ...]
+"""Positions and loop variables, outermost first. Accesses happen in the order of their times."""
+
+
+class Kind(Enum):
+    READ = "reads"
+    WRITE = "writes"
+    SUM = "adds to"
+    MAX = "takes a maximum into"
+    MIN = "takes a minimum into"
+    LAYOUT = "reads the stride of"  # touches no element, but sees how the buffer is laid out
+
+    @property
+    def reads(self) -> bool:
+        return self not in (Kind.WRITE, Kind.LAYOUT)
+
+    @property
+    def writes(self) -> bool:
+        return self not in (Kind.READ, Kind.LAYOUT)
+
+
+@dataclass(slots=True, eq=False)
+class Access:
+    """One access in the code. It happens once for each value of its loops that meets its guard."""
+
+    kind: Kind
+    location: Location
+    cell: Cell  # in the root's coordinates
+    loops: tuple[Loop, ...]  # only those inside the statements analysed
+    guard: tuple[Formula, ...]  # their ranges, and the conditions of the `if`s among them
+    time: Time
+    stmts: tuple[Stmt, ...]  # from the outermost statement analysed, in to its own or its call
+    node: Expr | Stmt | Param  # what to underline: within a callee, that is the call
+    view: View | None = None  # what it went through to reach the root
+    view_cell: Cell = ()
+
+    @property
+    def name(self) -> str:
+        if isinstance(self.location, Sym):
+            return self.location.text
+        return f"{self.location[0].name()}.{self.location[1]}"
+
+
+class Effects:
+    """Accesses in the order of the source, with the context just before the first."""
+
+    def __init__(self, context: Context, accesses: Sequence[Access]) -> None:
+        self.context = context
+        self.accesses = accesses
+
+    @staticmethod
+    def of(context: Context, stmts: Iterable[Stmt]) -> Effects:
+        collector = _Collector(context)
+        collector.block(context, stmts, (), ())
+        return Effects(context, collector.accesses)
+
+    @staticmethod
+    def at(proc: Proc, region: Region) -> Effects:
+        return Effects.of(Context.at(proc, region.start), stmts_in(proc, region))
+
+    @staticmethod
+    def of_expr(context: Context, e: Expr) -> Effects:
+        """What evaluating the expression reads."""
+        collector = _Collector(context)
+        collector.evaluate(context, e, (), ())
+        return Effects(context, collector.accesses)
+
+    @staticmethod
+    def through_arguments(context: Context, call: Call) -> dict[Sym, Effects]:
+        """What a callee does through each of its buffer parameters."""
+        inner = context.callee(call)
+        collector = _Collector(context)
+        collector.call = call
+        collector.block(inner, call.callee.body, (), (call,))
+        buffers = [param.name for param in call.callee.params if param.type.is_data]
+        effects = Effects(context, collector.accesses)
+        return {name: effects.through(inner.buffer(name)) for name in buffers}
+
+    def __iter__(self) -> Iterator[Access]:
+        return iter(self.accesses)
+
+    def __len__(self) -> int:
+        return len(self.accesses)
+
+    def where(self, keep: Callable[[Access], bool]) -> Effects:
+        return Effects(self.context, [a for a in self.accesses if keep(a)])
+
+    def on(self, location: Location) -> Effects:
+        return self.where(lambda a: a.location == location)
+
+    def through(self, view: View) -> Effects:
+        """The accesses made through this very view, or through windows of it."""
+        return self.where(lambda a: a.view is not None and a.view.derives_from(view))
+
+    def under(self, stmts: Iterable[Stmt]) -> Effects:
+        """The accesses made by, or anywhere within, these very statements."""
+        chosen = set(stmts)
+        return self.where(lambda a: not chosen.isdisjoint(a.stmts))
+
+    def outside(self, stmts: Iterable[Stmt]) -> Effects:
+        chosen = set(stmts)
+        return self.where(lambda a: chosen.isdisjoint(a.stmts))
+
+    def in_expr(self, e: Expr) -> Effects:
+        """The reads made in evaluating this very expression."""
+        parts = {id(part) for part in walk_expr(e)}
+        return self.where(lambda a: id(a.node) in parts)
+
+    def reads(self) -> Effects:
+        """Reads and reductions."""
+        return self.where(lambda a: a.kind.reads)
+
+    def writes(self) -> Effects:
+        """Writes and reductions."""
+        return self.where(lambda a: a.kind.writes)
+
+    def by_location(self) -> dict[Location, list[Access]]:
+        groups: dict[Location, list[Access]] = {}
+        for access in self.accesses:
+            groups.setdefault(access.location, []).append(access)
+        return groups
+
+    def then_read(self, what: View | ConfigField, node: Expr | Stmt | Param) -> Effects:
+        """These accesses, then a read of a whole view or field: what later code would see."""
+        time = (
+            max([a.time[0] for a in self.accesses[-1:] if isinstance(a.time[0], int)] or [0]) + 1,
+        )
+        if isinstance(what, View):
+            loops = tuple(Loop(Sym(""), ZERO, extent) for extent in what.shape)
+            root, cell = what.locate(tuple(Affine.of(loop.variable) for loop in loops))
+            guard = tuple(within(lo, variable, hi) for variable, lo, hi in loops)
+            read = Access(
+                Kind.READ, root.root, cell, loops, (*guard, root.holds(cell)), time, (), node
+            )
+        else:
+            read = Access(Kind.READ, what, (), (), (), time, (), node)
+        return Effects(self.context, [*self.accesses, read])
+
+
+class _Collector:
+    def __init__(self, start: Context) -> None:
+        self.accesses: list[Access] = []
+        self.outer_loops, self.outer_facts = len(start.loops), len(start.facts.formulas)
+        self.private: set[Sym] = set()
+        self.call: Call | None = None  # the outermost call now being walked
+        self.steps = 0
+
+    def block(
+        self, context: Context, block: Iterable[Stmt], time: Time, stmts: tuple[Stmt, ...]
+    ) -> None:
+        for position, s in enumerate(block):
+            if not is_noop(s):
+                self.stmt(context, s, (*time, position), stmts if self.call else (*stmts, s))
+                context = context.after(s)
+
+    def stmt(self, context: Context, s: Stmt, time: Time, stmts: tuple[Stmt, ...]) -> None:
+        self.steps += 1
+        if self.steps > MAX_ACCESSES:
+            raise LimitError(
+                f"with its calls expanded, this code has over {MAX_ACCESSES:,} statements",
+                at=stmts[0],
+            )
+        first, then = (*time, 0), (*time, 1)
+        match s:
+            case Assign() | Reduce():
+                kind, value = _update(s)
+                for e in (*s.target.idx, value):
+                    self.evaluate(context, e, first, stmts)
+                self.element(context, kind, s.target, then, stmts)
+            case WriteConfig():
+                self.evaluate(context, s.rhs, first, stmts)
+                self.record(context, Kind.WRITE, (s.config, s.field), (), then, stmts, s)
+            case If():
+                self.evaluate(context, s.cond, first, stmts)
+                condition = context.formula(s.cond)  # one unknown for both branches, if on data
+                self.block(context.assuming(condition), s.body, then, stmts)
+                if s.orelse:
+                    self.block(context.assuming(negate(condition)), s.orelse, (*time, 2), stmts)
+            case For():
+                self.evaluate(context, s.lo, first, stmts)
+                self.evaluate(context, s.hi, first, stmts)
+                inner = context.inside(s)
+                self.block(inner, s.body, (*then, inner.loops[-1].variable), stmts)
+            case Alloc() | WindowStmt():
+                self.private.add(s.name)
+                for e in operands(s):
+                    self.evaluate(context, e, first, stmts)
+            case Call():
+                self.enter(context, s, time, stmts)
+
+    def enter(self, context: Context, s: Call, time: Time, stmts: tuple[Stmt, ...]) -> None:
+        inner = context.callee(s)
+        for param, arg in zip(s.callee.params, s.args):
+            by_reference = param.type.is_data and isinstance(arg, Read | Window)
+            for e in operands(arg) if by_reference else (arg,):
+                self.evaluate(context, e, (*time, 0), stmts)
+            if param.type.is_data and not by_reference:
+                self.private.add(inner.root(param.name))
+        outermost = self.call
+        self.call = outermost or s
+        # A callee relies on the config fields in its signature, even if its body never reads them.
+        for e in (*s.callee.asserts, *(e for param in s.callee.params for e in param.shape)):
+            for part in walk_expr(e):
+                if isinstance(part, ReadConfig):
+                    self.evaluate(inner, part, (*time, 0), stmts)
+        self.block(inner, s.callee.body, (*time, 1), stmts)
+        self.call = outermost
+
+    def evaluate(self, context: Context, e: Expr, time: Time, stmts: tuple[Stmt, ...]) -> None:
+        for child in operands(e):
+            self.evaluate(context, child, time, stmts)
+        if isinstance(e, Read):
+            self.element(context, Kind.READ, e, time, stmts)
+        elif isinstance(e, ReadConfig):
+            self.record(context, Kind.READ, (e.config, e.field), (), time, stmts, e)
+        elif isinstance(e, Stride):
+            self.record(context, Kind.LAYOUT, context.root(e.name), (), time, stmts, e)
+
+    def element(
+        self, context: Context, kind: Kind, e: Read, time: Time, stmts: tuple[Stmt, ...]
+    ) -> None:
+        view = context.buffer(e.name)
+        if view.root not in self.private:
+            view_cell = context.cell(e.idx)
+            access = self.record(
+                context, kind, view.root, view.locate(view_cell)[1], time, stmts, e
+            )
+            access.view, access.view_cell = view, view_cell
+
+    def record(
+        self,
+        context: Context,
+        kind: Kind,
+        location: Location,
+        cell: Cell,
+        time: Time,
+        stmts: tuple[Stmt, ...],
+        node: Expr | Stmt,
+    ) -> Access:
+        loops = context.loops[self.outer_loops :]
+        guard = context.facts.formulas[self.outer_facts :]
+        access = Access(kind, location, cell, loops, guard, time, stmts, self.call or node)
+        if location not in self.private:
+            self.accesses.append(access)
+        return access
+
+
+def _update(s: Assign | Reduce) -> tuple[Kind, Expr]:
+    """How a statement changes its target, and the rest of what it evaluates."""
+    if isinstance(s, Reduce):
+        return Kind.SUM, s.rhs
+    if isinstance(s.rhs, Op) and (value := extremum_reduction(s)) is not None:
+        return (Kind.MAX if s.rhs.op == "max" else Kind.MIN), value
+    return Kind.WRITE, s.rhs

@@ -1,0 +1,83 @@
+"""What a procedure does to each buffer and config field, taken as a whole."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from schedc.ir.config import ConfigField
+from schedc.ir.hints import is_noop
+from schedc.ir.node import Sym
+from schedc.ir.nodes import (
+    Assign,
+    Call,
+    Expr,
+    Proc,
+    Read,
+    Reduce,
+    Stmt,
+    Window,
+    WindowStmt,
+    WriteConfig,
+)
+from schedc.ir.traverse import blocks, operands, walk_expr, walk_stmts
+
+
+def _passed_for(call: Call, params: frozenset[Sym]) -> list[Sym]:
+    pairs = zip(call.callee.params, call.args)
+    return [a.name for p, a in pairs if p.name in params and isinstance(a, Read | Window)]
+
+
+def _with_bases(names: set[Sym], stmts: list[Stmt]) -> frozenset[Sym]:
+    for s in reversed(stmts):
+        if isinstance(s, WindowStmt) and s.name in names:
+            names.add(s.rhs.name)
+    return frozenset(names)
+
+
+def written_buffers(proc: Proc) -> frozenset[Sym]:
+    """The buffers and windows through which, or through a view of which, anything is written."""
+    found: frozenset[Sym] | None = proc.memo.get("written_buffers")
+    if found is None:
+        stmts, names = list(walk_stmts(proc.body)), set()
+        for s in stmts:
+            if isinstance(s, Assign | Reduce):
+                names.add(s.target.name)
+            elif isinstance(s, Call):
+                names.update(_passed_for(s, written_buffers(s.callee)))
+        found = proc.memo["written_buffers"] = _with_bases(names, stmts)
+    return found
+
+
+def index_reads(exprs: Iterable[Expr]) -> list[Read]:
+    """The places where these expressions take an index from data."""
+    parts = (part for e in exprs for part in walk_expr(e))
+    return [part for part in parts if isinstance(part, Read) and part.type.is_control]
+
+
+def index_buffers(proc: Proc) -> frozenset[Sym]:
+    """The buffers and windows that supply indices, here or in a callee. No-ops do not count."""
+    found: frozenset[Sym] | None = proc.memo.get("index_buffers")
+    if found is None:
+        stmts = [s for s in walk_stmts(proc.body) if not is_noop(s)]
+        names = {read.name for read in index_reads(proc.asserts)}
+        for s in stmts:
+            names.update(read.name for read in index_reads(operands(s)))
+            if isinstance(s, Call):
+                names.update(_passed_for(s, index_buffers(s.callee)))
+        found = proc.memo["index_buffers"] = _with_bases(names, stmts)
+    return found
+
+
+def written_fields(node: Stmt | Proc) -> tuple[ConfigField, ...]:
+    """The config fields that may be written, callees included."""
+    found: tuple[ConfigField, ...] | None = node.memo.get("written_fields")
+    if found is None:
+        if isinstance(node, WriteConfig):
+            found = ((node.config, node.field),)
+        elif isinstance(node, Call):
+            found = written_fields(node.callee)
+        else:
+            inner = [f for _, block in blocks(node) for s in block for f in written_fields(s)]
+            found = tuple(dict.fromkeys(inner))
+        node.memo["written_fields"] = found
+    return found
