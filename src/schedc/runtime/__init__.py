@@ -1,0 +1,1 @@
+"""Running procedures: the interpreter, toolchains and emulators, and calls from Python."""

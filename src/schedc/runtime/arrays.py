@@ -1,0 +1,92 @@
+"""NumPy arrays as buffers: their element types, and the memory that they cover."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+from schedc.ir.node import Number
+from schedc.ir.numbers import encode
+from schedc.ir.scalars import Scalar
+
+Array = NDArray[Any]
+
+_ML_DTYPES = {
+    Scalar.BF16: "bfloat16",
+    Scalar.F8E4M3: "float8_e4m3fn",
+    Scalar.F8E5M2: "float8_e5m2",
+    Scalar.E8M0: "float8_e8m0fnu",
+}
+_OVERLAP_EFFORT = 1_000_000
+
+
+@cache
+def dtype_of(kind: Scalar) -> np.dtype[Any]:
+    if kind in _ML_DTYPES:
+        import ml_dtypes
+
+        exotic: np.dtype[Any] = np.dtype(getattr(ml_dtypes, _ML_DTYPES[kind]))
+        return exotic
+    letter = "i" if kind.is_signed else "u" if kind.is_integer else "f"
+    return np.dtype(f"{letter}{kind.bits // 8}")
+
+
+def bits_of(array: Array) -> Array:
+    """The same memory as unsigned integers, which copy and compare bit for bit."""
+    return array.view(f"u{array.itemsize}")
+
+
+def scalar_array(value: Number, kind: Scalar) -> Array:
+    return np.array(encode(value, kind), f"u{kind.bits // 8}").view(dtype_of(kind))
+
+
+def address(array: Array) -> int:
+    return array.ctypes.data
+
+
+def element_strides(array: Array) -> list[int]:
+    return [stride // array.itemsize for stride in array.strides]
+
+
+def dense_strides(shape: tuple[int, ...] | list[int]) -> list[int]:
+    strides = [1] * len(shape)
+    for dim in range(len(shape) - 1, 0, -1):
+        strides[dim - 1] = strides[dim] * shape[dim]
+    return strides
+
+
+def reach(shape: tuple[int, ...], strides: list[int]) -> tuple[int, int]:
+    """How many elements lie before a view's first one, and how many it spans in all."""
+    steps = [(extent - 1) * stride for extent, stride in zip(shape, strides)]
+    return -sum(step for step in steps if step < 0), sum(map(abs, steps)) + 1
+
+
+def flat_memory(array: Array) -> tuple[Array, int]:
+    """All that the array spans, gaps included, and the place there of its first element."""
+    if array.flags.c_contiguous:
+        return array.reshape(-1), 0
+    before, span = reach(array.shape, element_strides(array))
+    ascending = array[tuple(slice(None, None, -1 if s < 0 else 1) for s in array.strides)]
+    return as_strided(bits_of(ascending), (span,), (array.itemsize,)).view(array.dtype), before
+
+
+def may_overlap(a: Array, b: Array) -> bool:
+    """Whether two arrays share an element, or are too tangled to prove that they do not."""
+    try:
+        return np.shares_memory(a, b, _OVERLAP_EFFORT)  # type: ignore[arg-type]
+    except np.exceptions.TooHardError:
+        return True
+
+
+def may_overlap_itself(array: Array) -> bool:
+    """Whether two of its indices name one element."""
+    # Two such indices first differ in some dimension, and only their distance there matters.
+    while array.ndim and not array.flags.c_contiguous:
+        if len(array) > 1 and may_overlap(array[:1], array[1:]):
+            return True
+        array = array[0, ...]
+    return False

@@ -1,0 +1,154 @@
+"""Other libraries' arrays, seen as NumPy arrays with no copy."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from schedc.errors import SchedcTypeError, SchedcValueError
+from schedc.ir.scalars import Scalar
+from schedc.runtime.arrays import Array, dtype_of
+
+_HOST_DEVICES = (1, 3, 11)  # DLPack's CPU, and memory that CUDA or ROCm has pinned
+_READ_ONLY, _COPIED = 1, 2
+_TYPE_LETTERS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
+_TYPE_CODES = {4: Scalar.BF16, 10: Scalar.F8E4M3, 12: Scalar.F8E5M2, 14: Scalar.E8M0}
+
+
+def as_array(value: Any, what: str = "the argument") -> Array | None:
+    """The memory of anything that exports some. None if the value is no kind of array."""
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(value, torch.Tensor):
+        return _from_torch(value, torch, what)
+    if isinstance(value, np.ndarray):
+        return np.asarray(value)
+    if hasattr(value, "__dlpack__"):
+        return _from_dlpack(value, what)
+    if isinstance(value, np.generic):
+        return None
+    try:
+        return np.asarray(memoryview(value))
+    except (TypeError, ValueError):
+        return None
+
+
+def _from_torch(tensor: Any, torch: Any, what: str) -> Array:
+    """PyTorch's own door to NumPy, which costs a tenth of DLPack's."""
+    if tensor.requires_grad and torch.is_grad_enabled():
+        raise SchedcValueError(
+            f"{what} requires gradients, and a kernel records none",
+            hint="pass `tensor.detach()`, or call under `torch.no_grad()`",
+        )
+    try:
+        twin = _torch_twin(torch, tensor.dtype)
+        array: Array = tensor.view(twin[0]).numpy().view(twin[1]) if twin else tensor.numpy()
+    except (TypeError, RuntimeError) as error:
+        raise SchedcValueError(
+            f"{what} is a tensor whose memory cannot be used in place: {error}",
+            hint="pass a dense tensor on the CPU",
+        ) from None
+    return array
+
+
+@cache
+def _torch_twin(torch: Any, dtype: Any) -> tuple[Any, np.dtype[Any]] | None:
+    """For a type that NumPy lacks: the integers of its width, and its twin in ml_dtypes."""
+    if str(dtype).startswith(("torch.bfloat", "torch.float8")):
+        for kind in _TYPE_CODES.values():
+            if str(dtype) == f"torch.{dtype_of(kind).name}":
+                return (torch.int16 if kind.bits == 16 else torch.uint8), dtype_of(kind)
+    return None
+
+
+class _Tensor(ctypes.Structure):
+    _fields_ = (
+        ("data", ctypes.c_size_t),
+        ("device_type", ctypes.c_int32),
+        ("device_id", ctypes.c_int32),
+        ("ndim", ctypes.c_int32),
+        ("code", ctypes.c_uint8),
+        ("bits", ctypes.c_uint8),
+        ("lanes", ctypes.c_uint16),
+        ("shape", ctypes.POINTER(ctypes.c_int64)),
+        ("strides", ctypes.POINTER(ctypes.c_int64)),
+        ("byte_offset", ctypes.c_uint64),
+    )
+
+
+class _VersionedTensor(ctypes.Structure):
+    _fields_ = (
+        ("major", ctypes.c_uint32),
+        ("minor", ctypes.c_uint32),
+        ("context", ctypes.c_void_p),
+        ("deleter", ctypes.c_void_p),
+        ("flags", ctypes.c_uint64),
+        ("tensor", _Tensor),
+    )
+
+
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
+    ("PyCapsule_GetName", ctypes.pythonapi)
+)
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+class _Exported:
+    """The memory in a DLPack capsule. The capsule is left unclaimed, so it frees that itself."""
+
+    def __init__(self, capsule: object, tensor: _Tensor, read_only: bool) -> None:
+        self.capsule = capsule
+        width = tensor.bits // 8
+        strides = [s * width for s in tensor.strides[: tensor.ndim]] if tensor.strides else None
+        self.__array_interface__ = {
+            "version": 3,
+            "data": (tensor.data + tensor.byte_offset, read_only),
+            "typestr": f"|V{width}",
+            "shape": tuple(tensor.shape[: tensor.ndim]),
+            "strides": tuple(strides) if strides else None,
+        }
+
+
+def _from_dlpack(value: Any, what: str) -> Array:
+    """NumPy's `from_dlpack` knows neither bf16 nor fp8, and makes older exports read-only."""
+    try:
+        try:
+            capsule = value.__dlpack__(max_version=(1, 1), copy=False)
+        except TypeError:  # an exporter from before DLPack 1.0
+            capsule = value.__dlpack__()
+        name = _capsule_name(capsule)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise SchedcValueError(f"{what} refused to share its memory: {error}") from None
+    pointer, flags = _capsule_pointer(capsule, name), 0
+    if name == b"dltensor":
+        tensor = _Tensor.from_address(pointer)
+    elif name == b"dltensor_versioned" and _VersionedTensor.from_address(pointer).major == 1:
+        versioned = _VersionedTensor.from_address(pointer)
+        tensor, flags = versioned.tensor, versioned.flags
+    else:
+        raise SchedcValueError(f"{what} gave a used capsule, or one of an unknown DLPack version")
+    if tensor.device_type not in _HOST_DEVICES:
+        raise SchedcValueError(
+            f"{what} is not in the CPU's memory (its DLPack device type is {tensor.device_type})",
+            hint="move it to the CPU, or compile for its device",
+        )
+    dtype = _dlpack_dtype(tensor, what)
+    read_only = bool(flags & (_READ_ONLY | _COPIED))  # a write to a copy would be lost
+    return np.asarray(_Exported(capsule, tensor, read_only)).view(dtype)
+
+
+def _dlpack_dtype(tensor: _Tensor, what: str) -> np.dtype[Any]:
+    if tensor.lanes == 1 and tensor.bits in (8, 16, 32, 64):
+        if (kind := _TYPE_CODES.get(tensor.code)) and kind.bits == tensor.bits:
+            return dtype_of(kind)
+        if letter := _TYPE_LETTERS.get(tensor.code):
+            return np.dtype(f"{letter}{tensor.bits // 8}")
+    raise SchedcTypeError(
+        f"{what} has an element type that schedc lacks "
+        f"(DLPack type code {tensor.code}, {tensor.bits} bits, {tensor.lanes} lanes)"
+    )
