@@ -1,0 +1,10 @@
+"""Math functions and conversions as branch-free C, written once for every target.
+
+A target describes its registers in a `Vocabulary`, and gets each sequence as a C routine. Plain
+scalar C is one such target.
+"""
+
+from schedc.sequences.lanes import Vocabulary
+from schedc.sequences.routines import define, routine
+
+__all__ = ["Vocabulary", "define", "routine"]

@@ -1,0 +1,223 @@
+"""The small language of sequences: values that turn Python's operators into a target's C."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Self, TypeVar
+
+from schedc.ir.numbers import FORMATS, convert, encode
+from schedc.ir.scalars import Scalar
+
+_WHOLE_ARGUMENT = re.compile(r"(?:(?<=\()|(?<=, ))\{(\d)\}(?=[,)])")
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """How one target spells operations on registers of f32 or f64 lanes.
+
+    Each of `words` is a C expression over `{0}`, `{1}` and `{2}`. docs/numbers.md lists them. A
+    sequence that needs a word which the target lacks is not offered.
+    """
+
+    name_format: str  # of its routines, such as "schedc_avx2_{}"
+    lane_bits: int
+    float_type: str
+    bits_type: str  # integer lanes of the same width
+    words: Mapping[str, str]
+    fast_paths: Mapping[str, str] = field(default_factory=dict)  # a sequence's C, over `{0}`
+    extra_parameters: str = ""  # for words that name a predicate or a length, such as "size_t vl"
+    qualifier: str = "static inline __attribute__((always_inline))"
+
+
+class MissingWord(Exception):
+    """A sequence needs an operation that the target does not have."""
+
+
+def float_literal(value: float, kind: Scalar) -> str:
+    """The shortest C literal that is exactly this finite f32 or f64 value."""
+    if kind is Scalar.F64:
+        return repr(value)
+    if value.is_integer() and abs(value) <= 2**32:
+        return f"{value!r}f"
+    for digits in range(1, 18):
+        near = float(f"{value:.{digits}g}")
+        # C rounds the decimal once, so the double between must not be what breaks a tie.
+        sides = (math.nextafter(near, -math.inf), math.nextafter(near, math.inf))
+        if all(convert(side, kind) == value for side in sides):
+            break
+    return f"{near!r}f"
+
+
+class Value:
+    """A C expression for one register."""
+
+    def __init__(self, code: Code, text: str) -> None:
+        self.code, self.text = code, text
+
+    def _with(self, word: str, *others: Value | float) -> Self:
+        return type(self)(self.code, self.code.spell(word, self, *others))
+
+
+class Floats(Value):
+    def __add__(self, other: Floats | float) -> Floats:
+        return self._with("add", other)
+
+    def __sub__(self, other: Floats | float) -> Floats:
+        return self._with("sub", other)
+
+    def __mul__(self, other: Floats | float) -> Floats:
+        return self._with("mul", other)
+
+    def __truediv__(self, other: Floats | float) -> Floats:
+        return self._with("div", other)
+
+    def __lt__(self, other: Floats | float) -> Mask:
+        return Mask(self.code, self.code.spell("less", self, other))
+
+    def mad(self, factor: Floats | float, addend: Floats | float) -> Floats:
+        """`self * factor + addend`. Every bound holds whether or not it is fused."""
+        if self.code.has("mad"):
+            return self._with("mad", factor, addend)
+        return self * factor + addend
+
+    def at_least(self, limit: float) -> Floats:
+        """NaN stays NaN."""
+        if self.code.has("at_least"):
+            return self._with("at_least", limit)
+        return (self < limit).select(self.code.floats(limit), self)
+
+    def at_most(self, limit: float) -> Floats:
+        """NaN stays NaN."""
+        if self.code.has("at_most"):
+            return self._with("at_most", limit)
+        return (self.code.floats(limit) < self).select(self.code.floats(limit), self)
+
+    def max(self, limit: float) -> Floats:
+        """As `at_least`, but NaN may give anything."""
+        return self._with("max", limit) if self.code.has("max") else self.at_least(limit)
+
+    def apply(self, word: str, *others: Floats) -> Floats:
+        return self._with(word, *others)
+
+    def as_bits(self) -> Bits:
+        return Bits(self.code, self.code.spell("as_bits", self))
+
+    def truncate(self) -> Bits:
+        """Toward zero, to a signed integer. Out of range it may give anything."""
+        return Bits(self.code, self.code.spell("truncate", self))
+
+
+class Bits(Value):
+    def __add__(self, other: Bits | int) -> Bits:
+        return self._with("add_bits", other)
+
+    def __sub__(self, other: Bits | int) -> Bits:
+        return self._with("sub_bits", other)
+
+    def __and__(self, other: Bits | int) -> Bits:
+        return self._with("and", other)
+
+    def __or__(self, other: Bits | int) -> Bits:
+        return self._with("or", other)
+
+    def __lshift__(self, count: int) -> Bits:
+        return self._with("shift_left", Value(self.code, str(count)))
+
+    def __rshift__(self, count: int) -> Bits:
+        return self._with("shift_right", Value(self.code, str(count)))
+
+    def __lt__(self, other: Bits | int) -> Mask:
+        """Signed."""
+        return Mask(self.code, self.code.spell("less_bits", self, other))
+
+    def __gt__(self, other: int) -> Mask:
+        return self.code.bits(other) < self
+
+    def as_floats(self) -> Floats:
+        return Floats(self.code, self.code.spell("as_floats", self))
+
+    def to_floats(self) -> Floats:
+        """The signed integer's value."""
+        return Floats(self.code, self.code.spell("to_floats", self))
+
+
+Register = TypeVar("Register", Floats, Bits)
+
+
+class Mask(Value):
+    def select(self, if_set: Register, if_clear: Register) -> Register:
+        if isinstance(if_set, Bits) and not self.code.has("select_bits"):
+            return self.select(if_set.as_floats(), if_clear.as_floats()).as_bits()
+        word = "select_bits" if isinstance(if_set, Bits) else "select"
+        return type(if_set)(self.code, self.code.spell(word, self, if_set, if_clear))
+
+
+class Code:
+    """The body of one routine as it is being written."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        self.width = vocabulary.lane_bits
+        self.kind = Scalar.F32 if self.width == 32 else Scalar.F64
+        self.format = FORMATS[self.kind]
+        self.lines: list[str] = []
+        self._names = {"x"}
+
+    def has(self, word: str) -> bool:
+        return word in self.vocabulary.words
+
+    def spell(self, word: str, *operands: Value | float) -> str:
+        """An `int` operand stands for integer lanes, and a `float` for float lanes."""
+        if not self.has(word):
+            raise MissingWord(word)
+        texts = [self._text(operand) for operand in operands]
+        template = self.vocabulary.words[word]
+        return _WHOLE_ARGUMENT.sub(lambda hole: bare(texts[int(hole[1])]), template).format(*texts)
+
+    def _text(self, operand: Value | float) -> str:
+        if isinstance(operand, Value):
+            return operand.text
+        return (self.bits(operand) if isinstance(operand, int) else self.floats(operand)).text
+
+    def floats(self, value: float) -> Floats:
+        if not math.isfinite(value):
+            return self.bits(self.bits_of(value)).as_floats()
+        literal = float_literal(convert(value, self.kind), self.kind)
+        return Floats(self, self.spell("splat", Value(self, literal)))
+
+    def bits(self, value: int) -> Bits:
+        literal = f"{value % (1 << self.width):#x}{'u' if self.width == 32 else 'ull'}"
+        return Bits(self, self.spell("splat_bits", Value(self, literal)))
+
+    def bits_of(self, value: float) -> int:
+        return encode(value, self.kind)
+
+    def c_type(self, kind: type[Value]) -> str:
+        return self.vocabulary.float_type if kind is Floats else self.vocabulary.bits_type
+
+    def let(self, name: str, value: Register) -> Register:
+        """Assign to a variable, which is declared on first use."""
+        declaration = "" if name in self._names else f"{self.c_type(type(value))} "
+        self._names.add(name)
+        self.lines.append(f"{declaration}{name} = {bare(value.text)};")
+        return type(value)(self, name)
+
+    def polynomial(self, x: Floats, coefficients: Sequence[float]) -> Floats:
+        """Horner's rule in the variable `p`. The constant term comes first."""
+        p = self.floats(coefficients[-1])
+        for coefficient in reversed(coefficients[:-1]):
+            p = self.let("p", p.mad(x, coefficient))
+        return p
+
+
+def bare(text: str) -> str:
+    """An expression without the parentheses round the whole of it."""
+    depth = 0
+    for character in text[:-1]:
+        depth += (character == "(") - (character == ")")
+        if depth == 0:
+            return text
+    return text[1:-1] or text
