@@ -1,0 +1,205 @@
+// Support routines for emitted C. Each paragraph is copied, without the line that names it, into
+// the files that use it. They are C11, C++17 and CUDA, and include no header.
+
+// SCHEDC_INLINE
+#ifdef __CUDACC__
+#define SCHEDC_INLINE static __host__ __device__ inline __attribute__((unused))
+#else
+#define SCHEDC_INLINE static inline __attribute__((unused))
+#endif
+
+// SCHEDC_HAS_FMA
+#if defined(__FMA__) || defined(__AVX512F__) || defined(__ARM_FEATURE_FMA) || \
+    defined(__riscv_flen) || defined(__hexagon__) || defined(__AMDGCN__) || defined(__CUDA_ARCH__)
+#define SCHEDC_HAS_FMA 1
+#else
+#define SCHEDC_HAS_FMA 0
+#endif
+
+// SCHEDC_HAS_F16_CONVERSION
+#if defined(_Float16) /* our stand-in */
+#define SCHEDC_HAS_F16_CONVERSION 0
+#elif defined(__F16C__) || (defined(__ARM_FP) && (__ARM_FP & 2)) || defined(__riscv_zfhmin) || \
+    defined(__riscv_zfh) || defined(__AMDGCN__)
+#define SCHEDC_HAS_F16_CONVERSION 1
+#else
+#define SCHEDC_HAS_F16_CONVERSION 0
+#endif
+
+// SCHEDC_HAS_I64_CONVERSION
+#define SCHEDC_HAS_I64_CONVERSION (UINTPTR_MAX > UINT32_MAX)
+
+// schedc_select_ui32
+/* No branch, so that loops around it vectorise. */
+SCHEDC_INLINE uint32_t schedc_select_ui32(bool first, uint32_t a, uint32_t b) {
+  return b ^ ((a ^ b) & -(uint32_t)first);
+}
+
+// schedc_select_ui64
+SCHEDC_INLINE uint64_t schedc_select_ui64(bool first, uint64_t a, uint64_t b) {
+  return b ^ ((a ^ b) & -(uint64_t)first);
+}
+
+// schedc_select_f32
+SCHEDC_INLINE float schedc_select_f32(bool first, float a, float b) {
+  return schedc_ui32_as_f32(schedc_select_ui32(first, schedc_f32_as_ui32(a), schedc_f32_as_ui32(b)));
+}
+
+// schedc_select_f64
+SCHEDC_INLINE double schedc_select_f64(bool first, double a, double b) {
+  return schedc_ui64_as_f64(schedc_select_ui64(first, schedc_f64_as_ui64(a), schedc_f64_as_ui64(b)));
+}
+
+// schedc_abs_f32
+SCHEDC_INLINE float schedc_abs_f32(float x) { return __builtin_fabsf(x); }
+
+// schedc_abs_f64
+SCHEDC_INLINE double schedc_abs_f64(double x) { return __builtin_fabs(x); }
+
+// schedc_sqrt_f32
+SCHEDC_INLINE float schedc_sqrt_f32(float x) { return __builtin_sqrtf(x); }
+
+// schedc_sqrt_f64
+SCHEDC_INLINE double schedc_sqrt_f64(double x) { return __builtin_sqrt(x); }
+
+// schedc_mad_f32
+/* a * b + c, fused only where that is fast. */
+SCHEDC_INLINE float schedc_mad_f32(float a, float b, float c) {
+#if SCHEDC_HAS_FMA
+  return __builtin_fmaf(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
+// schedc_mad_f64
+SCHEDC_INLINE double schedc_mad_f64(double a, double b, double c) {
+#if SCHEDC_HAS_FMA && UINTPTR_MAX > UINT32_MAX
+  return __builtin_fma(a, b, c);
+#else
+  return a * b + c;
+#endif
+}
+
+// schedc_odd_fma
+/* a * b + c rounded to odd, after which a second rounding is as good as one. */
+SCHEDC_INLINE double schedc_odd_fma(float a, float b, float c) {
+  double product = (double)a * (double)b, sum = product + (double)c, part = sum - product;
+  double error = (product - (sum - part)) + ((double)c - part);
+  if (!(error < 0 || error > 0)) return sum;
+  return schedc_ui64_as_f64((schedc_f64_as_ui64(sum) - ((error < 0) != (sum < 0))) | 1);
+}
+
+// schedc_fma_f32
+SCHEDC_INLINE float schedc_fma_f32(float a, float b, float c) {
+#if SCHEDC_HAS_FMA
+  return __builtin_fmaf(a, b, c);
+#else
+  return (float)schedc_odd_fma(a, b, c);
+#endif
+}
+
+// schedc_fma_f64
+SCHEDC_INLINE double schedc_fma_f64(double a, double b, double c) { return __builtin_fma(a, b, c); }
+
+// schedc_f32_from_f16
+SCHEDC_INLINE float schedc_f32_from_f16(_Float16 x) {
+#if defined(__CUDA_ARCH__)
+  float y;
+  __asm__("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(x.bits));
+  return y;
+#elif SCHEDC_HAS_F16_CONVERSION
+  return (float)x;
+#else
+  return schedc_soft_f32_from_f16(schedc_f16_as_ui16(x));
+#endif
+}
+
+// schedc_f16_from_f32
+SCHEDC_INLINE _Float16 schedc_f16_from_f32(float x) {
+#if defined(__CUDA_ARCH__)
+  _Float16 y;
+  __asm__("cvt.rn.f16.f32 %0, %1;" : "=h"(y.bits) : "f"(x));
+  return y;
+#elif SCHEDC_HAS_F16_CONVERSION
+  return (_Float16)x;
+#else
+  return schedc_ui16_as_f16((uint16_t)schedc_soft_f16_from_f32(x));
+#endif
+}
+
+// schedc_odd_f32_from_f64
+/* Rounded to odd, after which a second rounding, to a narrower float, is as good as one. */
+SCHEDC_INLINE float schedc_odd_f32_from_f64(double x) {
+  float nearest = (float)x;
+  double size = schedc_abs_f64(x), rounded = schedc_abs_f64((double)nearest);
+  uint32_t above = rounded > size, below = rounded < size;
+  return schedc_ui32_as_f32((schedc_f32_as_ui32(nearest) - above) | above | below);
+}
+
+// schedc_f64_from_ui64
+SCHEDC_INLINE double schedc_f64_from_ui64(uint64_t x) {
+#if SCHEDC_HAS_I64_CONVERSION
+  return (double)x;
+#else
+  return (double)(uint32_t)(x >> 32) * 4294967296.0 + (double)(uint32_t)x;
+#endif
+}
+
+// schedc_f64_from_i64
+SCHEDC_INLINE double schedc_f64_from_i64(int64_t x) {
+#if SCHEDC_HAS_I64_CONVERSION
+  return (double)x;
+#else
+  return (double)(int32_t)(x >> 32) * 4294967296.0 + (double)(uint32_t)x;
+#endif
+}
+
+// schedc_odd_f64_from_ui64
+/* The low bits, where a double might drop them, are gathered into one that it keeps. */
+SCHEDC_INLINE double schedc_odd_f64_from_ui64(uint64_t x) {
+  return schedc_f64_from_ui64(x >> 53 ? (x | ((x & 0x7ff) + 0x7ff)) >> 11 << 11 : x);
+}
+
+// schedc_odd_f64_from_i64
+SCHEDC_INLINE double schedc_odd_f64_from_i64(int64_t x) {
+  return x < 0 ? -schedc_odd_f64_from_ui64(-(uint64_t)x) : schedc_odd_f64_from_ui64((uint64_t)x);
+}
+
+// schedc_f32_from_ui64
+SCHEDC_INLINE float schedc_f32_from_ui64(uint64_t x) {
+#if SCHEDC_HAS_I64_CONVERSION
+  return (float)x;
+#else
+  return (float)schedc_odd_f64_from_ui64(x);
+#endif
+}
+
+// schedc_f32_from_i64
+SCHEDC_INLINE float schedc_f32_from_i64(int64_t x) {
+#if SCHEDC_HAS_I64_CONVERSION
+  return (float)x;
+#else
+  return (float)schedc_odd_f64_from_i64(x);
+#endif
+}
+
+// schedc_truncate_ui64
+/* For a value in range. */
+SCHEDC_INLINE uint64_t schedc_truncate_ui64(double x) {
+#if SCHEDC_HAS_I64_CONVERSION
+  return (uint64_t)x;
+#else
+  uint32_t high = (uint32_t)(x * (1 / 4294967296.0));
+  return (uint64_t)high << 32 | (uint32_t)(x - (double)high * 4294967296.0);
+#endif
+}
+
+// schedc_truncate_i64
+SCHEDC_INLINE int64_t schedc_truncate_i64(double x) {
+#if SCHEDC_HAS_I64_CONVERSION
+  return (int64_t)x;
+#else
+  return x < 0 ? -(int64_t)schedc_truncate_ui64(-x) : (int64_t)schedc_truncate_ui64(x);
+#endif
+}

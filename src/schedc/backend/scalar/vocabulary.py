@@ -1,0 +1,33 @@
+"""Plain C as a target of the shared sequences: one lane wide."""
+
+from __future__ import annotations
+
+from schedc.backend.scalar.c_types import c_type
+from schedc.ir.scalars import Scalar
+from schedc.sequences import Vocabulary
+
+QUALIFIER = "SCHEDC_INLINE"
+
+_INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "less": "<", "add_bits": "+"}
+_INFIX |= {"sub_bits": "-", "and": "&", "or": "|", "shift_left": "<<", "shift_right": ">>"}
+
+
+def _vocabulary(kind: Scalar) -> Vocabulary:
+    bits = kind.bits
+    words = {word: f"({{0}} {symbol} {{1}})" for word, symbol in _INFIX.items()} | {
+        "splat": "{0}",
+        "splat_bits": "{0}",
+        "mad": f"schedc_mad_{kind}({{0}}, {{1}}, {{2}})",
+        "sqrt": f"schedc_sqrt_{kind}({{0}})",
+        "as_bits": f"schedc_{kind}_as_ui{bits}({{0}})",
+        "as_floats": f"schedc_ui{bits}_as_{kind}({{0}})",
+        "less_bits": f"((int{bits}_t){{0}} < (int{bits}_t){{1}})",
+        "select": f"schedc_select_{kind}({{0}}, {{1}}, {{2}})",
+        "select_bits": f"schedc_select_ui{bits}({{0}}, {{1}}, {{2}})",
+    }
+    return Vocabulary(
+        f"schedc_{{}}_{kind}", bits, c_type(kind), f"uint{bits}_t", words, qualifier=QUALIFIER
+    )
+
+
+VOCABULARIES = {kind: _vocabulary(kind) for kind in (Scalar.F32, Scalar.F64)}
