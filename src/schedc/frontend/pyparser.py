@@ -1,0 +1,5 @@
+"""Where Exo's programs find `ParseError`."""
+
+from schedc.errors import ParseError
+
+__all__ = ["ParseError"]

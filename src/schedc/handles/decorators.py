@@ -1,0 +1,132 @@
+"""The ways to define a procedure, an instruction or a config."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from types import FrameType, FunctionType
+from typing import Any, overload
+
+from schedc.analysis.checks import check_proc
+from schedc.errors import ParseError, SchedcTypeError
+from schedc.handles.procedure import Procedure
+from schedc.ir.config import Config
+from schedc.ir.node import InstrInfo
+from schedc.ir.nodes import Proc
+from schedc.syntax.procedures import parse_config, parse_function, parse_source
+from schedc.syntax.python_scope import PythonScope, frame_scope, function_scope, snapshot
+
+_DEF_NAME = re.compile(r"^\ufeff?[ \t]*def[ \t]+([^\s(]+)", re.MULTILINE)
+
+
+def proc(f: Callable[..., Any]) -> Procedure:
+    """Make a checked procedure from a function's source. The function is never run."""
+    return _define(f, sys._getframe(1), None)
+
+
+def instr(
+    c_instr: str, c_global: str = "", *, requires: Iterable[str] = (), reads_operands: bool = False
+) -> Callable[[Callable[..., Any]], Procedure]:
+    """Like `proc`, for an instruction: the body is its meaning, and a call emits `c_instr`.
+
+    `c_global` is emitted once, at file level. `requires` names the target features that the C
+    needs. `reads_operands` is for a no-op whose C loads its operands, which must then be in bounds.
+    """
+    info = instr_info(c_instr, c_global, requires, reads_operands)
+    return lambda f: _define(f, sys._getframe(1), info)
+
+
+def proc_from_source(text: str, names: Mapping[str, Any] | None = None) -> Procedure:
+    """Make a checked procedure from the text of one `def`.
+
+    `names` holds the Python values that it may capture. By default they are the caller's.
+    """
+    return Procedure(_checked(parse_source(text, _scope_for(text, names, sys._getframe(1)))))
+
+
+def instr_from_source(
+    text: str,
+    c_instr: str,
+    c_global: str = "",
+    *,
+    names: Mapping[str, Any] | None = None,
+    requires: Iterable[str] = (),
+    reads_operands: bool = False,
+) -> Procedure:
+    """`instr` on the text of one `def`, for libraries that are made from tables.
+
+    The text is parsed and checked on first use, with the values that its names have now.
+    """
+    info = instr_info(c_instr, c_global, requires, reads_operands)
+    scope = snapshot(_scope_for(text, names, sys._getframe(1)), text)
+    header = _DEF_NAME.search(text)
+    if header is None:
+        raise ParseError("the text of an instruction must hold one `def`")
+    return Procedure._lazy(header[1], lambda: _checked(parse_source(text, scope, info)))
+
+
+@overload
+def config(_cls: type, *, readwrite: bool = True) -> Config: ...
+@overload
+def config(*, readwrite: bool = True) -> Callable[[type], Config]: ...
+def config(
+    _cls: type | None = None, *, readwrite: bool = True
+) -> Config | Callable[[type], Config]:
+    """Make global state from a class of `name: type` lines.
+
+    With `readwrite=False`, only the bodies of instructions may touch it.
+    """
+    _check_kind("readwrite", readwrite, bool)
+
+    def define(cls: type, depth: int = 1) -> Config:
+        if not isinstance(cls, type):
+            raise SchedcTypeError(f"`@config` goes on a class, not on a {type(cls).__name__}")
+        return parse_config(cls, sys._getframe(depth), readwrite)
+
+    return define if _cls is None else define(_cls, 2)
+
+
+def instr_info(
+    c_instr: str, c_global: str, requires: Iterable[str] = (), reads_operands: bool = False
+) -> InstrInfo:
+    """The C side of an instruction, from a user's arguments."""
+    if not isinstance(c_instr, str):
+        hint = 'write `@instr("C template")` above the function'
+        raise SchedcTypeError("an instruction's template must be a string", hint=hint)
+    _check_kind("c_global", c_global, str)
+    _check_kind("reads_operands", reads_operands, bool)
+    is_list = isinstance(requires, Iterable) and not isinstance(requires, str)
+    features = tuple(requires) if is_list else (requires,)
+    for feature in features:
+        _check_kind("requires", feature, str)
+    return InstrInfo(c_instr, c_global, tuple(map(str, features)), reads_operands)
+
+
+def _check_kind(name: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise SchedcTypeError(f"`{name}` must be a {kind.__name__}, not a {type(value).__name__}")
+
+
+def _scope_for(text: str, names: Mapping[str, Any] | None, caller: FrameType) -> PythonScope:
+    _check_kind("text", text, str)
+    if names is None:
+        return frame_scope(caller)
+    _check_kind("names", names, Mapping)
+    return names
+
+
+def _checked(ir: Proc) -> Proc:
+    check_proc(ir)
+    return ir
+
+
+def _define(f: object, caller: FrameType, info: InstrInfo | None) -> Procedure:
+    while hasattr(f, "__wrapped__"):
+        f = f.__wrapped__
+    if not isinstance(f, FunctionType):
+        raise SchedcTypeError(
+            f"a procedure is made from a function, not from a {type(f).__name__}",
+            hint="for a string, use `proc_from_source`" if isinstance(f, str) else "",
+        )
+    return Procedure(_checked(parse_function(f, function_scope(f, caller), info)))

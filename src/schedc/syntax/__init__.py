@@ -1,0 +1,1 @@
+"""From Python source, patterns and expression strings to the IR."""

@@ -1,0 +1,289 @@
+"""Expressions: from Python's syntax tree to the IR. Procedures and fragments share this."""
+
+from __future__ import annotations
+
+import ast
+import numbers
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from schedc.errors import LimitError, ParseError, SchedcTypeError, Span
+from schedc.ir import build
+from schedc.ir.binding import expr_symbols
+from schedc.ir.config import Config, ConfigField
+from schedc.ir.equivalence import fold_negated_literal
+from schedc.ir.limits import MAX_EXPRESSION_DEPTH
+from schedc.ir.node import Sym
+from schedc.ir.nodes import Const, Expr, Interval, Op, Read, ReadConfig, Var, Window
+from schedc.ir.scalars import SCALARS_BY_NAME, Scalar
+from schedc.syntax import functions, metaprogramming
+from schedc.syntax.scope import UNDEFINED, QuotedBlock, QuotedExpr, Scope, Variable
+from schedc.syntax.source import Source
+from schedc.syntax.spelling import (
+    BUILTIN_NUMBERS,
+    OPERATOR_NAMES,
+    named_type,
+    nearest,
+    subscript_parts,
+    unsupported,
+)
+from schedc.syntax.typecheck import TypeChecker
+
+
+class Elaborator:
+    """Resolves names and builds expressions. What uses one settles its type, through `types`."""
+
+    def __init__(self, source: Source, scope: Scope) -> None:
+        self.source = source
+        self.span = source.span
+        self.scope = scope
+        self.types = TypeChecker(scope)
+        self.python = metaprogramming.Interpreter(self)
+        self.depth = 0
+
+    def error(self, node: ast.AST, message: str, hint: str = "") -> ParseError:
+        return ParseError(message, at=self.span(node), hint=hint)
+
+    def type_error(self, node: ast.AST, message: str, hint: str = "") -> SchedcTypeError:
+        return SchedcTypeError(message, at=self.span(node), hint=hint)
+
+    def undefined(self, node: ast.Name, others: Iterable[str] = ()) -> ParseError:
+        known = [*others, *(name for layer in self.scope.layers for name in layer)]
+        return self.error(node, f"`{node.id}` is not defined here", nearest(node.id, known))
+
+    def index(self, node: ast.expr) -> Expr:
+        return self.types.index(self.expr(node))
+
+    def data(self, node: ast.expr) -> Expr:
+        return self.types.data(self.expr(node))
+
+    def expr(self, node: ast.expr, levels: int = 1) -> Expr:
+        """`levels` is how far below its parent the node will stand."""
+        self.depth += levels
+        try:
+            self.check_depth(0, node)
+            match node:
+                case ast.Name() | ast.Set():
+                    return self.embed(self.value(node), node)
+                case ast.Constant(value):
+                    return self.embed(value, node)
+                case ast.Subscript():
+                    return self.access(node)
+                case ast.BinOp() if op := OPERATOR_NAMES.get(type(node.op)):
+                    left, right = self.expr(node.left), self.expr(node.right)
+                    return build.op(op, left, right, span=self.span(node))
+                case ast.UnaryOp(ast.USub(), operand):
+                    return self.negated(self.expr(operand), node)
+                case ast.BoolOp():
+                    levels_below = len(node.values) - 1
+                    parts = [self.expr(part, levels_below) for part in node.values]
+                    return self.joined(OPERATOR_NAMES[type(node.op)], parts, node)
+                case ast.Compare():
+                    return self.comparison(node)
+                case ast.Attribute():
+                    return self.attribute(node)
+                case ast.Call():
+                    return functions.call(self, node)
+            raise self.error(node, *unsupported(node))
+        finally:
+            self.depth -= levels
+
+    def check_depth(self, further: int, node: ast.expr) -> None:
+        if self.depth + further > MAX_EXPRESSION_DEPTH:
+            message = f"an expression may be at most {MAX_EXPRESSION_DEPTH} deep"
+            raise LimitError(message, at=self.span(node), hint="split it into statements")
+
+    def negated(self, e: Expr, node: ast.expr) -> Expr:
+        result = build.op("neg", e, span=self.span(node))
+        return result if e.type is Scalar.BOOL else fold_negated_literal(result)
+
+    def joined(self, op: str, parts: Sequence[Expr], node: ast.expr) -> Expr:
+        result = self.types.condition(parts[0])
+        for part in parts[1:]:
+            result = build.op(op, result, self.types.condition(part), span=self.span(node))
+        return result
+
+    def comparison(self, node: ast.Compare) -> Expr:
+        sides = [node.left, *node.comparators]
+        levels = len(node.ops)
+        tests: list[Expr] = []
+        for operator, left, right in zip(node.ops, sides, sides[1:]):
+            op = OPERATOR_NAMES.get(type(operator))
+            if op is None:
+                raise self.error(node, *unsupported(operator))
+            args = self.types.comparison(op, self.expr(left, levels), self.expr(right, levels))
+            tests.append(Op(op, args, Scalar.BOOL, span=self.span(node)))
+        return self.joined("and", tests, node)
+
+    # Names and Python values
+
+    def value(self, node: ast.expr) -> Any:
+        """What a name, a dotted name or a `{splice}` stands for."""
+        if not isinstance(node, ast.Name):
+            return self.python_value(node)
+        value = self.scope.lookup(node.id)
+        if node.id in BUILTIN_NUMBERS and not isinstance(
+            value, Variable | QuotedExpr | float | int
+        ):
+            return BUILTIN_NUMBERS[node.id]
+        if value is UNDEFINED:
+            raise self.undefined(node)
+        return value
+
+    def python_value(self, node: ast.expr) -> Any:
+        """As `value`, where no variable can stand: a callee, or the config in `Cfg.field`."""
+        match node:
+            case ast.Name(name):
+                if (value := self.scope.lookup_python(name)) is not UNDEFINED:
+                    return value
+                if isinstance(self.scope.lookup(name), Variable):
+                    raise self.error(node, f"`{name}` is a variable, and cannot be used like this")
+                raise self.undefined(node)
+            case ast.Attribute(owner):
+                return self.member(self.python_value(owner), node)
+            case ast.Set([spliced]):
+                return self.python.evaluate(spliced)
+        raise self.error(node, "expected a name")
+
+    def member(self, owner: Any, node: ast.Attribute) -> Any:
+        value = getattr(owner, node.attr, UNDEFINED)
+        if value is UNDEFINED:
+            raise self.error(node, f"`{ast.unparse(node.value)}` has no attribute `{node.attr}`")
+        return value
+
+    def embed(self, value: Any, node: ast.expr) -> Expr:
+        """A variable or a Python value as an expression."""
+        span = self.span(node)
+        match value:
+            case Variable():
+                self.check_live([value.name], node)
+                if value.type.is_control:
+                    return Var(value.name, value.type, span=span)
+                return Read(value.name, (), value.type, span=span)
+            case bool():
+                return Const(value, Scalar.BOOL, span=span)
+            case int() | numbers.Integral():
+                return Const(int(value), Scalar.INT, span=span)
+            case float() | numbers.Real():
+                return Const(float(value), Scalar.LITERAL, span=span)
+            case QuotedExpr(e):
+                metaprogramming.check_size(e, self.depth, span)
+                self.check_live(expr_symbols(e), node)
+                return replace(e, tag=object())
+            case QuotedBlock():
+                raise self.error(node, "quoted statements cannot stand for an expression")
+        if isinstance(node, ast.Constant):
+            raise self.type_error(node, "a literal must be a number, `True` or `False`")
+        what = "not declared in the procedure, and in Python it is" * isinstance(node, ast.Name)
+        raise self.error(
+            node,
+            f"`{ast.unparse(node)}` is {what or 'a Python value'} of type {type(value).__name__}",
+            "only an int, a float, a bool or a quoted expression can be captured",
+        )
+
+    def check_live(self, names: Iterable[Sym], node: ast.AST) -> None:
+        if gone := sorted(name.text for name in names if name not in self.scope.live):
+            raise self.error(node, f"`{gone[0]}` is used outside the scope that declares it")
+
+    def attribute(self, node: ast.Attribute) -> Expr:
+        owner = self.python_value(node.value)
+        if not isinstance(owner, Config):
+            return self.embed(self.member(owner, node), node)
+        config, field = self.config_field(owner, node)
+        return ReadConfig(config, field, config.lookup_type(field), span=self.span(node))
+
+    def config_field(self, config: Any, node: ast.Attribute) -> ConfigField:
+        if not isinstance(config, Config):
+            raise self.error(node.value, f"`{ast.unparse(node.value)}` is not a config")
+        if not config.has_field(node.attr):
+            fields = ", ".join(name for name, _ in config.fields())
+            message = f"config {config.name()} has no field `{node.attr}`"
+            raise self.error(node, message, f"its fields are {fields}")
+        return config, node.attr
+
+    def scalar_type(self, node: ast.expr) -> Scalar:
+        if isinstance(node, ast.Name) and node.id in SCALARS_BY_NAME:
+            return SCALARS_BY_NAME[node.id]
+        if isinstance(node, ast.Name):
+            value = self.scope.lookup_python(node.id)
+        else:
+            value = self.python_value(node) if isinstance(node, ast.Set | ast.Attribute) else None
+        if kind := named_type(value):
+            return kind
+        shown = value if isinstance(value, str) else ast.unparse(node)
+        types = ", ".join(SCALARS_BY_NAME)
+        raise self.error(node, f"`{shown}` is not a type", f"the types are {types}")
+
+    # Buffers
+
+    def array(self, node: ast.expr) -> Variable:
+        """The buffer that `stride` or `aligned` asks about."""
+        e = self.expr(node)
+        if not isinstance(e, Read) or not self.types.rank(e):
+            raise self.type_error(node, "expected the name of an array or a window")
+        return self.scope.variables[e.name]
+
+    def access(self, node: ast.Subscript) -> Read | Window:
+        base = self.expr(node.value, 0) if not isinstance(node.value, ast.Subscript) else None
+        if not isinstance(base, Var | Read) or (isinstance(base, Read) and base.idx):
+            hint = "give all the indices at once, as in `x[i, j]`"
+            raise self.error(node.value, "only the name of a buffer can be indexed", hint)
+        buffer = self.scope.variables[base.name]
+        written = self.subscripts(node)
+        if len(written) > len(buffer.shape):
+            has = f"has rank {len(buffer.shape)}" if buffer.shape else "is not an array"
+            raise self.type_error(node, f"too many indices: `{buffer.name}` {has}")
+        span = self.span(node)
+        written += [slice(None)] * (len(buffer.shape) - len(written))
+        idx = tuple([_filled(part, extent, span) for part, extent in zip(written, buffer.shape)])
+        kind = Window if any(isinstance(part, slice) for part in written) else Read
+        return kind(buffer.name, idx, buffer.type, span=span)
+
+    def subscripts(self, node: ast.Subscript) -> list[Expr | slice]:
+        """Indices, and slices whose bounds are indices or None."""
+        parts: list[Expr | slice] = []
+        for part in subscript_parts(node):
+            if isinstance(part, ast.Slice):
+                if part.step:
+                    raise self.error(part, "a window has no step")
+                lo, hi = [bound and self.index(bound) for bound in (part.lower, part.upper)]
+                parts.append(slice(lo, hi))
+            elif isinstance(part, ast.Name | ast.Set):
+                value = self.value(part)
+                values = value if isinstance(value, tuple) else (value,)
+                parts += [self.embed_subscript(item, part) for item in values]
+            else:
+                parts.append(self.types.index(self.expr(part)))
+        return parts
+
+    def embed_subscript(self, value: Any, node: ast.expr) -> Expr | slice:
+        if not isinstance(value, slice):
+            return self.types.index(self.embed(value, node))
+        if value.step is not None:
+            raise self.error(node, "a window has no step")
+        lo, hi = [
+            None if bound is None else self.types.index(self.embed(bound, node))
+            for bound in (value.start, value.stop)
+        ]
+        return slice(lo, hi)
+
+    def bounds(self, node: ast.Call) -> tuple[Expr, Expr]:
+        """The two arguments of `seq` and its likes."""
+        if len(node.args) != 2 or node.keywords:
+            name = ast.unparse(node.func)
+            raise self.error(node, f"`{name}` takes two bounds", f"write `{name}(lo, hi)`")
+        return self.index(node.args[0]), self.index(node.args[1])
+
+    def operand(self, node: ast.expr) -> Expr:
+        """An operand of a no-op: anything at all, or a range."""
+        match node:
+            case ast.Call(ast.Name("seq")):
+                return build.interval(*self.bounds(node), self.span(node))
+        return self.types.operand(self.expr(node))
+
+
+def _filled(part: Expr | slice, extent: Expr, span: Span | None) -> Expr | Interval:
+    if isinstance(part, slice):
+        return build.interval(part.start or 0, part.stop or extent, span)
+    return part

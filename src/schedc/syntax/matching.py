@@ -1,0 +1,245 @@
+"""Whether a piece of the IR fits a pattern. docs/patterns.md states the rules."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from typing import Any
+
+from schedc.ir.equivalence import fold_negated_literal
+from schedc.ir.extern import Extern
+from schedc.ir.hints import is_noop, is_pass
+from schedc.ir.nodes import (
+    Alloc,
+    Assign,
+    Bitcast,
+    Call,
+    Cast,
+    Const,
+    Expr,
+    ExternCall,
+    For,
+    If,
+    Interval,
+    Noop,
+    Op,
+    Read,
+    ReadConfig,
+    Reduce,
+    Stmt,
+    Stride,
+    Var,
+    Window,
+    WindowStmt,
+    WriteConfig,
+)
+from schedc.ir.operators import OPERATORS
+from schedc.ir.scalars import Scalar
+from schedc.ir.traverse import Block
+from schedc.syntax.python_scope import caller_values
+from schedc.syntax.spelling import BUILTIN_NUMBERS, OPERATOR_NAMES, subscript_parts
+
+STATEMENT_KINDS: dict[type, tuple[type, ...]] = {
+    ast.Assign: (Assign, WindowStmt, WriteConfig),
+    ast.AugAssign: (Reduce,),
+    ast.AnnAssign: (Alloc,),
+    ast.For: (For,),
+    ast.If: (If,),
+    ast.Pass: (Noop,),
+    ast.Expr: (Call, Noop),
+}
+"""The statements that each form of pattern can match."""
+
+
+def is_hole(pattern: ast.AST) -> bool:
+    if isinstance(pattern, ast.Expr):
+        pattern = pattern.value
+    return isinstance(pattern, ast.Name) and pattern.id == "_"
+
+
+def _is_named(pattern: ast.expr, name: object) -> bool:
+    return isinstance(pattern, ast.Name) and pattern.id in ("_", str(name))
+
+
+def _number(pattern: ast.expr) -> Any:
+    """The value of a literal pattern, or None."""
+    match pattern:
+        case ast.Constant(value):
+            return value
+        case ast.Name(name):
+            return BUILTIN_NUMBERS.get(name)
+        case ast.UnaryOp(ast.USub(), ast.Constant() | ast.Name() as operand):
+            value = _number(operand)
+            return None if value is None else -value
+    return None
+
+
+def _is_literal(pattern: ast.expr, e: Const) -> bool:
+    value = _number(pattern)
+    if value is None or isinstance(value, bool) != (e.type is Scalar.BOOL):
+        return False
+    return bool(value == e.value or (value != value and e.value != e.value))
+
+
+def _has_option(pattern: ast.Call, name: str, value: bool) -> bool:
+    """A call pattern that leaves its option out fits either value."""
+    return all(
+        keyword.arg == name and (is_hole(keyword.value) or _number(keyword.value) is value)
+        for keyword in pattern.keywords
+    )
+
+
+def _is_field(pattern: ast.expr, node: ReadConfig | WriteConfig) -> bool:
+    return (
+        isinstance(pattern, ast.Attribute)
+        and _is_named(pattern.value, node.config.name())
+        and pattern.attr in ("_", node.field)
+    )
+
+
+class Matcher:
+    """It lasts for one search, and remembers which names are externs in the user's scope."""
+
+    def __init__(self) -> None:
+        self.externs: dict[str, Extern | None] = {}
+
+    def extern(self, name: str) -> Extern | None:
+        if name not in self.externs:
+            value = next(caller_values(name), None)
+            self.externs[name] = value if isinstance(value, Extern) else None
+        return self.externs[name]
+
+    def sequence(
+        self, patterns: Sequence[ast.stmt], block: Block, start: int, stop: int
+    ) -> int | None:
+        """Where a match that begins at `start` ends."""
+        position, skipping = start, False
+        for pattern in patterns:
+            if is_hole(pattern):
+                skipping = True
+                continue
+            while position < stop and not self.statement(pattern, block[position]):
+                s = block[position]
+                if not skipping and (not is_noop(s) or is_pass(s)):
+                    return None
+                position += 1
+            if position == stop:
+                return None
+            position, skipping = position + 1, False
+        if skipping:
+            return stop if position < stop else None
+        return position
+
+    def body(self, patterns: Sequence[ast.stmt], block: Block) -> bool:
+        return self.sequence(patterns, block, 0, len(block)) is not None
+
+    def statement(self, pattern: ast.stmt, s: Stmt) -> bool:
+        match pattern, s:
+            case ast.For(target, bounds, body), For():
+                return (
+                    _is_named(target, s.name) and self.bounds(bounds, s) and self.body(body, s.body)
+                )
+            case (ast.Assign([target], value), Assign()) | (
+                ast.AugAssign(target, _, value),
+                Reduce(),
+            ):
+                return self.access(target, s.target) and self.expr(value, s.rhs)
+            case ast.Assign([target], value), WindowStmt():
+                return _is_named(target, s.name) and self.expr(value, s.rhs)
+            case ast.Assign([target], value), WriteConfig():
+                return _is_field(target, s) and self.expr(value, s.rhs)
+            case ast.AnnAssign(target, annotation), Alloc():
+                return _is_named(target, s.name) and self.extents(annotation, s)
+            case ast.If(test, body, orelse), If():
+                fits = self.expr(test, s.cond) and self.body(body, s.body)
+                return fits and self.body(orelse, s.orelse)
+            case ast.Expr(ast.Call(name) as call), Call():
+                return _is_named(name, s.callee.name) and _has_option(call, "required", s.required)
+            case ast.Expr(ast.Call(ast.Name("noop"), args) as call), Noop():
+                enough = len(args) <= len(s.args) or all(map(is_hole, args[len(s.args) :]))
+                return (
+                    enough
+                    and self.exprs(args, s.args)
+                    and _has_option(call, "required", s.required)
+                )
+            case ast.Pass(), _:
+                return is_pass(s)
+        return False
+
+    def bounds(self, pattern: ast.expr, node: For | Interval) -> bool:
+        if isinstance(pattern, ast.Call):
+            return self.exprs(pattern.args, (node.lo, node.hi))
+        return is_hole(pattern)
+
+    def extents(self, pattern: ast.expr, s: Alloc) -> bool:
+        if isinstance(pattern, ast.BinOp):
+            pattern = pattern.left
+        return not isinstance(pattern, ast.Subscript) or self.exprs(
+            subscript_parts(pattern), s.shape
+        )
+
+    def exprs(self, patterns: Sequence[ast.expr], exprs: Sequence[Expr]) -> bool:
+        """Lists are compared as far as the shorter one goes."""
+        return all(map(self.expr, patterns, exprs))
+
+    def access(self, pattern: ast.expr, e: Var | Read | Window) -> bool:
+        if not isinstance(pattern, ast.Subscript):
+            return not isinstance(e, Window) and _is_named(pattern, e.name)
+        parts = subscript_parts(pattern)
+        if not _is_named(pattern.value, e.name):
+            return False
+        if isinstance(e, Window) and not any(isinstance(part, ast.Slice) for part in parts):
+            return len(parts) == 1 and is_hole(parts[0])
+        return self.exprs(parts, () if isinstance(e, Var) else e.idx)
+
+    def expr(self, pattern: ast.expr, e: Expr) -> bool:
+        match pattern, e:
+            case ast.Name("_"), _:
+                return True
+            case _, Var() | Read() | Window():
+                return self.access(pattern, e)
+            case _, Const():
+                return _is_literal(pattern, e)
+            case ast.BinOp(left, op, right), Op():
+                return OPERATOR_NAMES.get(type(op)) == e.op and self.exprs((left, right), e.args)
+            case ast.UnaryOp(ast.USub(), operand), Op("neg"):
+                folded = fold_negated_literal(e)
+                is_literal = isinstance(folded, Const) and _is_literal(pattern, folded)
+                return is_literal or self.expr(operand, e.args[0])
+            case ast.Compare(left, [op], [right]), Op():
+                return OPERATOR_NAMES.get(type(op)) == e.op and self.exprs((left, right), e.args)
+            case ast.Compare(left, [*ops, op], [*middle, right]), Op("and"):
+                parts = ast.Compare(left, ops, middle), ast.Compare(middle[-1], [op], [right])
+                return self.exprs(parts, e.args)
+            case ast.BoolOp(op, [*rest, last]), Op() if OPERATOR_NAMES[type(op)] == e.op:
+                return self.exprs((ast.BoolOp(op, rest) if rest[1:] else rest[0], last), e.args)
+            case ast.Attribute(), ReadConfig():
+                return _is_field(pattern, e)
+            case ast.Slice(lo, hi), Interval():
+                return all(self.expr(p, bound) for p, bound in ((lo, e.lo), (hi, e.hi)) if p)
+            case ast.Call(ast.Name(name)), _:
+                return self.call(name, pattern, e)
+        return False
+
+    def call(self, name: str, pattern: ast.Call, e: Expr) -> bool:
+        args = pattern.args
+        match e:
+            case Op() if (op := OPERATORS[e.op]).precedence is None:
+                fits = name in ("_", op.approximates or op.name)
+                fits = fits and _has_option(pattern, "approx", op.approximates is not None)
+                return fits and self.exprs(args, e.args)
+            case _ if pattern.keywords:
+                return False
+            case ExternCall():
+                fits = name in ("_", e.function.name()) or self.extern(name) is e.function
+                return fits and self.exprs(args, e.args)
+            case Cast():
+                return name in ("_", e.type.spelling) and self.exprs(args, [e.arg])
+            case Bitcast() if name == "bitcast":
+                return all(map(_is_named, args, [e.type])) and self.exprs(args[1:], [e.arg])
+            case Stride() if name == "stride":
+                dim = Const(e.dim, Scalar.INT)
+                return all(map(_is_named, args, [e.name])) and self.exprs(args[1:], [dim])
+            case Interval() if name == "seq":
+                return self.bounds(pattern, e)
+        return False

@@ -1,0 +1,105 @@
+"""What each name means at a point in a procedure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from schedc.ir import build
+from schedc.ir.binding import Declaration
+from schedc.ir.node import Sym
+from schedc.ir.nodes import Alloc, Const, Expr, Interval, Param, Stmt, WindowStmt
+from schedc.ir.scalars import Scalar
+from schedc.syntax.python_scope import PythonScope
+
+UNDEFINED: Any = object()
+
+
+@dataclass(frozen=True, slots=True)
+class Variable:
+    """A name that the procedure declares. Python code inside the procedure sees it as this."""
+
+    name: Sym
+    type: Scalar
+    shape: tuple[Expr, ...] = ()
+    argument: Sym | None = None  # the parameter that it is, or that it is a window of
+
+
+@dataclass(frozen=True, slots=True)
+class QuotedExpr:
+    """The Python value of `~{e}`. Its types are settled where it is spliced in."""
+
+    expr: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class QuotedBlock:
+    """The Python value that `with schedc as name:` binds."""
+
+    statements: tuple[Stmt, ...]
+
+
+def _extent(part: Interval) -> Expr:
+    starts_at_zero = isinstance(part.lo, Const) and part.lo.value == 0
+    return part.hi if starts_at_zero else build.sub(part.hi, part.lo)
+
+
+class Scope:
+    """Layers of names, innermost last, over the Python scope. The innermost binding wins."""
+
+    def __init__(self, python: PythonScope) -> None:
+        self.python = python
+        self.layers: list[dict[str, Any]] = [{}]
+        self.variables: dict[Sym, Variable] = {}  # all that were ever declared
+        self.live: dict[Sym, None] = {}  # those of the blocks still open, hidden ones included
+
+    def lookup(self, name: str) -> Any:
+        """A `Variable`, a Python value, or `UNDEFINED`."""
+        for layer in reversed(self.layers):
+            if name in layer:
+                return layer[name]
+        return self.python.get(name, UNDEFINED)
+
+    def lookup_python(self, name: str) -> Any:
+        """What a name means where no variable can stand, as in `name(...)`."""
+        for layer in reversed(self.layers):
+            if name in layer and not isinstance(layer[name], Variable):
+                return layer[name]
+        return self.python.get(name, UNDEFINED)
+
+    def bind(self, variable: Variable) -> None:
+        self.layers[-1][variable.name.text] = self.variables[variable.name] = variable
+        self.live[variable.name] = None
+
+    def declare(self, d: Declaration) -> None:
+        match d:
+            case Param():
+                self.bind(Variable(d.name, d.type, d.shape, d.name))
+            case Alloc():
+                self.bind(Variable(d.name, d.type, d.shape))
+            case WindowStmt():
+                shape = tuple([_extent(part) for part in d.rhs.idx if isinstance(part, Interval)])
+                self.bind(Variable(d.name, d.rhs.type, shape, self.variables[d.rhs.name].argument))
+            case _:
+                self.bind(Variable(d.name, Scalar.INDEX))
+
+    @contextmanager
+    def layer(self, names: dict[str, Any]) -> Iterator[None]:
+        self.layers.append(names)
+        try:
+            yield
+        finally:
+            self.layers.pop()
+
+    @contextmanager
+    def block(self) -> Iterator[None]:
+        """What is declared within ends with it."""
+        outer = len(self.live)
+        try:
+            with self.layer({}):
+                yield
+        finally:
+            while len(self.live) > outer:
+                self.live.popitem()

@@ -1,0 +1,141 @@
+"""The lark parser of strings.lark, which builds Python's own syntax trees."""
+
+from __future__ import annotations
+
+import ast
+import os
+import sys
+import unicodedata
+import zlib
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import lark
+from lark.indenter import Indenter
+
+from schedc.syntax.spelling import OPERATOR_NAMES
+
+_FOLDER = os.path.dirname(__file__)
+_OPERATORS: dict[str, Any] = {
+    **{name: kind for kind, name in OPERATOR_NAMES.items()},
+    **{"!=": ast.NotEq, "//": ast.FloorDiv, "**": ast.Pow, "@": ast.MatMult},
+}
+_LOAD = ast.Load()
+
+
+def _name(token: str) -> str:
+    return unicodedata.normalize("NFKC", str(token))  # as Python does
+
+
+class _TreeBuilder(lark.Transformer[lark.Token, Any]):
+    def statements(self, parts: list[Any]) -> list[ast.stmt]:
+        return [s for part in parts for s in (part if isinstance(part, list) else [part])]
+
+    def for_stmt(self, parts: list[Any]) -> ast.stmt:
+        return ast.For(parts[0], parts[1], parts[2], [])
+
+    def if_stmt(self, parts: list[Any]) -> ast.stmt:
+        return ast.If(parts[0], parts[1], self.statements([parts[2] or []]))
+
+    def expr_stmt(self, parts: list[Any]) -> ast.stmt:
+        return ast.Expr(parts[0])
+
+    def assign(self, parts: list[Any]) -> ast.stmt:
+        return ast.Assign(parts[:1], parts[1])
+
+    def reduce(self, parts: list[Any]) -> ast.stmt:
+        return ast.AugAssign(parts[0], ast.Add(), parts[1])
+
+    def alloc(self, parts: list[Any]) -> ast.stmt:
+        return ast.AnnAssign(parts[0], parts[1], None, 1)
+
+    def pass_stmt(self, _: list[Any]) -> ast.stmt:
+        return ast.Pass()
+
+    def disjunction(self, parts: list[Any]) -> Any:
+        return ast.BoolOp(ast.Or(), parts) if parts[1:] else parts[0]
+
+    def conjunction(self, parts: list[Any]) -> ast.expr:
+        return ast.BoolOp(ast.And(), parts)
+
+    def logical_not(self, parts: list[Any]) -> ast.expr:
+        return ast.UnaryOp(ast.Not(), parts[0])
+
+    def comparison(self, parts: list[Any]) -> ast.expr:
+        return ast.Compare(parts[0], [_OPERATORS[op]() for op in parts[1::2]], parts[2::2])
+
+    def binary(self, parts: list[Any]) -> ast.expr:
+        return ast.BinOp(parts[0], _OPERATORS[parts[1]](), parts[2])
+
+    def minus(self, parts: list[Any]) -> ast.expr:
+        return ast.UnaryOp(ast.USub(), parts[0])
+
+    def number(self, parts: list[Any]) -> ast.expr:
+        text = str(parts[0])
+        is_float = text[1:2].lower() != "x" and any(mark in text for mark in ".eE")
+        return ast.Constant(float(text) if is_float else int(text, 0))
+
+    def name(self, parts: list[Any]) -> ast.expr:
+        name = _name(parts[0])
+        return ast.Constant(name == "True") if name in ("True", "False") else ast.Name(name, _LOAD)
+
+    def attribute(self, parts: list[Any]) -> ast.expr:
+        return ast.Attribute(parts[0], _name(parts[1]), _LOAD)
+
+    def subscript(self, parts: list[Any]) -> ast.expr:
+        return ast.Subscript(parts[0], ast.Tuple(parts[1:], _LOAD), _LOAD)
+
+    def slice(self, parts: list[Any]) -> ast.expr:
+        return ast.Slice(parts[0], parts[1], None)
+
+    def call(self, parts: list[Any]) -> ast.expr:
+        args = [part for part in parts[1:] if not isinstance(part, ast.keyword)]
+        return ast.Call(parts[0], args, [part for part in parts if isinstance(part, ast.keyword)])
+
+    def keyword(self, parts: list[Any]) -> ast.keyword:
+        return ast.keyword(ast.unparse(parts[0]), parts[1])
+
+    def generated(self, parts: list[Any]) -> ast.expr:
+        return ast.GeneratorExp(parts[0], parts[1:])
+
+    def generator(self, parts: list[Any]) -> ast.comprehension:
+        return ast.comprehension(parts[0], parts[1], [], 0)
+
+
+class _Indenter(Indenter):
+    NL_type = "_NL"
+    OPEN_PAREN_types = ["LPAR", "LSQB"]
+    CLOSE_PAREN_types = ["RPAR", "RSQB"]
+    INDENT_type = "_INDENT"
+    DEDENT_type = "_DEDENT"
+    tab_len = 8
+
+
+@cache
+def parser() -> lark.Lark:
+    """Building the tables costs more than a whole schedule, so they are kept beside the bytecode.
+
+    The file is trusted as far as the bytecode is, and appears whole or not at all.
+    """
+    with open(os.path.join(_FOLDER, "strings.lark"), encoding="utf-8") as file:
+        grammar = file.read()
+
+    def load(tables: str | bool) -> lark.Lark:
+        return lark.Lark(
+            grammar, parser="lalr", postlex=_Indenter(), transformer=_TreeBuilder(), cache=tables
+        )
+
+    version = (
+        f"{zlib.crc32(grammar.encode()):08x}.{lark.__version__}.{sys.implementation.cache_tag}"
+    )
+    tables = os.path.join(_FOLDER, "__pycache__", f"strings.{version}.tables")
+    if os.path.exists(tables):
+        return load(tables)
+    if not os.access(os.path.dirname(tables), os.W_OK):
+        return load(False)
+    draft = f"{tables}.{os.getpid()}"
+    built = load(draft)
+    with suppress(OSError):
+        os.replace(draft, tables)
+    return built
