@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import ast
-import os
+import io
 import sys
 import unicodedata
-import zlib
-from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import lark
 from lark.indenter import Indenter
 
+from schedc.runtime.cache import cached
 from schedc.syntax.spelling import OPERATOR_NAMES
+from schedc.version import __version__
 
-_FOLDER = os.path.dirname(__file__)
+_GRAMMAR = Path(__file__).with_name("strings.lark")
 _OPERATORS: dict[str, Any] = {
     **{name: kind for kind, name in OPERATOR_NAMES.items()},
     **{"!=": ast.NotEq, "//": ast.FloorDiv, "**": ast.Pow, "@": ast.MatMult},
@@ -114,28 +115,16 @@ class _Indenter(Indenter):
 
 @cache
 def parser() -> lark.Lark:
-    """Building the tables costs more than a whole schedule, so they are kept beside the bytecode.
+    """Building the tables takes longer than many a schedule, so they go in the build cache."""
+    grammar = _GRAMMAR.read_text(encoding="utf-8")
 
-    The file is trusted as far as the bytecode is, and appears whole or not at all.
-    """
-    with open(os.path.join(_FOLDER, "strings.lark"), encoding="utf-8") as file:
-        grammar = file.read()
+    def build() -> bytes:
+        saved = io.BytesIO()
+        lark.Lark(
+            grammar, parser="lalr", lexer="basic", postlex=_Indenter(), transformer=_TreeBuilder()
+        ).save(saved)
+        return saved.getvalue()
 
-    def load(tables: str | bool) -> lark.Lark:
-        return lark.Lark(
-            grammar, parser="lalr", postlex=_Indenter(), transformer=_TreeBuilder(), cache=tables
-        )
-
-    version = (
-        f"{zlib.crc32(grammar.encode()):08x}.{lark.__version__}.{sys.implementation.cache_tag}"
-    )
-    tables = os.path.join(_FOLDER, "__pycache__", f"strings.{version}.tables")
-    if os.path.exists(tables):
-        return load(tables)
-    if not os.access(os.path.dirname(tables), os.W_OK):
-        return load(False)
-    draft = f"{tables}.{os.getpid()}"
-    built = load(draft)
-    with suppress(OSError):
-        os.replace(draft, tables)
-    return built
+    tables = cached([grammar, lark.__version__, __version__, sys.version], ".tables", build)
+    with tables.open("rb") as file:
+        return lark.Lark.load(file)
