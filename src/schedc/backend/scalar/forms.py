@@ -140,4 +140,6 @@ def bitcast_form(source: Scalar, destination: Scalar) -> Form:
         return _UNCHANGED
     if {source, destination}.isdisjoint((Scalar.F16, *_NATIVE_FLOATS)):  # both are integers in C
         return _cast(destination)
+    if source is Scalar.F16:
+        return call_form("schedc_f16_as_ui16", 1).then(bitcast_form(Scalar.UI16, destination))
     return call_form(f"schedc_{source}_as_{destination}", 1)

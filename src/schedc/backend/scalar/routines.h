@@ -57,7 +57,22 @@ SCHEDC_INLINE float schedc_abs_f32(float x) { return __builtin_fabsf(x); }
 SCHEDC_INLINE double schedc_abs_f64(double x) { return __builtin_fabs(x); }
 
 // schedc_sqrt_f32
-SCHEDC_INLINE float schedc_sqrt_f32(float x) { return __builtin_sqrtf(x); }
+SCHEDC_INLINE float schedc_sqrt_f32(float x) {
+#ifndef __hexagon__
+  return __builtin_sqrtf(x);
+#else /* It has no such instruction. Find the root of the significand, one bit at a time. */
+  if (!(x > 0 && x < __builtin_huge_valf())) return x < 0 ? __builtin_nanf("") : x;
+  bool small = x < 1;
+  uint32_t bits = schedc_f32_as_ui32(small ? x * 0x1p64f : x) + (127u << 23), root = 0;
+  uint32_t rest = ((bits & 0x7fffff) | 0x800000) << (1 + (bits >> 23 & 1));
+  for (uint32_t bit = 1 << 24; bit; bit >>= 1, rest *= 2) {
+    bool fits = 2 * root + bit <= rest;
+    rest -= fits ? 2 * root + bit : 0;
+    root += fits ? bit : 0;
+  }
+  return schedc_ui32_as_f32((((bits >> 24) - (small ? 33 : 1)) << 23) + ((root + 1) >> 1));
+#endif
+}
 
 // schedc_sqrt_f64
 SCHEDC_INLINE double schedc_sqrt_f64(double x) { return __builtin_sqrt(x); }
@@ -102,6 +117,16 @@ SCHEDC_INLINE float schedc_fma_f32(float a, float b, float c) {
 // schedc_fma_f64
 SCHEDC_INLINE double schedc_fma_f64(double a, double b, double c) { return __builtin_fma(a, b, c); }
 
+// schedc_f16_as_ui16
+SCHEDC_INLINE uint16_t schedc_f16_as_ui16(_Float16 x) {
+  union { _Float16 from; uint16_t to; } pun = {x};
+  uint16_t bits = pun.to;
+#if defined(__clang__) && !defined(_Float16) && !SCHEDC_HAS_F16_CONVERSION
+  __asm__("" : "+r"(bits)); /* or clang turns masks of the sign into library calls on halves */
+#endif
+  return bits;
+}
+
 // schedc_f32_from_f16
 SCHEDC_INLINE float schedc_f32_from_f16(_Float16 x) {
 #if defined(__CUDA_ARCH__)
@@ -109,7 +134,11 @@ SCHEDC_INLINE float schedc_f32_from_f16(_Float16 x) {
   __asm__("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(x.bits));
   return y;
 #elif SCHEDC_HAS_F16_CONVERSION
-  return (float)x;
+  float y = (float)x;
+#if defined(__F16C__) && !defined(__clang__)
+  __asm__("" : "+x"(y)); /* or gcc joins this with a cast to double, into a library call */
+#endif
+  return y;
 #else
   return schedc_soft_f32_from_f16(schedc_f16_as_ui16(x));
 #endif
