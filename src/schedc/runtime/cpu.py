@@ -1,0 +1,65 @@
+"""What the host's processor can run."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from functools import cache
+
+# The kernel's and macOS's names for what compilers call otherwise.
+_ALIASES = {
+    "asimd": "neon",
+    "advsimd": "neon",
+    "asimdhp": "fp16",
+    "asimddp": "dotprod",
+    "pni": "sse3",
+    "sse4_1": "sse4.1",
+    "sse4_2": "sse4.2",
+    "avx1_0": "avx",
+}
+
+
+def architecture() -> str:
+    """`x86_64`, `aarch64`, `riscv64`, ..."""
+    machine = os.uname().machine if hasattr(os, "uname") else "unknown"
+    return {"arm64": "aarch64", "amd64": "x86_64"}.get(machine, machine)
+
+
+@cache
+def cpu_features() -> frozenset[str]:
+    """The instruction sets that this host runs, such as `avx2`, `avx512f`, `neon` and `sve`."""
+    found = _darwin_features() if sys.platform == "darwin" else parse_cpuinfo(_cpuinfo())
+    return frozenset(found | {_ALIASES[name] for name in found & _ALIASES.keys()})
+
+
+@cache
+def cpu_identity() -> str:
+    """All that `-march=native` depends on: the features, and the model that it tunes for."""
+    model = re.findall(r"^(?:model name|CPU part|uarch)\s*:.*", _cpuinfo(), re.MULTILINE)
+    return " ".join([architecture(), *model, *sorted(cpu_features())])
+
+
+def parse_cpuinfo(text: str) -> set[str]:
+    if isa := re.search(r"^isa\s*:\s*rv\d+([a-z]*)", text, re.MULTILINE):
+        return {"rvv"} if "v" in isa[1] else set()
+    flags = re.search(r"^(?:flags|Features)\s*:(.*)", text, re.MULTILINE)
+    return set(flags[1].split()) if flags else set()
+
+
+@cache
+def _cpuinfo() -> str:
+    """The first processor's entry. Reading all of a large machine's takes tens of milliseconds."""
+    try:
+        with open("/proc/cpuinfo", encoding="ascii", errors="replace") as file:
+            return "".join(iter(lambda: file.readline().lstrip("\n"), ""))
+    except OSError:
+        return ""
+
+
+def _darwin_features() -> set[str]:
+    import subprocess
+
+    listing = subprocess.run(["/usr/sbin/sysctl", "hw.optional"], capture_output=True, text=True)
+    names = re.findall(r"(?:\.|FEAT_)([A-Za-z0-9_]+): 1$", listing.stdout, re.MULTILINE)
+    return {name.lower().removeprefix("feat_") for name in names}

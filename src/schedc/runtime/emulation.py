@@ -1,0 +1,157 @@
+"""Running a kernel in another process, under an emulator or not, through harness.c."""
+
+from __future__ import annotations
+
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from schedc.errors import SchedcValueError, ToolchainError
+from schedc.ir.node import Sym
+from schedc.runtime import arrays
+from schedc.runtime.arrays import Array
+from schedc.runtime.building import build
+from schedc.runtime.conditions import Arguments
+from schedc.runtime.program import Program, shipped_source
+from schedc.runtime.runners import Emulator, Function
+from schedc.runtime.tools import find_compiler, find_program
+
+_IMAGE_ALIGNMENT = 4096  # as in harness.c
+_MARGIN = 256  # bytes between buffers, at least
+_FILLER = 0xFF  # NaN in every float format, so that a stray read shows too
+_FAILURES = {
+    90: "could not read its arguments",
+    91: "has too little memory for the arguments",
+    92: "could not write its results",
+}
+_SHOWN_CHARACTERS = 4000
+
+
+def load(program: Program, emulator: Emulator) -> Function:
+    executable = _build(program, emulator)
+
+    def call(*args: Any, **kwargs: Any) -> None:
+        arguments = program.signature.bind(args, kwargs)
+        image = _Image(arguments)
+        words = program.layout.pack(arguments, image.offsets)
+        _check_range(program, emulator, arguments)
+        addresses = [program.layout.first_word[name] for name in image.offsets]
+        header = [len(words), len(addresses), len(image.bytes), *words, *addresses]
+        message = np.array(header, "<i8").tobytes() + image.bytes.tobytes()
+        answer = _run(program, emulator, executable, message)
+        if len(answer) != 8 * len(words) + len(image.bytes):
+            raise ToolchainError(f"{program.description} stopped before it gave its results")
+        written = [name for name in arguments.arrays if name in program.signature.written]
+        if not image.receive(np.frombuffer(answer, np.uint8, offset=8 * len(words)), written):
+            raise ToolchainError(
+                f"{program.description} wrote outside its outputs",
+                hint="the C of an instruction or a memory does more than its body says",
+            )
+        program.layout.unpack_configs(np.frombuffer(answer, "<i8", len(words)).tolist(), arguments)
+
+    return call
+
+
+def _build(program: Program, emulator: Emulator) -> Path:
+    defines = "#define SCHEDC_FREESTANDING\n" if emulator.freestanding else ""
+    sources = {"kernel": program.source, "harness": defines + shipped_source("harness.c")}
+    if emulator.support:
+        sources["support"] = emulator.support
+    if not emulator.linkers:
+        return program.build(sources, emulator.link_flags, ".elf")
+    linker = find_compiler(emulator.linkers, f"linking for target `{program.target.name}`")
+    objects = [str(program.build({stem: text}, ["-c"], ".o")) for stem, text in sources.items()]
+    return build(linker, [*objects, *emulator.link_flags], {}, ".elf", program.description)
+
+
+def _check_range(program: Program, emulator: Emulator, call: Arguments) -> None:
+    """Where indices are narrower than words, a value that does not fit would change silently."""
+    values = [(f"`{name}`", value) for name, value in call.controls.items()]
+    values += [
+        (f"`{config.name()}.{field}`", value)
+        for (config, field), value in call.configs.items()
+        if config.lookup_type(field).is_index
+    ]
+    for name, value in values:
+        if not -(1 << emulator.index_bits - 1) <= value < 1 << emulator.index_bits - 1:
+            raise SchedcValueError(
+                f"{name} is {value}, but indices have {emulator.index_bits} bits "
+                f"on target `{program.target.name}`"
+            )
+
+
+class _Image:
+    """A call's buffers in one block, each with the strides and the alignment that it has here."""
+
+    def __init__(self, call: Arguments) -> None:
+        self.call = call
+        self.offsets: dict[Sym, int] = {}
+        end = 0
+        for name, array in call.arrays.items():
+            before, span = arrays.reach(array.shape, arrays.element_strides(array))
+            first = end + _MARGIN + before * array.itemsize
+            self.offsets[name] = first + (arrays.address(array) - first) % _IMAGE_ALIGNMENT
+            end = self.offsets[name] + (span - before) * array.itemsize
+        self.bytes = np.full(end + _MARGIN + -end % 8, _FILLER, np.uint8)
+        for name, array in call.arrays.items():
+            self._view(self.bytes, name)[...] = arrays.bits_of(array)
+
+    def _view(self, block: Array, name: Sym) -> Array:
+        bits = arrays.bits_of(self.call.arrays[name])
+        return np.ndarray(bits.shape, bits.dtype, block.data, self.offsets[name], bits.strides)
+
+    def receive(self, block: Array, outputs: list[Sym]) -> bool:
+        """Copy the outputs to the caller's arrays, provided that nothing else has changed."""
+        for name in outputs:
+            self._view(self.bytes, name)[...] = self._view(block, name)
+        if not np.array_equal(self.bytes, block):
+            return False
+        for name in outputs:
+            arrays.bits_of(self.call.arrays[name])[...] = self._view(block, name)
+        return True
+
+
+def _run(program: Program, emulator: Emulator, executable: Path, message: bytes) -> bytes:
+    command = [*emulator.command, str(executable)]
+    command[0] = find_program(command[0]) or command[0]
+    with tempfile.TemporaryDirectory(prefix="schedc-") as folder:
+        if not emulator.freestanding:
+            Path(folder, "input.bin").write_bytes(message)
+        try:
+            done = subprocess.run(
+                command,
+                cwd=folder,
+                input=message if emulator.freestanding else b"",
+                capture_output=True,
+                timeout=emulator.timeout,
+            )
+        except subprocess.TimeoutExpired:
+            raise ToolchainError(
+                f"{program.description} was stopped after {emulator.timeout:g} s",
+                hint="use smaller arguments, or an Emulator with a longer `timeout`",
+            ) from None
+        except OSError as error:
+            raise ToolchainError(f"`{command[0]}` cannot be run: {error.strerror}") from None
+        log = done.stderr.decode(errors="replace")
+        if done.returncode:
+            failure = _failure(done.returncode)
+            raise ToolchainError(
+                f"{program.description} {failure}\n{log[:_SHOWN_CHARACTERS]}".strip()
+            )
+        sys.stderr.write(log)
+        if emulator.freestanding:
+            return done.stdout
+        sys.stdout.write(done.stdout.decode(errors="replace"))
+        output = Path(folder, "output.bin")
+        return output.read_bytes() if output.exists() else b""
+
+
+def _failure(status: int) -> str:
+    if status < 0:
+        return f"was stopped by signal {-status} ({signal.strsignal(-status)})"
+    return _FAILURES.get(status, f"ended with status {status}")
