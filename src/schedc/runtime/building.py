@@ -10,8 +10,8 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from schedc.cache import cached
 from schedc.errors import ToolchainError
-from schedc.runtime.cache import cached
 from schedc.runtime.cpu import cpu_identity
 from schedc.runtime.tools import Compiler
 

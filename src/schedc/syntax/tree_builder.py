@@ -13,7 +13,7 @@ from typing import Any
 import lark
 from lark.indenter import Indenter
 
-from schedc.runtime.cache import cached
+from schedc.cache import cached
 from schedc.syntax.spelling import OPERATOR_NAMES
 from schedc.version import __version__
 
