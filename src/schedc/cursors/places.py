@@ -80,15 +80,15 @@ def children(node: Stmt | Param | Expr) -> tuple[Expr, ...]:
     return node.shape if isinstance(node, Param) else operands(node)
 
 
-def exprs_at(proc: Proc, place: ExprListPlace) -> tuple[Expr, ...]:
-    found = children(owner_at(proc, place.owner))
-    for position in place.route:
+def operands_at(node: Stmt | Param, route: Route) -> tuple[Expr, ...]:
+    found = children(node)
+    for position in route:
         found = operands(found[position])
     return found
 
 
 def expr_at(proc: Proc, place: ExprPlace) -> Expr:
-    return exprs_at(proc, ExprListPlace(place.owner, place.route[:-1]))[place.route[-1]]
+    return operands_at(owner_at(proc, place.owner), place.route[:-1])[place.route[-1]]
 
 
 def walk_routes(node: Stmt | Param | Expr, route: Route = ()) -> Iterator[tuple[Route, Expr]]:

@@ -1,0 +1,63 @@
+"""Versions of a procedure, each linked to the one that it was made from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from schedc.errors import Span
+from schedc.ir.nodes import Proc
+
+
+class Step(NamedTuple):
+    """One operation of a schedule, and the user's line that led to it."""
+
+    name: str
+    describe_arguments: Callable[[], str]  # few steps are ever shown, so the text is made late
+    caller: Span | None
+
+    def __str__(self) -> str:
+        return f"{self.name}({self.describe_arguments()})"
+
+
+class Version:
+    """A procedure, with the version that it was made from and the step that made it.
+
+    Each version also points at one distant ancestor, chosen as in a skew-binary list, so that any
+    ancestor is reached in a logarithmic number of hops.
+    """
+
+    __slots__ = ("depth", "jump", "parent", "proc", "step")
+
+    def __init__(self, proc: Proc, parent: Version | None = None, step: Step | None = None) -> None:
+        self.proc = proc
+        self.parent = parent
+        self.step = step
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.jump: Version | None = parent
+        far = parent.jump if parent else None
+        if parent and far and far.jump and parent.depth - far.depth == far.depth - far.jump.depth:
+            self.jump = far.jump
+
+    def earliest(self, holds: Callable[[Version], bool]) -> Version:
+        """The oldest ancestor of an unbroken run, ending here, of versions for which `holds`."""
+        version = self
+        while version.parent and version.jump:
+            if holds(version.jump):
+                version = version.jump
+            elif version.jump is not version.parent and holds(version.parent):
+                version = version.parent
+            else:
+                break
+        return version
+
+    def descends_from(self, other: Version) -> bool:
+        """True of itself too."""
+        return self.earliest(lambda version: version.depth >= other.depth) is other
+
+    def ancestry(self) -> list[Version]:
+        """Every version from the first to this one."""
+        versions = [self]
+        while parent := versions[-1].parent:
+            versions.append(parent)
+        return versions[::-1]
