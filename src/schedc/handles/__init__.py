@@ -1,0 +1,1 @@
+"""What users hold: procedures and cursors, over the IR."""
