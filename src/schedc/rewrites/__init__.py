@@ -1,0 +1,1 @@
+"""The trusted primitives, one family a file, and the frame that they share."""

@@ -1,0 +1,115 @@
+"""The last step of every primitive: from rewritten IR to a verified new version."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+
+from schedc.analysis.checks import check_region
+from schedc.analysis.usage import written_fields
+from schedc.errors import SchedcError, SchedulingError
+from schedc.handles.procedure import Procedure
+from schedc.handles.upkeep import as_refusal, lost_noops, report_dropped, unproved_noops, without
+from schedc.ir.config import ConfigField
+from schedc.ir.hints import is_noop
+from schedc.ir.limits import require_statement_count
+from schedc.ir.listing import underlined_listing
+from schedc.ir.nodes import Proc, Stmt
+from schedc.ir.paths import Region, rest_of_block, splice, stmts_in
+from schedc.ir.printing import stmt_head
+from schedc.ir.traverse import Block, walk_stmts
+from schedc.ir.verify import (
+    Change,
+    Dangling,
+    find_change,
+    statement_count,
+    verify_change,
+    verify_identities,
+)
+from schedc.rewrites.operation import current_step
+
+
+def edit(
+    proc: Procedure,
+    region: Region,
+    stmts: Iterable[Stmt],
+    *,
+    reprove: bool = False,
+    merges_noops: bool = False,
+    config_changes: Iterable[ConfigField] = (),
+) -> Procedure:
+    """Put `stmts` in the region's place, and `finish`."""
+    new = splice(proc._ir, region, stmts)
+    return finish(
+        proc, new, reprove=reprove, merges_noops=merges_noops, config_changes=config_changes
+    )
+
+
+def finish(
+    proc: Procedure,
+    new: Proc,
+    *,
+    reprove: bool = False,
+    merges_noops: bool = False,
+    config_changes: Iterable[ConfigField] = (),
+) -> Procedure:
+    """The next version of `proc`. What `new` shares with it is not checked again.
+
+    A name that has left its scope is refused, and a hint that has lost its meaning is dropped.
+
+    `reprove` proves the changed statements' bounds, sizes and calls afresh. `merges_noops` says
+    that the rewrite folds like no-ops into one, so fewer is no loss. `config_changes` are the
+    fields that may now hold something else on return.
+    """
+    step, old = current_step(), proc._ir
+    change = find_change(old, new)
+    lost = [] if merges_noops else lost_noops(change.removed, stmts_in(new, change.region))
+    dropped = dict.fromkeys(lost, "the code that it stood in is gone")
+    try:
+        dangling = verify_change(new, change)
+        require_in_scope(dangling)
+        meaningless = {s: f"`{use.name}` is not in scope there" for s, use in dangling}
+        if meaningless:
+            new = without(new, meaningless)
+            change = find_change(old, new)
+        if unproved := unproved_noops(new, _reach(new, change)):
+            new = without(new, unproved)
+            change = find_change(old, new)
+        verify_identities(old, new, change)
+        if reprove:
+            require_proved(new, change.region)
+    except SchedcError as error:
+        error.listing = partial(underlined_listing, new)
+        raise
+    report_dropped(dropped | meaningless | unproved, step.name)
+    return Procedure(new, proc, step, proc._lineage.after(config_changes))
+
+
+def _reach(new: Proc, change: Change) -> Region:
+    """Where what can be proved may have changed: a config write tells on all that follows it."""
+    touched = (*change.removed, *stmts_in(new, change.region))
+    return (
+        rest_of_block(new, (("body", 0),)) if any(map(written_fields, touched)) else change.region
+    )
+
+
+def require_in_scope(dangling: list[Dangling]) -> None:
+    for stmt, use in dangling:
+        if not is_noop(stmt):
+            raise SchedulingError(
+                f"`{stmt_head(stmt)}` would use `{use.name}` where it is not in scope",
+                culprits=[(use, "out of scope after this rewrite")],
+                hint=f"keep the declaration of `{use.name}` before and round its uses; "
+                "lift_alloc and inline_window can help",
+            )
+
+
+def require_proved(proc: Proc, region: Region) -> None:
+    with as_refusal():
+        check_region(proc, region)
+
+
+def require_room(proc: Procedure, stmts: Block, copies: int) -> None:
+    """Refuse, before any is built, that many copies of the statements in the place of one."""
+    size = sum(1 for _ in walk_stmts(stmts))
+    require_statement_count(statement_count(proc._ir) + size * (copies - 1))

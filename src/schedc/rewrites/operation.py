@@ -1,0 +1,142 @@
+"""Declaring a scheduling operation: its arguments, its step in history, and its errors."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from functools import cache, partial, wraps
+from typing import Any, TypeVar
+
+from schedc.cursors.history import Step
+from schedc.errors import Culprit, LimitError, SchedcError, SchedcTypeError, user_line
+from schedc.handles.cursors import BlockCursor, Cursor, GapCursor
+from schedc.handles.procedure import Procedure
+from schedc.ir.listing import underlined_listing
+from schedc.ir.node import Node
+from schedc.ir.nodes import Expr
+from schedc.ir.printing import expr_text
+
+Result = TypeVar("Result")
+
+Arguments = Mapping[str, Any]
+"""The arguments that are converted so far, by name. The procedure is under `proc`."""
+
+Kind = Callable[[Any, Arguments], Any]
+"""Checks one argument and expands its shorthands."""
+
+_current_step: ContextVar[Step | None] = ContextVar("current_step", default=None)
+
+
+def current_step() -> Step:
+    return _current_step.get() or Step("a rewrite", str, user_line())
+
+
+def sched_op(
+    arg_procs: Sequence[Kind | type],
+) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
+    """Declare an operation whose first parameter is a procedure.
+
+    `arg_procs` has a kind for each of the other parameters. The function then gets its arguments
+    checked, with patterns turned into cursors and cursors forwarded.
+    """
+    kinds: list[Kind] = [kind() if isinstance(kind, type) else kind for kind in arg_procs]
+
+    def declare(function: Callable[..., Result]) -> Callable[..., Result]:
+        name = function.__name__
+        signature = cache(partial(inspect.signature, function))
+
+        @wraps(function)
+        def operation(*args: Any, **kwargs: Any) -> Result:
+            arguments: dict[str, Any] = {}
+            token = _current_step.set(Step(name, partial(_describe, arguments), user_line()))
+            try:
+                bound = _convert(signature(), kinds, args, kwargs, arguments)
+                return function(*bound.args, **bound.kwargs)
+            except RecursionError:
+                error = LimitError(
+                    "the procedure is nested too deeply", hint="outline a part of it"
+                )
+                raise _explained(error, name, {}) from None
+            except SchedcError as error:
+                _explained(error, name, arguments)
+                raise
+            finally:
+                _current_step.reset(token)
+
+        operation.__dict__["_is_atomic"] = True
+        return operation
+
+    return declare
+
+
+def is_atomic_scheduling_op(x: object) -> bool:
+    """Whether it was declared with `sched_op`."""
+    return getattr(x, "_is_atomic", False) is True
+
+
+def _convert(
+    signature: inspect.Signature,
+    kinds: Sequence[Kind],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    arguments: dict[str, Any],
+) -> inspect.BoundArguments:
+    """Fills `arguments` as it goes, so that an error can show those that came before."""
+    names = list(signature.parameters)
+    if len(names) != len(kinds) + 1:
+        raise SchedcTypeError(f"sched_op needs {len(names) - 1} kinds, and was given {len(kinds)}")
+    try:
+        bound = signature.bind(*args, **kwargs)
+    except TypeError as error:
+        raise SchedcTypeError(error, hint=f"its parameters are {', '.join(names)}") from None
+    bound.apply_defaults()
+    proc = arguments["proc"] = bound.arguments[names[0]]
+    if not isinstance(proc, Procedure):
+        raise SchedcTypeError(f"the first argument must be a Procedure, not {proc!r}")
+    for name, kind in zip(names[1:], kinds):
+        try:
+            bound.arguments[name] = arguments[name] = kind(bound.arguments[name], arguments)
+        except SchedcError as error:
+            error.message = f"argument `{name}`: {error.message}"
+            raise
+    return bound
+
+
+def _explained(error: SchedcError, name: str, arguments: Arguments) -> SchedcError:
+    """Adds the operation's name, and a listing that at the least underlines its target."""
+    if not error.operation:
+        error.operation = name
+        proc = arguments.get("proc")
+        if isinstance(proc, Procedure) and not error.listing:
+            error.listing = partial(underlined_listing, proc._ir)
+            error.culprits = error.culprits or _targets(list(arguments.values()))
+    return error
+
+
+def _targets(value: object) -> tuple[Culprit, ...]:
+    match value:
+        case list() | BlockCursor():
+            return tuple(culprit for item in value[:8] for culprit in _targets(item))
+        case GapCursor():
+            return ((value.anchor()._node, f"{value.type().name.lower()} this"),)
+        case Cursor() if isinstance(value._node, Node):
+            return ((value._node, ""),)
+    return ()
+
+
+def _describe(arguments: Arguments) -> str:
+    return ", ".join(f"{k}={_readable(value)}" for k, value in arguments.items() if k != "proc")
+
+
+def _readable(value: Any) -> str:
+    match value:
+        case Cursor():
+            return f"`{value._summary()}`"
+        case list() | tuple():
+            return f"[{', '.join(map(_readable, value))}]"
+        case _ if isinstance(value, Expr):
+            return f"`{expr_text(value)}`"
+        case _ if callable(getattr(value, "name", None)):
+            return str(value.name())
+    return repr(value)
