@@ -1,1 +1,89 @@
 """A scheduling-language compiler: plain loops, proven rewrites, fast C."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
+from schedc import stdlib
+from schedc.errors import ConfigError as ConfigError
+from schedc.errors import CursorNavigationError as CursorNavigationError
+from schedc.errors import FragmentSyntaxError as FragmentSyntaxError
+from schedc.errors import InternalError as InternalError
+from schedc.errors import InterpreterError as InterpreterError
+from schedc.errors import InvalidCursorError as InvalidCursorError
+from schedc.errors import LimitError as LimitError
+from schedc.errors import MemGenError as MemGenError
+from schedc.errors import NotEquivalentError as NotEquivalentError
+from schedc.errors import ParseError as ParseError
+from schedc.errors import ParseFragmentError, SchedcError, SchedcWarning, SchedulingError
+from schedc.errors import SchedcAssertionError as SchedcAssertionError
+from schedc.errors import SchedcIndexError as SchedcIndexError
+from schedc.errors import SchedcTypeError as SchedcTypeError
+from schedc.errors import SchedcValueError as SchedcValueError
+from schedc.errors import ToolchainError as ToolchainError
+from schedc.errors import UnificationError as UnificationError
+from schedc.errors import UnsupportedError as UnsupportedError
+from schedc.handles.decorators import config, instr, instr_from_source, proc, proc_from_source
+from schedc.handles.procedure import Procedure, check_equivalent
+from schedc.handles.types import ExoType
+from schedc.ir.config import Config
+from schedc.ir.extern import Extern
+from schedc.ir.memory import DRAM, Memory
+from schedc.version import __version__ as __version__
+
+# These load on first use, which keeps `import schedc` quick.
+_LAZY = {
+    "compile_procs": "schedc.handles.emission",
+    "compile_procs_to_strings": "schedc.handles.emission",
+    "ConfigState": "schedc.runtime.config_state",
+    "Kernel": "schedc.runtime.kernel",
+    "Target": "schedc.runtime.targets",
+    "Compiler": "schedc.runtime.targets",
+    "Runner": "schedc.runtime.runners",
+    "InProcess": "schedc.runtime.runners",
+    "Emulator": "schedc.runtime.runners",
+    "CompileOnly": "schedc.runtime.runners",
+    "cpu_features": "schedc.runtime.cpu",
+    "MemoryError": "schedc.stdlib.replacing",
+}
+
+if TYPE_CHECKING:
+    from schedc.handles.emission import compile_procs, compile_procs_to_strings
+    from schedc.runtime.config_state import ConfigState as ConfigState
+    from schedc.runtime.cpu import cpu_features as cpu_features
+    from schedc.runtime.kernel import Kernel as Kernel
+    from schedc.runtime.runners import CompileOnly as CompileOnly
+    from schedc.runtime.runners import Emulator as Emulator
+    from schedc.runtime.runners import InProcess as InProcess
+    from schedc.runtime.runners import Runner as Runner
+    from schedc.runtime.targets import Compiler as Compiler
+    from schedc.runtime.targets import Target as Target
+    from schedc.stdlib.replacing import MemoryError as MemoryError
+else:
+
+    def __getattr__(name):
+        if name not in _LAZY:
+            raise AttributeError(f"module 'schedc' has no attribute {name!r}")
+        return getattr(_import_module(_LAZY[name]), name)
+
+
+__all__ = [
+    "Config",
+    "DRAM",
+    "ExoType",
+    "Extern",
+    "Memory",
+    "ParseFragmentError",
+    "Procedure",
+    "SchedcError",
+    "SchedcWarning",
+    "SchedulingError",
+    "check_equivalent",
+    "compile_procs",
+    "compile_procs_to_strings",
+    "config",
+    "instr",
+    "instr_from_source",
+    "proc",
+    "proc_from_source",
+    "stdlib",
+]

@@ -1,0 +1,14 @@
+"""The scheduling primitives, and what it takes to declare an operation like them.
+
+Each module of primitives lists them in its `__all__`, and is brought in by one line here.
+"""
+
+# ruff: noqa: F401, F403
+
+from schedc.handles.fragments import FormattedExprStr as FormattedExprStr
+from schedc.rewrites.arguments import ArgOrAllocCursorA as ArgOrAllocCursorA
+from schedc.rewrites.arguments import BlockCursorA as BlockCursorA
+from schedc.rewrites.arguments import BoolA as BoolA
+from schedc.rewrites.arguments import ProcA as ProcA
+from schedc.rewrites.operation import is_atomic_scheduling_op as is_atomic_scheduling_op
+from schedc.rewrites.operation import sched_op as sched_op

@@ -1,0 +1,5 @@
+"""Scalar types as schedules see them."""
+
+from schedc.handles.types import ExoType
+
+__all__ = ["ExoType"]

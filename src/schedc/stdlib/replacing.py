@@ -1,0 +1,230 @@
+"""Replacing code by instructions wherever they fit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from schedc import API_scheduling as primitives
+from schedc import ExoType, Memory, Procedure
+from schedc.API_cursors import (
+    AssignCursor,
+    BinaryOpCursor,
+    BlockCursor,
+    CallCursor,
+    CastCursor,
+    ExprCursor,
+    ExternFunctionCursor,
+    ForCursor,
+    IfCursor,
+    InvalidCursorError,
+    LiteralCursor,
+    PassCursor,
+    ReadCursor,
+    ReduceCursor,
+    StmtCursor,
+    UnaryMinusCursor,
+    WindowExprCursor,
+)
+from schedc.API_scheduling import BlockCursorA, BoolA, ProcA, sched_op
+from schedc.errors import (
+    LimitError,
+    SchedcError,
+    SchedcTypeError,
+    SchedulingError,
+    UnificationError,
+)
+
+__all__ = [
+    "MemoryError",
+    "call_site_mem_aware_replace",
+    "check_call_mem_types",
+    "replace_all",
+    "replace_once",
+]
+
+
+class MemoryError(SchedcError):
+    """A call whose argument lives in another memory than its parameter."""
+
+
+def check_call_mem_types(call_cursor: CallCursor) -> bool:
+    """Whether each argument's memory is its parameter's, or a subclass of that."""
+    if not isinstance(call_cursor, CallCursor):
+        raise SchedcTypeError(f"expected a cursor to a call, not {call_cursor!r}")
+    return all(
+        issubclass(arg.buffer().mem(), param.mem())
+        for param, arg in zip(call_cursor.subproc().args(), call_cursor.args())
+        if param.type().is_numeric() and isinstance(arg, ReadCursor | WindowExprCursor)
+    )
+
+
+@sched_op([BlockCursorA, ProcA, BoolA])
+def call_site_mem_aware_replace(
+    proc: Procedure, block_cursor: BlockCursor, subproc: Procedure, quiet: bool = False
+) -> Procedure:
+    """`replace`, refused with `MemoryError` if any call's memories then mismatch."""
+    proc = primitives.replace(proc, block_cursor, subproc, quiet=quiet)
+    for stmt in _statements(proc.body()):
+        if isinstance(stmt, CallCursor) and not check_call_mem_types(stmt):
+            raise MemoryError(
+                f"an argument of `{stmt.subproc().name()}` is not in the memory that it takes",
+                hint="use set_memory or stage_mem first",
+            )
+    return proc
+
+
+def replace_all(
+    proc: Procedure, subprocs: Procedure | Iterable[Procedure], mem_aware: bool = True
+) -> Procedure:
+    """For each procedure in turn, replace every place that it fits."""
+    return _replace_each(proc, subprocs, mem_aware, once=False)
+
+
+def replace_once(
+    proc: Procedure, subprocs: Procedure | Iterable[Procedure], mem_aware: bool = True
+) -> Procedure:
+    """For each procedure in turn, replace the first place that it fits."""
+    return _replace_each(proc, subprocs, mem_aware, once=True)
+
+
+def _replace_each(
+    proc: Procedure, subprocs: Procedure | Iterable[Procedure], mem_aware: bool, once: bool
+) -> Procedure:
+    library = list(subprocs) if isinstance(subprocs, Iterable) else [subprocs]
+    for item in (proc, *library):
+        ProcA(item, {})
+    BoolA(mem_aware, {})
+    index = None
+    for subproc in library:
+        index = index or _Index(proc)
+        before = proc
+        for block in index.candidates(_body_sketches(subproc), mem_aware):
+            proc = _replaced(proc, block, subproc, mem_aware) or proc
+            if once and proc is not before:
+                break
+        if proc is not before:
+            index = None
+    return proc
+
+
+def _replaced(
+    proc: Procedure, block: BlockCursor, subproc: Procedure, mem_aware: bool
+) -> Procedure | None:
+    try:
+        for stmt in block:
+            proc.forward(stmt)  # an overlapping place may have been replaced already
+        result: Procedure = primitives.replace(proc, block, subproc, quiet=True)
+    except LimitError:
+        raise
+    except (UnificationError, SchedulingError, SchedcTypeError, InvalidCursorError):
+        return None
+    calls = [
+        s for s in result.forward(block) if isinstance(s, CallCursor) and s.subproc() == subproc
+    ]
+    return result if not mem_aware or all(map(check_call_mem_types, calls)) else None
+
+
+def _statements(block: Iterable[StmtCursor]) -> Iterator[StmtCursor]:
+    for stmt in block:
+        yield stmt
+        for inner in _blocks(stmt):
+            yield from _statements(inner)
+
+
+def _blocks(stmt: StmtCursor) -> list[BlockCursor]:
+    orelse = stmt.orelse() if isinstance(stmt, IfCursor) else None
+    body = [stmt.body()] if isinstance(stmt, ForCursor | IfCursor) else []
+    return [*body, orelse] if isinstance(orelse, BlockCursor) else body
+
+
+Operand = tuple[type[Memory], ExoType] | None
+"""A buffer's memory and precision; None for a value that is no buffer."""
+
+
+class _Sketch(NamedTuple):
+    """What must agree before unification is worth trying: all but control values and hints."""
+
+    form: object
+    operands: tuple[Operand, ...]
+
+    def fits(self, wanted: _Sketch, mem_aware: bool) -> bool:
+        return self.form == wanted.form and all(
+            (not mem_aware or issubclass(have[0], want[0]))
+            and (have[1] is want[1] or ExoType.R in (have[1], want[1]))
+            for have, want in zip(self.operands, wanted.operands)
+            if have and want
+        )
+
+
+_NOOP = _Sketch("noop", ())
+
+
+def _joined(head: object, parts: Sequence[_Sketch]) -> _Sketch:
+    operands = tuple([operand for part in parts for operand in part.operands])
+    return _Sketch((head, *[part.form for part in parts]), operands)
+
+
+def _access_sketch(access: ReadCursor | AssignCursor | ReduceCursor) -> _Sketch:
+    return _Sketch("value", ((access.buffer().mem(), access.type()),))
+
+
+def _expr_sketch(e: ExprCursor) -> _Sketch:
+    match e:
+        case BinaryOpCursor():
+            return _joined(e.op(), [_expr_sketch(e.lhs()), _expr_sketch(e.rhs())])
+        case ExternFunctionCursor():
+            return _joined(e.name(), [_expr_sketch(arg) for arg in e.args()])
+        case UnaryMinusCursor() if not isinstance(e.arg(), LiteralCursor):
+            return _joined("negation", [_expr_sketch(e.arg())])
+        case CastCursor():  # one side may leave it to the assignment
+            return _expr_sketch(e.arg())
+        case ReadCursor():
+            return _access_sketch(e)
+    return _Sketch("value", (None,))
+
+
+class _Index:
+    """A procedure's statements by their form, each form's in source order."""
+
+    def __init__(self, proc: Procedure) -> None:
+        self.runs: dict[object, list[tuple[list[tuple[StmtCursor, _Sketch]], int]]] = {}
+        self.body = self._sketch_block(proc.body())
+
+    def _sketch_block(self, block: BlockCursor) -> list[_Sketch]:
+        """No form can hold itself, so statements of one form never nest, and stay in order."""
+        solid: list[tuple[StmtCursor, _Sketch]] = []
+        for stmt in block:
+            if not stmt.is_noop():
+                solid.append((stmt, self._sketch(stmt)))
+                self.runs.setdefault(solid[-1][1].form, []).append((solid, len(solid) - 1))
+            elif isinstance(stmt, PassCursor):
+                self.runs.setdefault(_NOOP.form, []).append(([(stmt, _NOOP)], 0))
+        return [sketch for _, sketch in solid]
+
+    def _sketch(self, stmt: StmtCursor) -> _Sketch:
+        if isinstance(stmt, AssignCursor | ReduceCursor):
+            return _joined(type(stmt), [_access_sketch(stmt), _expr_sketch(stmt.rhs())])
+        inner = [self._sketch_block(block) for block in _blocks(stmt)]
+        return _joined(type(stmt), [_joined(k, parts) for k, parts in enumerate(inner) if parts])
+
+    def candidates(self, wanted: list[_Sketch], mem_aware: bool) -> Iterator[BlockCursor]:
+        for solid, start in self.runs.get(wanted[0].form, ()):
+            run = solid[start : start + len(wanted)]
+            if len(run) == len(wanted) and all(
+                have.fits(want, mem_aware) for (_, have), want in zip(run, wanted)
+            ):
+                block = run[0][0].as_block()
+                while block[-1] != run[-1][0]:
+                    block = block.expand(0, 1)
+                yield block
+
+
+_sketched: WeakKeyDictionary[Procedure, list[_Sketch]] = WeakKeyDictionary()
+
+
+def _body_sketches(subproc: Procedure) -> list[_Sketch]:
+    if subproc not in _sketched:
+        _sketched[subproc] = _Index(subproc).body or [_NOOP]
+    return _sketched[subproc]

@@ -1,0 +1,10 @@
+"""All that a schedule needs: the primitives, the cursor classes, and a few combinators."""
+
+# ruff: noqa: F403
+
+from schedc import Procedure as Procedure
+from schedc import SchedulingError as SchedulingError
+from schedc.API_cursors import *
+from schedc.API_scheduling import *
+from schedc.stdlib.combinators import *
+from schedc.stdlib.replacing import *
