@@ -10,5 +10,23 @@ from schedc.rewrites.arguments import ArgOrAllocCursorA as ArgOrAllocCursorA
 from schedc.rewrites.arguments import BlockCursorA as BlockCursorA
 from schedc.rewrites.arguments import BoolA as BoolA
 from schedc.rewrites.arguments import ProcA as ProcA
+from schedc.rewrites.binding import *
+from schedc.rewrites.calls import *
+from schedc.rewrites.configs import *
+from schedc.rewrites.control.branches import *
+from schedc.rewrites.control.fission import *
+from schedc.rewrites.control.fusion import *
+from schedc.rewrites.control.interchange import *
+from schedc.rewrites.control.modes import *
+from schedc.rewrites.control.ranges import *
+from schedc.rewrites.control.tiling import *
+from schedc.rewrites.expressions import *
+from schedc.rewrites.extraction.primitives import *
+from schedc.rewrites.naming import *
+from schedc.rewrites.noops import *
 from schedc.rewrites.operation import is_atomic_scheduling_op as is_atomic_scheduling_op
 from schedc.rewrites.operation import sched_op as sched_op
+from schedc.rewrites.replacing import *
+from schedc.rewrites.simplification.statements import *
+from schedc.rewrites.statements import *
+from schedc.rewrites.writes import *

@@ -1,0 +1,1 @@
+"""`simplify`: the normal form of indices, and folding that changes no result."""

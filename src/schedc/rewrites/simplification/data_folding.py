@@ -1,0 +1,84 @@
+"""Folding data expressions without changing a bit of any result.
+
+`x + 0.0` and `x * 0.0` stay: the first turns -0.0 into 0.0, and the second depends on the sign of
+`x` and on whether it is finite.
+"""
+
+from __future__ import annotations
+
+import math
+
+from schedc.ir.equivalence import fold_negated_literal
+from schedc.ir.node import number_key
+from schedc.ir.nodes import Cast, Const, Expr, ExternCall, Op
+from schedc.ir.numbers import Number, convert, converter
+from schedc.ir.operators import OPERATORS, evaluator
+from schedc.ir.precision import literal_precision, operand_precision, unlike_operands
+from schedc.ir.scalars import Scalar
+from schedc.ir.traverse import with_operands
+
+_ARITHMETIC = ("+", "-", "*", "/", "neg")
+
+
+def fold_data(e: Expr, destination: Scalar) -> Expr:
+    """An expression that gives what `e` does, once both are converted to `destination`."""
+    e = fold_negated_literal(e)
+    if isinstance(e, Cast):
+        return with_operands(e, [fold_data(e.arg, e.type.concrete)])
+    if not isinstance(e, Op | ExternCall) or not e.args:
+        return e
+    default = literal_precision(destination)
+    kind = operand_precision(e, default)
+    if kind.is_storage:
+        return e
+    new = with_operands(e, [fold_data(arg, kind) for arg in e.args])
+    if isinstance(new, Op) and new.op in _ARITHMETIC:
+        folded = _literal_result(new, kind, destination) or _without_identity(
+            new, kind, destination
+        )
+        if folded is not None:
+            return folded
+    # An operand that became a literal, or lost its promotion, may have changed the operator's type.
+    same_precision = operand_precision(new, default) is kind
+    return new if same_precision and (unlike_operands(e) or not unlike_operands(new)) else e
+
+
+def _value(e: Expr, kind: Scalar) -> Number | None:
+    return convert(e.value, kind) if isinstance(e, Const) and e.type is Scalar.LITERAL else None
+
+
+def _literal_result(e: Op, kind: Scalar, destination: Scalar) -> Const | None:
+    """A literal with all of a double's digits, since set_precision may yet widen its context."""
+    values = [_value(arg, kind) for arg in e.args]
+    if None in values:
+        return None
+    result = evaluator(e.op, kind)(*values)
+    candidates = [result]
+    if not kind.is_integer:
+        written = [arg.value for arg in e.args if isinstance(arg, Const)]
+        in_doubles = OPERATORS[e.op].meaning(Scalar.F64).python
+        candidates = [in_doubles(*(convert(value, Scalar.F64) for value in written))]
+        if all(isinstance(value, int) for value in written) and abs(candidates[0]) < 2**53:
+            whole = int(candidates[0])
+            candidates[:0] = [whole] if whole == candidates[0] else []
+    wanted = number_key(converter(kind, destination)(result))
+    for value in candidates:
+        if math.isfinite(value) and number_key(convert(value, destination)) == wanted:
+            return Const(value, Scalar.LITERAL, span=e.span, tag=e.tag)
+    return None
+
+
+def _without_identity(e: Op, kind: Scalar, destination: Scalar) -> Expr | None:
+    if len(e.args) != 2:
+        return None
+    orders = [e.args, e.args[::-1]] if e.op in ("+", "*") else [e.args]
+    neutral = convert({"+": -0.0, "-": 0.0}.get(e.op, 1.0), kind)
+    for x, literal in orders:
+        value = _value(literal, kind)
+        if value is None or x.type.concrete.promoted is not kind:
+            continue
+        if number_key(value) == number_key(neutral):
+            return x
+        if e.op == "*" and kind.is_integer and value == 0 and destination is not Scalar.E8M0:
+            return Const(0, Scalar.LITERAL, span=e.span, tag=e.tag)
+    return None
