@@ -38,7 +38,7 @@ def _memory(elaborator: Elaborator, node: ast.expr) -> MemoryClass:
 def _annotation(elaborator: Elaborator, node: ast.expr) -> _Annotation:
     whole, mem, shape, is_window = node, None, [], False
     if isinstance(node, ast.BinOp) and isinstance(node.op, ast.MatMult):
-        node, mem = node.left, _memory(elaborator, node.right)
+        mem, node = _memory(elaborator, node.right), node.left
     if isinstance(node, ast.Subscript):
         for extent in elaborator.subscripts(node):
             if isinstance(extent, slice):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import numbers
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -164,6 +165,8 @@ class Elaborator:
             case bool():
                 return Const(value, Scalar.BOOL, span=span)
             case int() | numbers.Integral():
+                if abs(int(value)) > sys.float_info.max:
+                    raise self.type_error(node, "this integer does not fit in any type")
                 return Const(int(value), Scalar.INT, span=span)
             case float() | numbers.Real():
                 return Const(float(value), Scalar.LITERAL, span=span)

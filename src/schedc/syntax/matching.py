@@ -139,10 +139,9 @@ class Matcher:
                 return (
                     _is_named(target, s.name) and self.bounds(bounds, s) and self.body(body, s.body)
                 )
-            case (ast.Assign([target], value), Assign()) | (
-                ast.AugAssign(target, _, value),
-                Reduce(),
-            ):
+            case ast.Assign([target], value), Assign():
+                return self.access(target, s.target) and self.expr(value, s.rhs)
+            case ast.AugAssign(target, _, value), Reduce():
                 return self.access(target, s.target) and self.expr(value, s.rhs)
             case ast.Assign([target], value), WindowStmt():
                 return _is_named(target, s.name) and self.expr(value, s.rhs)

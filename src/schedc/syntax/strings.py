@@ -7,6 +7,7 @@ import re
 import textwrap
 from _thread import allocate_lock
 from functools import lru_cache
+from typing import cast
 
 from schedc.errors import FragmentSyntaxError
 
@@ -31,7 +32,7 @@ def parse_string(text: str) -> tuple[ast.stmt, ...]:
     code = textwrap.dedent(_COMMENT.sub("", text).replace("\r", "")).strip() + "\n"
     with _PARSER_LOCK:
         try:
-            return tuple(parser().parse(code))
+            return tuple(cast("list[ast.stmt]", parser().parse(code)))
         except (LarkError, ValueError) as error:  # the second is for a malformed number
             raise _syntax_error(code, error) from None
 

@@ -34,7 +34,6 @@ from schedc.ir.traverse import Block, map_stmts, with_operands
 from schedc.syntax.scope import Scope
 
 _LEAST_INDEX, _GREATEST_INDEX = Scalar.INDEX.limits
-_GREATEST_FLOAT = 2**1024 - 2**971
 
 
 def _wrong(e: Expr, problem: str, hint: str = "") -> SchedcTypeError:
@@ -42,20 +41,20 @@ def _wrong(e: Expr, problem: str, hint: str = "") -> SchedcTypeError:
 
 
 def _terms(e: Expr) -> Iterator[Expr]:
-    """What the operators of an expression combine."""
+    """What an expression's operators combine. A `%` stays whole: it is control by itself."""
     pending = [e]
     while pending:
         e = pending.pop()
-        if isinstance(e, Op) and e.type is not Scalar.BOOL:
+        if isinstance(e, Op) and e.type is not Scalar.BOOL and e.op != "%":
             pending += e.args
         else:
             yield e
 
 
 def _is_control(operands: Iterable[Expr]) -> bool:
-    """Whether they involve a control variable, or nothing but integer literals."""
-    kinds = {term.type for e in operands for term in _terms(e)} - {Scalar.INT}
-    return not kinds or any(kind.is_control for kind in kinds)
+    """Whether they involve a control variable or a `%`, or nothing but integer literals."""
+    terms = [term for e in operands for term in _terms(e) if term.type is not Scalar.INT]
+    return not terms or any(term.type.is_control or isinstance(term, Op) for term in terms)
 
 
 class TypeChecker:
@@ -108,8 +107,6 @@ class TypeChecker:
         """One number."""
         match e:
             case Const() if e.type is Scalar.INT:
-                if abs(e.value) > _GREATEST_FLOAT:
-                    raise SchedcTypeError("this integer does not fit in any type", at=e)
                 return Const(e.value, Scalar.LITERAL, span=e.span)
             case Op() if e.type is not Scalar.BOOL:
                 if OPERATORS[e.op].data is Operands.NONE:
