@@ -68,6 +68,11 @@ def check_stmts(
     _Checker(error, checks_noops=False).block(context, stmts)
 
 
+def check_expr(context: Context, e: Expr, error: type[SchedcError] = SchedulingError) -> None:
+    """That what a new expression reads is in bounds."""
+    _Checker(error).expr(context, e)
+
+
 def check_noop_call(
     context: Context, call: Call, error: type[SchedcError] = SchedcTypeError
 ) -> None:

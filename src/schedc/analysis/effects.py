@@ -83,6 +83,7 @@ class Access:
     node: Expr | Stmt | Param  # what to underline: within a callee, that is the call
     view: View | None = None  # what it went through to reach the root
     view_cell: Cell = ()
+    stride: Affine = ZERO  # what a `LAYOUT` access sees
 
     @property
     def name(self) -> str:
@@ -264,7 +265,8 @@ class _Collector:
         elif isinstance(e, ReadConfig):
             self.record(context, Kind.READ, (e.config, e.field), (), time, stmts, e)
         elif isinstance(e, Stride):
-            self.record(context, Kind.LAYOUT, context.root(e.name), (), time, stmts, e)
+            access = self.record(context, Kind.LAYOUT, context.root(e.name), (), time, stmts, e)
+            access.stride = context.term(e)
 
     def element(
         self, context: Context, kind: Kind, e: Read, time: Time, stmts: tuple[Stmt, ...]

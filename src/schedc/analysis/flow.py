@@ -18,6 +18,7 @@ from schedc.arith.terms import (
     Affine,
     Formula,
     all_of,
+    any_of,
     equal,
     for_all,
     mentions,
@@ -126,6 +127,33 @@ def find_exposed_read(
         for instances, premise in cases:
             if hazard := search.unless_killed(instances, sink, premise, on_same_trip):
                 return hazard
+    return None
+
+
+def find_clobber(effects: Effects, collide: Relation) -> Hazard | None:
+    """A write that would destroy a value before it is read, if distinct elements shared storage.
+
+    `collide` says when the element of the write, which comes first, shares that of the read.
+    """
+    search, writes = _Search(effects), effects.writes()
+    for read in effects.reads():
+        cover, sink = search.covers.get(read), Instance(read)
+        for write in writes:
+            if cover and search.is_hidden(write, cover, read):
+                continue
+            source = Instance(write)
+            if (meeting := all_of([source.before(sink), collide(source, sink)])) is False:
+                continue
+            premise = all_of([meeting, source.happens, sink.happens])
+            if search.unless_killed((source, sink), sink, premise, source.before):
+                # An element that is still unset has no value to lose.
+                was_set = any_of(
+                    all_of([w.before(source), same_cell(w.cell, sink.cell), w.happens])
+                    for w in map(Instance, writes.on(read.location))
+                )
+                premise = all_of([premise, was_set])
+                if hazard := search.unless_killed((source, sink), sink, premise, source.before):
+                    return hazard
     return None
 
 

@@ -115,8 +115,8 @@ class Hazard:
             ]
             for i in self.instances
         ]
-        cell = self.instances[0].cell
-        terms = [*cell, *(term for group in (shared, *trips) for _, term in group)]
+        indices = [index for i in self.instances for index in i.cell]
+        terms = [*indices, *(term for group in (shared, *trips) for _, term in group)]
         undecided = self.context.facts.verdict(self.formula) is Verdict.UNKNOWN
         found = None if undecided else self.context.facts.example(self.formula, terms)
         if found is None:
@@ -127,11 +127,14 @@ class Hazard:
         def settings(group: list[tuple[str, Affine]]) -> str:
             return ", ".join(f"{name} = {values[term]}" for name, term in group)
 
-        element = self.instances[0].access.name
-        if cell:
-            element += f"[{', '.join(str(values[index]) for index in cell)}]"
+        def element(instance: Instance) -> str:
+            position = ", ".join(str(values[index]) for index in instance.cell)
+            return f"{instance.access.name}[{position}]" if position else instance.access.name
+
         steps: list[str] = []
         for instance, trip in zip(self.instances, trips):
             who = settings(trip) or ("a statement" if instance.access.stmts else "later code")
-            steps.append(f"{who} {instance.access.kind.value} {'it' if steps else element}")
+            is_named = steps and element(instance) == element(self.instances[0])
+            what = "it" if is_named else element(instance)
+            steps.append(f"{who} {instance.access.kind.value} {what}")
         return (f"{settings(shared)}: " if shared else "") + ", then ".join(steps)

@@ -7,16 +7,18 @@ from schedc.analysis.dependence import require_no_conflict
 from schedc.analysis.effects import Effects
 from schedc.arith.terms import less
 from schedc.errors import SchedcError, SchedcTypeError
-from schedc.ir.node import LoopMode
+from schedc.ir.node import LoopMode, Sym
 from schedc.ir.nodes import For, Proc
 from schedc.ir.paths import walk_paths
 
 
 def require_race_free(
-    context: Context, loop: For, error: type[SchedcError] = SchedcTypeError
+    context: Context, loop: For, error: type[SchedcError] = SchedcTypeError, on: Sym | None = None
 ) -> None:
-    """Refuse unless no trip touches an element that another trip changes."""
+    """Refuse unless no trip touches an element, of `on` if given, that another trip changes."""
     effects = Effects.of(context, [loop]).under(loop.body)
+    if on is not None:
+        effects = effects.on(on)
     require_no_conflict(
         effects,
         effects,
