@@ -11,6 +11,11 @@ from schedc.rewrites.arguments import BlockCursorA as BlockCursorA
 from schedc.rewrites.arguments import BoolA as BoolA
 from schedc.rewrites.arguments import ProcA as ProcA
 from schedc.rewrites.binding import *
+from schedc.rewrites.buffers.allocations import *
+from schedc.rewrites.buffers.declarations import *
+from schedc.rewrites.buffers.dimensions import *
+from schedc.rewrites.buffers.staging import *
+from schedc.rewrites.buffers.windows import *
 from schedc.rewrites.calls import *
 from schedc.rewrites.configs import *
 from schedc.rewrites.control.branches import *

@@ -1,0 +1,1 @@
+"""The primitives that change where and how a buffer is stored."""

@@ -1,0 +1,350 @@
+"""Moving, deleting and sharing allocations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Set
+from dataclasses import replace
+
+from schedc.analysis.context import Context
+from schedc.analysis.effects import Effects
+from schedc.analysis.flow import require_no_flow
+from schedc.analysis.instances import Instance, same_cell
+from schedc.analysis.races import require_race_free
+from schedc.analysis.usage import written_buffers
+from schedc.arith.terms import Formula, less
+from schedc.errors import SchedcValueError, SchedulingError
+from schedc.handles.procedure import Procedure
+from schedc.handles.statement_cursors import AllocCursor
+from schedc.ir.binding import expr_symbols, rename
+from schedc.ir.build import add, as_expr
+from schedc.ir.hints import is_noop, without_noops
+from schedc.ir.node import LoopMode, Sym
+from schedc.ir.nodes import (
+    Alloc,
+    Assign,
+    Call,
+    Const,
+    Expr,
+    For,
+    If,
+    Proc,
+    Read,
+    Reduce,
+    Stmt,
+    Window,
+    WindowStmt,
+)
+from schedc.ir.paths import Path, Region, ancestors, declarations_at, splice, stmt_at
+from schedc.ir.printing import expr_text
+from schedc.ir.traverse import Block, blocks, map_stmts, operands, walk_stmts, with_block
+from schedc.rewrites.arguments import AllocCursorA, BoolA, EnumA, OptionalA, PosIntA
+from schedc.rewrites.buffers.checks import (
+    require_allocatable,
+    require_no_clobber,
+    require_no_race,
+    require_valid_calls,
+)
+from schedc.rewrites.buffers.dimensions import expanded
+from schedc.rewrites.buffers.reindexing import require_unchanged
+from schedc.rewrites.buffers.scopes import Scope
+from schedc.rewrites.buffers.uses import aliases, finish_dropping, involving
+from schedc.rewrites.editing import edit, finish
+from schedc.rewrites.operation import sched_op
+
+__all__ = ["autolift_alloc", "delete_buffer", "lift_alloc", "reuse_buffer", "sink_alloc"]
+
+
+@sched_op([AllocCursorA, PosIntA])
+def lift_alloc(proc: Procedure, alloc_cursor: AllocCursor, n_lifts: int = 1) -> Procedure:
+    """Move an allocation to just before the `n_lifts`-th loop or `if` round it.
+
+    Its extents must have the same, positive, values there. The trips of a `par` loop that it
+    leaves must use separate elements of it.
+
+    Example:
+        def scale(x: f32[8]):
+            for i in seq(0, 8):
+                t: f32
+                t = x[i]
+                x[i] = t * 2.0
+
+        p = lift_alloc(p, "t")
+    """
+    return finish(proc, _lifted(proc._ir, alloc_cursor._path, n_lifts))
+
+
+def _crossed(proc: Proc, path: Path, n_lifts: int) -> list[tuple[Path, Stmt]]:
+    """The scopes that an allocation is to leave, outermost first."""
+    around = ancestors(proc, path)
+    if n_lifts > len(around):
+        raise SchedulingError(
+            f"the allocation lies in {len(around)} loops and ifs, so it cannot leave {n_lifts}"
+        )
+    return around[-n_lifts:]
+
+
+def _lifted(proc: Proc, path: Path, n_lifts: int) -> Proc:
+    crossed, alloc = _crossed(proc, path, n_lifts), stmt_at(proc, path)
+    assert isinstance(alloc, Alloc)
+    target = crossed[0][0]
+    if not all(isinstance(extent, Const) for extent in alloc.shape):
+        require_extents_in_scope(alloc, {d.name for d in declarations_at(proc, target)})
+        # One walk from the new place to the old, so that both speak of the same unknowns.
+        outer = Context.at(proc, target)
+        inner = _walked_in(outer, [s for _, s in crossed], path[len(target) :])
+        require_unchanged(inner, alloc.shape, outer.cell(alloc.shape))
+        require_allocatable(outer, alloc)
+    new = splice(proc, Region(path), ())
+    for at, _ in crossed:
+        loop = stmt_at(new, at)
+        if isinstance(loop, For) and loop.mode is LoopMode.PAR:
+            require_race_free(Context.at(new, at).after(alloc), loop, SchedulingError, alloc.name)
+    return splice(new, Region(target, 0), [alloc])
+
+
+def _walked_in(context: Context, holders: Iterable[Stmt], steps: Path) -> Context:
+    for holder, (field, position) in zip(holders, steps):
+        context = context.inside(holder, field).after_all(getattr(holder, field)[:position])
+    return context
+
+
+def require_extents_in_scope(alloc: Alloc, visible: Set[Sym]) -> None:
+    for extent in alloc.shape:
+        if missing := sorted(name.text for name in expr_symbols(extent) - visible):
+            raise SchedulingError(
+                f"the extent `{expr_text(extent)}` of `{alloc.name}` uses `{missing[0]}`, "
+                "which is not in scope out there",
+                at=alloc,
+                hint="use simplify, or resize_dim to an extent that does not depend on it",
+            )
+
+
+@sched_op([AllocCursorA, PosIntA, EnumA("row", "col"), OptionalA(PosIntA), BoolA])
+def autolift_alloc(
+    proc: Procedure,
+    alloc_cursor: AllocCursor,
+    n_lifts: int = 1,
+    mode: str = "row",
+    size: int | None = None,
+    keep_dims: bool = False,
+) -> Procedure:
+    """`lift_alloc`, with `keep_dims` adding a dimension for each loop that the contents depend on.
+
+    The new dimensions go in front (`"row"`) or behind (`"col"`). The extent of each is `size` if
+    that is given, else the loop's upper bound if it is a literal, else that bound plus one.
+
+    Example:
+        def scale(x: f32[8]):
+            for i in seq(0, 8):
+                t: f32
+                t = x[i]
+                x[i] = t * 2.0
+
+        p = autolift_alloc(p, "t", keep_dims=True)
+    """
+    ir, path = proc._ir, alloc_cursor._path
+    if not keep_dims:
+        return finish(proc, _lifted(ir, path, n_lifts))
+    scope = Scope.at(ir, path)
+    sources = _sources(ir, scope.alloc.name)
+    loops = [s for _, s in _crossed(ir, path, n_lifts) if isinstance(s, For) and s.name in sources]
+
+    def extent(loop: For) -> Expr:
+        if size is not None:
+            return as_expr(size)
+        return loop.hi if isinstance(loop.hi, Const) else add(loop.hi, 1)
+
+    indices = tuple([as_expr(loop.name) for loop in loops])
+    dim = 0 if mode == "row" else len(scope.alloc.shape)
+    alloc, body = expanded(scope, tuple(map(extent, loops)), indices, dim)
+    return finish_dropping(
+        proc, _lifted(scope.replaced([alloc], body.stmts), path, n_lifts), body.dropped
+    )
+
+
+def _sources(proc: Proc, buffer: Sym) -> set[Sym]:
+    """The names that a buffer's contents come from. This picks a shape, and proves nothing."""
+    feeds: dict[Sym, set[Sym]] = {}
+
+    def visit(stmts: Block, conditions: set[Sym]) -> None:
+        for s in stmts:
+            used = conditions.union(*map(expr_symbols, operands(s)))
+            for name in _fed_by(s):
+                feeds.setdefault(name, set()).update(used)
+            if isinstance(s, WindowStmt):
+                feeds.setdefault(s.rhs.name, set()).add(s.name)
+            for _, block in blocks(s):
+                visit(block, used if isinstance(s, If) else conditions)
+
+    visit(without_noops(proc.body), set())
+    found, pending = {buffer}, [buffer]
+    while pending:
+        fresh = feeds.get(pending.pop(), set()) - found
+        found |= fresh
+        pending += fresh
+    return found
+
+
+def _fed_by(s: Stmt) -> list[Sym]:
+    match s:
+        case Assign() | Reduce():
+            return [s.target.name]
+        case WindowStmt() | For():
+            return [s.name]
+        case Call():
+            written = written_buffers(s.callee)
+            pairs = zip(s.callee.params, s.args)
+            return [a.name for p, a in pairs if p.name in written and isinstance(a, Read | Window)]
+    return []
+
+
+@sched_op([AllocCursorA])
+def sink_alloc(proc: Procedure, alloc_cursor: AllocCursor) -> Procedure:
+    """Make an allocation the first statement of the loop or `if` that directly follows it.
+
+    An `else` gets a copy of its own. Nothing after that statement may use the buffer, and no trip
+    of a loop may read what an earlier trip wrote.
+
+    Example:
+        def scale(x: f32[8]):
+            t: f32
+            for i in seq(0, 8):
+                t = x[i]
+                x[i] = t * 2.0
+
+        p = sink_alloc(p, "t")
+    """
+    scope = Scope.at(proc._ir, alloc_cursor._path)
+    alloc, context = scope.alloc, scope.context
+    position = next((k for k, s in enumerate(scope.body) if not is_noop(s)), None)
+    if position is None or not isinstance(holder := scope.body[position], For | If):
+        raise SchedcValueError(
+            f"the allocation of `{alloc.name}` must come directly before a loop or an `if`",
+            hint="use reorder_stmts to bring it there",
+        )
+    # `finish` refuses any use that is left outside.
+    if isinstance(holder, For):
+        require_unchanged(context.inside(holder), alloc.shape, context.buffer(alloc.name).shape)
+        effects = replace(scope, body=(holder,)).effects()
+        require_no_flow(
+            effects,
+            effects,
+            effects,
+            f"no trip of loop `{holder.name}` reads what an earlier one left in `{alloc.name}`",
+            lambda write, read: less(write[holder.name], read[holder.name]),
+            hint="a buffer that carries values between trips must stay outside the loop",
+        )
+    sunk = with_block(holder, "body", (alloc, *holder.body))
+    if isinstance(holder, If) and holder.orelse:
+        copy = replace(alloc, name=alloc.name.copy(), tag=object())
+        sunk = with_block(sunk, "orelse", (copy, *rename(holder.orelse, {alloc.name: copy.name})))
+    return edit(proc, Region(alloc_cursor._path, position + 2), (*scope.body[:position], sunk))
+
+
+@sched_op([AllocCursorA])
+def delete_buffer(proc: Procedure, buf_cursor: AllocCursor) -> Procedure:
+    """Remove an allocation that nothing uses, with any windows that are made of it.
+
+    Example:
+        def clear(x: f32[8]):
+            t: f32[8]
+            x[0] = 0.0
+
+        p = delete_buffer(p, "t")
+    """
+    scope = Scope.at(proc._ir, buf_cursor._path)
+    names = aliases([scope.alloc.name], scope.body)
+    body = map_stmts(
+        scope.body, lambda s: () if isinstance(s, WindowStmt) and s.name in names else s
+    )
+    require_unused(body, names, f"`{scope.alloc.name}` is still used")
+    return edit(proc, scope.region, body)
+
+
+def require_unused(stmts: Iterable[Stmt], names: Set[Sym], message: str) -> None:
+    for s in walk_stmts(stmts):
+        if not is_noop(s) and any(expr_symbols(e) & names for e in operands(s)):
+            raise SchedulingError(
+                message, at=s, hint="inline_assign or eliminate_dead_code may remove the use"
+            )
+
+
+@sched_op([AllocCursorA, AllocCursorA])
+def reuse_buffer(
+    proc: Procedure, buf_cursor: AllocCursor, replace_cursor: AllocCursor
+) -> Procedure:
+    """Remove the second allocation, and use the first in its place.
+
+    They must have one precision and shape, and the first must be in scope wherever the second is
+    used. No write to either may land on a value of the other that is still to be read.
+
+    Example:
+        def twice(x: f32[2]):
+            a: f32
+            a = x[0]
+            x[0] = a * a
+            b: f32
+            b = x[1]
+            x[1] = b * b
+
+        p = reuse_buffer(p, "a", "b")
+    """
+    ir = proc._ir
+    outer, inner = _nested(buf_cursor._path, replace_cursor._path)
+    scope, kept, gone = Scope.at(ir, outer), buf_cursor._node, replace_cursor._node
+    assert isinstance(kept, Alloc) and isinstance(gone, Alloc)
+    second = gone if scope.alloc is kept else kept
+    holders = [s for _, s in ancestors(ir, inner)[len(outer) - 1 :]]
+    between = scope.body[: inner[len(outer) - 1][1] - outer[-1][1] - 1]
+    there = _walked_in(scope.context.after_all(between), holders, inner[len(outer) :])
+    require_same_type(there, scope.alloc, second)
+
+    # For the analysis both live from the first one's declaration on.
+    body = map_stmts(scope.body, lambda s: () if s is second else s)
+    context = scope.context.after(replace(second, shape=scope.alloc.shape))
+    roots = kept.name, gone.name
+    effects = Effects.of(context, involving(body, aliases(roots, body)))
+
+    def collide(write: Instance, read: Instance) -> Formula:
+        return write.access.location is not read.access.location and same_cell(
+            write.cell, read.cell
+        )
+
+    require_no_clobber(
+        effects.where(lambda a: a.location in roots),
+        collide,
+        f"`{kept.name}` and `{gone.name}` never hold a needed value in the same place at once",
+        hint="only a buffer that has been read for the last time can be reused",
+    )
+    merged = rename(body, {gone.name: kept.name})
+    shared = scope.before.after(replace(kept, shape=scope.alloc.shape))
+    require_valid_calls(shared, merged, aliases([kept.name], merged))
+    require_no_race(shared, merged, kept.name)
+    # `finish` refuses any use that now comes before the declaration.
+    rest = map_stmts((scope.alloc, *scope.body), lambda s: () if s is gone else s)
+    return edit(proc, scope.region, rename(rest, {gone.name: kept.name}))
+
+
+def _nested(kept: Path, gone: Path) -> tuple[Path, Path]:
+    """The two allocations, the one whose scope holds the other first."""
+    if kept == gone:
+        raise SchedulingError("a buffer cannot take its own place")
+    depth = len(kept) - 1
+    if len(gone) > depth and gone[:depth] == kept[:depth] and gone[depth][0] == kept[depth][0]:
+        if gone[depth] > kept[depth]:
+            return kept, gone
+        if len(gone) == len(kept):
+            return gone, kept
+    raise SchedulingError(
+        "the buffer to be reused is not in scope where the other is declared",
+        hint="use lift_alloc or reorder_stmts on it first",
+    )
+
+
+def require_same_type(context: Context, first: Alloc, second: Alloc) -> None:
+    """`context` is that of the second, which the first one's scope holds."""
+    names = f"`{first.name}` and `{second.name}`"
+    if first.type is not second.type or len(first.shape) != len(second.shape):
+        raise SchedulingError(f"{names} differ in precision or in their number of dimensions")
+    same = same_cell(context.buffer(first.name).shape, context.cell(second.shape))
+    context.require(same, f"{names} have the same shape", hint="use resize_dim on one of them")

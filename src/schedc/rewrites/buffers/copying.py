@@ -1,0 +1,89 @@
+"""The loop nests that fill a staged copy, and that write it back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import inf
+
+from schedc.analysis.context import Context
+from schedc.analysis.effects import Kind
+from schedc.arith.terms import at_most, less
+from schedc.ir.binding import clone
+from schedc.ir.build import add, as_expr, conjunction, literal, loop, op
+from schedc.ir.node import Sym
+from schedc.ir.nodes import Alloc, Assign, Expr, If, Interval, Read, Reduce, Stmt, Window
+from schedc.ir.scalars import Scalar
+from schedc.ir.traverse import Block
+from schedc.rewrites.buffers.reindexing import descend, extents, lineage
+
+_EXTREMA = {Kind.MAX: "max", Kind.MIN: "min"}
+
+
+@dataclass(frozen=True, slots=True)
+class Copier:
+    """Pairs each element of the copy with its original, over variables `i0`, `i1`, ..."""
+
+    alloc: Alloc
+    variables: tuple[Sym, ...]
+    copy: Read
+    original: Read
+    guard: tuple[Expr, ...]  # the tests that keep `original` in bounds
+
+    @staticmethod
+    def of(context: Context, window: Window | Read, alloc: Alloc) -> Copier:
+        variables = tuple([Sym(f"i{dim}") for dim in range(len(alloc.shape))])
+        for variable, extent in zip(variables, alloc.shape):
+            context = context.over(loop(variable, 0, extent, ()))
+        unused = iter(variables)
+        indices = [add(next(unused), p.lo) if isinstance(p, Interval) else p for p in window.idx]
+        original = Read(window.name, tuple(indices), alloc.type, span=alloc.span)
+        copy = Read(alloc.name, tuple(map(as_expr, variables)), alloc.type, span=alloc.span)
+        return Copier(alloc, variables, copy, original, tuple(_needed_tests(context, original)))
+
+    def load(self) -> Block:
+        return self._nest(Assign(self.copy, self.original), self.guard)
+
+    def store(self) -> Block:
+        return self._nest(Assign(self.original, self.copy), self.guard)
+
+    def reset(self, reduction: Kind) -> Block:
+        """Fill the copy with the value that the reduction leaves any other unchanged by."""
+        return self._nest(Assign(self.copy, literal(_identity(reduction, self.alloc.type))), ())
+
+    def combine(self, reduction: Kind) -> Block:
+        """Reduce the copy into the original."""
+        if reduction is Kind.SUM:
+            return self._nest(Reduce(self.original, self.copy), self.guard)
+        extremum = op(_EXTREMA[reduction], self.original, self.copy)
+        return self._nest(Assign(self.original, extremum), self.guard)
+
+    def _nest(self, stmt: Stmt, guard: tuple[Expr, ...]) -> Block:
+        if guard:
+            stmt = If(conjunction(guard), (stmt,), ())
+        for variable, extent in reversed(list(zip(self.variables, self.alloc.shape))):
+            stmt = loop(variable, 0, extent, [stmt])
+        return clone([stmt])
+
+
+def _identity(reduction: Kind, kind: Scalar) -> int | float:
+    if reduction is Kind.SUM:
+        return 0.0
+    least, greatest = kind.limits if kind.is_integer else (-inf, inf)
+    return least if reduction is Kind.MAX else greatest
+
+
+def _needed_tests(context: Context, element: Read) -> Iterator[Expr]:
+    """The bounds of an element, in its window and in each below, that cannot be proved."""
+    levels = context.buffer(element.name).levels(context.cell(element.idx))
+    for name, (view, cell) in zip(lineage(context, element.name), levels):
+        for dim, (value, extent) in enumerate(zip(cell, view.shape)):
+            for is_upper, claim in (False, at_most(0, value)), (True, less(value, extent)):
+                if not context.proves(claim):
+                    index = descend(context, element.name, element.idx, name)[dim]
+                    yield (
+                        op("<", index, extents(context, name)[dim])
+                        if is_upper
+                        else op("<=", 0, index)
+                    )
+                    context = context.assuming(claim)

@@ -1,0 +1,259 @@
+"""Working on a copy of part of a buffer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Set
+from dataclasses import replace
+
+from schedc.analysis.context import Context
+from schedc.analysis.effects import Access, Effects, Kind
+from schedc.analysis.flow import find_exposed_read
+from schedc.analysis.usage import index_buffers, written_fields
+from schedc.analysis.views import Cell, View
+from schedc.arith.terms import ZERO, Formula, all_of, negate, within
+from schedc.errors import SchedulingError
+from schedc.handles.cursors import BlockCursor
+from schedc.handles.procedure import Procedure
+from schedc.ir.binding import free_symbols
+from schedc.ir.hints import is_noop, without_noops
+from schedc.ir.memory import DRAM
+from schedc.ir.node import Sym
+from schedc.ir.nodes import (
+    Alloc,
+    Call,
+    Expr,
+    Interval,
+    Proc,
+    Read,
+    ReadConfig,
+    Stride,
+    Window,
+    WindowStmt,
+)
+from schedc.ir.paths import Region, declarations_at, rest_of_block, splice, stmts_in
+from schedc.ir.printing import expr_text
+from schedc.ir.traverse import Block, walk_expr
+from schedc.rewrites.arguments import BlockCursorA, BoolA, NameA, WindowExprA
+from schedc.rewrites.buffers.checks import (
+    find_stray,
+    require_allocatable,
+    require_of_each_element,
+    require_readable,
+    require_same_strides,
+    require_valid_calls,
+)
+from schedc.rewrites.buffers.copying import Copier
+from schedc.rewrites.buffers.reindexing import (
+    Parts,
+    descend,
+    lengths,
+    lineage,
+    minus,
+    parts_of,
+    relocated,
+    require_point,
+    through_base,
+)
+from schedc.rewrites.buffers.uses import (
+    Site,
+    Use,
+    aliases,
+    finish_dropping,
+    involving,
+    rewrite_uses,
+)
+from schedc.rewrites.operation import sched_op
+
+__all__ = ["stage_mem"]
+
+
+@sched_op([BlockCursorA, WindowExprA("block_cursor"), NameA, BoolA])
+def stage_mem(
+    proc: Procedure,
+    block_cursor: BlockCursor,
+    win_expr: Window | Read,
+    new_buf_name: str,
+    accum: bool = False,
+) -> Procedure:
+    """Run a block on a copy of a window: allocate it, load it, run the block, and store it back.
+
+    Each access must lie wholly inside the window or wholly outside it. There is no load if the
+    block only writes, and is sure to write all of it, and no store if it only reads. Where the
+    window may overhang the buffer, the copying is guarded. Hints keep naming the original.
+
+    With `accum` the block may only reduce into the window, by one of `+=`, `max` and `min`. The
+    copy then starts as `0.0`, or as the least or greatest value, and is reduced into the original
+    at the end. As when any sum is reordered, rounding and the sign of a zero may change.
+
+    Example:
+        def rows(n: size, x: f32[n, 8], y: f32[8]):
+            for i in seq(0, n):
+                for j in seq(0, 8):
+                    y[j] += x[i, j]
+
+        p = simplify(stage_mem(p, "for i in _: _", "y[0:8]", "acc"))
+    """
+    ir, region = proc._ir, block_cursor._region
+    stage = _Stage(ir, region, win_expr, new_buf_name)
+    context, alloc, root = stage.context, stage.alloc, stage.view.root
+    require_allocatable(context, alloc)
+    copier = Copier.of(context, stage.window, alloc)
+    require_fixed([stage.window, *copier.guard], stage.block)
+
+    block = rewrite_uses(context, stage.block, stage.names, stage.redirected)
+    inside, names = context.after(alloc), stage.names | {alloc.name}
+    effects = Effects.of(inside, involving(block.stmts, names))
+    kinds = {a.kind for a in effects.on(alloc.name)} - {Kind.LAYOUT}
+    writes = any(kind.writes for kind in kinds)
+    require_of_each_element(
+        effects.on(root).where(lambda a: writes or not stage.is_read_by_another_name(a)),
+        lambda cell: negate(stage.holds(cell)),
+        f"this access lies wholly inside or wholly outside `{expr_text(win_expr)}`",
+        hint="stage a larger window, or cut the loop where the accesses leave it",
+    )
+    require_touched(kinds, win_expr)
+    require_valid_calls(inside, block.stmts, aliases([alloc.name], block.stmts))
+    require_same_strides((context, stage.block), (inside, block.stmts), root, names)
+
+    if accum:
+        require_one_reduction(effects.on(alloc.name))
+        reduction = min(kinds, key=lambda kind: kind.name)
+        before, after = copier.reset(reduction), copier.combine(reduction)
+    else:
+        before = () if kinds == {Kind.WRITE} and stage.is_overwritten() else copier.load()
+        after = copier.store() if writes else ()
+    later = rewrite_uses(context.after_all(stage.block), stage.later, stage.moved, stage.redirected)
+    stmts = (alloc, *before, *block.stmts, *after, *later.stmts)
+    new = splice(ir, rest_of_block(ir, region.start), stmts)
+    return finish_dropping(proc, new, block.dropped | later.dropped)
+
+
+class _Stage:
+    """A window, the block that is to use a copy of it, and which uses go to the copy."""
+
+    def __init__(self, proc: Proc, region: Region, window: Window | Read, name: str) -> None:
+        self.context = context = Context.at(proc, region.start)
+        self.block = stmts_in(proc, region)
+        self.later = stmts_in(proc, rest_of_block(proc, region.end))
+        require_readable(context, window.idx)
+        self.window = replace(window, idx=parts_of(context, window))
+        self.view = context.view(window)
+        shape = lengths(self.window.idx)
+        self.alloc = Alloc(Sym(name), window.type, shape, DRAM, span=window.span)
+        earlier = [d for d in declarations_at(proc, region.start) if isinstance(d, WindowStmt)]
+        self.names = aliases([self.view.root], (*earlier, *self.block))
+        self.moved: set[Sym] = set()  # the block's windows that are now windows of the copy
+        if window.type.is_integer:
+            require_no_indices(self.block, self.names)
+
+    def holds(self, cell: Cell) -> Formula:
+        """That an element of the root is staged: in the window, and in those that it is made of."""
+        conditions, view = [], self.view
+        while view.base is not None:
+            first = view.locate((ZERO,) * len(view.shape))[1]
+            last = view.locate(tuple([extent - 1 for extent in view.shape]))[1]
+            conditions += [within(lo, index, hi + 1) for lo, index, hi in zip(first, cell, last)]
+            view = view.base
+        return all_of(conditions)
+
+    def effects(self) -> Effects:
+        return Effects.of(self.context, involving(self.block, self.names)).on(self.view.root)
+
+    def is_overwritten(self) -> bool:
+        """Whether the block is sure to write every element of the window."""
+        effects = self.effects().then_read(self.view, self.window)
+        return not find_exposed_read(effects, effects.where(lambda a: not a.stmts))
+
+    def is_read_by_another_name(self, access: Access) -> bool:
+        """Such a read may as well stay with the original, as long as the copy never changes."""
+        by_name = access.view is None or access.view.name is self.window.name
+        return access.kind is Kind.READ and not by_name
+
+    def redirected(self, site: Site, use: Use) -> Use:
+        """The use as it is to be: of the copy, if all that it touches is staged."""
+        context, stmt = site.context, site.stmt
+        names = lineage(context, use.name)
+        if is_noop(stmt):
+            return through_base(context, use, next(n for n in names if n not in self.moved))
+        if isinstance(stmt, WindowStmt) and use.name in self.moved:
+            self.moved.add(stmt.name)
+        if use.name in self.moved or isinstance(use, Stride):
+            return use
+        touched = self._touched(site, use).where(lambda a: a.kind is not Kind.LAYOUT)
+        if not touched or find_stray(touched, self.holds):
+            return use
+        base = next(name for name in names if name in lineage(context, self.window.name))
+        staged = descend(context, self.window.name, self.window.idx, base)
+
+        def move(site: Site, parts: Parts) -> tuple[Alloc, Parts]:
+            local = []
+            for part, bounds in zip(descend(context, use.name, parts, base), staged):
+                if isinstance(bounds, Interval):
+                    local.append(minus(part, bounds.lo))
+                else:
+                    require_point(site, part, "the staged window drops")
+            return self.alloc, tuple(local)
+
+        if not isinstance(stmt, WindowStmt):
+            return relocated(site, use, move)
+        try:
+            window = relocated(site, use, move)
+        except SchedulingError:  # each use of the window gets its own chance
+            return use
+        self.moved.add(stmt.name)
+        return window
+
+    def _touched(self, site: Site, use: Window | Read) -> Effects:
+        """The accesses that would follow this use to the copy."""
+        context, stmt = site.context, site.stmt
+        if isinstance(stmt, Call) and site.param:
+            return Effects.through_arguments(context, stmt)[site.param.name]
+        if not isinstance(stmt, WindowStmt):
+            return Effects.of_expr(context, use).on(self.view.root)
+        # A window that outlasts the block must go on naming the original.
+        if aliases([stmt.name], self.block) & free_symbols(without_noops(self.later)):
+            return Effects(context, ())
+        return self.effects().where(lambda a: _passes_through(a.view, stmt.name))
+
+
+def _passes_through(view: View | None, name: Sym) -> bool:
+    return view is not None and (view.name is name or _passes_through(view.base, name))
+
+
+def require_no_indices(block: Block, names: Set[Sym]) -> None:
+    if names & index_buffers(Proc("", (), (), block, None)):
+        raise SchedulingError(
+            "the block takes indices from this buffer, and a copy cannot supply indices",
+            hint="only an argument that is never written can; prefetch it instead",
+        )
+
+
+def require_fixed(exprs: Iterable[Expr], block: Block) -> None:
+    """The load, the block and the store must all mean the same window."""
+    written = {field for s in block for field in written_fields(s)}
+    for part in (part for e in exprs for part in walk_expr(e)) if written else ():
+        if isinstance(part, ReadConfig) and (part.config, part.field) in written:
+            raise SchedulingError(
+                f"the window depends on `{expr_text(part)}`, which the block writes",
+                hint="stage round a part of the block that does not write it",
+            )
+
+
+def require_touched(kinds: Set[Kind], window: Expr) -> None:
+    if not kinds:
+        raise SchedulingError(
+            f"the block touches no element of `{expr_text(window)}`",
+            hint="stage the window that it does touch; auto_stage_mem finds that",
+        )
+
+
+def require_one_reduction(effects: Effects) -> None:
+    accesses = [a for a in effects if a.kind is not Kind.LAYOUT]
+    for access in accesses:
+        if access.kind in (Kind.READ, Kind.WRITE) or access.kind is not accesses[0].kind:
+            raise SchedulingError(
+                "with accum=True the block may only reduce into the window, and in one way, "
+                f"but it {access.kind.value} it here",
+                culprits=[(a.node, a.kind.value) for a in dict.fromkeys([accesses[0], access])],
+                hint="stage it without accum",
+            )
