@@ -18,6 +18,7 @@ from schedc import (
     proc,
     proc_from_source,
 )
+from schedc import API_scheduling as ops
 from schedc.ir.equivalence import same_procs
 from schedc.ir.scalars import Scalar
 from tests.support.user_externs import Twice
@@ -262,3 +263,26 @@ def test_an_instruction_from_source_is_parsed_on_first_use_with_the_values_of_it
     assert broken.name() == "broken"
     with pytest.raises(SchedcError, match="missing"):
         str(broken)
+
+
+def test_each_step_of_a_schedule_parses_back():
+    @proc
+    def scale(n: size, k: index, b: bool, x: f32[4 * n], y: [f32][4 * n]):
+        for i in seq(0, 4 * n):
+            if b and -k < i:
+                y[i] += -2 * x[i]
+
+    steps = [
+        lambda p: ops.divide_loop(p, "i", 3, ["i", "i"], tail="cut"),
+        lambda p: ops.unroll_loop(p, "i #1"),
+        lambda p: ops.bind_expr(p, "-2", "x"),
+        lambda p: p.partial_eval(k=-5, b=True),
+        lambda p: p.partial_eval(n=2),
+        ops.simplify,
+    ]
+    for step in steps:
+        scale = step(scale)
+        assert_round_trip(scale)
+    y = np.zeros(8, np.float32)
+    scale.interpret(np.arange(8, dtype=np.float32), y)
+    assert list(y) == [0, 0, 0, 0, 0, 0, -12, -14]
