@@ -1,0 +1,201 @@
+"""Rewriting expressions in place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from schedc.analysis.checks import check_stmts
+from schedc.analysis.context import Context
+from schedc.cursors.places import ExprPlace, StmtPlace, walk_routes
+from schedc.errors import SchedcTypeError, SchedulingError
+from schedc.handles.cursors import BlockCursor, ExprCursor, StmtCursor
+from schedc.handles.fragments import new_expression
+from schedc.handles.procedure import Procedure
+from schedc.handles.upkeep import as_refusal
+from schedc.ir.build import constant_value, op, pass_stmt
+from schedc.ir.nodes import (
+    Expr,
+    Interval,
+    Op,
+    Stmt,
+)
+from schedc.ir.operators import OPERATORS
+from schedc.ir.paths import Region, stmt_at, walk_paths
+from schedc.ir.printing import expr_text
+from schedc.ir.scalars import Scalar
+from schedc.ir.traverse import blocks, operands, with_block, with_operands
+from schedc.rewrites.arguments import (
+    AnyA,
+    CursorA,
+    ExprCursorA,
+    ExprCursorsA,
+    OneOrListA,
+)
+from schedc.rewrites.editing import edit, finish
+from schedc.rewrites.exactness import cast, plainest
+from schedc.rewrites.operation import sched_op
+from schedc.rewrites.sites import at_each, rewritten, sites_of
+
+__all__ = ["commute_expr", "left_reassociate_expr", "rewrite_expr", "use_approx"]
+
+
+def _sum_or_product(cursor: ExprCursor) -> Op:
+    e = cursor._node
+    if not (isinstance(e, Op) and e.op in ("+", "*")):
+        raise SchedcTypeError(f"`{cursor}` is neither a sum nor a product", at=e)
+    return e
+
+
+@sched_op([ExprCursorsA(all_matches=True)])
+def commute_expr(proc: Procedure, expr_cursors: list[ExprCursor]) -> Procedure:
+    """Swap the operands of each data `+` or `*`. A pattern means all its matches.
+
+    Example:
+        def scale(a: f32, x: f32[1]):
+            x[0] = x[0] * a
+
+        p = commute_expr(p, "_ * a")
+    """
+    for cursor in expr_cursors:
+        require_commutative(_sum_or_product(cursor))
+
+    def swap(e: Expr) -> Expr:
+        return with_operands(e, operands(e)[::-1])
+
+    sites = sites_of(cursor._place for cursor in expr_cursors)
+    return finish(proc, at_each(proc._ir, sites, lambda s, routes: rewritten(s, routes, swap)))
+
+
+def require_commutative(e: Op) -> None:
+    if not e.type.is_data:
+        raise SchedcTypeError(
+            f"`{expr_text(e)}` is a control expression", at=e, hint="use rewrite_expr"
+        )
+    if op(e.op, *e.args[::-1]).type.concrete is not e.type.concrete:
+        raise SchedulingError(
+            f"`{expr_text(e)}` mixes two types of one width, and takes that of its left operand",
+            at=e,
+            hint="use set_precision first",
+        )
+
+
+@sched_op([ExprCursorA])
+def left_reassociate_expr(proc: Procedure, expr: ExprCursor) -> Procedure:
+    """`a + (b + c)` becomes `a + b + c`, and `*` likewise. Floating-point rounding changes.
+
+    Example:
+        def total(x: f32[3], y: f32):
+            y = x[0] + (x[1] + x[2])
+
+        p = left_reassociate_expr(p, "_ + _")
+    """
+    outer = _sum_or_product(expr)
+    inner = outer.args[1]
+    if not (isinstance(inner, Op) and inner.op == outer.op):
+        raise SchedcTypeError(
+            f"the right operand of `{expr}` must be another `{outer.op}`", at=inner
+        )
+    [(path, routes)] = sites_of([expr._place]).items()
+    terms = outer.args[0], *inner.args
+
+    def regrouped(a: Expr, b: Expr, c: Expr) -> Stmt:
+        new = with_operands(outer, [with_operands(inner, [a, b]), c])
+        return rewritten(stmt_at(proc._ir, path), routes, lambda _: new)
+
+    result = regrouped(*terms)
+    if outer.type.is_data:
+        # Each partial result keeps the precision of the whole.
+        alike = (Scalar.LITERAL, outer.type)
+        explicit = regrouped(*(e if e.type in alike else cast(e, outer.type) for e in terms))
+        result = plainest(explicit, [result])
+    return edit(proc, Region(path), [result])
+
+
+@sched_op([ExprCursorA, AnyA])
+def rewrite_expr(proc: Procedure, expr_cursor: ExprCursor, new_expr: object) -> Procedure:
+    """Replace a control expression by another that is provably equal at that place.
+
+    Example:
+        def clear(n: size, x: f32[n]):
+            assert n % 4 == 0
+            for i in seq(0, n / 4 * 4):
+                x[i] = 0.0
+
+        p = rewrite_expr(p, p.find_loop("i").hi(), "n")
+    """
+    old = expr_cursor._node
+    if old.type.is_data or isinstance(old, Interval):
+        raise SchedcTypeError(f"`{expr_cursor}` is not a control expression", at=old)
+    [(path, routes)] = sites_of([expr_cursor._place]).items()
+    value = proc.forward(new_expr) if isinstance(new_expr, ExprCursor) else new_expr
+    new = new_expression(proc._ir, path, value, old.type)
+    context = Context.at(proc._ir, path)
+    stmt = rewritten(stmt_at(proc._ir, path), routes, lambda _: new)
+    with as_refusal():
+        context.require(
+            op("==", old, new),
+            f"`{expr_text(new)}` equals `{expr_text(old)}` here",
+            culprits=[(old, "")],
+            hint="add an assertion, or rewrite it under an `if` that makes it so",
+        )
+        require_valid_operands(context, stmt)
+    return edit(proc, Region(path), [stmt])
+
+
+def require_valid_operands(context: Context, s: Stmt) -> None:
+    """An equal value may still be written in a way that is not affine, or read out of bounds."""
+    for _, e in walk_routes(s):
+        if isinstance(e, Op) and e.op in ("*", "/", "%") and e.type.is_index:
+            constants = e.args if e.op == "*" else e.args[1:]
+            if all(constant_value(arg) is None for arg in constants):
+                raise SchedulingError(f"`{expr_text(e)}` would not be affine")
+    for field, _ in blocks(s):
+        s = with_block(s, field, [pass_stmt()])
+    check_stmts(context, [s])
+
+
+@sched_op(
+    [OneOrListA(CursorA((ExprCursor, StmtCursor, BlockCursor), "an expression or statements"))]
+)
+def use_approx(proc: Procedure, cursor: list[ExprCursor | StmtCursor | BlockCursor]) -> Procedure:
+    """Give `approx=True` to every math function in an expression, a statement or a block.
+
+    Example:
+        def decay(n: size, x: f32[n]):
+            for i in seq(0, n):
+                x[i] = exp2(x[i])
+
+        p = use_approx(p, "exp2(_)")
+    """
+    fast = {o.approximates: o.name for o in OPERATORS.values() if o.approximates}
+    places = [
+        place
+        for target in cursor
+        for place, e in _expressions_in(target)
+        if isinstance(e, Op) and (e.op in fast or OPERATORS[e.op].approximates)
+    ]
+    if not places:
+        raise SchedulingError(
+            "there is no function here that has an approximate form",
+            hint=f"those that have one are {', '.join(fast)}",
+        )
+
+    def approximate(e: Expr) -> Expr:
+        return replace(e, op=fast[e.op]) if isinstance(e, Op) and e.op in fast else e
+
+    new = at_each(proc._ir, sites_of(places), lambda s, routes: rewritten(s, routes, approximate))
+    return finish(proc, new)
+
+
+def _expressions_in(
+    cursor: ExprCursor | StmtCursor | BlockCursor,
+) -> Iterator[tuple[ExprPlace, Expr]]:
+    if isinstance(cursor, ExprCursor):
+        yield cursor._place, cursor._node
+        for route, e in walk_routes(cursor._node, cursor._place.route):
+            yield ExprPlace(cursor._place.owner, route), e
+        return
+    for top in cursor.as_block():
+        for path, s in ((top._path, top._node), *walk_paths(top._node, top._path)):
+            yield from ((ExprPlace(StmtPlace(path), route), e) for route, e in walk_routes(s))

@@ -1,0 +1,248 @@
+"""Merging, splitting and factoring assignments and reductions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from schedc.analysis.context import Context
+from schedc.analysis.dependence import require_no_conflict
+from schedc.analysis.effects import Effects
+from schedc.analysis.instances import same_cell
+from schedc.errors import SchedcValueError, SchedulingError
+from schedc.handles.cursors import BlockCursor
+from schedc.handles.procedure import Procedure
+from schedc.handles.statement_cursors import AssignCursor, ReduceCursor
+from schedc.ir.binding import expr_symbols
+from schedc.ir.build import op
+from schedc.ir.equivalence import same_exprs
+from schedc.ir.hints import solid
+from schedc.ir.nodes import Assign, Const, Expr, For, Op, Read, ReadConfig, Reduce, Stmt
+from schedc.ir.paths import Region, declarations_at, rest_of_block, sibling, stmts_in
+from schedc.ir.printing import expr_text
+from schedc.ir.traverse import map_stmts, walk_stmts
+from schedc.rewrites.arguments import AssignCursorA, AssignOrReduceCursorA, BlockCursorA
+from schedc.rewrites.editing import edit, require_proved
+from schedc.rewrites.exactness import cast, computes_alike, plainest
+from schedc.rewrites.operation import sched_op
+
+__all__ = ["fold_into_reduce", "lift_reduce_constant", "merge_writes", "split_write"]
+
+Write = Assign | Reduce
+
+
+def _pair_region(block: BlockCursor) -> Region:
+    """The block. If a no-op took the second statement's place in it, on to that statement."""
+    rest = stmts_in(block._proc._ir, rest_of_block(block._proc._ir, block._path))
+    length = len(block)
+    while length < len(rest) and len(solid(rest[:length])) == 1:
+        length += 1
+    return Region(block._path, length)
+
+
+def _combined(kind: type[Write], target: Read, name: str, a: Expr, b: Expr) -> Write:
+    """A write of `a op b`, with both first converted to the target's type, in its plainest form."""
+    forms = [
+        kind(target, op(name, left, right, span=b.span), span=target.span)
+        for right in (b, cast(b, target.type))
+        for left in (a, cast(a, target.type))
+    ]
+    return plainest(forms[-1], forms[:-1])
+
+
+def require_done_in_target_type(write: Write, e: Op) -> None:
+    """The operator gives what it would if its operands were first stored in the target."""
+    kind = write.target.type
+    converted = op(e.op, *(cast(arg, kind) for arg in e.args))
+    if not computes_alike(write, replace(write, rhs=converted)):
+        raise SchedulingError(
+            f"`{expr_text(e)}` is not computed in {kind}, so its parts would round differently",
+            at=e,
+            hint="give the target and the operands one precision, with set_precision or casts",
+        )
+
+
+def require_same_place(context: Context, a: Read, b: Read) -> None:
+    (root, cell), (other_root, other_cell) = (
+        context.buffer(e.name).locate(context.cell(e.idx)) for e in (a, b)
+    )
+    context.require(
+        root.root is other_root.root and same_cell(cell, other_cell),
+        f"`{expr_text(a)}` and `{expr_text(b)}` are the same element",
+        culprits=[(a, ""), (b, "")],
+    )
+
+
+def require_target_unread(context: Context, write: Write, e: Expr) -> None:
+    require_no_conflict(
+        Effects.of(context, [write]).writes(),
+        Effects.of_expr(context, e),
+        f"`{expr_text(e)}` does not read `{expr_text(write.target)}`",
+        hint="copy the old value to a scalar first, with bind_expr",
+    )
+
+
+@sched_op([BlockCursorA(block_size=2)])
+def merge_writes(proc: Procedure, block_cursor: BlockCursor) -> Procedure:
+    """Make one write of two to the same place. The second must not read it.
+
+    Anything and then `= c` gives `= c`; `= b` and `+= c` give `= b + c`; `+= b` and `+= c` give
+    `+= b + c`.
+
+    Example:
+        def total(x: f32[2], y: f32):
+            y = x[0]
+            y += x[1]
+
+        p = merge_writes(p, p.find("y = _").expand(0, 1))
+    """
+    region = _pair_region(block_cursor)
+    stmts = stmts_in(proc._ir, region)
+    match solid(stmts):
+        case Assign() | Reduce() as first, Assign() | Reduce() as second:
+            pass
+        case _:
+            raise SchedcValueError("expected two assignments or reductions")
+    context = Context.at(proc._ir, region.start)
+    require_same_place(context, first.target, second.target)
+    require_target_unread(context, first, second.rhs)
+    merged: Write = second
+    if isinstance(second, Reduce):
+        merged = _combined(type(first), first.target, "+", first.rhs, second.rhs)
+    return edit(proc, region, [merged if s is second else s for s in stmts if s is not first])
+
+
+def _sum_in(write: Write) -> Op:
+    if not (isinstance(write.rhs, Op) and write.rhs.op == "+"):
+        raise SchedulingError("the right side must be a sum", at=write.rhs)
+    return write.rhs
+
+
+@sched_op([AssignOrReduceCursorA])
+def split_write(proc: Procedure, stmt: AssignCursor | ReduceCursor) -> Procedure:
+    """`x = b + c` becomes `x = b` and `x += c`; `x += b + c` becomes `x += b` and `x += c`.
+
+    Example:
+        def total(x: f32[2], y: f32):
+            y = x[0] + x[1]
+
+        p = split_write(p, "y = _")
+    """
+    write = stmt._node
+    total = _sum_in(write)
+    require_target_unread(Context.at(proc._ir, stmt._path), write, total.args[1])
+    require_done_in_target_type(write, total)
+    first = replace(write, rhs=total.args[0], tag=object())
+    return edit(proc, stmt._region, [first, Reduce(write.target, total.args[1], span=write.span)])
+
+
+@sched_op([AssignCursorA])
+def fold_into_reduce(proc: Procedure, assign: AssignCursor) -> Procedure:
+    """`x = x + e` becomes `x += e`.
+
+    Example:
+        def bump(x: f32[2]):
+            x[0] = x[0] + x[1]
+
+        p = fold_into_reduce(p, "x[_] = _")
+    """
+    write = assign._node
+    total = _sum_in(write)
+    old, addend = total.args
+    if not isinstance(old, Read):
+        raise SchedulingError(
+            "the left of the sum must read the target", at=old, hint="commute_expr can put it there"
+        )
+    require_same_place(Context.at(proc._ir, assign._path), write.target, old)
+    require_done_in_target_type(write, total)
+    return edit(proc, assign._region, [Reduce(write.target, addend, span=write.span)])
+
+
+@sched_op([BlockCursorA(block_size=2)])
+def lift_reduce_constant(proc: Procedure, block_cursor: BlockCursor) -> Procedure:
+    """Take a common factor out of a sum: `x = 0.0` and a loop of `x += c * e`.
+
+    The loop then adds `e`, and `x = c * x` follows it. Like any regrouping of a floating-point
+    sum this changes its rounding, and with an infinite or NaN factor an empty sum is no longer 0.
+
+    Example:
+        def scaled_sum(n: size, c: f32, x: f32[n], y: f32):
+            y = 0.0
+            for i in seq(0, n):
+                y += c * x[i]
+
+        p = lift_reduce_constant(p, p.find("y = _").expand(0, 1))
+    """
+    region = _pair_region(block_cursor)
+    stmts = stmts_in(proc._ir, region)
+    match solid(stmts):
+        case Assign() as start, For() as loop:
+            pass
+        case _:
+            raise SchedulingError("expected an assignment and then a loop")
+    require_zero(start)
+    target = start.target
+    sums = [s for s in walk_stmts([loop]) if isinstance(s, Reduce) and same_exprs(s.target, target)]
+    products = {s: _product_in(s) for s in sums}
+    if not products:
+        raise SchedulingError(f"the loop has no reduction into `{expr_text(target)}`", at=loop)
+    factor = products[sums[0]].args[0]
+    for s, product in products.items():
+        require_factor(proc, region, product.args[0], factor)
+        require_done_in_target_type(s, product)
+    require_left_alone(Context.at(proc._ir, region.start), start, loop, sums, factor)
+
+    def unscaled(s: Stmt) -> Stmt:
+        return replace(s, rhs=products[s].args[1]) if isinstance(s, Reduce) and s in products else s
+
+    end = stmts.index(loop) + 1
+    scaling = _combined(Assign, target, "*", factor, target)
+    result = edit(proc, region, [*map_stmts(stmts[:end], unscaled), scaling, *stmts[end:]])
+    require_proved(result._ir, Region(sibling(region.start, end)))
+    return result
+
+
+def _product_in(s: Reduce) -> Op:
+    if not (isinstance(s.rhs, Op) and s.rhs.op == "*"):
+        raise SchedulingError("each reduction into the sum must add a product `c * e`", at=s.rhs)
+    return s.rhs
+
+
+def require_zero(start: Assign) -> None:
+    if not (isinstance(start.rhs, Const) and start.rhs.value == 0):
+        raise SchedulingError(
+            "the sum must start from 0, or that would be scaled too", at=start.rhs
+        )
+
+
+def require_factor(proc: Procedure, region: Region, e: Expr, factor: Expr) -> None:
+    in_scope = {d.name for d in declarations_at(proc._ir, region.start)}
+    if not isinstance(e, Const | Read | ReadConfig) or not expr_symbols(e) <= in_scope:
+        raise SchedulingError(
+            f"the factor `{expr_text(e)}` must be a literal, or one read for all trips",
+            at=e,
+            hint="the factor stands on the left of the product; commute_expr can put it there",
+        )
+    if not same_exprs(e, factor):
+        raise SchedulingError(
+            "the reductions have different factors", culprits=[(factor, ""), (e, "")]
+        )
+
+
+def require_left_alone(
+    context: Context, start: Assign, loop: For, sums: Sequence[Stmt], factor: Expr
+) -> None:
+    """The loop touches the sum only to add to it, and changes nothing that the scaling reads."""
+    effects = Effects.of(context, [start, loop])
+    in_loop, adding = effects.under([loop]), set(sums)
+    require_no_conflict(
+        effects.under([start]).writes(),
+        in_loop.where(lambda access: not (access.kind.writes and access.stmts[-1] in adding)),
+        f"the loop touches `{expr_text(start.target)}` only to add products to it",
+    )
+    for e in (factor, *start.target.idx):
+        require_no_conflict(
+            Effects.of_expr(context, e),
+            in_loop.writes(),
+            f"the loop does not change `{expr_text(e)}`",
+        )
