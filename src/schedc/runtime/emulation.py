@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from schedc.errors import SchedcValueError, ToolchainError
+from schedc.errors import ToolchainError
 from schedc.ir.node import Sym
 from schedc.runtime import arrays
 from schedc.runtime.arrays import Array
@@ -39,7 +39,6 @@ def load(program: Program, emulator: Emulator) -> Function:
         arguments = program.signature.bind(args, kwargs)
         image = _Image(arguments)
         words = program.layout.pack(arguments, image.offsets)
-        _check_range(program, emulator, arguments)
         addresses = [program.layout.first_word[name] for name in image.offsets]
         header = [len(words), len(addresses), len(image.bytes), *words, *addresses]
         message = np.array(header, "<i8").tobytes() + image.bytes.tobytes()
@@ -67,22 +66,6 @@ def _build(program: Program, emulator: Emulator) -> Path:
     linker = find_compiler(emulator.linkers, f"linking for target `{program.target.name}`")
     objects = [str(program.build({stem: text}, ["-c"], ".o")) for stem, text in sources.items()]
     return build(linker, [*objects, *emulator.link_flags], {}, ".elf", program.description)
-
-
-def _check_range(program: Program, emulator: Emulator, call: Arguments) -> None:
-    """Where indices are narrower than words, a value that does not fit would change silently."""
-    values = [(f"`{name}`", value) for name, value in call.controls.items()]
-    values += [
-        (f"`{config.name()}.{field}`", value)
-        for (config, field), value in call.configs.items()
-        if config.lookup_type(field).is_index
-    ]
-    for name, value in values:
-        if not -(1 << emulator.index_bits - 1) <= value < 1 << emulator.index_bits - 1:
-            raise SchedcValueError(
-                f"{name} is {value}, but indices have {emulator.index_bits} bits "
-                f"on target `{program.target.name}`"
-            )
 
 
 class _Image:

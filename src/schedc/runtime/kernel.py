@@ -36,7 +36,7 @@ def compile_kernel(
             if changes_values
             else "other flags belong in a Target",
         )
-    key = resolved, cc and os.fspath(cc), opt
+    key = resolved, None if cc is None else os.fspath(cc), opt
     kernel: Kernel | None = proc.memo.get(key)
     if kernel is None:
         kernel = proc.memo[key] = Kernel(proc, *key)

@@ -61,7 +61,6 @@ class Emulator(Runner):
     freestanding: there is no C library. `support` then starts `main`, and defines
         `long schedc_read(void *, long)` and `long schedc_write(const void *, long)` on standard
         input and output, and `void *schedc_allocate(long)`.
-    index_bits: the width of the target's sizes and indices. A larger value is refused.
     timeout: the seconds after which a call is stopped.
     """
 
@@ -71,7 +70,6 @@ class Emulator(Runner):
     linkers: tuple[Compiler, ...] = ()
     support: str = ""
     freestanding: bool = False
-    index_bits: int = 64
     timeout: float = 600.0
 
     def __post_init__(self) -> None:

@@ -72,9 +72,9 @@ class Signature:
                 symbols = expr_symbols(extent)
                 used = [p for p in self.controls if p.name in symbols]
                 for size in used:
-                    if slope := _slope(extent, size.name):
+                    if growth := slope(extent, size.name):
                         needs = tuple(p.name for p in used if p is not size)
-                        rules.append(SizeRule(size, buffer, dim, slope, needs))
+                        rules.append(SizeRule(size, buffer, dim, growth, needs))
         return rules
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Arguments:
@@ -212,7 +212,7 @@ class Signature:
                 )
 
 
-def _slope(e: Expr, size: Sym) -> int | None:
+def slope(e: Expr, size: Sym) -> int | None:
     """By how much `e` grows with `size`; None if that is not a constant."""
     if size not in expr_symbols(e):
         return 0
@@ -220,7 +220,7 @@ def _slope(e: Expr, size: Sym) -> int | None:
         return 1
     if not isinstance(e, Op):
         return None
-    match e.op, [_slope(a, size) for a in e.args]:
+    match e.op, [slope(a, size) for a in e.args]:
         case "+", [int(a), int(b)]:
             return a + b
         case "-", [int(a), int(b)]:

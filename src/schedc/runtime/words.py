@@ -84,10 +84,7 @@ class WordLayout:
             at = self.first_word[p.name]
             if p.is_window and p.shape:
                 data = f"(__typeof__((({c_type} *)0)->data))(uintptr_t)schedc_words[{at}]"
-                strides = ", ".join(
-                    f"(__typeof__(+(({c_type} *)0)->strides[0]))schedc_words[{at + 1 + dim}]"
-                    for dim in range(len(p.shape))
-                )
+                strides = ", ".join(f"schedc_words[{at + 1 + dim}]" for dim in range(len(p.shape)))
                 before.append(f"{c_type} schedc_window{at} = {{{data}, {{{strides}}}}};")
                 arguments.append(f"schedc_window{at}")
             else:

@@ -14,7 +14,7 @@ from schedc.ir.nodes import Call, Const, Expr, For, ForAll, If, Op, Proc, Stmt, 
 from schedc.ir.traverse import walk_expr
 
 _BRIEF_STATEMENTS = 20_000
-_Magnitudes = dict[Sym, float]
+_Magnitudes = dict[Sym | None, float]  # under None, what stands for an unknown value
 
 
 def brief_up_to(proc: Proc) -> int:
@@ -23,19 +23,32 @@ def brief_up_to(proc: Proc) -> int:
         return 0
     best = 0
     for bound in (8, 64, 512, 4096):
-        total = 0.0
-        for count in _executions(proc.body, {p.name: bound for p in proc.params}, 1):
-            total += count
-            if not total <= _BRIEF_STATEMENTS:
-                return best
+        count = statements_run(proc, [bound] * len(proc.params), _BRIEF_STATEMENTS, math.inf)
+        if not count <= _BRIEF_STATEMENTS:
+            break
         best = bound
     return best
+
+
+def statements_run(proc: Proc, sizes: Sequence[int], limit: int, unknown: float) -> float:
+    """At most how many statements a call runs, given the magnitude of each argument.
+
+    Counting stops once past `limit`. `unknown` stands for a value from data or from a config, and
+    for the wait at a barrier.
+    """
+    total = 0.0
+    known: _Magnitudes = {p.name: size for p, size in zip(proc.params, sizes)}
+    for count in _executions(proc.body, {**known, None: unknown}, 1):
+        total += count
+        if not total <= limit:
+            break
+    return total
 
 
 def _executions(stmts: Sequence[Stmt], known: _Magnitudes, times: float) -> Iterator[float]:
     """For each statement, at most how often it runs."""
     for s in stmts:
-        yield math.inf if is_required(s) else times  # a barrier may wait for another thread
+        yield times * known[None] if is_required(s) else times
         match s:
             case For():
                 known[s.name] = _magnitude(s.lo, known) + _magnitude(s.hi, known)
@@ -43,8 +56,9 @@ def _executions(stmts: Sequence[Stmt], known: _Magnitudes, times: float) -> Iter
             case If():
                 yield from _executions(s.body + s.orelse, known, times)
             case Call() if not is_noop(s):
-                passed = {p.name: _magnitude(e, known) for p, e in zip(s.callee.params, s.args)}
-                yield from _executions(s.callee.body, passed, times)
+                pairs = zip(s.callee.params, s.args)
+                passed: _Magnitudes = {p.name: _magnitude(e, known) for p, e in pairs}
+                yield from _executions(s.callee.body, {**passed, None: known[None]}, times)
 
 
 def _magnitude(e: Expr, known: _Magnitudes) -> float:
@@ -57,7 +71,7 @@ def _magnitude(e: Expr, known: _Magnitudes) -> float:
             return _magnitude(a, known) / divisor + 1
         case Op(op="%", args=(_, divisor_expr)):
             return _magnitude(divisor_expr, known)
-        case Op():
+        case Op() if e.type.is_index:
             parts = [_magnitude(a, known) for a in e.args]
             return math.prod(parts) if e.op == "*" else sum(parts)
-    return math.inf
+    return known[None]
