@@ -39,13 +39,13 @@ from schedc.ir.printing import expr_text
 from schedc.ir.traverse import Block, blocks, map_stmts, operands, walk_stmts, with_block
 from schedc.rewrites.arguments import AllocCursorA, BoolA, EnumA, OptionalA, PosIntA
 from schedc.rewrites.buffers.checks import (
-    require_allocatable,
     require_no_clobber,
     require_no_race,
+    require_readable,
     require_valid_calls,
 )
 from schedc.rewrites.buffers.dimensions import expanded
-from schedc.rewrites.buffers.reindexing import require_unchanged
+from schedc.rewrites.buffers.reindexing import allocatable, require_unchanged
 from schedc.rewrites.buffers.scopes import Scope
 from schedc.rewrites.buffers.uses import aliases, finish_dropping, involving
 from schedc.rewrites.editing import edit, finish
@@ -58,8 +58,8 @@ __all__ = ["autolift_alloc", "delete_buffer", "lift_alloc", "reuse_buffer", "sin
 def lift_alloc(proc: Procedure, alloc_cursor: AllocCursor, n_lifts: int = 1) -> Procedure:
     """Move an allocation to just before the `n_lifts`-th loop or `if` round it.
 
-    Its extents must have the same, positive, values there. The trips of a `par` loop that it
-    leaves must use separate elements of it.
+    Its extents must have the same values there; one that only a guard kept positive becomes
+    `max(1, e)`. The trips of a `par` loop that it leaves must use separate elements of it.
 
     Example:
         def scale(x: f32[8]):
@@ -93,7 +93,9 @@ def _lifted(proc: Proc, path: Path, n_lifts: int) -> Proc:
         outer = Context.at(proc, target)
         inner = _walked_in(outer, [s for _, s in crossed], path[len(target) :])
         require_unchanged(inner, alloc.shape, outer.cell(alloc.shape))
-        require_allocatable(outer, alloc)
+        require_readable(outer, alloc.shape)
+        if (shape := allocatable(outer, alloc.shape)) != alloc.shape:
+            alloc = replace(alloc, shape=shape)
     new = splice(proc, Region(path), ())
     for at, _ in crossed:
         loop = stmt_at(new, at)

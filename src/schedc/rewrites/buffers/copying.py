@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 
 from schedc.analysis.context import Context
@@ -12,10 +12,10 @@ from schedc.arith.terms import at_most, less
 from schedc.ir.binding import clone
 from schedc.ir.build import add, as_expr, conjunction, literal, loop, op
 from schedc.ir.node import Sym
-from schedc.ir.nodes import Alloc, Assign, Expr, If, Interval, Read, Reduce, Stmt, Window
+from schedc.ir.nodes import Alloc, Assign, Expr, For, If, Interval, Read, Reduce, Stmt, Window
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block
-from schedc.rewrites.buffers.reindexing import descend, extents, lineage
+from schedc.rewrites.buffers.reindexing import descend, extents, lengths, lineage
 
 _EXTREMA = {Kind.MAX: "max", Kind.MIN: "min"}
 
@@ -25,21 +25,22 @@ class Copier:
     """Pairs each element of the copy with its original, over variables `i0`, `i1`, ..."""
 
     alloc: Alloc
-    variables: tuple[Sym, ...]
+    loops: tuple[For, ...]  # with no bodies yet
     copy: Read
     original: Read
     guard: tuple[Expr, ...]  # the tests that keep `original` in bounds
 
     @staticmethod
     def of(context: Context, window: Window | Read, alloc: Alloc) -> Copier:
-        variables = tuple([Sym(f"i{dim}") for dim in range(len(alloc.shape))])
-        for variable, extent in zip(variables, alloc.shape):
-            context = context.over(loop(variable, 0, extent, ()))
+        loops = tuple([loop(Sym(f"i{k}"), 0, n, ()) for k, n in enumerate(lengths(window.idx))])
+        for s in loops:
+            context = context.over(s)
+        variables = [s.name for s in loops]
         unused = iter(variables)
         indices = [add(next(unused), p.lo) if isinstance(p, Interval) else p for p in window.idx]
         original = Read(window.name, tuple(indices), alloc.type, span=alloc.span)
         copy = Read(alloc.name, tuple(map(as_expr, variables)), alloc.type, span=alloc.span)
-        return Copier(alloc, variables, copy, original, tuple(_needed_tests(context, original)))
+        return Copier(alloc, loops, copy, original, tuple(_needed_tests(context, original)))
 
     def load(self) -> Block:
         return self._nest(Assign(self.copy, self.original), self.guard)
@@ -61,8 +62,8 @@ class Copier:
     def _nest(self, stmt: Stmt, guard: tuple[Expr, ...]) -> Block:
         if guard:
             stmt = If(conjunction(guard), (stmt,), ())
-        for variable, extent in reversed(list(zip(self.variables, self.alloc.shape))):
-            stmt = loop(variable, 0, extent, [stmt])
+        for s in reversed(self.loops):
+            stmt = replace(s, body=(stmt,))
         return clone([stmt])
 
 

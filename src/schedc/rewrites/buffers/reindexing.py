@@ -9,7 +9,7 @@ from schedc.analysis.context import Context
 from schedc.analysis.views import Cell
 from schedc.arith.terms import ZERO, equal
 from schedc.errors import SchedulingError
-from schedc.ir.build import add, as_expr, interval, sub
+from schedc.ir.build import add, as_expr, interval, op, sub
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Expr, Interval, Param, Read, Stride, Window, WindowStmt
 from schedc.ir.printing import expr_text
@@ -29,6 +29,11 @@ def start(part: Expr) -> Expr:
 def lengths(parts: Parts) -> Parts:
     """The extent of each slice."""
     return tuple([sub(part.hi, part.lo) for part in parts if isinstance(part, Interval)])
+
+
+def allocatable(context: Context, shape: Parts) -> Parts:
+    """The extents, with `max(1, e)` for each that might not be positive, as one must be."""
+    return tuple([e if context.proves(op(">=", e, 1)) else op("max", 1, e) for e in shape])
 
 
 def mapped(part: Expr, change: Callable[[Expr], Expr]) -> Expr:

@@ -10,7 +10,7 @@ from schedc.analysis.effects import Access, Effects, Kind
 from schedc.analysis.flow import find_exposed_read
 from schedc.analysis.usage import index_buffers, written_fields
 from schedc.analysis.views import Cell, View
-from schedc.arith.terms import ZERO, Formula, all_of, negate, within
+from schedc.arith.terms import ZERO, Formula, all_of, at_most, negate, within
 from schedc.errors import SchedulingError
 from schedc.handles.cursors import BlockCursor
 from schedc.handles.procedure import Procedure
@@ -36,7 +36,6 @@ from schedc.ir.traverse import Block, walk_expr
 from schedc.rewrites.arguments import BlockCursorA, BoolA, NameA, WindowExprA
 from schedc.rewrites.buffers.checks import (
     find_stray,
-    require_allocatable,
     require_of_each_element,
     require_readable,
     require_same_strides,
@@ -45,6 +44,7 @@ from schedc.rewrites.buffers.checks import (
 from schedc.rewrites.buffers.copying import Copier
 from schedc.rewrites.buffers.reindexing import (
     Parts,
+    allocatable,
     descend,
     lengths,
     lineage,
@@ -96,7 +96,6 @@ def stage_mem(
     ir, region = proc._ir, block_cursor._region
     stage = _Stage(ir, region, win_expr, new_buf_name)
     context, alloc, root = stage.context, stage.alloc, stage.view.root
-    require_allocatable(context, alloc)
     copier = Copier.of(context, stage.window, alloc)
     require_fixed([stage.window, *copier.guard], stage.block)
 
@@ -138,7 +137,12 @@ class _Stage:
         require_readable(context, window.idx)
         self.window = replace(window, idx=parts_of(context, window))
         self.view = context.view(window)
-        shape = lengths(self.window.idx)
+        context.require(
+            all_of([at_most(0, extent) for extent in self.view.shape]),
+            f"no slice of `{expr_text(window)}` ends before it starts",
+            hint="assert that none does, or stage under an `if`",
+        )
+        shape = allocatable(context, lengths(self.window.idx))
         self.alloc = Alloc(Sym(name), window.type, shape, DRAM, span=window.span)
         earlier = [d for d in declarations_at(proc, region.start) if isinstance(d, WindowStmt)]
         self.names = aliases([self.view.root], (*earlier, *self.block))
