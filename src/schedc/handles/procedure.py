@@ -238,7 +238,7 @@ class Procedure:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Only this version travels: the copy has no history, and starts a new lineage."""
-        from schedc.handles.pickling import dump_proc
+        from schedc.ir.pickling import dump_proc
 
         return _unpickle, (dump_proc(self._ir),)
 
@@ -251,7 +251,7 @@ def check_equivalent(p: Procedure, q: Procedure, target: Any = "native", **optio
 
 
 def _unpickle(data: bytes) -> Procedure:
-    from schedc.handles.pickling import load_proc
+    from schedc.ir.pickling import load_proc
 
     return Procedure(load_proc(data))
 
