@@ -37,7 +37,7 @@ _LAZY = {
     "ConfigState": "schedc.runtime.config_state",
     "Kernel": "schedc.runtime.kernel",
     "Target": "schedc.runtime.targets",
-    "Compiler": "schedc.runtime.targets",
+    "Compiler": "schedc.runtime.tools",
     "Runner": "schedc.runtime.runners",
     "InProcess": "schedc.runtime.runners",
     "Emulator": "schedc.runtime.runners",
@@ -55,8 +55,8 @@ if TYPE_CHECKING:
     from schedc.runtime.runners import Emulator as Emulator
     from schedc.runtime.runners import InProcess as InProcess
     from schedc.runtime.runners import Runner as Runner
-    from schedc.runtime.targets import Compiler as Compiler
     from schedc.runtime.targets import Target as Target
+    from schedc.runtime.tools import Compiler as Compiler
     from schedc.stdlib.replacing import MemoryError as MemoryError
 else:
 

@@ -42,11 +42,11 @@ class Version:
     def earliest(self, holds: Callable[[Version], bool]) -> Version:
         """The oldest ancestor of an unbroken run, ending here, of versions for which `holds`."""
         version = self
-        while version.parent and version.jump:
-            if holds(version.jump):
-                version = version.jump
-            elif version.jump is not version.parent and holds(version.parent):
-                version = version.parent
+        while (parent := version.parent) and (jump := version.jump):
+            if holds(jump):
+                version = jump
+            elif jump is not parent and holds(parent):
+                version = parent
             else:
                 break
         return version

@@ -26,7 +26,13 @@ from schedc.cursors.places import (
     owner_at,
 )
 from schedc.cursors.showing import marked_text
-from schedc.errors import InvalidCursorError, SchedcIndexError, SchedcTypeError, SchedcValueError
+from schedc.errors import (
+    InvalidCursorError,
+    SchedcIndexError,
+    SchedcTypeError,
+    SchedcValueError,
+    Span,
+)
 from schedc.handles import queries
 from schedc.handles.types import ExoType, public_type
 from schedc.ir.equivalence import same_exprs
@@ -257,8 +263,16 @@ class StmtCursor(StmtCursorPrototype):
         """Whether it is `pass`, `noop(...)` or a call of an instruction that is only those."""
         return is_noop(self._node)
 
-    def _summary(self) -> str:
+    def heading(self) -> str:
+        """Its first line, for a message."""
         return stmt_head(self._node)
+
+    def span(self) -> Span | None:
+        """Where it was written, for the `at` of an error."""
+        return self._node.span
+
+    def _summary(self) -> str:
+        return self.heading()
 
 
 class BlockCursor(StmtCursorPrototype, ListCursorPrototype[StmtCursor], points_at=(BlockPlace,)):

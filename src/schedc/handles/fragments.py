@@ -5,6 +5,8 @@ from __future__ import annotations
 from numbers import Real
 from typing import Any, Literal
 
+from schedc.analysis.context import Context
+from schedc.analysis.usage import index_reads
 from schedc.cursors.places import ExprPlace
 from schedc.errors import SchedcTypeError
 from schedc.ir.nodes import Expr, Param, Proc
@@ -63,4 +65,7 @@ def new_expression(proc: Proc, path: Path, value: object, wanted: Wanted = "oper
     text, holes = text_and_holes(value)
     expect = _EXPECTED[wanted] if isinstance(wanted, str) else wanted
     declarations = declarations_at(proc, path)
-    return parse_expression(text, declarations, expect=expect, holes=holes, proc=proc)
+    e = parse_expression(text, declarations, expect=expect, holes=holes, proc=proc)
+    for read in index_reads([e]):
+        Context.at(proc, path).require_index_source(read)
+    return e

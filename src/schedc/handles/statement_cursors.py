@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, cast
 
-from schedc.cursors.places import BlockPlace, ExprListPlace, Owner, ParamPlace
+from schedc.cursors.places import BlockPlace, ExprListPlace, Owner, ParamPlace, StmtPlace
 from schedc.errors import SchedcAssertionError
 from schedc.handles import queries
 from schedc.handles.cursors import (
@@ -102,6 +102,7 @@ class ArgCursor(_Declaration, points_at=(Param,)):
 
 
 class AllocCursor(StmtCursor, _Declaration, points_at=(Alloc,)):
+    _place: StmtPlace
     _node: Alloc
 
 

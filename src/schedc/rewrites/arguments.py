@@ -134,7 +134,7 @@ def ListA(kind: Kind, length: int | None = None) -> Callable[[Any, Arguments], l
         if not isinstance(value, list | tuple):
             raise _mismatch("a list", value)
         if length is not None and len(value) != length:
-            raise SchedcValueError(f"expected a list of {length}, not of {len(value)}")
+            raise SchedcTypeError(f"expected a list of {length}, not of {len(value)}")
         return [kind(item, arguments) for item in value]
 
     return convert

@@ -7,7 +7,7 @@ from typing import Any
 
 from schedc import API_scheduling as primitives
 from schedc import Procedure
-from schedc.API_cursors import Cursor, IfCursor
+from schedc.API_cursors import Cursor
 from schedc.errors import SchedcTypeError, SchedcValueError, SchedulingError
 
 __all__ = ["lift_if", "loop_hack", "repeat", "sched_seq"]
@@ -92,7 +92,7 @@ def loop_hack(
 def lift_if(proc: Procedure, cursor: Cursor | str, n_lifts: int = 1) -> Procedure:
     """`lift_scope`, n times."""
     _require_count(n_lifts, "n_lifts", 0)
-    scope: IfCursor = proc.find(cursor) if isinstance(cursor, str) else cursor
+    scope = proc.find(cursor) if isinstance(cursor, str) else cursor
     for done in range(n_lifts):
         try:
             proc = primitives.lift_scope(proc, scope)
