@@ -47,6 +47,8 @@ def annotation(field: Any) -> str:
     base = PYTHON_TYPES.get(field.type) or class_name(field.type)
     if field.seq:
         return f"tuple[{base}, ...]"
+    if field.opt and base == "bool":
+        return "bool = False"
     return f"{base} | None" if field.opt else base
 
 

@@ -18,6 +18,7 @@ class Proc(MemoNode):
     asserts: tuple[Expr, ...]
     body: tuple[Stmt, ...]
     instr: InstrInfo | None
+    out_of_line: bool = False
 
 
 @dataclass(frozen=True, slots=True, eq=False)
