@@ -1,0 +1,1 @@
+"""From the IR to C: a small syntax tree, names, functions and headers."""

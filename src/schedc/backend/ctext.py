@@ -1,0 +1,53 @@
+"""What can be told about a piece of C that a user wrote, without parsing it."""
+
+from __future__ import annotations
+
+import re
+
+_NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.S)
+_DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|.)*", re.M)
+_IDENTIFIER = re.compile(r"(?<![\w.])(?<!->)[^\W\d]\w*")
+_ASSIGNED = re.compile(r"(?:^|(?<=[;{})]))[\s(]*\w+(?=\)*\s*(?:\[|[-+*/|&^]?=[^=]))")
+_PARENTHESES = re.compile(r"\([^()]*\)")
+
+
+def code_of(text: str) -> str:
+    """The text without its comments, strings and characters."""
+    return _NOT_CODE.sub(" ", text)
+
+
+def identifiers(text: str) -> set[str]:
+    """The names that the text mentions, other than those of members."""
+    return set(_IDENTIFIER.findall(code_of(text)))
+
+
+def identifiers_read(text: str) -> set[str]:
+    """`identifiers`, less those that may be no more than the target of an assignment."""
+    return set(_IDENTIFIER.findall(_ASSIGNED.sub(" ", code_of(text))))
+
+
+def declares(text: str, name: str) -> bool:
+    """Whether a memory's allocation makes `name` a variable, and not a macro or nothing."""
+    return name in identifiers(_DIRECTIVE.sub("", code_of(text)))
+
+
+def declares_static(text: str) -> bool:
+    words = identifiers(text)
+    return "static" in words and not words & {"_Thread_local", "thread_local", "__thread"}
+
+
+def needs_scope(text: str) -> bool:
+    """Whether the text is several statements, whose variables must not outlive it.
+
+    Text that opens or closes a brace for another template is left as it is.
+    """
+    code = _DIRECTIVE.sub("", code_of(text)).strip()
+    while (shorter := _PARENTHESES.sub("", code)) != code:
+        code = shorter
+    depth, statements = 0, 0
+    for char in code:
+        depth += (char == "{") - (char == "}")
+        if depth < 0:
+            return False
+        statements += depth == 0 and char in ";}"
+    return depth == 0 and statements > 1

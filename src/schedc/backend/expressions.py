@@ -1,0 +1,198 @@
+"""Expressions of a settled procedure, as C."""
+
+from __future__ import annotations
+
+import re
+
+from schedc.backend import cexpr, cstmt, scalar
+from schedc.backend.buffers import View, has_plain_windows
+from schedc.backend.foreign import extern_precision
+from schedc.backend.frame import Frame
+from schedc.backend.names import CONTEXT
+from schedc.errors import ConfigError, InternalError, LimitError, MemGenError
+from schedc.ir.nodes import (
+    Bitcast,
+    Cast,
+    Const,
+    Expr,
+    ExternCall,
+    Interval,
+    Op,
+    Read,
+    ReadConfig,
+    Stride,
+    Var,
+    Window,
+    WriteConfig,
+)
+from schedc.ir.operators import OPERATORS
+from schedc.ir.scalars import Scalar
+from schedc.ir.traverse import operands, walk_expr
+
+# A divisor is a positive literal, so neither of these can overflow.
+INDEX_ROUTINES = {
+    "schedc_floor_div": "a / b - (a % b < 0)",
+    "schedc_floor_mod": "a % b + (a % b < 0 ? b : 0)",
+    "schedc_index_max": "b > a ? b : a",
+    "schedc_index_min": "b < a ? b : a",
+}
+
+_ARITHMETIC = {"+": cexpr.add, "-": cexpr.subtract, "*": cexpr.multiply}
+_CONNECTIVES = {"and": "&&", "or": "||"}
+_SIMPLE_CALL = re.compile(r"\w+\([^()]*\)")
+
+
+def applied(form: scalar.Form, *args: cexpr.Expr) -> cexpr.Expr:
+    return cexpr.Expr(*form.apply(*[(a.text, a.precedence) for a in args]))
+
+
+def converted(value: cexpr.Expr, source: Scalar, result: Scalar) -> cexpr.Expr:
+    return value if source is result else applied(scalar.conversion_form(source, result), value)
+
+
+class Translator:
+    """Translates expressions at the place where the frame now stands."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.frame = frame
+
+    def value(self, e: Expr) -> cexpr.Expr:
+        args = list(map(self.value, operands(e)))
+        match e:
+            case Var():
+                return self.frame.variables[e.name]
+            case Const():
+                return _literal(e)
+            case Read():
+                return self.read(e, self.frame.views[e.name].moved(args))
+            case Op() if e.args[0].type.is_control:
+                return self.control_operator(e, args)
+            case Op():
+                return self.data_operator(e.op, e.args[0].type, args)
+            case ExternCall():
+                return _extern_call(e, args)
+            case Cast():
+                return converted(args[0], e.arg.type, e.type)
+            case Bitcast():
+                return applied(scalar.bitcast_form(e.arg.type, e.type), args[0])
+            case Stride():
+                return self.frame.views[e.name].strides[e.dim]
+            case ReadConfig():
+                return self.config_field(e)
+        raise InternalError(f"{type(e).__name__} has no value in C")
+
+    def view(self, e: Read | Window) -> View:
+        whole = self.frame.views[e.name]
+        if not e.idx:
+            return whole
+        kept = [k for k, entry in enumerate(e.idx) if isinstance(entry, Interval)]
+        translate = self.value if has_plain_windows(whole.storage.memory) else self.folded
+        return whole.moved([translate(start_of(entry)) for entry in e.idx], kept)
+
+    def folded(self, e: Expr) -> cexpr.Expr:
+        """An index, as a literal if it is constant. Memories tell constants by their text."""
+        constant = self.frame.context and self.frame.context.constant(e)
+        return self.value(e) if constant is None else cexpr.integer(constant)
+
+    def read(self, e: Read, element: View) -> cexpr.Expr:
+        memory = element.storage.memory
+        if not memory.can_read():
+            raise MemGenError(
+                f"only an instruction can read `{e.name}`, which is in {memory.name()}",
+                at=e,
+                hint="replace this statement by an instruction, or use set_memory",
+            )
+        return cexpr.cast("int64_t", element.element()) if e.type.is_control else element.element()
+
+    def config_field(self, access: ReadConfig | WriteConfig) -> cexpr.Expr:
+        if not access.config.is_allow_rw():
+            raise ConfigError(
+                f"only an instruction can touch `{access.config.name()}.{access.field}`",
+                at=access,
+                hint="replace this statement by one, or declare the config without readwrite=False",
+            )
+        member = self.frame.file.context_struct.members[access.config, access.field]
+        return cexpr.Expr(f"{CONTEXT}->{member}")
+
+    def data_operator(self, name: str, kind: Scalar, args: list[cexpr.Expr]) -> cexpr.Expr:
+        form = self.frame.dialect.operator_forms.get((name, kind))
+        return applied(form or scalar.operator_form(name, kind), *args)
+
+    def control_operator(self, e: Op, args: list[cexpr.Expr]) -> cexpr.Expr:
+        operator = OPERATORS[e.op]
+        constants = [a.value for a in args if isinstance(a, cexpr.Integer)]
+        if operator.gives_bool and e.op not in _CONNECTIVES and args[0] == args[1]:
+            constants = [0, 0]  # compilers warn of a comparison of a value with itself
+        if len(constants) == len(args) and operator.on_control:
+            result = operator.on_control(*constants)
+            return cexpr.boolean(result) if operator.gives_bool else cexpr.integer(result)
+        match e.op:
+            case "+" | "-" | "*":
+                return _ARITHMETIC[e.op](*args)
+            case "/" | "%":
+                return self.floor_division(e, *args)
+            case "neg":
+                return cexpr.prefix("-", *args)
+            case "max" | "min":
+                return cexpr.call(f"schedc_index_{e.op}", *args)
+            case "==" if args[1] == cexpr.FALSE:
+                return cexpr.Expr(f"!{args[0].within(cexpr.UNARY)}", cexpr.NEGATION)
+        return cexpr.binary(_CONNECTIVES.get(e.op, e.op), *args)
+
+    def floor_division(self, e: Op, dividend: cexpr.Expr, divisor: cexpr.Expr) -> cexpr.Expr:
+        is_quotient = e.op == "/"
+        if divisor == cexpr.ONE:
+            return dividend if is_quotient else cexpr.ZERO
+        if isinstance(divisor, cexpr.Integer) and divisor.value.bit_count() == 1:
+            # A shift and a mask floor for either sign, where `/` and `%` cost a fix-up.
+            if is_quotient:
+                return cexpr.binary(">>", dividend, cexpr.integer(divisor.value.bit_length() - 1))
+            return cexpr.binary("&", dividend, cexpr.integer(divisor.value - 1))
+        if self.is_nonnegative(e.args[0]):
+            return cexpr.binary(e.op, dividend, divisor)
+        return cexpr.call(f"schedc_floor_{'div' if is_quotient else 'mod'}", dividend, divisor)
+
+    def is_nonnegative(self, e: Expr) -> bool:
+        return self.frame.context is not None and self.frame.context.surely_nonnegative(e)
+
+
+def start_of(entry: Expr) -> Expr:
+    return entry.lo if isinstance(entry, Interval) else entry
+
+
+def value(frame: Frame, e: Expr) -> cexpr.Expr:
+    return Translator(frame).value(e)
+
+
+def pinned(frame: Frame, e: Expr, name: str, out: list[cstmt.Stmt]) -> cexpr.Expr:
+    """The value that an index has here, for use further on.
+
+    One that loads from a config or from data goes into a constant, declared in `out`: a config
+    may change, and the compiler may not see that data cannot.
+    """
+    if not any(isinstance(part, Read | ReadConfig) for part in walk_expr(e)):
+        return Translator(frame).folded(e)
+    result = value(frame, e)
+    name = frame.names.declare(name)
+    out.append(cstmt.Declaration(name, f"const int64_t {name} = {result};"))
+    return cexpr.Expr(name)
+
+
+def _literal(e: Const) -> cexpr.Expr:
+    if e.type is Scalar.BOOL:
+        return cexpr.boolean(bool(e.value))
+    if e.type.is_data:
+        return applied(scalar.literal_form(e.value, e.type))
+    result = cexpr.integer(int(e.value))
+    if result.value != e.value:
+        raise LimitError(f"{e.value} does not fit in an index, which has 64 bits", at=e)
+    return result
+
+
+def _extern_call(e: ExternCall, args: list[cexpr.Expr]) -> cexpr.Expr:
+    kind = extern_precision(e.type)
+    texts = [converted(a, e.type, kind).within(cexpr.POSTFIX) for a in args]
+    text = e.function.compile(texts, scalar.c_type(kind))
+    result = cexpr.Expr(text, cexpr.POSTFIX if _SIMPLE_CALL.fullmatch(text) else cexpr.LOWEST)
+    # The cast keeps a C function that returns double from widening the arithmetic around it.
+    return converted(cexpr.cast(scalar.c_type(kind), result), kind, e.type)

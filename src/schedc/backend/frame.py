@@ -1,0 +1,44 @@
+"""The state of emission: one `SourceFile`, and a `Frame` for each function in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from schedc.analysis.context import Context
+from schedc.backend import cexpr
+from schedc.backend.buffers import View
+from schedc.backend.context_struct import ContextStruct
+from schedc.backend.dialect import Dialect
+from schedc.backend.names import Names
+from schedc.backend.signatures import WindowStruct
+from schedc.ir.node import Sym
+from schedc.ir.nodes import Alloc, Proc
+
+
+@dataclass
+class SourceFile:
+    dialect: Dialect
+    context_struct: ContextStruct
+    function_names: dict[Proc, str] = field(default_factory=dict)  # what a call of each calls
+    window_structs: dict[WindowStruct, None] = field(default_factory=dict)
+    # For each procedure emitted, its allocations and its callees' that all threads would share.
+    shared_buffers: dict[Proc, list[Alloc]] = field(default_factory=dict)
+
+
+class Frame:
+    def __init__(self, file: SourceFile, proc: Proc, taken_names: Iterable[str]) -> None:
+        self.file = file
+        self.dialect = file.dialect
+        self.proc = proc
+        self.names = Names(taken_names)
+        self.context: Context | None = None  # the facts where emission now stands, if any hold
+        self.variables: dict[Sym, cexpr.Expr] = {}
+        self.views: dict[Sym, View] = {}
+        self.shared_buffers: list[Alloc] = []
+
+    @property
+    def facts(self) -> Context:
+        """The context within a body, where there always is one."""
+        assert self.context is not None
+        return self.context

@@ -1,0 +1,112 @@
+"""Calls of instructions: filling in a C template."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from schedc.analysis.checks import check_noop_call
+from schedc.backend import cexpr, cstmt
+from schedc.backend.buffers import View
+from schedc.backend.calls import argument_view, memory_of_argument, struct_value
+from schedc.backend.ctext import needs_scope
+from schedc.backend.expressions import Translator
+from schedc.backend.frame import Frame
+from schedc.backend.hints import HintTranslator, all_of
+from schedc.backend.signatures import memory_of, pointer_type
+from schedc.errors import SchedcValueError
+from schedc.ir.binding import free_symbols
+from schedc.ir.hints import is_hint, is_noop, noop_only_params
+from schedc.ir.node import InstrInfo
+from schedc.ir.nodes import Call, Expr, Param
+
+
+def instruction_call(frame: Frame, call: Call, info: InstrInfo) -> list[cstmt.Stmt]:
+    if is_hint(call) and not _memories_fit(frame, call):
+        return []
+    if is_noop(call):
+        check_noop_call(frame.facts, call)
+    placeholders = _Placeholders(frame, call, info)
+    try:
+        text = info.template.format_map(placeholders)
+    except (ValueError, IndexError, AttributeError) as error:
+        if not placeholders.is_templates_fault:
+            raise
+        raise placeholders.error(f"is not well formed: {error}") from None
+    stmts = [*placeholders.temporaries, cstmt.Text(text)]
+    if guards := list(placeholders.hints.guards):
+        return [cstmt.If(all_of(guards), stmts)]
+    return [cstmt.Scope(stmts)] if needs_scope(text) else stmts
+
+
+def _memories_fit(frame: Frame, call: Call) -> bool:
+    return all(
+        param.type.is_control or issubclass(memory_of_argument(frame, arg), memory_of(param))
+        for param, arg in zip(call.callee.params, call.args)
+    )
+
+
+class _Placeholders:
+    """The text for each placeholder, made only when asked for: a memory may refuse the others."""
+
+    def __init__(self, frame: Frame, call: Call, info: InstrInfo) -> None:
+        self.frame, self.call, self.info = frame, call, info
+        self.hints = HintTranslator(frame, may_skip=is_hint(call))
+        self.temporaries: list[cstmt.Stmt] = []
+        self.is_templates_fault = True  # false while a memory's own code may be running
+        self.makers: dict[str, Callable[[], str]] = {}
+        for param, arg in zip(call.callee.params, call.args):
+            self._add(param, arg)
+
+    def __getitem__(self, name: str) -> str:
+        if name not in self.makers:
+            raise self.error(f"has the unknown placeholder {{{name}}}")
+        self.is_templates_fault = False
+        text = self.makers[name]()
+        self.is_templates_fault = True
+        return text
+
+    def error(self, problem: str) -> SchedcValueError:
+        known = ", ".join(f"{{{name}}}" for name in self.makers) or "none"
+        return SchedcValueError(
+            f"the C template of `{self.call.callee.name}` {problem}",
+            at=self.call.callee,
+            hint=f"its placeholders are {known}; write C's own braces doubled, as {{{{ and }}}}",
+        )
+
+    def _add(self, param: Param, arg: Expr) -> None:
+        name = param.name.text
+        is_place = param.name in noop_only_params(self.call.callee)
+        translator = self.hints if is_place else Translator(self.frame)
+        if param.type.is_control:
+            text = f"({translator.value(arg)})"
+            self.makers[name] = whole = lambda: text
+            self.makers.setdefault(f"{name}_data", whole)
+            return
+        view = argument_view(translator, self.call, param, arg, self.temporaries)
+        is_distant = is_place and not self.info.reads_operands
+        self.makers[name] = whole = lambda: f"({self._passed(param, view, is_distant)})"
+        if param.is_window or (is_place and self._wants_lvalue(param)):
+            self.makers.setdefault(f"{name}_data", lambda: str(self._place(view, is_distant)))
+        self.makers.setdefault(f"{name}_data", whole)
+        if param.is_window:
+            self.makers.setdefault(f"{name}_int", lambda: view.storage.name)
+
+    def _wants_lvalue(self, param: Param) -> bool:
+        """An instruction written for Exo, whose body is `pass`, still gets its pointer."""
+        takes_address = re.search(rf"&\s*\{{{param.name}_data\}}", self.info.template)
+        return bool(takes_address) or param.name in free_symbols(self.call.callee.body)
+
+    def _place(self, view: View, is_distant: bool) -> cexpr.Expr:
+        if not is_distant:
+            return view.place(self.call.span)
+        pointer = pointer_type(self.frame.dialect, view.storage.type, view.storage.memory, False)
+        return view.distant_place(pointer, self.call.span)
+
+    def _passed(self, param: Param, view: View, is_distant: bool) -> cexpr.Expr:
+        address = view.address(self.call.span)
+        if is_distant and view.offset() != cexpr.ZERO:
+            address = cexpr.prefix("&", self._place(view, is_distant))
+        if param.is_window:
+            return struct_value(self.frame, self.call.callee, param, view, address)
+        return address

@@ -1,0 +1,243 @@
+"""A list of procedures as one C source file and its header."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from schedc.backend import cstmt, functions, header
+from schedc.backend.calls import forwarding_call
+from schedc.backend.context_struct import ContextStruct
+from schedc.backend.contracts import CHECK_DEFINITIONS, CHECKS_MACRO
+from schedc.backend.cstmt import sections
+from schedc.backend.ctext import identifiers
+from schedc.backend.dialect import Dialect
+from schedc.backend.expressions import INDEX_ROUTINES
+from schedc.backend.foreign import ForeignCode, merged_globals
+from schedc.backend.frame import SourceFile
+from schedc.backend.names import Names, exported_name
+from schedc.backend.scalar import routines_named_in, support_code
+from schedc.backend.signatures import is_unpacked, public_parameters, window_struct
+from schedc.errors import SchedcTypeError
+from schedc.ir.config import ConfigField
+from schedc.ir.nodes import Alloc, Call, Proc
+from schedc.ir.precision import settle_precision
+from schedc.ir.traverse import reachable_procs, walk_stmts
+
+HOSTED_C = Dialect()
+
+_UNSET_READS = """\
+// A procedure may read elements that it has not written.
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif"""
+
+
+def emit_library(
+    procs: Iterable[Proc], header_name: str, dialect: Dialect = HOSTED_C
+) -> tuple[str, str]:
+    """The source and the header. The procedures are exported, and their callees are static."""
+    library = Library(procs, header.stem_of(header_name), dialect)
+    return library.source(header_name), library.header()
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One procedure as C that needs no header, and what it takes to call it."""
+
+    source: str
+    function: str
+    parameter_types: tuple[str, ...]  # of the procedure's own parameters, without the context
+    context_type: str | None
+    config_fields: dict[ConfigField, str]
+    is_reentrant: bool  # false if two threads must not run it at once
+
+
+def emit_unit(proc: Proc, dialect: Dialect = HOSTED_C) -> Unit:
+    library = _library_of_one(proc, dialect)
+    (proc,) = library.exports
+    context = library.file.context_struct
+    return Unit(
+        f"#define SCHEDC_STANDALONE\n{library.standalone()}",
+        library.exports[proc],
+        tuple(parameter.type for parameter in library.prototype(proc).parameters[1:]),
+        context.type_name,
+        context.members,
+        not library.file.shared_buffers[proc],
+    )
+
+
+def emit_listing(proc: Proc, dialect: Dialect = HOSTED_C) -> str:
+    """The declarations and then the definitions, as one text to read or to build."""
+    return _library_of_one(proc, dialect).standalone()
+
+
+def _library_of_one(proc: Proc, dialect: Dialect) -> Library:
+    """An instruction becomes a function whose body is its template."""
+    if proc.instr is not None:
+        proc = replace(proc, name=f"{proc.name}_instr", body=(forwarding_call(proc),), instr=None)
+    return Library([proc], "c_code_str", dialect, with_checks=False)
+
+
+class Library:
+    """Emits the procedures when made. `suffix` goes after each exported name."""
+
+    def __init__(
+        self,
+        procs: Iterable[Proc],
+        stem: str,
+        dialect: Dialect,
+        *,
+        with_checks: bool = True,
+        suffix: str = "",
+        context_struct: ContextStruct | None = None,
+    ) -> None:
+        listed = sorted((p for p in dict.fromkeys(procs) if p.instr is None), key=lambda p: p.name)
+        emitted = _emitted_procs(listed)
+        _check_distinct_names(emitted)
+        self.stem = stem
+        self.exports = {proc: exported_name(proc.name + suffix) for proc in listed}
+        self.file = SourceFile(
+            dialect, context_struct or ContextStruct(reachable_procs(listed), stem)
+        )
+        self._foreign = {proc: ForeignCode(settle_precision(proc)) for proc in emitted}
+        self._file_names = {*self.exports.values(), header.guard_of(stem), f"{stem}_Context"}
+        self._file_names.update(*(code.macros for code in self._foreign.values()))
+        foreign_names = [name for code in self._foreign.values() for name in code.names]
+        self._names = Names([*self._file_names, *foreign_names], file_level=True)
+        self._name_functions(emitted)
+        self._checkers = {p: self._declare(f"{p.name}_check") for p in listed if with_checks}
+        self._checks: list[str] = []
+        self._definitions = [text for proc in emitted for text in self._define(proc)]
+
+    def _declare(self, wish: str) -> str:
+        name = self._names.declare(wish)
+        self._file_names.add(name)
+        return name
+
+    def _name_functions(self, procs: list[Proc]) -> None:
+        called = {callee for proc in procs for callee in _callees(proc)}
+        for proc in procs:
+            if proc not in self.exports:
+                name = self._declare(proc.name)
+            elif proc in called or any(map(is_unpacked, proc.params)):
+                name = self._declare(f"{proc.name}_body")
+            else:
+                name = self.exports[proc]
+            self.file.function_names[proc] = name
+
+    def _define(self, proc: Proc) -> list[str]:
+        file, public_name = self.file, self.exports.get(proc)
+        taken = self._file_names | self._foreign[proc].names
+        is_own_entry = public_name == file.function_names[proc]
+        body = functions.body_function(file, proc, taken, is_own_entry)
+        parts = file.dialect.definitions(proc, body)
+        if public_name and not is_own_entry:
+            parts.append(functions.entry_function(file, proc, taken, public_name))
+        if public_name and (checker := self._checkers.get(proc)):
+            checks = functions.checking_function(file, proc, taken, checker, public_name)
+            self._checks.append(str(checks))
+            parts[-1] = functions.with_checks(parts[-1], checker)
+        first, *rest = map(str, parts)
+        return [first if public_name else f"{header.description(proc)}\n{first}", *rest]
+
+    def prototype(self, proc: Proc) -> cstmt.Function:
+        context_type = self.file.context_struct.pointer_type
+        names = Names([header.guard_of(self.stem), f"{self.stem}_Context"])
+        parameters = public_parameters(self.file.dialect, proc, context_type, names)
+        return cstmt.Function(self.exports[proc], parameters)
+
+    def _public_structs(self) -> list[str]:
+        structs = [
+            window_struct(proc, p) for proc in self.exports for p in proc.params if p.is_window
+        ]
+        return sorted({struct.definition() for struct in structs})
+
+    def public_types(self) -> list[str]:
+        return [self.file.context_struct.definition(), *self._public_structs()]
+
+    def _declarations(self) -> list[str]:
+        prototypes = [
+            f"{header.description(proc)}\n{header.renaming_note(proc)}{self.prototype(proc).head()};"
+            for proc in self.exports
+        ]
+        return [*self.public_types(), *prototypes]
+
+    def header(self) -> str:
+        return header.header_text(self.stem, self._declarations())
+
+    def source(self, header_name: str) -> str:
+        return self._source(f'#include "{header_name}"')
+
+    def standalone(self) -> str:
+        """The source, with the header's declarations in the place of its #include."""
+        declarations = sections(self._declarations())
+        return self._source(
+            sections([header.BASICS, header.scalar_typedefs(declarations), declarations])
+        )
+
+    def _source(self, opening: str) -> str:
+        dialect = self.file.dialect
+        structs = {struct.definition() for struct in self.file.window_structs}
+        private_structs = sorted(structs.difference(self._public_structs()))
+        foreign = merged_globals(text for code in self._foreign.values() for text in code.globals)
+        checks = [CHECK_DEFINITIONS, *self._checks]
+        checks = [f"#ifdef {CHECKS_MACRO}\n{sections(checks)}#endif"] if self._checks else []
+        code = sections([*foreign, *private_structs, *checks, *self._definitions])
+        support = support_code(routines_named_in(code), dialect.helper_specifiers)
+        stmts = (s for proc in self._foreign for s in walk_stmts(proc.body))
+        has_arrays = any(isinstance(s, Alloc) and s.shape for s in stmts)
+        return sections(
+            [
+                header.BANNER,
+                dialect.preamble(),
+                _UNSET_READS * has_arrays,
+                opening,
+                "\n".join(f"#include <{name}>" for name in dialect.includes),
+                dialect.prelude(),
+                header.scalar_typedefs(support + code, already=sections(self._declarations())),
+                support,
+                *_index_routines(code, dialect),
+                code,
+            ]
+        )
+
+
+def _callees(proc: Proc) -> list[Proc]:
+    """The procedures that it calls as C functions."""
+    calls = (s for s in walk_stmts(proc.body) if isinstance(s, Call))
+    return [call.callee for call in calls if call.callee.instr is None]
+
+
+def _emitted_procs(listed: list[Proc]) -> list[Proc]:
+    """Those that need a C function, callees first. What only an instruction's body calls does not."""
+    reachable = reachable_procs(listed)
+    needed = set(listed)
+    for proc in reversed(reachable):
+        if proc in needed:
+            needed.update(_callees(proc))
+    return [proc for proc in reachable if proc in needed]
+
+
+def _check_distinct_names(procs: list[Proc]) -> None:
+    seen: dict[str, Proc] = {}
+    for proc in procs:
+        name = exported_name(proc.name)
+        if (other := seen.setdefault(name, proc)) is not proc:
+            raise SchedcTypeError(
+                f"two procedures are named `{name}`" + " in C" * (other.name != proc.name),
+                culprits=[(other, ""), (proc, "")],
+                hint='give one another name with `rename(p, "...")`, or export only one',
+            )
+
+
+def _index_routines(code: str, dialect: Dialect) -> list[str]:
+    words = identifiers(code)
+    # They may serve only the checks at entry, which are usually compiled out.
+    specifiers = f"{dialect.helper_specifiers} __attribute__((unused))"
+    return [
+        f"{specifiers} int64_t {name}(int64_t a, int64_t b) {{\n    return {result};\n}}"
+        for name, result in INDEX_ROUTINES.items()
+        if name in words
+    ]

@@ -1,0 +1,40 @@
+"""Loops. `seq` is the same on every target; each other mode is its dialect's to emit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from schedc.analysis.context import Context
+from schedc.backend import cexpr, cstmt
+from schedc.backend.expressions import pinned, value
+from schedc.backend.frame import Frame
+from schedc.errors import SchedcTypeError
+from schedc.ir.nodes import For
+from schedc.ir.traverse import Block
+
+BlockEmitter = Callable[[Frame, Block, Context], list[cstmt.Stmt]]
+
+
+def counted_loop(frame: Frame, loop: For, emit_block: BlockEmitter) -> list[cstmt.Stmt]:
+    """A plain C loop, which comes last, after the constant for its bound if it needs one."""
+    out: list[cstmt.Stmt] = []
+    lo, hi = value(frame, loop.lo), pinned(frame, loop.hi, f"{loop.name}_end", out)
+    with frame.names.scope():
+        counter = frame.variables[loop.name] = cexpr.Expr(frame.names.declare(loop.name.text))
+        body = emit_block(frame, loop.body, frame.facts.inside(loop))
+    test = cexpr.binary("<", counter, hi)
+    return [*out, cstmt.For(f"int64_t {counter} = {lo}", test, f"{counter}++", body)]
+
+
+def openmp_loop(frame: Frame, loop: For, emit_block: BlockEmitter) -> list[cstmt.Stmt]:
+    shared_before = len(frame.shared_buffers)
+    *setup, c_loop = counted_loop(frame, loop, emit_block)
+    for alloc in frame.shared_buffers[shared_before:]:
+        raise SchedcTypeError(
+            f"the iterations of `{loop.name}` would race on `{alloc.name}`: "
+            f"all threads share {alloc.mem.name()}",
+            at=loop,
+            culprits=[(alloc, "is allocated in each iteration")],
+            hint="put it in DRAM or DRAM_STACK",
+        )
+    return [*setup, cstmt.IfDefined("_OPENMP", [cstmt.Text("#pragma omp parallel for")]), c_loop]

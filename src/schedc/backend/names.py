@@ -1,0 +1,93 @@
+"""The one allocator of C names."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+CONTEXT = "ctxt"
+
+KEYWORDS = frozenset(
+    """
+    alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
+    char32_t class co_await co_return co_yield compl concept const const_cast consteval constexpr
+    constinit continue decltype default delete do double dynamic_cast else enum explicit export
+    extern false float for friend goto if inline int long mutable namespace new noexcept not not_eq
+    nullptr operator or or_eq private protected public register reinterpret_cast requires restrict
+    return short signed sizeof static static_assert static_cast struct switch template this
+    thread_local throw true try typedef typeid typename typeof typeof_unqual union unsigned using
+    virtual void volatile wchar_t while xor xor_eq
+    """.split()  # noqa: SIM905
+)
+
+# The implementation's prefixes, the x86 intrinsics' and our own: no suffix can make these safe.
+_RESERVED_PREFIX = re.compile(r"_[_A-Z]|_mm\d*_|schedc_|SCHEDC_|EXO_|\d|$")
+
+
+@cache
+def _libc_names() -> tuple[frozenset[str], frozenset[str]]:
+    """The C library's names that no variable may have, and those that no function may have."""
+    paragraphs = Path(__file__).with_name("libc_names.txt").read_text().split("\n\n")
+    _, macros_and_types, functions = (frozenset(part.split()) for part in paragraphs)
+    return macros_and_types | KEYWORDS, functions | macros_and_types | KEYWORDS
+
+
+def _ascii_letter(char: str) -> str:
+    if char.isascii():
+        return char if char.isalnum() else "_"
+    match unicodedata.name(char, "").split():
+        case ["GREEK" | "LATIN", case, "LETTER", letter, *_] if letter.isalpha():
+            letter = {"SHARP": "SS", "LAMDA": "LAMBDA"}.get(letter, letter)
+            return letter.lower() if case == "SMALL" else letter.title()
+    return f"u{ord(char):04x}"
+
+
+def _unprefixed(name: str) -> str:
+    return f"v_{name.lstrip('_')}" if _RESERVED_PREFIX.match(name) else name
+
+
+def exported_name(name: str) -> str:
+    """A procedure's name in C. It is the Python name unless C, C++ or the C library has it."""
+    name = _unprefixed(re.sub(r"\W", "_", name))
+    return f"{name}_" if name in _libc_names()[1] or name == CONTEXT else name
+
+
+class Names:
+    """Hands out names that hide nothing in scope, and nothing in `taken`."""
+
+    def __init__(self, taken: Iterable[str] = (), *, file_level: bool = False) -> None:
+        self._forbidden = _libc_names()[file_level]
+        self._last_suffix = dict.fromkeys((CONTEXT, *taken), 0)  # for each name in scope
+        self._undo: list[tuple[str, int | None]] = []
+
+    def declare(self, wish: str) -> str:
+        if not (wish.isascii() and wish.isidentifier()):
+            wish = "".join(map(_ascii_letter, wish))
+        name = wish = _unprefixed(wish)
+        suffix = self._last_suffix.get(wish, 0)
+        while name in self._last_suffix or name in self._forbidden:
+            suffix += 1
+            name = _unprefixed(f"{wish.rstrip('_')}_{suffix}")
+        self._record(name, 0)
+        self._record(wish, suffix)
+        return name
+
+    def _record(self, name: str, suffix: int) -> None:
+        self._undo.append((name, self._last_suffix.get(name)))
+        self._last_suffix[name] = suffix
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Names declared within are free again afterwards."""
+        mark = len(self._undo)
+        yield
+        while len(self._undo) > mark:
+            name, suffix = self._undo.pop()
+            if suffix is None:
+                del self._last_suffix[name]
+            else:
+                self._last_suffix[name] = suffix

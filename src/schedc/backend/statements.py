@@ -1,0 +1,155 @@
+"""Statements of a settled procedure, as C."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import assert_never
+
+from schedc.analysis.context import Context
+from schedc.backend import cexpr, cstmt
+from schedc.backend.buffers import Holder, Storage, dense_strides, location
+from schedc.backend.calls import procedure_call
+from schedc.backend.ctext import declares, declares_static
+from schedc.backend.expressions import Translator, converted, pinned, start_of, value
+from schedc.backend.frame import Frame
+from schedc.backend.instructions import instruction_call
+from schedc.backend.loops import counted_loop
+from schedc.backend.scalar import adds_in_place, c_type
+from schedc.errors import MemGenError, SchedcTypeError
+from schedc.ir.binding import stmt_symbols
+from schedc.ir.memory import DRAM, Memory, Store, defining_class
+from schedc.ir.node import LoopMode, Sym
+from schedc.ir.nodes import (
+    Alloc,
+    Assign,
+    Call,
+    For,
+    If,
+    Interval,
+    Noop,
+    Reduce,
+    Stmt,
+    WindowStmt,
+    WriteConfig,
+)
+from schedc.ir.traverse import Block
+
+
+def emit_block(frame: Frame, block: Block, context: Context) -> list[cstmt.Stmt]:
+    out: list[cstmt.Stmt] = []
+    outer, dying = frame.context, _last_uses(block)
+    with frame.names.scope():
+        for position, s in enumerate(block):
+            frame.context = context
+            try:
+                out += _emit(frame, s)
+                for alloc in dying.get(position, ()):
+                    out.append(_free(frame, alloc))
+            except MemGenError as error:
+                if not error.culprits:  # a memory knows no more than a printable location
+                    error.span = error.span or s.span
+                raise
+            context = context.after(s)
+    frame.context = outer
+    return [s for s in out if s != cstmt.Text("")]
+
+
+def _last_uses(block: Block) -> dict[int, list[Alloc]]:
+    """By position, the block's buffers that nothing later uses, by name or through a window."""
+    owners: dict[Sym, Alloc] = {}
+    last: dict[Alloc, int] = {}
+    for position, s in enumerate(block):
+        if isinstance(s, Alloc):
+            owners[s.name], last[s] = s, position
+        elif isinstance(s, WindowStmt) and s.rhs.name in owners:
+            owners[s.name] = owners[s.rhs.name]
+        if owners:
+            last.update({owners[name]: position for name in stmt_symbols(s) if name in owners})
+    dying = defaultdict(list)
+    for alloc in reversed(last):
+        dying[last[alloc]].append(alloc)
+    return dying
+
+
+def _emit(frame: Frame, s: Stmt) -> list[cstmt.Stmt]:
+    match s:
+        case Assign() | Reduce():
+            return [cstmt.Text(_store(frame, s))]
+        case WriteConfig():
+            field, rhs = Translator(frame).config_field(s), value(frame, s.rhs)
+            return [] if field == rhs else [cstmt.Text(f"{field} = {rhs};")]
+        case Noop():
+            if s.required:
+                raise SchedcTypeError(
+                    "a required no-op has not been replaced",
+                    at=s,
+                    hint='use `replace(p, "noop(_)", instr)` with the instruction that it awaits',
+                )
+            return []
+        case If():
+            test = value(frame, s.cond)
+            body = emit_block(frame, s.body, frame.facts.inside(s))
+            orelse = s.orelse and emit_block(frame, s.orelse, frame.facts.inside(s, "orelse"))
+            return [cstmt.If(test, body, orelse)] if body or orelse else []
+        case For():
+            emit_loop = counted_loop if s.mode is LoopMode.SEQ else frame.dialect.loop
+            return emit_loop(frame, s, emit_block)
+        case Alloc():
+            return _allocate(frame, s)
+        case Call():
+            info = s.callee.instr
+            return instruction_call(frame, s, info) if info else procedure_call(frame, s)
+        case WindowStmt():
+            return _name_window(frame, s)
+    assert_never(s)
+
+
+def _store(frame: Frame, s: Assign | Reduce) -> str:
+    translator = Translator(frame)
+    target = translator.view(s.target)
+    memory, kind = target.storage.memory, target.storage.type
+    store = Store(s.target.name.text, location(s.span))
+    lhs, rhs = target.element(), translator.value(s.rhs)
+    if isinstance(s, Assign):
+        is_futile = lhs == rhs and defining_class(memory, "write") is DRAM  # and draws a warning
+        return "" if is_futile else memory.write(store, lhs.text, rhs.text)
+    reducer = defining_class(memory, "reduce")
+    if reducer is DRAM and not adds_in_place(kind):
+        terms = [converted(term, kind, kind.promoted) for term in (lhs, rhs)]
+        total = translator.data_operator("+", kind.promoted, terms)
+        return DRAM.write(store, lhs.text, converted(total, kind.promoted, kind).text)
+    if reducer not in (Memory, DRAM) and kind.is_float and not adds_in_place(kind):
+        raise MemGenError(
+            f"{memory.name()} has its own `reduce`, but C has no portable `+=` on {kind}",
+            hint="write the sum as an assignment, or accumulate in f32",
+        )
+    return memory.reduce(store, lhs.text, rhs.text)
+
+
+def _memory_arguments(storage: Storage, alloc: Alloc) -> tuple[str, str, list[str], object]:
+    shape = [extent.within(cexpr.UNARY) for extent in storage.extents]
+    return storage.name, c_type(storage.type), shape, location(alloc.span)
+
+
+def _allocate(frame: Frame, s: Alloc) -> list[cstmt.Stmt]:
+    out: list[cstmt.Stmt] = []
+    extents = tuple([pinned(frame, e, f"{s.name}_extent", out) for e in s.shape])
+    name, holder = frame.names.declare(s.name.text), Holder.POINTER if extents else Holder.VARIABLE
+    storage = Storage(name, holder, s.type, s.mem, extents, dense_strides(extents), is_local=True)
+    frame.views[s.name] = storage.whole()
+    text = s.mem.alloc(*_memory_arguments(storage, s)) or ""
+    if s.mem.is_shared() or declares_static(text):
+        frame.shared_buffers.append(s)
+    return [*out, cstmt.Declaration(name, text) if declares(text, name) else cstmt.Text(text)]
+
+
+def _free(frame: Frame, s: Alloc) -> cstmt.Stmt:
+    return cstmt.Text(s.mem.free(*_memory_arguments(frame.views[s.name].storage, s)) or "")
+
+
+def _name_window(frame: Frame, s: WindowStmt) -> list[cstmt.Stmt]:
+    out: list[cstmt.Stmt] = []
+    starts = [pinned(frame, start_of(entry), f"{s.name}_start", out) for entry in s.rhs.idx]
+    kept = [k for k, entry in enumerate(s.rhs.idx) if isinstance(entry, Interval)]
+    frame.views[s.name] = frame.views[s.rhs.name].moved(starts, kept)
+    return out

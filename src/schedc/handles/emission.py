@@ -1,0 +1,86 @@
+"""Procedures as C text and as files."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from schedc.backend.dialect import Dialect
+from schedc.backend.library import HOSTED_C, emit_library, emit_listing
+from schedc.errors import SchedcTypeError, SchedcValueError
+from schedc.handles.procedure import Procedure
+from schedc.ir.nodes import Proc
+
+
+def compile_procs_to_strings(
+    proc_list: Iterable[Procedure], h_file_name: str, *, target: object = None
+) -> tuple[str, str]:
+    """The C source and the header, which the source includes as `h_file_name`.
+
+    The listed procedures are exported, and what they call becomes static. With a `target`, the C
+    is that target's kind, and an instruction that it lacks is an error.
+    """
+    procs = irs_of(proc_list)
+    name = os.fspath(h_file_name) if isinstance(h_file_name, os.PathLike) else h_file_name
+    return emit_library(procs, name, dialect_for(procs, target))
+
+
+def compile_procs(
+    proc_list: Iterable[Procedure],
+    basedir: str | os.PathLike[str],
+    c_file: str,
+    h_file: str,
+    *,
+    target: object = None,
+) -> None:
+    """Write `compile_procs_to_strings` under `basedir`. On an error, old files stay as they were."""
+    if not all(isinstance(part, str | os.PathLike) for part in (basedir, c_file, h_file)):
+        raise SchedcTypeError("the folder and the two file names must be strings or paths")
+    if Path(c_file) == Path(h_file):
+        raise SchedcValueError(f"the source and the header cannot both be `{c_file}`")
+    source, header = compile_procs_to_strings(proc_list, h_file, target=target)
+    write_files({Path(basedir, c_file): source, Path(basedir, h_file): header})
+
+
+def c_code_str(proc: Procedure, target: object = None) -> str:
+    return emit_listing(proc._ir, dialect_for([proc._ir], target))
+
+
+def irs_of(proc_list: Iterable[Procedure]) -> list[Proc]:
+    procs = list(proc_list) if isinstance(proc_list, Iterable) else None
+    if procs is None or not all(isinstance(p, Procedure) for p in procs):
+        raise SchedcTypeError("expected a list of procedures", hint="for just one, pass `[p]`")
+    return [p._ir for p in procs]
+
+
+def dialect_for(procs: list[Proc], target: object) -> Dialect:
+    """The target's kind of C, once it is known to have every instruction that the procedures use."""
+    if target is None:
+        return HOSTED_C
+    from schedc.runtime.kernel import check_features
+    from schedc.runtime.targets import resolve_target
+
+    resolved = resolve_target(target)
+    for proc in procs:
+        check_features(proc, resolved)
+    return resolved.dialect
+
+
+def write_files(texts: Mapping[Path, str]) -> None:
+    """Write them all beside their places, and only then move them in: none is ever partial."""
+    drafts = {path: path.with_name(f".{path.name}.{uuid.uuid4().hex}") for path in texts}
+    try:
+        for path, draft in drafts.items():
+            if path.is_dir():
+                raise IsADirectoryError(0, "it is a folder")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft.write_bytes(texts[path].encode(errors="surrogateescape"))
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        raise SchedcValueError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        for draft in filter(os.path.exists, drafts.values()):
+            draft.unlink()
