@@ -1,0 +1,65 @@
+"""Instruction libraries, and the `Platform` that describes each target to a schedule."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+from schedc import cpu_features
+from schedc.errors import SchedcTypeError, SchedcValueError
+from schedc.platforms.platform import Platform
+
+__all__ = ["Platform", "get", "names", "native", "register"]
+
+# A string is `module:attribute`, imported on first use.
+_PLATFORMS: dict[str, Platform | str] = {
+    "c": "schedc.platforms.plain_c:PLATFORM",
+    "avx2": "schedc.platforms.x86.platforms:AVX2_PLATFORM",
+    "avx512": "schedc.platforms.x86.platforms:AVX512_PLATFORM",
+}
+# The best first, each with the CPU features that it needs.
+_HOSTS = {
+    "avx512": {"avx2", "fma", "f16c", "avx512f", "avx512dq", "avx512bw", "avx512vl"},
+    "avx2": {"avx2", "fma", "f16c"},
+    "neon": {"neon"},
+}
+
+
+def names() -> list[str]:
+    """The names that `get` knows, besides `native`."""
+    return list(_PLATFORMS)
+
+
+def get(name: str) -> Platform:
+    """The platform of this name."""
+    if name == "native":
+        return native()
+    if not isinstance(name, str) or name not in _PLATFORMS:
+        raise SchedcValueError(
+            f"there is no platform {name!r}",
+            hint=f"choose from native, {', '.join(_PLATFORMS)}, or `register` your own",
+        )
+    found = _PLATFORMS[name]
+    if isinstance(found, Platform):
+        return found
+    module, attribute = found.split(":")
+    platform: Platform = getattr(import_module(module), attribute)
+    return platform
+
+
+def native() -> Platform:
+    """The best platform that this machine runs."""
+    features = cpu_features()
+    fitting = (name for name, needs in _HOSTS.items() if needs <= features and name in _PLATFORMS)
+    return get(next(fitting, "c"))
+
+
+def register(platform: Platform) -> Platform:
+    """Make a platform known to `get`, and so to `compile(target=...)`, by its name."""
+    if not isinstance(platform, Platform):
+        raise SchedcTypeError(f"`register` takes a Platform, not {type(platform).__name__}")
+    if platform.name == "native" or isinstance(_PLATFORMS.get(platform.name), str):
+        raise SchedcValueError(
+            f"`{platform.name}` is the name of a built-in platform", hint="choose another name"
+        )
+    _PLATFORMS[platform.name] = platform
+    return platform

@@ -1,0 +1,89 @@
+"""From an operation and its C to an instruction. Nothing is parsed until it is used."""
+
+from __future__ import annotations
+
+import re
+import textwrap
+from collections.abc import Mapping, Sequence
+
+from schedc import Memory, Procedure, instr_from_source, proc_from_source
+from schedc.libs import externs
+from schedc.platforms.kit.operations import Operand, Operation, Place
+
+_EXTERNS = {name: getattr(externs, name) for name in ("relu", "select", "expf", "fmaxf", "sigmoid")}
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+def fill(c: str, values: Mapping[str, str]) -> str:
+    """Put text in the place of each `{name}` given. Other braces are C's own, and stay."""
+    return _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), c)
+
+
+def is_statement(c: str) -> bool:
+    return c.rstrip("}\n ").endswith(";")
+
+
+def make_instruction(
+    name: str,
+    operation: Operation,
+    c: str | None,
+    *,
+    lanes: int,
+    memory: type[Memory] | Mapping[str, type[Memory]],
+    constant: int | None = None,
+    c_global: str = "",
+    requires: Sequence[str] = (),
+) -> Procedure:
+    """An instruction that runs `operation` on `lanes` lanes.
+
+    `c` is the new value of the operand that is written, or else a statement. In it, `{x}` is a
+    register, a pointer into memory, a scalar's value or a size, and `{x_stride}` is a stride. With
+    no `c` the result is a plain procedure, which the back end compiles as it would any other.
+    `memory` holds the register operands: one for all, or one for each type.
+    """
+    scope: dict[str, object] = dict(_EXTERNS)
+    parameters, asserts = [], []
+    for operand in operation.operands:
+        if operand.place in (Place.SIZE, Place.SCALAR):
+            parameters.append(f"{operand.name}: {operand.type}")
+            continue
+        where = ""
+        if operand.place is Place.REGISTER:
+            home = memory[operand.type] if isinstance(memory, Mapping) else memory
+            where = f" @ {home.__name__}"
+            scope[home.__name__] = home
+        parameters.append(f"{operand.name}: [{operand.type}][{operand.extent or 'W'}]{where}")
+        if operand.place is not Place.STRIDED:
+            asserts.append(f"stride({operand.name}, 0) == 1")
+    lines = [f"assert {condition}" for condition in (*asserts, *operation.asserts)]
+    lines += ["for i in seq(0, W):", textwrap.indent(operation.statement, "    ")]
+    body = textwrap.indent("\n".join(lines), "    ")
+    numbers = {"W": str(lanes), "K": str(constant)}
+    source = f"({', '.join(parameters)}):\n{body}\n"
+    source = f"def {name}" + re.sub(r"\b[WK]\b", lambda found: numbers[found[0]], source)
+    if c is None:
+        return proc_from_source(source, scope)
+    template = _template(operation, fill(c, numbers))
+    return instr_from_source(source, template, c_global, names=scope, requires=tuple(requires))
+
+
+def _reference(operand: Operand) -> str:
+    """How an instruction's template names the operand, with `\\0` and `\\1` for its braces."""
+    if operand.place is Place.SIZE:
+        return f"\0{operand.name}\1"
+    prefix = {Place.REGISTER: "", Place.SCALAR: "*"}.get(operand.place, "&")
+    return f"{prefix}\0{operand.name}_data\1"
+
+
+def _template(operation: Operation, c: str) -> str:
+    if not is_statement(c):
+        written = next(
+            operand
+            for operand in operation.operands
+            if re.search(rf"\b{operand.name}(\[[^=]*\])? \+?= ", operation.statement)
+        )
+        gives_value = written.place in (Place.REGISTER, Place.SCALAR)
+        c = f"{{{written.name}}} = {c};" if gives_value else f"{c};"
+    values = {operand.name: _reference(operand) for operand in operation.operands}
+    values |= {f"{name}_stride": f"\0{name}\1.strides[0]" for name in values}
+    return fill(c, values).translate({ord("{"): "{{", ord("}"): "}}", 0: "{", 1: "}"})

@@ -1,0 +1,233 @@
+"""How a target spells operations in C, and the spellings that follow from those that it gives."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from schedc.platforms.kit.instructions import fill, is_statement
+from schedc.platforms.kit.operations import (
+    COMPARISONS,
+    FLOATS,
+    INTEGERS,
+    NARROW_INTEGERS,
+    TYPES,
+    bits,
+)
+
+
+class Routine(NamedTuple):
+    """A C function that instructions call."""
+
+    name: str
+    definition: str
+
+
+class Calls(NamedTuple):
+    """A spelling that calls a routine, whose text is made only if it is needed."""
+
+    routine: Callable[[], Routine]
+    arguments: str
+
+
+class Function(NamedTuple):
+    """A short fixed sequence that needs variables of its own, as a C function."""
+
+    result: str
+    name: str
+    parameters: str
+    statements: tuple[str, ...]
+
+    def of(self, arguments: str) -> Calls:
+        body = "".join(f"  {statement}\n" for statement in self.statements)
+        head = f"static inline {self.result} {self.name}({self.parameters})"
+        return Calls(lambda: Routine(self.name, f"{head} {{\n{body}}}"), arguments)
+
+
+Spelling = str | Calls | Callable[[int], str | Calls | None]
+"""C over `{a}`, `{src}` and the other operands. A function gives it for each constant K."""
+
+
+class Unspelt(Exception):
+    """The target has no spelling for an operation, and none follows from the others."""
+
+
+_C_TYPES = {"f32": "float", "f64": "double", "f16": "uint16_t", "bf16": "uint16_t"}
+_TYPE = "|".join(TYPES)
+_TRANSFER = re.compile(
+    rf"(load|store|gather)(?:_(groups|strided|every))?(?:_({_TYPE}))?(?:_(zeroing|masked))?"
+)
+_CHOICE = re.compile(rf"if_({'|'.join(COMPARISONS)})(?:_({_TYPE}))?")
+
+
+def c_type(precision: str) -> str:
+    """The C type that holds an element; for a small float, one that holds its bits."""
+    return _C_TYPES.get(precision) or f"{'' if precision[0] == 'i' else 'u'}int{bits(precision)}_t"
+
+
+class Speller:
+    """Writes the C of one instruction, and gathers the routines that it calls."""
+
+    def __init__(self, tables: Mapping[str, Mapping[str, Spelling]], constant: int) -> None:
+        self.tables = tables  # by element type, all with the same number of lanes
+        self.constant = constant
+        self.definitions: dict[str, None] = {}
+
+    def spell(self, precision: str, name: str, **operands: str) -> str:
+        if precision not in self.tables:
+            raise Unspelt
+        given = self.tables[precision].get(name)
+        c = given(self.constant) if callable(given) else given
+        if isinstance(c, Calls):
+            routine = c.routine()
+            guard = routine.name.upper()
+            self.definitions[f"#ifndef {guard}\n#define {guard}\n{routine.definition}\n#endif"] = (
+                None
+            )
+            c = f"{routine.name}({c.arguments})"
+        c = c or self._derived(precision, name)
+        if "{mask}" in c and name != "blend":
+            c = fill(c, {"mask": self.spell(precision, "mask")})
+        return fill(c, operands)
+
+    def _derived(self, own: str, name: str) -> str:
+        def op(name: str, **operands: str) -> str:
+            return self.spell(own, name, **operands)
+
+        if found := _TRANSFER.fullmatch(name):
+            return self._transfer(own, *found.groups())
+        if found := _CHOICE.fullmatch(name):
+            return op("blend", mask=self.spell(found[2] or own, found[1]), a="{c}", b="{d}")
+        match name:
+            case _ if "_bits_" in name:
+                return op(name.replace("_bits_", "_"))
+            case "copy":
+                return "{a}"
+            case "zero":
+                return op("broadcast", s="0")
+            case "neg" if own in INTEGERS:
+                return op("sub", a=op("zero"), b="{a}")
+            case "abs" if own in INTEGERS:
+                return "{a}" if own[0] == "u" else op("max", b=op("neg"))
+            case "min":
+                return op("if_less", a="{b}", b="{a}", c="{b}", d="{a}")
+            case "max":
+                return op("if_less", c="{b}", d="{a}")
+            case "mul_add" | "add_mul":
+                return op("fma")
+            case "mul_sub":
+                return op("fma", c=op("neg", a="{c}"))
+            case "sub_mul":
+                return op("fma", a=op("neg"))
+            case "fma_into":
+                return op("fma", c="{dst}")
+            case "add_into" | "min_into" | "max_into":
+                return op(name.removesuffix("_into"), a="{dst}", b="{a}")
+            case "shl_by" | "shr_by" if own not in NARROW_INTEGERS:
+                return op(name.removesuffix("_by"), b=op("broadcast", s="{K}"))
+            case "div_by" if own not in NARROW_INTEGERS:
+                return op("div", b=op("broadcast", s="{K}"))
+            case "select":
+                return op("if_less")
+            case "relu":
+                return op("max", a=op("zero"), b="{a}")
+            case "fmaxf":
+                return op("if_equal", b="{a}", c=op("max"), d="{b}")
+            case "expf":
+                return op("exp")
+            case "sigmoid":
+                one = op("broadcast", s="1")
+                return op("div", a=one, b=op("add", a=one, b=op("exp", a=op("neg"))))
+            case "reduce_add" | "reduce_min" | "reduce_max":
+                return self._reduce_lane_by_lane(own, name)
+            case _ if name.endswith("_masked"):
+                return self._first_lanes(own, op(name.removesuffix("_masked")), "{dst}")
+        raise Unspelt
+
+    def _first_lanes(self, own: str, value: str, others: str) -> str:
+        return self.spell(own, "blend", mask=self.spell(own, "mask"), a=value, b=others)
+
+    def _transfer(self, own: str, verb: str, layout: str, stored: str, tail: str) -> str:
+        """A load or a store that the target does not spell itself."""
+        direction = "store" if verb == "store" else "load"
+        adjacent = _name(direction, stored)
+        if verb == "load" and tail == "masked":
+            kept = self.spell(own, "load_zeroing")
+            if not is_statement(kept):
+                return self._first_lanes(own, kept, "{dst}")
+        elif own in FLOATS and stored and layout in (None, "groups"):
+            if c := self._converting(own, verb, layout, stored, tail):
+                return c
+        elif layout == "groups" and not tail and "spread" in self.tables[own]:
+            first = self.spell(own, _name(adjacent, "zeroing"), n="({W} / {K})")
+            if not is_statement(first):
+                return self.spell(own, "spread", a=first)
+        if not (layout or tail or verb == "gather"):
+            raise Unspelt
+        stride = "{dst_stride}" if verb == "store" else "{src_stride}"
+        positions = {"groups": "k / {K}", "every": "k * {K}", "strided": f"k * {stride}"}
+        position = "({idx})[k]" if verb == "gather" else positions.get(layout, "k")
+        return self._lane_by_lane(own, direction, position, stored or own, adjacent, tail)
+
+    def _converting(self, own: str, verb: str, layout: str, stored: str, tail: str) -> str | None:
+        """A float's load or store of a narrower type, by way of 32-bit lanes."""
+        raw = stored if stored in INTEGERS else f"ui{bits(stored)}"
+        if verb == "store":
+            if own != "f32":
+                raise Unspelt  # it would round twice
+            value = self.spell(own, f"encode_{stored}", a="{src}")
+            c = self.spell("i32", _name(verb, layout, raw, tail), src=value)
+            return None if is_statement(c) else c
+        if bits(stored) == 32:
+            middle, source, convert = stored, None, f"from_{stored}"
+        elif stored in INTEGERS:
+            middle, source, convert = "i32", stored, "from_i32"
+        elif own == "f64":
+            middle, source, convert = "f32", stored, "from_f32"
+        else:
+            middle, source, convert = "i32", raw, f"decode_{stored}"
+        loaded = self.spell(middle, _name(verb, layout, source, tail))
+        if is_statement(loaded) or (tail and stored == "e8m0"):
+            return None
+        return self.spell(own, convert, a=loaded)
+
+    def _lane_by_lane(
+        self, own: str, verb: str, position: str, stored: str, adjacent: str, tail: str | None
+    ) -> str:
+        """Move the elements one at a time, between memory and a vector's worth of stack."""
+        held = f"{c_type(stored)} schedc_lanes[{{W}}]"
+        loop = f"for (int k = 0; k < {{W}}{' && k < {n}' if tail else ''}; k++)"
+        size = "sizeof *schedc_lanes"
+        if verb == "store":
+            spill = self.spell(own, adjacent, dst="(void *)schedc_lanes")
+            move = f"__builtin_memcpy({{dst}} + {position}, schedc_lanes + k, {size});"
+            return _block(f"{held};", f"{spill};", f"{loop} {move}")
+        move = f"__builtin_memcpy(schedc_lanes + k, {{src}} + {position}, {size});"
+        value = self.spell(own, adjacent, src="(const void *)schedc_lanes")
+        if tail == "masked" or (tail and stored == "e8m0"):  # e8m0 has no zero
+            others = "{dst}" if tail == "masked" else self.spell(own, "zero")
+            value = self._first_lanes(own, value, others)
+        return _block(f"{held} = {{ 0 }};", f"{loop} {move}", f"{{dst}} = {value};")
+
+    def _reduce_lane_by_lane(self, own: str, name: str) -> str:
+        lane, element = "schedc_lanes[k]", c_type(own)
+        if name != "reduce_add":
+            step = f"if ({lane} {'<' if name == 'reduce_min' else '>'} {{s}}) {{s}} = {lane};"
+        elif own in INTEGERS:
+            step = f"{{s}} = ({element})((uint64_t){{s}} + (uint64_t){lane});"
+        else:
+            step = f"{{s}} += {lane};"
+        spill = self.spell(own, "store", dst="schedc_lanes", src="{a}")
+        loop = f"for (int k = 0; k < {{W}}; k++) {step}"
+        return _block(f"{element} schedc_lanes[{{W}}];", f"{spill};", loop)
+
+
+def _name(*parts: str | None) -> str:
+    return "_".join(filter(None, parts))
+
+
+def _block(*statements: str) -> str:
+    """The counter gets a reserved name, so that it hides none of the user's variables."""
+    lines = [re.sub(r"\bk\b", "schedc_k", statement) for statement in statements]
+    return "\n".join(["{", *(f"  {line}" for line in lines), "}"])

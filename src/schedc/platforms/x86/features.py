@@ -1,0 +1,5 @@
+"""What x86 vector code needs from the compiler and the CPU."""
+
+HEADER = "#include <immintrin.h>"
+AVX2_FEATURES = ("avx2", "fma", "f16c")
+AVX512_FEATURES = (*AVX2_FEATURES, "avx512f", "avx512dq", "avx512bw", "avx512vl")

@@ -1,0 +1,24 @@
+"""Registers of which only the low half is used: 32-bit lanes that meet 64-bit ones."""
+
+from __future__ import annotations
+
+from schedc.libs.memories import AVX2, AVX512, RegisterMemory
+from schedc.platforms.x86.features import HEADER
+
+
+def _halved(memory: type[RegisterMemory]) -> dict[tuple[str, int], str]:
+    return {(kind, lanes // 2): vector for (kind, lanes), vector in memory.vector_types.items()}
+
+
+class _HalfRegisters(RegisterMemory):
+    @classmethod
+    def global_(cls) -> str:
+        return HEADER
+
+
+class AVX2_HALF(_HalfRegisters):
+    vector_types = _halved(AVX2)
+
+
+class AVX512_HALF(_HalfRegisters):
+    vector_types = _halved(AVX512)
