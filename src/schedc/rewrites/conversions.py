@@ -1,0 +1,159 @@
+"""Writing out the conversions that the language leaves implicit."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from itertools import product
+
+from schedc.errors import SchedcValueError, SchedulingError
+from schedc.handles.cursors import BlockCursor
+from schedc.handles.procedure import Procedure
+from schedc.ir.build import literal, op
+from schedc.ir.nodes import Assign, Cast, Const, Expr, If, Op, Read, Reduce, Stmt
+from schedc.ir.numbers import convert
+from schedc.ir.operators import evaluator
+from schedc.ir.precision import settle_precision
+from schedc.ir.scalars import Scalar
+from schedc.ir.traverse import Block, map_expr, map_stmts, operands, walk_exprs, with_operands
+from schedc.rewrites.arguments import BlockCursorA, OptionalA, PrecisionA
+from schedc.rewrites.editing import edit
+from schedc.rewrites.operation import sched_op
+
+__all__ = ["spell_out_conversions"]
+
+# The low bits of these results depend only on the low bits of the operands.
+_WRAPPING = ("+", "-", "*", "&", "|", "^", "neg")
+
+
+@sched_op([BlockCursorA(), OptionalA(PrecisionA)])
+def spell_out_conversions(
+    proc: Procedure, block: BlockCursor, narrow_to: Scalar | None = None
+) -> Procedure:
+    """Write every conversion as a cast, and every `x += e` as `x = x + e`.
+
+    Each operator then works in the type of its operands. Values narrower than 32 bits are computed,
+    converted and copied by way of f32 or i32. With `narrow_to`, an 8- or 16-bit integer type, arithmetic whose result is
+    stored that narrow is cut to that type after each step, wherever that gives the same value.
+
+    Example:
+        def mean(x: ui8[9], y: ui8[8]):
+            for i in seq(0, 8):
+                y[i] = (x[i] + x[i + 1]) / 2
+
+        p = spell_out_conversions(p, p.body(), narrow_to="ui16")
+    """
+    if narrow_to is not None and not narrow_to.is_narrow_integer:
+        raise SchedcValueError(f"`narrow_to` must be i8, ui8, i16 or ui16, not {narrow_to}")
+    require_chosen_precisions(block._stmts)
+
+    def spelled(s: Stmt) -> Stmt:
+        if not isinstance(s, Assign | Reduce | If):
+            return s
+        if isinstance(s, Reduce):
+            kind = s.target.type
+            total = op("+", cast(s.target, kind.promoted), cast(s.rhs, kind.promoted))
+            own = replace(s.target, tag=object())
+            s = Assign(own, cast(total, kind), span=s.span, tag=s.tag)
+        *targets, value = operands(s)
+        value = map_expr(value, _in_f32)
+        if narrow_to is not None:
+            value = _narrow_stores(value, narrow_to)
+        else:
+            if isinstance(value, Read | Const) and value.type.is_data and value.type.bits < 32:
+                value = Cast(value, value.type)
+            value = map_expr(value, _through_32_bits)
+        return with_operands(s, [*targets, map_expr(value, _typed_literal)])
+
+    settled = settle_precision(replace(proc._ir, body=block._stmts)).body
+    return edit(proc, block._region, map_stmts(settled, spelled))
+
+
+def require_chosen_precisions(stmts: Block) -> None:
+    for e in walk_exprs(stmts):
+        if e.type is Scalar.R:
+            raise SchedulingError(
+                "`R` is not a precision yet", at=e, hint="choose one with set_precision"
+            )
+
+
+def cast(e: Expr, kind: Scalar) -> Expr:
+    return e if e.type is kind else Cast(e, kind, span=e.span)
+
+
+def _typed_literal(e: Expr) -> Expr:
+    """Source has no typed literals, only casts of plain ones."""
+    if isinstance(e, Const) and e.type.is_data:
+        return Cast(literal(e.value), e.type, span=e.span)
+    return e
+
+
+def _in_f32(e: Expr) -> Expr:
+    """f32 has over twice the digits, so rounding twice is harmless, except after an `fma`."""
+    if isinstance(e, Op) and e.op != "fma" and e.args[0].type in (Scalar.F16, Scalar.BF16):
+        wide = with_operands(e, [Cast(arg, Scalar.F32) for arg in e.args])
+        return cast(wide, e.type)
+    return e
+
+
+def _through_32_bits(e: Expr) -> Expr:
+    """f32 holds every narrower value exactly, and i32 every narrower integer."""
+    if isinstance(e, Cast) and e.arg.type.bits < 32:
+        if not e.arg.type.is_integer or (e.type.bits < 32 and not e.type.is_integer):
+            return cast(Cast(e.arg, Scalar.F32), e.type)
+        if e.type.bits < 32:
+            return Cast(Cast(e.arg, Scalar.I32), e.type)
+    return e
+
+
+def _narrow_stores(e: Expr, kind: Scalar) -> Expr:
+    is_cut = isinstance(e, Cast) and e.type.is_integer and e.type.bits <= kind.bits
+    if isinstance(e, Cast) and is_cut and e.arg.type is Scalar.I32:
+        return cast(_narrowed(e.arg, kind), e.type)
+    if isinstance(e, Read):
+        return e
+    return with_operands(e, [_narrow_stores(part, kind) for part in operands(e)])
+
+
+def _narrowed(e: Expr, kind: Scalar) -> Expr:
+    """`kind(e)` for an i32 expression, with the cast pushed as far in as it can go."""
+    match e:
+        case Const():
+            return Const(convert(convert(e.value, e.type), kind), kind)
+        case Cast() if e.arg.type.is_narrow_integer:
+            return cast(_narrow_stores(e.arg, kind), kind)
+        case Op():
+            wraps = e.op in _WRAPPING or (e.op == "<<" and _fits(e.args[1], kind))
+            if wraps or all(_fits(arg, kind) for arg in e.args):
+                return Cast(with_operands(e, [_narrowed(arg, kind) for arg in e.args]), kind)
+    return cast(e, kind)
+
+
+def _fits(e: Expr, kind: Scalar) -> bool:
+    return _within(_bounds(e), kind)
+
+
+def _within(bounds: tuple[int, int], kind: Scalar) -> bool:
+    least, greatest = kind.limits
+    return least <= bounds[0] and bounds[1] <= greatest
+
+
+def _bounds(e: Expr) -> tuple[int, int]:
+    """The least and the greatest value of an i32 expression."""
+    match e:
+        case Const():
+            value = int(convert(e.value, e.type))
+            return value, value
+        case Cast() if e.arg.type.is_narrow_integer:
+            return e.arg.type.limits
+        case Op(args=(a, b)):
+            left, right = _bounds(a), _bounds(b)
+            if e.op == "&" and min(left[0], right[0]) >= 0:
+                return 0, min(left[1], right[1])
+            by_small_count = e.op in ("<<", ">>") and right[0] >= 0 and right[1] < 32
+            by_positive = e.op == "/" and right[0] > 0
+            if e.op in ("+", "-", "*", "min", "max") or by_small_count or by_positive:
+                # Each of these is monotonic in each operand, and exact in 64 bits.
+                corners = [evaluator(e.op, Scalar.I64)(x, y) for x, y in product(left, right)]
+                if _within((min(corners), max(corners)), Scalar.I32):
+                    return min(corners), max(corners)
+    return Scalar.I32.limits

@@ -1,0 +1,237 @@
+"""Breaking statements into single operations, and moving those that never change out of a loop."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+
+from schedc.analysis.checks import check_stmts
+from schedc.analysis.context import Context
+from schedc.analysis.dependence import find_conflict
+from schedc.analysis.effects import Effects
+from schedc.errors import SchedcError, SchedcTypeError, SchedcValueError
+from schedc.handles.cursors import ExprCursor
+from schedc.handles.procedure import Procedure
+from schedc.handles.statement_cursors import ForCursor
+from schedc.ir import build
+from schedc.ir.binding import expr_symbols
+from schedc.ir.equivalence import same_exprs
+from schedc.ir.hints import is_noop
+from schedc.ir.memory import DRAM, MemoryClass
+from schedc.ir.node import Sym
+from schedc.ir.nodes import (
+    Alloc,
+    Assign,
+    Bitcast,
+    Call,
+    Cast,
+    Const,
+    Expr,
+    ExternCall,
+    For,
+    Op,
+    Read,
+    Reduce,
+    Stmt,
+    WindowStmt,
+)
+from schedc.ir.paths import Path, stmt_at
+from schedc.ir.scalars import Scalar
+from schedc.ir.traverse import (
+    map_expr,
+    map_exprs,
+    map_stmts,
+    operands,
+    walk_expr,
+    walk_stmts,
+    with_operands,
+)
+from schedc.rewrites.arguments import ExprCursorA, ForCursorA, ListA, MemoryA, PosIntA
+from schedc.rewrites.editing import edit
+from schedc.rewrites.operation import sched_op
+from schedc.rewrites.partial_reductions import trip_modulo
+from schedc.rewrites.temporaries import Temporaries
+
+__all__ = ["bind_operands", "hoist_invariants"]
+
+Route = tuple[int, ...]
+
+_STEMS = {"+": "sum", "-": "difference", "*": "product", "/": "quotient", "neg": "negated"}
+
+
+@sched_op([ForCursorA, ListA(ExprCursorA), ListA(MemoryA)])
+def bind_operands(
+    proc: Procedure, loop: ForCursor, exprs: list[ExprCursor], memories: list[MemoryClass]
+) -> Procedure:
+    """Compute each expression into a new scalar in its memory, just before its assignment.
+
+    This is `bind_expr` for many nested expressions at once. One that is listed twice is passed
+    through two scalars. It then undoes `spell_out_conversions` where that changes nothing: casts
+    that an assignment or a literal implies are dropped, and `x = x + e` becomes `x += e`.
+
+    Example:
+        def scale(x: f32[8], y: f32[8]):
+            for i in seq(0, 8):
+                y[i] = x[i] * x[i] + y[i]
+
+        p = bind_operands(p, "i", ["x[_]", "x[_] #1", "_ * _"], [DRAM] * 3)
+    """
+    if len(exprs) != len(memories):
+        raise SchedcValueError(f"there are {len(exprs)} expressions and {len(memories)} memories")
+    homes: dict[Path, dict[Route, list[MemoryClass]]] = {}
+    for e, memory in zip(exprs, memories):
+        require_operand(e, loop)
+        homes.setdefault(e._path, {}).setdefault(e._place.route, []).append(memory)
+    by_tag = {stmt_at(proc._ir, path).tag: routes for path, routes in homes.items()}
+    temporaries = Temporaries(proc._ir)
+
+    def split(s: Stmt) -> list[Stmt]:
+        if not isinstance(s, Assign | Reduce):
+            return [s]
+        routes, stmts = by_tag.get(s.tag, {}), list[Stmt]()
+        known: dict[tuple[Expr, MemoryClass], Read] = {}
+
+        def bound(e: Expr, route: Route) -> Expr:
+            e = with_operands(e, [bound(part, (*route, k)) for k, part in enumerate(operands(e))])
+            for memory in routes.get(route, ()):
+                if (e, memory) not in known:
+                    stem = _stem(e, memory)
+                    known[e, memory] = temporaries.bind(stem, e, e.type, stmts, s.span, memory)
+                e = replace(known[e, memory], tag=object())
+            return e
+
+        last = with_operands(s, [s.target, bound(s.rhs, (1,))])
+        return [_implicit(each) for each in (*stmts, last)]
+
+    return edit(proc, loop._region, map_stmts([loop._node], split))
+
+
+def require_operand(e: ExprCursor, loop: ForCursor) -> None:
+    """A literal has no type of its own, so a scalar could not be relied on to keep its value."""
+    within = loop.is_ancestor_of(e) and e._place.route[0] == 1
+    if not (within and isinstance(stmt_at(e.proc()._ir, e._path), Assign | Reduce)):
+        raise SchedcTypeError(f"`{e}` is not on the right of an assignment in loop `{loop.name()}`")
+    if not e._node.type.is_data or e._node.type is Scalar.LITERAL:
+        raise SchedcTypeError(
+            f"`{e}` has no precision", at=e._node, hint="spell_out_conversions gives literals one"
+        )
+
+
+def _stem(e: Expr, memory: MemoryClass) -> str:
+    match e:
+        case Read():
+            return f"{e.name}_v" if memory is not DRAM else f"{e.name}_s"
+        case Cast(Const()):
+            return "constant"
+        case Cast() | Bitcast():
+            return _stem(e.arg, memory) if isinstance(e.arg, Op) else f"as_{e.type}"
+        case Op():
+            return _STEMS.get(e.op) or (f"{e.op}_v" if e.op.isidentifier() else "bits")
+        case ExternCall():
+            return "result"
+    return "value"
+
+
+def _implicit(s: Stmt) -> Stmt:
+    if not isinstance(s, Assign):
+        return s
+    kind, value = s.target.type, map_expr(s.rhs, _with_plain_literals)
+    # Without its cast, an operator on literals alone would be worked in another precision.
+    if isinstance(value, Cast) and value.type is kind:
+        is_open = value.arg.type is Scalar.LITERAL and not isinstance(value.arg, Const)
+        value = value if is_open else value.arg
+    match value:
+        case Op("+", (own, addend)) if same_exprs(own, s.target) and addend.type is kind:
+            return Reduce(s.target, addend, span=s.span, tag=s.tag)
+    return with_operands(s, [s.target, value])
+
+
+def _with_plain_literals(e: Expr) -> Expr:
+    """A whole, positive literal takes the precision of the operand on its left."""
+    match e:
+        case Op(args=(left, Cast(Const(value) as number) as right)) if left.type is right.type:
+            kind = left.type
+            if not kind.is_narrow_integer or 0 <= value <= kind.limits[1]:
+                return with_operands(e, [left, number])
+    return e
+
+
+@sched_op([ForCursorA, PosIntA])
+def hoist_invariants(proc: Procedure, loop: ForCursor, lanes: int = 1) -> Procedure:
+    """Move before the loop every scalar in it that is given one value, which never changes.
+
+    A scalar stays where it is if its value could be out of bounds before the loop. With `lanes`, one
+    in any memory but `DRAM` becomes that many copies, which the loop's trips read in turn.
+
+    Example:
+        def scale(n: size, a: f32, x: f32[n]):
+            for i in seq(0, n):
+                factor: f32
+                factor = 1.0 / a
+                x[i] = x[i] * factor
+
+        p = hoist_invariants(p, "i")
+    """
+    node, context = loop._node, Context.at(proc._ir, loop._path)
+    inside = list(walk_stmts([node]))
+    changing = {s.name for s in inside if isinstance(s, Alloc | WindowStmt | For)}
+    scalars = {s.name: s for s in inside if isinstance(s, Alloc) and not s.shape}
+    writes = Counter(s.target.name for s in inside if isinstance(s, Assign | Reduce))
+    passed = [s for s in inside if isinstance(s, Call | WindowStmt) and not is_noop(s)]
+    writes.update(name for s in passed for e in operands(s) for name in expr_symbols(e))
+    written = Effects.of(context, [node]).writes()
+    before: list[Stmt] = []
+    homes: dict[Sym, Alloc] = {}  # where each hoisted scalar now lives
+    known: dict[object, Alloc] = {}
+
+    def relocated(e: Expr, lane: Expr) -> Expr:
+        if isinstance(e, Read) and e.name in homes:
+            return replace(e, name=homes[e.name].name, idx=(lane,) * len(homes[e.name].shape))
+        return e
+
+    # Any read that the one assignment does not reach found the scalar unset.
+    for s in inside:
+        if not isinstance(s, Assign) or s.target.name not in scalars or writes[s.target.name] > 1:
+            continue
+        alloc, uses = scalars[s.target.name], expr_symbols(s.rhs)
+        if uses & changing or not _can_run_early(context, s, written, uses & homes.keys()):
+            continue
+        spreads = lanes > 1 and alloc.mem is not DRAM
+        if not spreads and any(homes[name].shape for name in uses & homes.keys()):
+            continue
+        lane = Sym("lane")
+        index = build.as_expr(lane)
+        key = (alloc.type, alloc.mem, map_expr(s.rhs, lambda e: relocated(e, build.as_expr(0))))
+        is_new = key not in known
+        home = replace(alloc, shape=(build.as_expr(lanes),) * spreads)
+        homes[alloc.name] = known.setdefault(key, home)
+        changing.discard(alloc.name)
+        if is_new:
+            (moved,) = map_exprs([s], lambda e, index=index: relocated(e, index))  # type: ignore[misc]
+            before += [home, build.loop(lane, 0, lanes, [moved]) if spreads else moved]
+
+    def is_moved(s: Stmt) -> bool:
+        name = s.target.name if isinstance(s, Assign) else s.name if isinstance(s, Alloc) else None
+        return name in homes
+
+    rest = map_stmts([node], lambda s: () if is_moved(s) else s)
+    rest = map_exprs(rest, lambda e: relocated(e, trip_modulo(node, lanes)))
+    return edit(proc, loop._region, [*before, *rest])
+
+
+def _can_run_early(context: Context, s: Assign, written: Effects, hoisted: set[Sym]) -> bool:
+    """Whether what the assignment reads is in bounds before the loop, and unchanged by it."""
+    value = map_expr(s.rhs, lambda e: _without(e, hoisted))
+    if find_conflict(written, Effects.of_expr(context, value)):
+        return False
+    try:
+        for e in walk_expr(value):
+            if isinstance(e, Read) and e.idx:
+                check_stmts(context, [Assign(e, build.literal(0))])
+    except SchedcError:
+        return False
+    return True
+
+
+def _without(e: Expr, names: set[Sym]) -> Expr:
+    return build.literal(0) if isinstance(e, Read) and e.name in names else e

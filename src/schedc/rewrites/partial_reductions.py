@@ -1,0 +1,177 @@
+"""Giving a reduction several accumulators."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from schedc.analysis.checks import check_stmts
+from schedc.analysis.context import Context
+from schedc.analysis.dependence import require_no_conflict
+from schedc.analysis.effects import Effects
+from schedc.errors import SchedcTypeError, SchedulingError
+from schedc.handles.procedure import Procedure
+from schedc.handles.statement_cursors import AssignCursor, ForCursor, ReduceCursor
+from schedc.ir import build
+from schedc.ir.binding import expr_symbols
+from schedc.ir.equivalence import same_exprs
+from schedc.ir.memory import DRAM, MemoryClass
+from schedc.ir.node import Sym
+from schedc.ir.nodes import Alloc, Assign, Expr, For, Op, Param, Read, Reduce, Stmt, WindowStmt
+from schedc.ir.printing import expr_text
+from schedc.ir.reductions import extremum_reduction
+from schedc.ir.traverse import map_stmts, walk_stmts
+from schedc.rewrites.arguments import (
+    AssignOrReduceCursorA,
+    ForCursorA,
+    MemoryA,
+    OptionalA,
+    PosIntA,
+)
+from schedc.rewrites.editing import edit
+from schedc.rewrites.operation import sched_op
+from schedc.rewrites.temporaries import Temporaries, identity
+
+__all__ = ["split_reduction"]
+
+
+@sched_op([ForCursorA, AssignOrReduceCursorA, PosIntA, MemoryA, OptionalA(ForCursorA)])
+def split_reduction(
+    proc: Procedure,
+    loop: ForCursor,
+    stmt: AssignCursor | ReduceCursor,
+    parts: int,
+    memory: MemoryClass = DRAM,
+    by: ForCursor | None = None,
+) -> Procedure:
+    """Reduce into `parts` accumulators in turn, and combine them after the loop.
+
+    `stmt` is a sum, a maximum or a minimum within `loop`; others like it into the same place go
+    with it. The trips of `by`, which is `loop` or a loop within it, take the accumulators in turn.
+    Each index of the target that changes within the loop gives the accumulators another dimension.
+    Nothing else in the loop may touch what is reduced into. The reduction is reordered.
+
+    Example:
+        def largest(n: size, x: f32[n], m: f32):
+            for i in seq(0, n):
+                m = max(m, x[i])
+
+        p = split_reduction(p, "i", "m = _", 4)
+    """
+    picker, context = (by or loop)._node, Context.at(proc._ir, loop._path)
+    operator, target = require_reduction(stmt, loop, by or loop), stmt._node.target
+    inner = {s.name for s in walk_stmts([loop._node]) if isinstance(s, Alloc | WindowStmt | For)}
+    require_outside(target, inner)
+
+    def is_member(s: Stmt) -> bool:
+        return isinstance(s, Assign | Reduce) and (
+            same_exprs(s.target, target) and _operator(_folded(s)) == operator
+        )
+
+    chosen = {s.tag for s in walk_stmts(picker.body) if is_member(s)}
+    (folded,) = map_stmts([loop._node], lambda s: _folded(s) if s.tag in chosen else s)
+    members = [s for s in walk_stmts([folded]) if s.tag in chosen]
+    effects = Effects.of(context, [folded])
+    updates = effects.under(members).writes()
+    own = set(updates)
+    require_no_conflict(
+        updates,
+        effects.where(lambda access: access not in own),
+        f"nothing else in loop `{loop.name()}` uses `{expr_text(target)}`",
+        hint="a running total that the loop also reads cannot be split",
+    )
+
+    varying = [dim for dim, index in enumerate(target.idx) if expr_symbols(index) & inner]
+    extents = [build.as_expr(parts), *(_extent(context, target, dim) for dim in varying)]
+    temporaries = Temporaries(proc._ir)
+    name, kind = temporaries.name(f"{target.name}_part"), target.type
+
+    def accumulated(s: Stmt) -> Stmt:
+        if s.tag not in chosen:
+            return s
+        assert isinstance(s, Assign | Reduce)
+        idx = (trip_modulo(picker, parts), *(s.target.idx[dim] for dim in varying))
+        value = s.rhs if isinstance(s, Reduce) else extremum_reduction(s)
+        assert value is not None
+        return replace(_update(operator, Read(name, idx, kind), value), span=s.span, tag=s.tag)
+
+    def over_accumulators(start: Read | None) -> Stmt:
+        """A nest that fills them with `start`, or else folds them into the target."""
+        counters = [Sym("part"), *(Sym(f"i{dim}") for dim in varying)]
+        idx = [build.as_expr(counter) for counter in counters]
+        place = [idx[varying.index(d) + 1] if d in varying else i for d, i in enumerate(target.idx)]
+        element = Read(name, tuple(idx), kind)
+        total = Read(target.name, tuple(place), kind, span=target.span)
+        nest: Stmt = Assign(element, start) if start else _update(operator, total, element)
+        nest = replace(nest, span=stmt._node.span)
+        for counter, extent in zip(counters[::-1], extents[::-1]):
+            nest = build.loop(counter, 0, extent, [nest])
+        return nest
+
+    stmts: list[Stmt] = [Alloc(name, kind, tuple(extents), memory)]
+    start = temporaries.bind("identity", identity(operator, kind), kind, stmts, None)
+    stmts += [over_accumulators(start), *map_stmts([folded], accumulated)]
+    combine = over_accumulators(None)
+    require_in_bounds(context.after_all(stmts), combine)
+    return edit(proc, loop._region, [*stmts, combine])
+
+
+def trip_modulo(loop: For, modulus: int) -> Expr:
+    starts_at_zero = build.constant_value(loop.lo) == 0
+    return build.mod(loop.name if starts_at_zero else build.sub(loop.name, loop.lo), modulus)
+
+
+def require_reduction(stmt: AssignCursor | ReduceCursor, loop: ForCursor, by: ForCursor) -> str:
+    operator = _operator(_folded(stmt._node))
+    if operator is None or stmt._node.target.type.is_storage:
+        raise SchedcTypeError(
+            "this is not a reduction",
+            at=stmt._node,
+            hint="write `x += e`, `x = max(x, e)` or `x = min(x, e)`",
+        )
+    if not (loop.is_ancestor_of(by) and by.is_ancestor_of(stmt)):
+        raise SchedulingError(
+            f"the reduction must be within loop `{by.name()}`, and that within `{loop.name()}`",
+            at=stmt._node,
+        )
+    return operator
+
+
+def require_outside(target: Read, inner: set[Sym]) -> None:
+    if target.name in inner:
+        raise SchedulingError(
+            f"`{target.name}` is declared within the loop", at=target, hint="choose an inner loop"
+        )
+
+
+def require_in_bounds(context: Context, combine: Stmt) -> None:
+    """The target is now updated even if the loop never reached the reduction."""
+    check_stmts(context, [combine])
+
+
+def _extent(context: Context, target: Read, dim: int) -> Expr:
+    declaration = context.declaration(target.name)
+    if not isinstance(declaration, Alloc | Param):
+        raise SchedulingError("the target is a window", at=target, hint="inline_window it first")
+    return declaration.shape[dim]
+
+
+def _folded(s: Stmt) -> Stmt:
+    """`x = x + e` and `x = e + x` as `x += e`."""
+    match s:
+        case Assign(target, Op("+", (a, b)) as total) if total.type is target.type:
+            for own, value in (a, b), (b, a):
+                if same_exprs(own, target):
+                    return Reduce(target, value, span=s.span, tag=s.tag)
+    return s
+
+
+def _operator(s: Stmt) -> str | None:
+    if isinstance(s, Assign) and isinstance(s.rhs, Op) and extremum_reduction(s) is not None:
+        return s.rhs.op
+    return "+" if isinstance(s, Reduce) else None
+
+
+def _update(operator: str, target: Read, value: Expr) -> Assign | Reduce:
+    if operator == "+":
+        return Reduce(target, value)
+    return Assign(target, build.op(operator, replace(target, tag=object()), value))

@@ -1,0 +1,192 @@
+"""Turning a branch on data into straight-line code."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from schedc.errors import SchedulingError
+from schedc.handles.procedure import Procedure
+from schedc.handles.statement_cursors import IfCursor
+from schedc.ir.build import op
+from schedc.ir.equivalence import same_exprs
+from schedc.ir.hints import is_noop, is_pass, is_required, solid
+from schedc.ir.node import Sym
+from schedc.ir.nodes import Alloc, Assign, Cast, Const, Expr, For, If, Op, Read, Reduce, Stmt
+from schedc.ir.precision import operand_precision
+from schedc.ir.printing import expr_text
+from schedc.ir.reductions import extremum_reduction
+from schedc.ir.scalars import Scalar
+from schedc.ir.traverse import Block, map_stmts, walk_stmts, with_operands
+from schedc.rewrites.arguments import IfCursorA
+from schedc.rewrites.conversions import cast
+from schedc.rewrites.editing import edit
+from schedc.rewrites.operation import sched_op
+from schedc.rewrites.temporaries import Temporaries, identity
+
+__all__ = ["flatten_branch"]
+
+Choose = Callable[[Read, Read], Read]
+"""Emits code that picks the first scalar if a condition holds, and otherwise the second."""
+
+
+@sched_op([IfCursorA])
+def flatten_branch(proc: Procedure, if_cursor: IfCursor) -> Procedure:
+    """Compute both sides of an `if` on data, and choose between the values that they write.
+
+    What is left of the `if` is a choice between two scalars for each write. A write that only one
+    side makes stores the old value back on the other, and a reduction adds its identity. This is
+    safe because no check assumes anything from a test on data.
+
+    Example:
+        def leaky(x: f32[8], y: f32[8]):
+            for i in seq(0, 8):
+                if x[i] > 0.0:
+                    y[i] = x[i]
+                else:
+                    y[i] = 0.1 * x[i]
+
+        p = flatten_branch(p, "if _: _")
+    """
+    branch = if_cursor._node
+    require_test_on_data(branch.cond)
+    require_plain_writes((*branch.body, *branch.orelse))
+    flat = _as_extremum(branch) or _Flattener(Temporaries(proc._ir), branch).run()
+    return edit(proc, if_cursor._region, flat, reprove=True)
+
+
+def require_test_on_data(cond: Expr) -> None:
+    match cond:
+        case Op("and" | "or", parts):
+            for part in parts:
+                require_test_on_data(part)
+        case Op("==", (inner, Const())) if inner.type is Scalar.BOOL:
+            require_test_on_data(inner)
+        case Op(args=(first, _)) if first.type.is_data:
+            pass
+        case _:
+            raise SchedulingError(
+                f"`{expr_text(cond)}` is not a test on data, so it may keep an access in bounds",
+                at=cond,
+                hint="give the test on indices an `if` of its own",
+            )
+
+
+def require_plain_writes(stmts: Block) -> None:
+    for s in walk_stmts(stmts):
+        if is_required(s) or not (is_noop(s) or isinstance(s, Assign | Reduce | Alloc | For | If)):
+            raise SchedulingError(
+                "this statement cannot run when its branch is not taken",
+                at=s,
+                hint="inline calls and windows first",
+            )
+
+
+def _as_extremum(branch: If) -> Block:
+    """`if x > m: m = x` is the very definition of `m = max(m, x)`."""
+    match branch.cond, branch.body, solid(branch.orelse):
+        case Op("<" | ">" as test, (a, b)), (Assign(target, value) as s,), ():
+            for own, new, greater in (b, a, ">"), (a, b, "<"):
+                if same_exprs(own, target) and same_exprs(new, value) and new.type is own.type:
+                    return (replace(s, rhs=op("max" if test == greater else "min", own, new)),)
+    return ()
+
+
+def _holder(kind: Scalar) -> Scalar:
+    """A type with comparisons of its own that holds every value of this one."""
+    return Scalar.F32 if kind.bits < 32 and not kind.is_integer else kind.promoted
+
+
+class _Flattener:
+    def __init__(self, temporaries: Temporaries, branch: If) -> None:
+        self.temporaries, self.branch = temporaries, branch
+        self.out: list[Stmt] = []
+        inside = walk_stmts((*branch.body, *branch.orelse))
+        self.private: set[Sym] = {s.name for s in inside if isinstance(s, Alloc)}
+        self.choose = self.chooser(branch.cond)
+
+    def run(self) -> list[Stmt]:
+        """Only one side has any effect, so the two may be interleaved to pair up their writes."""
+        others = list(self.branch.orelse)
+        for s in self.branch.body:
+            twin = next((k for k, other in enumerate(others) if self.write_one_place(s, other)), -1)
+            if isinstance(s, Assign) and twin >= 0:
+                first = self.held(s.rhs, s)
+                self.predicate(others[:twin], taken=False)
+                other, others = others[twin], others[twin + 1 :]
+                assert isinstance(other, Assign)
+                self.out.append(replace(s, rhs=self.choose(first, self.held(other.rhs, other))))
+            else:
+                self.predicate([s], taken=True)
+        self.predicate(others, taken=False)
+        return self.out
+
+    def write_one_place(self, a: Stmt, b: Stmt) -> bool:
+        both_assign = isinstance(a, Assign) and isinstance(b, Assign)
+        return both_assign and same_exprs(a.target, b.target)  # type: ignore[union-attr]
+
+    def predicate(self, stmts: list[Stmt], taken: bool) -> None:
+        def predicated(s: Stmt) -> list[Stmt]:
+            if not isinstance(s, Assign | Reduce) or s.target.name in self.private:
+                return [] if is_pass(s) else [s]
+            self.out = []
+            new, old = s.rhs, replace(s.target, tag=object())
+            folds = isinstance(s.rhs, Op) and extremum_reduction(s) is s.rhs.args[-1]
+            unchanged: Expr = old
+            if isinstance(s, Reduce):
+                unchanged = identity("+", old.type)
+            elif isinstance(s.rhs, Op) and (folds := folds and s.rhs.args[1].type is old.type):
+                new, unchanged = s.rhs.args[1], identity(s.rhs.op, old.type)
+            sides = self.held(new, s), self.held(unchanged, s)
+            value: Expr = self.choose(*(sides if taken else sides[::-1]))
+            if folds and isinstance(s, Assign):
+                value = with_operands(s.rhs, [old, cast(value, old.type)])
+            return [*self.out, replace(s, rhs=value)]
+
+        before = self.out
+        self.out = [*before, *map_stmts(stmts, predicated)]
+
+    def held(self, value: Expr, write: Assign | Reduce) -> Read:
+        """A scalar that holds the value as the write would store it."""
+        kind = write.target.type
+        stored = value if _holder(kind) is kind else cast(value, kind)
+        return self.temporaries.bind("side", stored, _holder(kind), self.out, write.span)
+
+    def chooser(self, cond: Expr) -> Choose:
+        """The operands of each comparison are evaluated once, before either side writes."""
+        assert isinstance(cond, Op)
+        left, right = cond.args
+        if cond.op in ("and", "or"):
+            first, second = self.chooser(left), self.chooser(right)
+            if cond.op == "and":
+                return lambda a, b: first(second(a, b), b)
+            return lambda a, b: first(a, second(a, b))
+        if isinstance(right, Const) and right.type is Scalar.BOOL:
+            inner = self.chooser(left)
+            return inner if right.value else lambda a, b: inner(b, a)
+        kind = operand_precision(cond, Scalar.F64)
+        if cond.op in (">", ">="):
+            left, right = right, left
+        tested = [
+            self.temporaries.bind(
+                "tested",
+                e if _holder(kind) is kind else Cast(e, kind),
+                _holder(kind),
+                self.out,
+                e.span,
+            )
+            for e in (left, right)
+        ]
+
+        def choose(a: Read, b: Read) -> Read:
+            name = self.temporaries.declare("chosen", a.type, self.out)
+            then, other = (Assign(Read(name, (), a.type), _fresh(side)) for side in (a, b))
+            test = op(cond.op.replace(">", "<"), *map(_fresh, tested), span=cond.span)
+            self.out.append(If(test, (then,), (other,), span=self.branch.span))
+            return Read(name, (), a.type)
+
+        return choose
+
+
+def _fresh(read: Read) -> Read:
+    return replace(read, tag=object())
