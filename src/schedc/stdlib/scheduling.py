@@ -8,3 +8,4 @@ from schedc.API_cursors import *
 from schedc.API_scheduling import *
 from schedc.stdlib.combinators import *
 from schedc.stdlib.replacing import *
+from schedc.stdlib.vectorize import *

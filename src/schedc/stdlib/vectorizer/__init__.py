@@ -1,0 +1,1 @@
+"""The parts of `vectorize`. None of them is public."""

@@ -1,0 +1,282 @@
+"""From one prepared loop to vector instructions."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from schedc import DRAM, Procedure, SchedcError, SchedulingError
+from schedc.API_cursors import (
+    AllocCursor,
+    BlockCursor,
+    Cursor,
+    ForCursor,
+    IfCursor,
+    InvalidCursor,
+    StmtCursor,
+)
+from schedc.API_scheduling import (
+    bind_operands,
+    divide_loop,
+    hoist_invariants,
+    lockstep,
+    replace,
+    set_memory,
+    spell_out_conversions,
+    split_reduction,
+    unroll_buffer,
+    unroll_loop,
+)
+from schedc.errors import SchedcTypeError, UnificationError
+from schedc.platforms import Platform
+from schedc.platforms.kit import Place
+from schedc.platforms.kit.operations import NARROW_INTEGERS, bits
+from schedc.stdlib.vectorizer.preparing import Surroundings, is_guarded_vector
+from schedc.stdlib.vectorizer.refusing import refusal
+from schedc.stdlib.vectorizer.selection import Binding, Missing, Selector
+from schedc.stdlib.vectorizer.terms import (
+    Lanes,
+    Term,
+    Trips,
+    Write,
+    is_control,
+    statements,
+    tests_data,
+)
+
+ACCUMULATORS = 4  # enough to hide the latency of an addition on most CPUs
+
+
+class Options(NamedTuple):
+    platform: Platform
+    interleave: int | None
+    tail: str
+    fma: bool
+
+
+class Loops(NamedTuple):
+    main: Cursor
+    remainder: Cursor
+    tail: Cursor
+
+
+def _computations(block: BlockCursor, reader: Lanes) -> list[Write | IfCursor]:
+    """The writes in a block. A choice between two values counts as one."""
+    found: list[Write | IfCursor] = []
+    for s in block or ():
+        is_choice = isinstance(s, IfCursor) and tests_data(s.cond()) and reader.varies(s.cond())
+        if is_choice or isinstance(s, Write):
+            found.append(s)
+        elif isinstance(s, ForCursor | IfCursor):
+            found += _computations(s.body(), reader)
+            found += _computations(s.orelse(), reader) if isinstance(s, IfCursor) else []
+    return found
+
+
+def _lane_types(term: Term) -> list[str]:
+    """The types that vectors must hold. Scalar code computes a value that all lanes share."""
+    inner = [] if term.is_uniform else [t for arg in term.args for t in _lane_types(arg)]
+    return [term.type, *inner]
+
+
+def layouts(proc: Procedure, loop: ForCursor, platform: Platform) -> list[tuple[int, str | None]]:
+    """The numbers of lanes to try, most first, each with the narrow type to compute in, if any."""
+    widths = {kind.type: platform.vector_width(kind.type) for kind in platform.library.registers}
+
+    def types(narrow_to: str | None) -> set[str]:
+        spelled = spell_out_conversions(proc, loop, narrow_to).forward(loop)
+        reader = Trips(spelled, widths.get("f32", 1), ())
+        terms = [t for s in _computations(spelled.body(), reader) for t in reader.statement(s)]
+        return {precision for term in terms for precision in _lane_types(term)}
+
+    used = types(None)
+    found: list[tuple[int, str | None]] = []
+    if used <= {*NARROW_INTEGERS, "i32"} and used != {"i32"}:
+        for narrow in sorted(NARROW_INTEGERS, key=lambda kind: (bits(kind), kind not in used)):
+            if narrow in widths and all(bits(kind) <= bits(narrow) for kind in types(narrow)):
+                found.append((widths[narrow], narrow))
+    wide = [widths[kind] for kind in used if kind in widths and bits(kind) >= 32]
+    return [*found, (min(wide, default=widths.get("f32", 1)), None)]
+
+
+@dataclass
+class Lowering:
+    proc: Procedure
+    loop: ForCursor
+    options: Options
+    lanes: int
+    narrow_to: str | None
+
+    def __post_init__(self) -> None:
+        platform = self.options.platform
+        self.selector = Selector(platform, self.lanes, self.options.fma)
+        self.registers = {kind.memory for kind in platform.library.registers}
+        self.loop = self.proc.forward(self.loop)
+        self.surroundings = Surroundings(self.loop)
+        self.is_guarded = is_guarded_vector(self.loop, self.lanes)
+        self.is_one_vector = (self.loop.lo().constant(), self.loop.hi().constant()) == (
+            0,
+            self.lanes,
+        )
+        self.is_whole = not self.is_guarded and self.divides(self.loop, self.lanes)
+
+    def run(self) -> tuple[Procedure, Loops]:
+        reduces = self.split_reductions()
+        self.split_operations()
+        loops = self.divide(self.options.interleave or (ACCUMULATORS if reduces else 1))
+        if not self.options.platform.register_arrays:
+            self.separate_registers()
+        return self.proc, loops
+
+    def divides(self, loop: ForCursor, factor: int) -> bool:
+        return loop.proves(f"(({loop.hi()}) - ({loop.lo()})) % {factor} == 0")
+
+    def trips(self) -> Trips:
+        return Trips(self.proc.forward(self.loop), self.lanes, self.registers)
+
+    def split_reductions(self) -> bool:
+        """Give each lane its own accumulator for whatever every trip writes."""
+        reduces, reader = False, self.trips()
+        for s in _computations(reader.loop.body(), reader):
+            s, reader = self.proc.forward(s), self.trips()
+            if isinstance(s, IfCursor) or (target := reader.access(s)).place is not Place.SCALAR:
+                continue
+            home = self.selector.home(target.type)
+            try:
+                self.proc = split_reduction(self.proc, self.loop, s, self.lanes, home)
+            except SchedcTypeError:
+                raise refusal(
+                    s,
+                    f"every lane would write `{target.text}`, and this is not a reduction",
+                    "declare it inside the loop, or update it with `+=`, `max` or `min`",
+                ) from None
+            reduces = True
+        return reduces
+
+    def split_operations(self) -> None:
+        """Leave one instruction's work in each statement, with invariants before the loop."""
+        original = self.proc
+        for s in statements(self.proc.forward(self.loop).body()):
+            if isinstance(s, AllocCursor):
+                self.proc = set_memory(self.proc, s, self.selector.home(s.type().spelling()))
+        self.proc = spell_out_conversions(self.proc, self.loop, self.narrow_to)
+        reader = self.trips()
+        bindings: list[Binding] = []
+        for position, s in enumerate(_computations(reader.loop.body(), reader)):
+            is_seen = isinstance(s, Write) and not reader.is_local(s)
+            tail = "_masked" if is_seen and not self.is_whole else ""
+            try:
+                bindings += self.selector.bindings(*reader.statement(s), tail)
+            except Missing as missing:
+                written = Trips(original.forward(self.loop), self.lanes, ())
+                as_written = _computations(written.loop.body(), written)[position]
+                raise self.lacks(as_written, missing) from None
+        exprs, memories = [e for e, _ in bindings], [memory for _, memory in bindings]
+        self.proc = bind_operands(self.proc, self.loop, exprs, memories)
+        if not self.is_one_vector:
+            self.proc = hoist_invariants(self.proc, self.loop, self.lanes)
+
+    def lacks(self, s: StmtCursor, missing: object) -> SchedulingError:
+        return refusal(
+            s,
+            f"`{self.options.platform.name}` has no {self.lanes}-lane instruction {missing}",
+            "fission that statement into a loop of its own, or add the instruction to a platform",
+        )
+
+    def divide(self, interleave: int) -> Loops:
+        """Whole vectors `interleave` at a time, then one at a time, then one under a mask."""
+        main = remainder = tail = InvalidCursor()
+        lane_loops, group = [self.loop], None
+        name = self.loop.name()
+        if not self.is_one_vector:
+            cut = "guard" if self.options.tail == "predicate" else "cut_and_guard"
+            main, tail = self.divided(self.loop, self.lanes, f"{name}i", self.is_whole, cut)
+            vectors, lane_loops = [main], [tail.body()[0]] if tail else []
+            count = main.hi().constant()
+            interleave = interleave if count is None else min(interleave, count)
+            if interleave > 1 and (self.options.interleave or cut != "guard"):
+                is_even = self.divides(main, interleave)
+                main, remainder = self.divided(main, interleave, f"{name}u", is_even, "cut")
+                group = main.body()[0]
+                self.interleave_reductions(main, group, interleave)
+                vectors = [group, remainder] if remainder else [group]
+            lane_loops += [self.proc.forward(loop).body()[0] for loop in vectors]
+        for loop in lane_loops:
+            self.proc = lockstep(self.proc, loop, self.lanes)
+        self.replace_lane_loops()
+        if group:
+            self.proc = unroll_loop(self.proc, group)
+        return Loops(main, remainder, tail)
+
+    def divided(
+        self, loop: ForCursor, factor: int, inner: str, perfect: bool, tail: str
+    ) -> tuple[ForCursor, Cursor]:
+        names = [f"{self.loop.name()}o", inner]
+        if perfect:
+            self.proc = divide_loop(self.proc, loop, factor, names, perfect=True)
+        else:
+            self.proc = divide_loop(self.proc, loop, factor, names, tail=tail)
+        outer = self.proc.forward(loop)
+        return outer, InvalidCursor() if perfect or tail == "guard" else outer.next()
+
+    def interleave_reductions(self, main: ForCursor, group: ForCursor, parts: int) -> None:
+        """Accumulators of their own let the vectors of one trip overlap in time."""
+        reader = Lanes(group, self.lanes, self.registers)
+        accumulators: dict[Cursor, Write] = {}
+        made = list(self.surroundings.block(self.proc))
+        for s in statements(group.body()):
+            if isinstance(s, Write) and not reader.is_local(s) and s.buffer() in made:
+                accumulators.setdefault(s.buffer(), s)
+        for buffer, s in accumulators.items():
+            self.proc = split_reduction(self.proc, main, s, parts, buffer.mem(), by=group)
+
+    def replace_lane_loops(self) -> None:
+        loops = [s for s in statements(self.surroundings.block(self.proc)) if _is_lane_loop(s)]
+        for loop in loops:
+            s, tail = loop.body()[0], ""
+            if isinstance(s, IfCursor) and is_control(s.cond()):
+                s, tail = s.body()[0], "_zeroing" if s.orelse() else "_masked"
+            try:
+                if not isinstance(s, Write | IfCursor):
+                    raise refusal(s, "its bounds differ from lane to lane", "vectorize it instead")
+                self.replace(loop, *Lanes(loop, self.lanes, self.registers).statement(s), tail)
+            except Missing as missing:
+                raise self.lacks(s, missing) from None
+
+    def replace(self, loop: ForCursor, target: Term, value: Term, tail: str) -> None:
+        instruction = self.selector.instruction(target, value, tail)
+        try:
+            self.proc = replace(self.proc, loop, instruction, quiet=True)
+        except (SchedulingError, UnificationError):
+            strided = _strided(target), _strided(value)
+            if strided == (target, value):
+                raise Missing(target, value, tail) from None
+            self.replace(loop, *strided, tail)  # a window's last dimension need not be dense
+
+    def separate_registers(self) -> None:
+        """For a target whose vector types cannot form arrays."""
+        for s in reversed(list(statements(self.surroundings.block(self.proc)))):
+            if isinstance(s, ForCursor) and s.name() == "part":
+                self.proc = unroll_loop(self.proc, s)
+        for s in statements(self.surroundings.block(self.proc)):
+            if isinstance(s, AllocCursor) and s.mem() is not DRAM and len(s.shape()) == 2:
+                with suppress(SchedcError):
+                    self.proc = unroll_buffer(self.proc, s, 0)
+
+
+def _is_lane_loop(s: StmtCursor) -> bool:
+    """Lockstep leaves every write of a vector in a loop that holds nothing else."""
+    if not isinstance(s, ForCursor) or len(s.body()) > 1 or s.body()[0].is_noop():
+        return False
+    first = s.body()[0]
+    if isinstance(first, IfCursor):
+        return Lanes(s, 1, ()).varies(first.cond())
+    if isinstance(first, ForCursor):
+        return any(map(Lanes(s, 1, ()).varies, (first.lo(), first.hi()))) and s.name().endswith("i")
+    return True
+
+
+def _strided(term: Term) -> Term:
+    place = Place.STRIDED if term.place is Place.MEMORY else term.place
+    return term._replace(place=place, args=tuple(map(_strided, term.args)))

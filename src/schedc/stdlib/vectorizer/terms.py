@@ -1,0 +1,219 @@
+"""Statements as typed trees, in which each read says how it moves from lane to lane."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from schedc import ExoType, Memory
+from schedc.API_cursors import (
+    AssignCursor,
+    BinaryOpCursor,
+    CastCursor,
+    Cursor,
+    ExprCursor,
+    ExternFunctionCursor,
+    ForCursor,
+    IfCursor,
+    LiteralCursor,
+    ReadCursor,
+    ReduceCursor,
+    StmtCursor,
+    UnaryMinusCursor,
+)
+from schedc.platforms.kit import Place
+
+Write = AssignCursor | ReduceCursor
+
+
+class Term(NamedTuple):
+    """An operator, `cast`, `bitcast`, `literal` or `read`. Patterns are terms too."""
+
+    op: str
+    type: str
+    args: tuple[Term, ...] = ()
+    place: Place | None = None  # of a read; None if no load could follow it
+    constant: float | None = None  # a literal's value, or the K of a read's place
+    text: str = ""  # what a read names
+    cursor: ExprCursor | None = None
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether it is the same in every lane."""
+        if self.op == "read":
+            return self.place is Place.SCALAR
+        return all(arg.is_uniform for arg in self.args)
+
+    def walk(self) -> Iterator[Term]:
+        yield self
+        for arg in self.args:
+            yield from arg.walk()
+
+    def converted(self, precision: str) -> Term:
+        if self.op == "literal" and not self.type:
+            return self._replace(type=precision)
+        return self if self.type == precision else Term("cast", precision, (self,))
+
+
+def operation(op: str, args: list[Term]) -> Term:
+    """An operator works in the type of its operands. On narrow integers, it is cut back to that."""
+    precision = next((arg.type for arg in args if arg.type), "f32")
+    return Term(op, precision, tuple(arg if arg.type else arg.converted(precision) for arg in args))
+
+
+def children(e: ExprCursor) -> list[ExprCursor]:
+    match e:
+        case BinaryOpCursor():
+            return [e.lhs(), e.rhs()]
+        case UnaryMinusCursor() | CastCursor():
+            return [e.arg()]
+        case ExternFunctionCursor():
+            return list(e.args())
+        case ReadCursor():
+            return list(e.idx())
+    return []
+
+
+def subexpressions(e: ExprCursor) -> Iterator[ExprCursor]:
+    yield e
+    for child in children(e):
+        yield from subexpressions(child)
+
+
+def statements(block: Cursor) -> Iterator[StmtCursor]:
+    """Every statement in a block, outer first."""
+    for s in block.as_block() if block else ():  # type: ignore[attr-defined]
+        yield s
+        if isinstance(s, ForCursor | IfCursor):
+            yield from statements(s.body())
+        if isinstance(s, IfCursor):
+            yield from statements(s.orelse())
+
+
+def tests_data(condition: ExprCursor) -> bool:
+    return any(e.type().is_numeric() for e in subexpressions(condition))
+
+
+class Step(NamedTuple):
+    """An index that is `(scale * lane + the same in every lane) / group`."""
+
+    scale: int
+    group: int = 1
+
+
+class Lanes:
+    """Reads code in which the variable of `loop` runs over `count` lanes."""
+
+    def __init__(self, loop: ForCursor, count: int, registers: Collection[type[Memory]]) -> None:
+        self.loop, self.count, self.registers = loop, count, registers
+        self._variable = loop.name()
+
+    def is_local(self, use: ReadCursor | Write) -> bool:
+        buffer = use.buffer()
+        return isinstance(buffer, StmtCursor) and self.loop.is_ancestor_of(buffer)
+
+    def varies(self, e: ExprCursor) -> bool:
+        reads = (part for part in subexpressions(e) if isinstance(part, ReadCursor))
+        return any(
+            self.is_local(read) if read.type().is_numeric() else self._is_lane(read)
+            for read in reads
+        )
+
+    def _is_lane(self, read: ReadCursor) -> bool:
+        return read.name() == self._variable and read.declaration() == self.loop
+
+    def step(self, index: ExprCursor) -> Step | None:
+        """None if the index moves in some other way."""
+        if isinstance(index, ReadCursor) and self._is_lane(index):
+            return Step(1)
+        steps = [self.step(child) for child in children(index)]
+        if all(step == Step(0) for step in steps):
+            return Step(0)
+        if isinstance(index, UnaryMinusCursor) and steps[0] and steps[0].group == 1:
+            return Step(-steps[0].scale)
+        if not isinstance(index, BinaryOpCursor) or not (steps[0] and steps[1]):
+            return None
+        left, right, op = steps[0], steps[1], index.op()
+        if (op in ("+", "-") and right == Step(0)) or (op == "+" and left == Step(0)):
+            return left if left.scale else right
+        if op == "/" and left.scale == 1:
+            return Step(1, left.group * (index.rhs().constant() or 1))
+        if left.group > 1 or right.group > 1:
+            return None
+        if op in ("+", "-"):
+            return Step(left.scale + (right.scale if op == "+" else -right.scale))
+        if op == "*":
+            factor = (index.rhs() if left.scale else index.lhs()).constant() or 0
+            return Step((left.scale or right.scale) * factor)
+        return left if op == "%" and (index.rhs().constant() or 1) % self.count == 0 else None
+
+    def access(self, use: ReadCursor | Write) -> Term:
+        indices = list(use.idx())
+        place, constant = self._layout(indices)
+        if use.buffer().mem() in self.registers:
+            place, constant = Place.REGISTER, None
+        elif self.is_local(use):
+            place, constant = Place.MEMORY, None
+        text = use.name() + (f"[{use.idx()}]" if indices else "")
+        return Term("read", use.type().spelling(), (), place, constant, text)
+
+    def _layout(self, indices: list[ExprCursor]) -> tuple[Place | None, int | None]:
+        moving = [(index, step) for index in indices if (step := self.step(index)) != Step(0)]
+        if len(moving) != 1:
+            return None if moving else Place.SCALAR, None
+        ((index, step),) = moving
+        if step is None:
+            is_gather = isinstance(index, ReadCursor) and self._layout(list(index.idx()))[0]
+            return Place.GATHER if is_gather == Place.MEMORY else None, None
+        if step == Step(1):
+            return Place.MEMORY if index == indices[-1] else Place.STRIDED, None
+        if step.group > 1:
+            return Place.GROUPS, step.group
+        return Place.EVERY, step.scale
+
+    def term(self, e: ExprCursor) -> Term:
+        return self._term(e)._replace(cursor=e)
+
+    def _term(self, e: ExprCursor) -> Term:
+        if isinstance(e, ReadCursor):
+            return self.access(e)
+        if isinstance(e, LiteralCursor):
+            return Term("literal", "", constant=e.value())
+        args = [self.term(child) for child in children(e)]
+        match e:
+            case CastCursor() if e.is_bitcast():
+                return Term("bitcast", e.type().spelling(), (args[0],))
+            case CastCursor():
+                return args[0].converted(e.type().spelling())
+            case BinaryOpCursor():
+                return operation(e.op(), args)
+            case UnaryMinusCursor():
+                return operation("neg", args)
+            case ExternFunctionCursor():
+                return operation("approx_" * e.is_approx() + e.name(), args)
+        return Term("read", e.type().spelling(), place=Place.SCALAR, text=str(e))  # a config field
+
+    def statement(self, s: Write | IfCursor) -> tuple[Term, Term]:
+        """What is written, and its new value. An `if` is a choice between two values."""
+        if isinstance(s, IfCursor):
+            test = s.cond()
+            (target, then), (_, other) = (self.statement(b[0]) for b in (s.body(), s.orelse()))
+            tested = [self.term(e) for e in children(test)]
+            return target, Term(f"if {test.op()}", target.type, (*tested, then, other))
+        target, value = self.access(s), self.term(s.rhs())
+        value = value.converted(target.type)
+        return target, operation("+", [target, value]) if isinstance(s, ReduceCursor) else value
+
+
+class Trips(Lanes):
+    """Reads a loop that is yet to be divided. A group of whole vectors then counts as a scalar."""
+
+    def _layout(self, indices: list[ExprCursor]) -> tuple[Place | None, int | None]:
+        place, constant = super()._layout(indices)
+        if place is Place.GROUPS and constant and constant % self.count == 0:
+            return Place.SCALAR, None
+        return place, constant
+
+
+def is_control(e: ExprCursor) -> bool:
+    return e.type() is ExoType.Bool and not tests_data(e)
