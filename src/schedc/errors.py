@@ -173,6 +173,9 @@ class InterpreterError(SchedcError):
 class NotEquivalentError(SchedcError, AssertionError):
     """Two procedures that gave different results on one input."""
 
+    inputs: dict[str, Any]  # that input: the arguments by name
+    config_state: Any  # and the config fields' values on entry
+
 
 class SchedcTypeError(SchedcError, TypeError):
     """An ill-typed or unproved procedure, or an argument of the wrong kind."""

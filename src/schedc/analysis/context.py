@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from schedc.analysis.usage import written_buffers, written_fields
@@ -187,6 +187,23 @@ class Context:
                 own = Param(param.name.copy(), param.type, (), False, param.mem)
                 bindings[param.name] = _Binding(param, View(own.name, (), own))
         return Context(self.proc, self.facts, self.loops, bindings, self._fields, True)
+
+    def callee_with_unknowns(self, callee: Proc) -> Context:
+        """On entry to a callee whose arguments are yet to be found: each is a new symbol."""
+        inner = Context(self.proc, self.facts, self.loops, {}, self._fields, True)
+        for param in callee.params:
+            own = replace(param, name=param.name.copy())
+            meaning = inner._whole_view(own) if param.type.is_data else Affine.of(own.name)
+            inner = inner._bound(param, meaning)
+        return inner
+
+    def in_step_with(self, other: Context) -> Context:
+        """These names, with the facts and the config values of code that runs alongside."""
+        return replace(other, _bindings=self._bindings, _in_callee=self._in_callee)
+
+    def on_trip(self, loop: For, value: Affine) -> Context:
+        """With the loop's variable standing for this value."""
+        return self._bound(loop, value)
 
     def _with(
         self, facts: Facts | None = None, fields: Mapping[ConfigField, Affine] | None = None

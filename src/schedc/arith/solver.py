@@ -12,7 +12,7 @@ from schedc.arith.smtlib import Script
 from schedc.arith.terms import Affine, Formula, all_of, within
 from schedc.errors import InternalError
 
-BUDGET = 2_000_000
+BUDGET = 1_000_000
 """z3's resource limit for one question. Unlike a time limit, it gives the same verdict each run."""
 
 _SMALL_VALUES = ((0, 3), (0, 9), (-64, 65))

@@ -1,0 +1,119 @@
+"""`replace`: a block becomes a call of a procedure or instruction that does the same."""
+
+from __future__ import annotations
+
+from dataclasses import replace as rebuilt
+from textwrap import indent
+
+from schedc.analysis.checks import check_noop_call, check_stmts
+from schedc.analysis.context import Context
+from schedc.arith.terms import Affine, Lookup, atoms, conjuncts, equal
+from schedc.errors import SchedulingError, UnificationError, warn
+from schedc.handles.cursors import BlockCursor
+from schedc.handles.procedure import Procedure
+from schedc.handles.upkeep import as_refusal
+from schedc.ir import build
+from schedc.ir.hints import is_noop, solid
+from schedc.ir.node import Sym
+from schedc.ir.nodes import Call, Expr, Proc, Stride, WindowStmt
+from schedc.ir.paths import Region, splice
+from schedc.ir.printing import expr_text, stmts_text
+from schedc.ir.scalars import Scalar
+from schedc.ir.traverse import Block
+from schedc.rewrites.arguments import BlockCursorA, BoolA, ProcA
+from schedc.rewrites.editing import finish
+from schedc.rewrites.operation import sched_op
+from schedc.rewrites.unification.fitting import fit
+
+__all__ = ["replace"]
+
+
+@sched_op([BlockCursorA, ProcA, BoolA])
+def replace(
+    proc: Procedure, block_cursor: BlockCursor, subproc: Procedure, quiet: bool = False
+) -> Procedure:
+    """Replace statements by a call of `subproc`, inferring its arguments.
+
+    Statements and data expressions must agree in structure; indices, bounds and conditions need
+    only be provably equal. Statements beyond the callee's length stay. Precision and memory are
+    checked when C is emitted. A hint inside a replaced loop moves before the call, as of the
+    loop's first trip. A failure shows both sides in full, unless `quiet`.
+
+    The callee's asserts are proved. The one exception is a unit stride on a window argument whose
+    stride is unknown: that is added to this procedure's asserts, with a warning.
+
+    Example:
+        def clear(x: f32[4, 8]):
+            for i in seq(0, 4):
+                for j in seq(0, 8):
+                    x[i, j] = 0.0
+
+        zero = proc_from_source('''
+        def zero(n: size, v: [f32][n]):
+            for k in seq(0, n):
+                v[k] = 0.0
+        ''')
+        p = replace(p, "for j in _: _", zero)
+    """
+    callee, start = subproc._ir, block_cursor._path
+    stmts = _leading(block_cursor._stmts, callee)
+    context = Context.at(proc._ir, start)
+    try:
+        call, hints = fit(context, stmts, callee)
+    except UnificationError as error:
+        if not quiet:
+            theirs, ours = (indent(stmts_text(body), "    ") for body in (callee.body, stmts))
+            error.hint = f"`{callee.name}` is\n{theirs}\nand the block is\n{ours}"
+        raise
+    assumed = _unit_strides_to_assume(proc._ir, context, call)
+    for assertion in assumed:
+        context = context.assuming(assertion)
+    require_valid_call(context, call)
+    new = splice(proc._ir, Region(start, len(stmts)), [*hints, call])
+    if assumed:
+        new = rebuilt(new, asserts=(*new.asserts, *assumed))
+    result = finish(proc, new, merges_noops=True)
+    for assertion in assumed:
+        warn(
+            f"`{callee.name}` needs `{expr_text(assertion)}`, so `{new.name}` now asserts it, "
+            "and each of its callers must prove it"
+        )
+    return result
+
+
+def require_valid_call(context: Context, call: Call) -> None:
+    with as_refusal():
+        if is_noop(call):
+            check_noop_call(context, call, SchedulingError)
+        else:
+            check_stmts(context, [call])
+
+
+def _leading(stmts: Block, callee: Proc) -> Block:
+    """As many of the statements as the callee has, counting only those that do something."""
+
+    def working(block: Block) -> Block:
+        return tuple([s for s in solid(block) if not isinstance(s, WindowStmt)])
+
+    wanted, have = len(working(callee.body)), working(stmts)
+    if not wanted:
+        return stmts[: len(callee.body)]
+    return stmts if len(have) <= wanted else stmts[: stmts.index(have[wanted - 1]) + 1]
+
+
+def _unit_strides_to_assume(proc: Proc, context: Context, call: Call) -> list[Expr]:
+    """The unit strides that the callee needs, and on which the caller's asserts are silent."""
+    inner = context.callee(call)
+    needs = [part for a in call.callee.asserts for part in conjuncts(inner.formula(a))]
+    assumed: dict[Expr, None] = {}
+    for atom in (atom for need in needs for atom in atoms(need)):
+        match atom:
+            case Lookup(("stride", Sym() as buffer, int(dim))):
+                unit = equal(Affine.of(atom), 1)
+                if (
+                    (unit in needs or equal(1, Affine.of(atom)) in needs)
+                    and not context.proves(unit)
+                    and Context.entry(proc).facts.allows(unit)
+                ):
+                    assumed[build.op("==", Stride(buffer, dim, Scalar.STRIDE), 1)] = None
+    return list(assumed)

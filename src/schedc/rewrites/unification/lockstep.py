@@ -1,0 +1,346 @@
+"""Walking a callee and a block side by side: shapes must agree; the rest becomes obligations."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, NoReturn
+
+from schedc.analysis.context import Context
+from schedc.analysis.usage import index_reads
+from schedc.analysis.views import Cell, View
+from schedc.arith.terms import ZERO, Affine, Formula, substitute_term
+from schedc.errors import UnificationError
+from schedc.ir.binding import expr_symbols
+from schedc.ir.build import constant_value
+from schedc.ir.equivalence import fold_negated_literal, same_procs
+from schedc.ir.hints import is_noop, is_noop_instr, is_pass, is_required, noop_only_params
+from schedc.ir.node import Sym, number_key
+from schedc.ir.nodes import (
+    Alloc,
+    Assign,
+    Bitcast,
+    Call,
+    Cast,
+    Const,
+    Expr,
+    ExternCall,
+    For,
+    If,
+    Interval,
+    Noop,
+    Op,
+    Proc,
+    Read,
+    ReadConfig,
+    Reduce,
+    Stmt,
+    Var,
+    Window,
+    WindowStmt,
+    WriteConfig,
+)
+from schedc.ir.printing import expr_text, stmt_head
+from schedc.ir.scalars import Scalar
+from schedc.ir.traverse import operands, walk_exprs
+
+
+class Pair(NamedTuple):
+    """A piece of the callee, its counterpart in the block, and what holds there."""
+
+    theirs: Expr | Stmt
+    ours: Expr | Stmt
+    context: Context
+
+
+class SameValue(NamedTuple):
+    theirs: Affine
+    ours: Affine
+    at: Pair
+
+
+class SameTruth(NamedTuple):
+    theirs: Formula
+    ours: Formula
+    at: Pair
+
+
+class SameElement(NamedTuple):
+    their_view: View
+    their_cell: Cell
+    our_view: View
+    our_cell: Cell
+    at: Pair
+    probes: tuple[Sym, ...] = ()  # set when whole views are compared, at an arbitrary element
+
+
+class Given(NamedTuple):
+    """A parameter that stands, by itself, against this expression."""
+
+    param: Sym
+    value: Expr
+    at: Pair
+
+
+Obligation = SameValue | SameTruth | SameElement | Given
+
+
+def _text(node: Expr | Stmt) -> str:
+    return stmt_head(node) if isinstance(node, Stmt) else expr_text(node)
+
+
+def mismatch(callee: Proc, at: Pair, why: str = "") -> NoReturn:
+    theirs = _text(at.theirs)
+    raise UnificationError(
+        f"the block does not fit `{callee.name}`: they first differ where it has "
+        f"`{_text(at.ours)}` and `{callee.name}` has `{theirs}`" + (f" ({why})" if why else ""),
+        culprits=[(at.ours, f"`{callee.name}` has `{theirs}` here")],
+    )
+
+
+@dataclass
+class Lockstep:
+    callee: Proc
+    start: Context
+    obligations: list[Obligation] = field(default_factory=list)
+    locals: dict[View, View] = field(default_factory=dict)  # the callee's buffers, to the block's
+    declared: set[Sym] = field(default_factory=set)  # all that the block binds
+    index_pairs: dict[Affine, Affine] = field(default_factory=dict)  # indices that both load
+    spare_noops: list[tuple[Stmt, tuple[For, ...]]] = field(
+        default_factory=list
+    )  # with their loops
+    takes_required: bool = False
+
+    def __post_init__(self) -> None:
+        self._params = {param.name: param for param in self.callee.params}
+        self._loops: tuple[For, ...] = ()
+        self._statement: Stmt | None = None
+
+    def on_first_trip(self, term: Affine, context: Context) -> Affine:
+        """The term when each of the block's loops is at its start."""
+        for variable, lo, _ in reversed(context.loops[len(self.start.loops) :]):
+            term = substitute_term(term, {variable: lo})
+        return term
+
+    def blocks(
+        self,
+        callee: Context,
+        theirs: Sequence[Stmt],
+        block: Context,
+        ours: Sequence[Stmt],
+        at: Pair,
+    ) -> None:
+        pending = list(theirs)[::-1]
+        for s in ours:
+            callee = callee.in_step_with(block)
+            while pending and self._skips(pending[-1], s):
+                callee = callee.after(pending.pop())
+            if isinstance(s, Alloc | WindowStmt):
+                self.declared.add(s.name)
+            if pending and _pairs_as_noops(pending[-1], s):
+                self.noops(callee, Pair(pending.pop(), s, block))
+            elif is_noop(s):
+                self.spare_noops.append((s, self._loops))
+            elif not isinstance(s, WindowStmt):
+                if not pending:
+                    mismatch(
+                        self.callee, Pair(at.theirs, s, block), "the block has a statement more"
+                    )
+                callee, block = self.stmts(callee, pending.pop(), block, s)
+                continue
+            block = block.after(s)
+        for left in reversed(pending):
+            if not self._skips(left, None):
+                mismatch(self.callee, Pair(left, at.ours, block), "the block lacks that statement")
+
+    def _skips(self, theirs: Stmt, ours: Stmt | None) -> bool:
+        """Windows are only names, and a hint beside real work need not have a counterpart."""
+        if isinstance(theirs, WindowStmt):
+            return True
+        if not is_noop(theirs) or (ours is not None and _pairs_as_noops(theirs, ours)):
+            return False
+        if ours is not None and is_noop(ours):
+            return False
+        return not is_required(theirs) and not all(map(is_noop, self.callee.body))
+
+    def stmts(
+        self, callee: Context, theirs: Stmt, block: Context, ours: Stmt
+    ) -> tuple[Context, Context]:
+        at, self._statement = Pair(theirs, ours, block), ours
+        match theirs, ours:
+            case (Assign(), Assign()) | (Reduce(), Reduce()):
+                assert isinstance(theirs, Assign | Reduce) and isinstance(ours, Assign | Reduce)
+                self.exprs(callee, theirs.target, block, ours.target)
+                self.exprs(callee, _stored_value(theirs), block, _stored_value(ours))
+            case WriteConfig(config, name, a), WriteConfig() as other if (config, name) == (
+                other.config,
+                other.field,
+            ):
+                self.exprs(callee, a, block, other.rhs)
+            case If() as a, If() as b:
+                self.exprs(callee, a.cond, block, b.cond)
+                self.blocks(callee, a.body, block.inside(b), b.body, at)
+                self.blocks(callee, a.orelse, block.inside(b, "orelse"), b.orelse, at)
+            case For() as a, For() as b:
+                self.loops(callee, a, block, b)
+            case Alloc() as a, Alloc() as b if len(a.shape) == len(b.shape):
+                if a.type.concrete is not b.type.concrete:
+                    mismatch(self.callee, at, "their precisions differ")
+                for x, y in zip(a.shape, b.shape):
+                    self.exprs(callee, x, block, y)
+                callee, block = callee.after(a), block.after(b)
+                self.locals[callee.buffer(a.name)] = block.buffer(b.name)
+                return callee, block
+            case Call() as a, Call() as b if a.callee is b.callee or same_procs(a.callee, b.callee):
+                for x, y in zip(a.args, b.args):
+                    self.arguments(callee, x, block, y)
+            case _:
+                mismatch(self.callee, at)
+        return callee, block.after(ours)
+
+    def loops(self, callee: Context, theirs: For, block: Context, ours: For) -> None:
+        at, shift = Pair(theirs, ours, block), ZERO
+        if constant_value(theirs.lo) is None:
+            self.exprs(callee, theirs.lo, block, ours.lo)
+        else:
+            shift = block.term(ours.lo) - callee.term(theirs.lo)
+        self.pair_index_reads(callee, [theirs.hi], block, [ours.hi])
+        self.obligations.append(SameValue(callee.term(theirs.hi), block.term(ours.hi) - shift, at))
+        self.declared.add(ours.name)
+        outer, self._loops = self._loops, (*self._loops, ours)
+        inner = callee.on_trip(theirs, Affine.of(ours.name) - shift)
+        self.blocks(inner, theirs.body, block.inside(ours), ours.body, at)
+        self._loops = outer
+
+    def noops(self, callee: Context, at: Pair) -> None:
+        assert isinstance(at.theirs, Noop | Call) and isinstance(at.ours, Noop | Call)
+        if is_required(at.ours) and not is_required(at.theirs):
+            if not is_noop_instr(self.callee):
+                mismatch(self.callee, at, "a required no-op would become a mere hint")
+            self.takes_required = True
+        for x, y in zip(at.theirs.args, at.ours.args):
+            self.arguments(callee, x, at.context, y)
+
+    def arguments(self, callee: Context, theirs: Expr, block: Context, ours: Expr) -> None:
+        """Operands that name a place, or else are values."""
+        at = Pair(theirs, ours, block)
+        if not (_names_place(theirs) and _names_place(ours)):
+            self.exprs(callee, theirs, block, ours)
+            return
+        assert isinstance(theirs, Read | Window) and isinstance(ours, Read | Window)
+        self.pair_index_reads(callee, theirs.idx, block, ours.idx)
+        a, b = callee.view(theirs), block.view(ours)
+        if len(a.shape) == len(b.shape):
+            self.obligations += [SameValue(x, y, at) for x, y in zip(a.shape, b.shape)]
+            probes = tuple([Sym("probe") for _ in a.shape])
+            cell = tuple(map(Affine.of, probes))
+            self.obligations.append(SameElement(a, cell, b, cell, at, probes))
+        elif not b.shape:  # a window of one element can stand for that element
+            self.obligations += [SameValue(extent, Affine.of(1), at) for extent in a.shape]
+            self.obligations.append(SameElement(a, (ZERO,) * len(a.shape), b, (), at))
+        else:
+            mismatch(self.callee, at, "they differ in the number of dimensions")
+
+    def exprs(self, callee: Context, theirs: Expr, block: Context, ours: Expr) -> None:
+        at = Pair(theirs, ours, block)
+        a, b = fold_negated_literal(theirs), fold_negated_literal(ours)
+        if (a.type.is_control, a.type is Scalar.BOOL) != (b.type.is_control, b.type is Scalar.BOOL):
+            mismatch(self.callee, at)
+        match a, b:
+            case Op(x), Op(y) if x == y and (a.type.is_data or _splits(a, b)):
+                pass
+            case Interval(), Interval():
+                pass
+            case _ if a.type.is_control:
+                return self.controls(callee, a, block, b)
+            case Read() as x, Read() as y:
+                return self.elements(callee, x, block, y)
+            case Read(name, ()), ReadConfig() if name in self._params:
+                return self.obligations.append(Given(name, b, at))
+            case Const() as x, Const() as y if self.same_literals(x, y):
+                pass
+            case ReadConfig(), ReadConfig() if a == b:
+                pass
+            case ExternCall(f, these), ExternCall(g, those) if f is g and len(these) == len(those):
+                pass
+            case (Cast(), Cast()) | (Bitcast(), Bitcast()) if a.type.concrete is b.type.concrete:
+                pass
+            case _:
+                mismatch(self.callee, at)
+        for x_part, y_part in zip(operands(a), operands(b)):
+            self.exprs(callee, x_part, block, y_part)
+
+    def same_literals(self, a: Const, b: Const) -> bool:
+        """`2` is `2.0`, unless it may become an integer, where one wraps and one saturates."""
+        if type(a.value) is type(b.value):
+            return number_key(a.value) == number_key(b.value)
+        if a.value != b.value or number_key(float(a.value)) != number_key(float(b.value)):
+            return False
+        here = [self._statement] if self._statement else []
+        return 0 <= a.value <= 127 or not any(e.type.is_integer for e in walk_exprs(here))
+
+    def controls(self, callee: Context, theirs: Expr, block: Context, ours: Expr) -> None:
+        at = Pair(theirs, ours, block)
+        if isinstance(theirs, Interval) or isinstance(ours, Interval):
+            mismatch(self.callee, at)
+        if isinstance(theirs, Var) and theirs.name in self._params:
+            self.obligations.append(Given(theirs.name, ours, at))
+        self.pair_index_reads(callee, [theirs], block, [ours])
+        if theirs.type is Scalar.BOOL:
+            self.obligations.append(SameTruth(callee.formula(theirs), block.formula(ours), at))
+        else:
+            self.obligations.append(SameValue(callee.term(theirs), block.term(ours), at))
+
+    def elements(self, callee: Context, theirs: Read, block: Context, ours: Read) -> None:
+        at = Pair(theirs, ours, block)
+        scalar_param = theirs.name in self._params and not theirs.idx
+        if scalar_param and ours.idx and theirs.name not in noop_only_params(self.callee):
+            mismatch(self.callee, at, "a scalar parameter stands only for a scalar")
+        self.pair_index_reads(callee, theirs.idx, block, ours.idx)
+        a, b = callee.buffer(theirs.name), block.buffer(ours.name)
+        self.obligations.append(
+            SameElement(a, callee.cell(theirs.idx), b, block.cell(ours.idx), at)
+        )
+
+    def pair_index_reads(
+        self, callee: Context, theirs: Sequence[Expr], block: Context, ours: Sequence[Expr]
+    ) -> None:
+        """Where the callee loads indices, guess which of the block's loads each one is."""
+        if not (these := _outer_index_reads(theirs)):
+            return
+        those = _outer_index_reads(ours)
+        if len(those) > len(these):  # the others can go into a window's offset
+            those = [read for read in those if expr_symbols(read) & self.declared]
+        for a, b in zip(these, those):
+            self.elements(callee, a, block, b)
+            self.index_pairs[callee.term(a)] = block.term(b)
+
+
+def _outer_index_reads(exprs: Sequence[Expr]) -> list[Read]:
+    reads = index_reads(exprs)
+    inner = {id(part) for read in reads for part in index_reads(read.idx)}
+    return [read for read in reads if id(read) not in inner]
+
+
+def _pairs_as_noops(theirs: Stmt, ours: Stmt) -> bool:
+    match theirs, ours:
+        case Noop(these), Noop(those):
+            return len(these) == len(those) and (is_pass(theirs) or not is_pass(ours))
+        case Call(f), Call(g):
+            return f is g and is_noop(ours)
+    return False
+
+
+def _names_place(e: Expr) -> bool:
+    return isinstance(e, Read | Window) and e.type.is_data
+
+
+def _splits(a: Op, b: Op) -> bool:
+    """Whether two like conditions are compared part by part, and not by their truth."""
+    return a.op in ("and", "or") or a.args[0].type.is_data or b.args[0].type.is_data
+
+
+def _stored_value(s: Assign | Reduce) -> Expr:
+    """The right side without a cast that the store would make anyway."""
+    is_redundant = isinstance(s.rhs, Cast) and s.rhs.type.concrete is s.target.type.concrete
+    return operands(s.rhs)[0] if is_redundant else s.rhs
