@@ -1,0 +1,169 @@
+"""Restating a block in terms of the smallest windows that it touches.
+
+The result is only a candidate: whoever uses it proves the call against the original block.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+from schedc.analysis.context import Context
+from schedc.analysis.expressions import expression_of
+from schedc.analysis.usage import index_buffers
+from schedc.arith.terms import (
+    ZERO,
+    Affine,
+    Choice,
+    Lookup,
+    all_of,
+    any_of,
+    at_most,
+    atoms,
+    mentions,
+    substitute_term,
+)
+from schedc.ir import build
+from schedc.ir.binding import free_symbols
+from schedc.ir.hints import is_noop
+from schedc.ir.node import Sym
+from schedc.ir.nodes import Expr, Interval, Read, Stmt, Stride, Window, WindowStmt
+from schedc.ir.traverse import Block, blocks, map_operands, operands, walk_expr, with_block
+
+
+class _Extent(NamedTuple):
+    lo: Affine
+    hi: Affine
+    is_point: bool  # one index, the same all through the block, so the dimension can go
+
+
+@dataclass(eq=False)
+class _Group:
+    """Accesses to one buffer that will go through one window."""
+
+    buffer: Sym
+    box: list[_Extent]
+    members: list[Read | Window]
+    only_hinted: bool
+
+
+def narrowed(context: Context, stmts: Block) -> tuple[list[WindowStmt], Block]:
+    """Window statements, and the block rewritten to go through them."""
+    outer, whole = free_symbols(stmts), set(index_buffers(context.proc))
+    groups: list[_Group] = []
+    for inner, s in _with_contexts(context, stmts):
+        for e in (part for operand in operands(s) for part in walk_expr(operand)):
+            if isinstance(e, Stride) or (isinstance(e, Read) and not e.idx):
+                whole.add(e.name)
+            elif isinstance(e, Read | Window) and e.name in outer:
+                shape = context.buffer(e.name).shape
+                box = [_extent(context, inner, i, size) for i, size in zip(e.idx, shape)]
+                _join(context, groups, _Group(e.name, box, [e], is_noop(s)))
+    windows: list[WindowStmt] = []
+    homes: dict[int, tuple[Sym, _Group]] = {}
+    for group in groups:
+        if group.buffer not in whole and (window := _window(context, group)):
+            windows.append(window)
+            homes.update({id(member): (window.name, group) for member in group.members})
+
+    def reindex(inner: Context, e: Expr) -> Expr:
+        if id(e) not in homes or not isinstance(e, Read | Window):
+            return e
+        name, group = homes[id(e)]
+        kept = [(i, extent.lo) for i, extent in zip(e.idx, group.box) if not extent.is_point]
+        return replace(e, name=name, idx=tuple([_shifted(inner, i, lo) for i, lo in kept]))
+
+    return windows, _rewritten(context, stmts, reindex)
+
+
+def _with_contexts(context: Context, stmts: Block) -> Iterator[tuple[Context, Stmt]]:
+    for s in stmts:
+        yield context, s
+        for field, block in blocks(s):
+            yield from _with_contexts(context.inside(s, field), block)
+        context = context.after(s)
+
+
+def _rewritten(context: Context, stmts: Block, rewrite: Callable[[Context, Expr], Expr]) -> Block:
+    result = []
+    for s in stmts:
+        new = map_operands(s, partial(rewrite, context))
+        for field, block in blocks(s):
+            new = with_block(new, field, _rewritten(context.inside(s, field), block, rewrite))
+        result.append(new)
+        context = context.after(s)
+    return tuple(result)
+
+
+def _extent(outer: Context, inner: Context, index: Expr, size: Affine) -> _Extent:
+    """The range of one index over the block's loops; the whole dimension if that is not affine."""
+    if isinstance(index, Interval):
+        first, last = inner.term(index.lo), inner.term(index.hi) - 1
+    else:
+        first = last = inner.term(index)
+    lo, hi = first, last
+    loops = inner.loops[len(outer.loops) :]
+    for variable, start, stop in reversed(loops):
+        lo = substitute_term(lo, {variable: stop - 1 if _slope(lo, variable) < 0 else start})
+        hi = substitute_term(hi, {variable: start if _slope(hi, variable) < 0 else stop - 1})
+    varies = mentions(first, [loop.variable for loop in loops])
+    opaque = any(isinstance(atom, Lookup | Choice) for term in (lo, hi) for atom in atoms(term))
+    if opaque or not inner.proves(all_of([at_most(lo, first), at_most(last, hi)])):
+        return _Extent(ZERO, size, False)
+    return _Extent(lo, hi + 1, not varies and not isinstance(index, Interval))
+
+
+def _slope(term: Affine, variable: Sym) -> int:
+    return term.terms.get(variable, 0)
+
+
+def _join(context: Context, groups: list[_Group], new: _Group) -> None:
+    """Add the group, merged with each that it may overlap and is a fixed distance from."""
+    for group in groups:
+        if (group.buffer, group.only_hinted) != (new.buffer, new.only_hinted):
+            continue
+        pairs = list(zip(group.box, new.box))
+        if any(a.lo.terms != b.lo.terms or a.hi.terms != b.hi.terms for a, b in pairs):
+            continue
+        # Neighbours are merged too, so that the vectors of one unrolled row make one window.
+        apart = [
+            at_most(x.hi + (not x.is_point), y.lo) for a, b in pairs for x, y in ((a, b), (b, a))
+        ]
+        if not context.proves(any_of(apart)):
+            groups.remove(group)
+            box = [_hull(a, b) for a, b in pairs]
+            _join(context, groups, replace(group, box=box, members=group.members + new.members))
+            return
+    groups.append(new)
+
+
+def _hull(a: _Extent, b: _Extent) -> _Extent:
+    lo = min(a.lo, b.lo, key=lambda term: term.constant)
+    hi = max(a.hi, b.hi, key=lambda term: term.constant)
+    return _Extent(lo, hi, a.is_point and a == b)
+
+
+def _window(context: Context, group: _Group) -> WindowStmt | None:
+    if all(extent.is_point for extent in group.box):  # a window keeps at least one dimension
+        group.box[-1] = group.box[-1]._replace(is_point=False)
+    entries: list[Expr] = []
+    for lo, hi, is_point in group.box:
+        start, stop = expression_of(context, lo), expression_of(context, hi)
+        if start is None or stop is None or not context.proves(at_most(lo + 1, hi)):
+            return None
+        entries.append(start if is_point else build.interval(start, stop))
+    kind = context.buffer(group.buffer).storage.type
+    return WindowStmt(group.buffer.copy(), Window(group.buffer, tuple(entries), kind))
+
+
+def _shifted(context: Context, index: Expr, lo: Affine) -> Expr:
+    if isinstance(index, Interval):
+        return build.interval(_shifted(context, index.lo, lo), _shifted(context, index.hi, lo))
+    if lo == ZERO:
+        return index
+    shifted = expression_of(context, context.term(index) - lo)
+    offset = expression_of(context, lo)
+    assert offset is not None  # its window was written with it
+    return shifted or build.sub(index, offset)

@@ -1,0 +1,181 @@
+"""`extract_subproc` and `outline`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from typing import TypeVar
+
+from schedc.analysis.checks import check_proc
+from schedc.analysis.context import Context
+from schedc.errors import SchedcError, SchedcValueError, SchedulingError, UnificationError, warn
+from schedc.handles.cursors import BlockCursor
+from schedc.handles.procedure import Procedure
+from schedc.handles.upkeep import as_refusal
+from schedc.ir.nodes import Aligned, Call, Expr, Proc, Stmt
+from schedc.ir.paths import Region, splice
+from schedc.ir.printing import expr_text
+from schedc.ir.traverse import same_nodes
+from schedc.rewrites.arguments import BlockCursorA, BoolA, NameA
+from schedc.rewrites.editing import edit, finish
+from schedc.rewrites.extraction.closure import Closure, Site
+from schedc.rewrites.extraction.narrowing import narrowed
+from schedc.rewrites.operation import sched_op
+from schedc.rewrites.replacing import require_valid_call
+from schedc.rewrites.unification.fitting import fit
+
+__all__ = ["extract_subproc", "outline"]
+
+T = TypeVar("T")
+
+
+@sched_op([BlockCursorA, NameA, BoolA, BoolA])
+def extract_subproc(
+    proc: Procedure,
+    block: BlockCursor,
+    subproc_name: str,
+    include_asserts: bool = True,
+    windows: bool = False,
+) -> tuple[Procedure, Procedure]:
+    """Move a block into a new procedure, and call that. Returns `(proc, subproc)`.
+
+    The parameters are the variables, buffers and windows that the block uses, and no others, in
+    order of declaration. With `windows`, each buffer is cut down to the window that the block
+    touches, with the strides and alignment that are known of it.
+
+    The new procedure asserts what is known of its parameters at the block. Without
+    `include_asserts` it keeps only those asserts that it is unsafe without, and warns of them.
+
+    Example:
+        def scale(n: size, x: f32[n, 8], y: f32[n, 8]):
+            for i in seq(0, n):
+                for j in seq(0, 8):
+                    y[i, j] = 2.0 * x[i, j]
+
+        p, row = extract_subproc(p, "for j in _: _", "scale_row", windows=True)
+    """
+    context = Context.at(proc._ir, block._path)
+
+    def extracted(closure: Closure) -> tuple[Closure, Call]:
+        callee = replace(closure, asserts=_strongest(closure.asserts)).procedure(subproc_name)
+        call = Call(callee, closure.args, False, span=block._stmts[0].span)
+        require_sound(call.callee)
+        require_valid_call(context, call)
+        if not same_nodes(closure.body, block._stmts):  # restated, so prove it the same
+            fit(context, block._stmts, call.callee, call.args)
+        return closure, call
+
+    closure, call = _first_success(extracted, _closures(proc._ir, block, windows))
+    if not include_asserts:
+        closure, call = extracted(_with_fewest_asserts(closure))
+        if closure.asserts:
+            kept = ", ".join(f"`{expr_text(assertion)}`" for assertion in closure.asserts)
+            warn(f"`{subproc_name}` is unsafe without asserting {kept}, so it does")
+    region = Region(block._path, len(block))
+    return edit(proc, region, [call], merges_noops=True), Procedure(call.callee)
+
+
+@sched_op([BlockCursorA(many=True), NameA])
+def outline(proc: Procedure, blocks: list[BlockCursor], name: str) -> tuple[Procedure, Procedure]:
+    """Make one function of blocks that differ only in operands. Returns `(proc, subproc)`.
+
+    `blocks` is a list, or a pattern that means all its matches. The function takes the windows
+    that a block touches, asserts the strides and alignment that hold at every call, and is kept
+    out of line in the C.
+
+    Example:
+        def twice(x: f32[8], y: f32[8], z: f32[2, 8]):
+            for i in seq(0, 8):
+                y[i] += x[i]
+            for i in seq(0, 8):
+                z[1, i] += y[i]
+
+        p, add = outline(p, "for i in _: _", "add")
+    """
+    blocks = _in_order(blocks)
+    sites = [(Context.at(proc._ir, block._path), block._stmts) for block in blocks]
+
+    def shared(closure: Closure) -> tuple[Proc, list[list[Stmt]]]:
+        draft = closure.procedure(name)
+        fits = [(context, fit(context, stmts, draft)) for context, stmts in sites]
+        holds = [
+            all(context.proves(context.callee(call).formula(a)) for context, (call, _) in fits)
+            for a in draft.asserts
+        ]
+        asserts = _strongest([a for a, keep in zip(draft.asserts, holds) if keep])
+        callee = replace(draft, asserts=asserts, out_of_line=True)
+        require_sound(callee)
+        replacements: list[list[Stmt]] = []
+        for context, (call, hints) in fits:
+            call = replace(call, callee=callee)
+            require_valid_call(context, call)
+            replacements.append([*hints, call])
+        return callee, replacements
+
+    # One block may use a buffer twice where another uses two, so each gets a turn as the model.
+    candidates = (c for block in blocks for c in _closures(proc._ir, block, windows=True))
+    callee, replacements = _first_success(shared, candidates)
+    new = proc._ir
+    for block, stmts in zip(blocks[::-1], replacements[::-1]):
+        new = splice(new, Region(block._path, len(block)), stmts)
+    return finish(proc, new, merges_noops=True), Procedure(callee)
+
+
+def require_sound(callee: Proc) -> None:
+    with as_refusal():
+        check_proc(callee)
+
+
+def _closures(proc: Proc, block: BlockCursor, windows: bool) -> Iterator[Closure]:
+    """Ways to close the block, from the tightest to the one most likely to be provable."""
+    site, stmts = Site(proc, block._path), block._stmts
+    if windows:
+        made, body = narrowed(site.context, stmts)
+        yield from map(partial(Site(proc, block._path, made).close, body), (False, True))
+    yield site.close(stmts)
+    yield site.close(stmts, widely=True)
+    yield site.close(site.with_windows_inside(stmts), widely=True)
+
+
+def _first_success(attempt: Callable[[Closure], T], closures: Iterable[Closure]) -> T:
+    errors: list[SchedcError] = []
+    for closure in closures:
+        try:
+            return attempt(closure)
+        except (SchedulingError, UnificationError) as error:
+            errors.append(error)
+    first = errors[0]
+    raise SchedulingError(first.message, culprits=first.culprits, hint=first.hint)
+
+
+def _with_fewest_asserts(closure: Closure) -> Closure:
+    for assertion in closure.asserts:
+        fewer = replace(closure, asserts=tuple([a for a in closure.asserts if a is not assertion]))
+        try:
+            require_sound(fewer.procedure("draft"))
+        except SchedulingError:
+            continue
+        closure = fewer
+    return closure
+
+
+def _strongest(asserts: Sequence[Expr]) -> tuple[Expr, ...]:
+    """Without the alignments that a larger one implies."""
+    aligned = [a for a in asserts if isinstance(a, Aligned)]
+    weak = {a for a in aligned for b in aligned if a.name is b.name and a.boundary < b.boundary}
+    return tuple([a for a in asserts if a not in weak])
+
+
+def _in_order(blocks: list[BlockCursor]) -> list[BlockCursor]:
+    if not blocks:
+        raise SchedcValueError("the list of blocks is empty")
+    blocks = sorted(blocks, key=lambda block: block._path)
+    for first, second in pairwise(blocks):
+        if second._path < Region(first._path, len(first)).end:
+            raise SchedcValueError(
+                "two of the blocks overlap",
+                culprits=[(first._stmts[0], ""), (second._stmts[0], "")],
+            )
+    return blocks
