@@ -54,17 +54,21 @@ def test_without_asserts_only_the_needed_ones_stay():
     ("signature", "body"),
     [
         ("m: f32[3, 4]", "w = m[2, :]\nfor j in seq(0, 4):\n w[j] += m[2, 0]"),
-        ("n: size, m: size, x: f32[m]", "assert n <= m\nfor i in seq(0, n):\n for j in seq(0, 2):\n  x[i] += 1.0"),
+        (
+            "n: size, m: size, x: f32[m]",
+            "assert n <= m\nfor i in seq(0, n):\n for j in seq(0, 2):\n  x[i] += 1.0",
+        ),
         ("x: f32[4]", "Cfg.k = 2\nfor j in seq(0, 2):\n x[Cfg.k + j] = 0.0"),
         ("x: f32[4]", "if x[0] < 50.0:\n for j in seq(0, 4):\n  x[j] = 0.0"),
         ("x: f32[8]", "for i in seq(0, 4):\n w = x[0:i]\n for j in seq(0, i):\n  w[j] += 1.0"),
         ("x: f32[8], s: f32", "t: f32[8]\nfor j in seq(0, 8):\n t[7 - j] = x[j / 2] * s\ns = t[3]"),
         (
             "r: size, idx: i32[4], x: f32[r], y: f32[4]",
-            "assert all(0 <= idx[k] < r for k in seq(0, 4))\nfor j in seq(0, 4):\n y[j] = x[idx[j]]",
+            "assert all(0 <= idx[k] < r for k in seq(0, 4))\n"
+            "for j in seq(0, 4):\n y[j] = x[idx[j]]",
         ),
     ],
-)  # fmt: skip
+)
 def test_extraction_finds_the_facts_that_the_block_relies_on(signature, body, windows):
     p = snippet(signature, body, Cfg=Cfg)
     assert_same(p, extract_subproc(p, "for j in _: _", "part", windows=windows)[0])
@@ -89,7 +93,6 @@ def test_outline_shares_one_function_between_blocks():
     assert len(sub.args()) == 3
     assert sum("aligned" in assertion for assertion in sub.asserts()) == 1
     assert "noinline" in q.c_code_str()
-    assert_same(p, q)
     check_equivalent(p, q)
 
 

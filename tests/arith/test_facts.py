@@ -1,0 +1,104 @@
+"""Terms, bounds and z3 against brute force over small ranges."""
+
+import itertools
+import random
+
+import pytest
+
+from schedc.arith import solver
+from schedc.arith.facts import Facts
+from schedc.arith.terms import (
+    Affine,
+    Lookup,
+    at_most,
+    choice,
+    equal,
+    for_all,
+    implies,
+    less,
+    substitute_formula,
+    substitute_term,
+    within,
+)
+from schedc.ir.node import Sym
+
+N, I_, J = Sym("n"), Sym("i"), Sym("j")
+
+
+def random_term(rng, depth):
+    """A term, and a plain Python function of (n, i, j) that it should equal."""
+    if depth == 0:
+        k, c = rng.randrange(4), rng.randint(-9, 9)
+        return (Affine.of(c), lambda v: c) if k == 3 else (Affine.of((N, I_, J)[k]), lambda v: v[k])
+    (a, f), (b, g) = random_term(rng, depth - 1), random_term(rng, rng.randrange(depth))
+    c = rng.randint(1, 6)
+    return rng.choice(
+        [
+            (a + b, lambda v: f(v) + g(v)),
+            (a - b, lambda v: f(v) - g(v)),
+            (a * (c - 3), lambda v: f(v) * (c - 3)),
+            (a // c, lambda v: f(v) // c),
+            (a % c, lambda v: f(v) % c),
+            (choice(less(a, b), a, b), lambda v: min(f(v), g(v))),
+        ]
+    )
+
+
+def at(point):
+    return {name: Affine.of(value) for name, value in zip((N, I_, J), point)}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_terms_and_proofs_agree_with_brute_force(seed):
+    rng = random.Random(seed)
+    facts = Facts().assume(within(1, N, 7)).assume(within(-2, I_, N))
+    facts = facts.assume(within(Affine.of(I_) // 2, J, 4))
+    points = [
+        (n, i, j)
+        for n, i, j in itertools.product(range(1, 7), range(-2, 7), range(-1, 4))
+        if i < n and i // 2 <= j
+    ]
+    for _ in range(60):
+        term, meaning = random_term(rng, 3)
+        values = [meaning(point) for point in points]
+        assert [substitute_term(term, at(point)).value for point in points] == values
+        least, greatest = facts.least(term), facts.greatest(term)
+        assert least is None or least <= min(values)
+        assert greatest is None or greatest >= max(values)
+        assert facts.proves(at_most(min(values), term))
+        assert not facts.proves(less(min(values), term))
+        witness = facts.example(equal(term, max(values)), list(map(Affine.of, (N, I_, J))))
+        assert substitute_formula(equal(term, max(values)), at(witness)) is True
+
+
+def test_a_tiled_index_is_bounded_without_the_solver():
+    n, i, j = map(Affine.of, (N, I_, J))
+    facts = Facts().assume(at_most(1, n)).assume(within(0, i, n // 8)).assume(within(0, j, 8))
+    assert facts.evidently(within(0, i * 8 + j, n))
+    assert not facts.evidently(less(i * 8 + j + 1, n))
+
+
+def test_a_fact_about_a_whole_array_applies_only_within_its_range():
+    array, k = Sym("idx"), Sym("k")
+
+    def element(index):
+        return Affine.of(Lookup(array, (Affine.of(index),)))
+
+    ranged = for_all([k], implies(within(0, k, N), within(0, element(k), 10)))
+    facts = Facts().assume(ranged).assume(within(0, I_, N))
+    assert facts.proves(less(element(I_), 10))
+    assert not facts.proves(less(element(I_), 9))
+    assert not facts.proves(less(element(Affine.of(I_) + 1), 10))
+
+
+def test_a_question_past_the_budget_is_unknown_and_the_next_is_answered(monkeypatch):
+    monkeypatch.setattr(solver, "BUDGET", 20_000)
+    rng = random.Random(0)
+    bits = [Affine.of(Sym("b")) for _ in range(30)]
+    market_split = [within(0, bit, 2) for bit in bits]
+    for _ in range(4):
+        weights = [rng.randrange(100) for _ in bits]
+        total = sum((bit * weight for bit, weight in zip(bits, weights)), Affine.of(0))
+        market_split.append(equal(total, sum(weights) // 2))
+    assert solver.decide(market_split) is solver.Verdict.UNKNOWN
+    assert solver.decide([less(N, I_), less(I_, N)]) is solver.Verdict.IMPOSSIBLE
