@@ -140,8 +140,6 @@ class _Writer:
             terms[dim] += f" * {self.word(e.name, 1 + dim)}"
         c_type = f"{'' if p.type.is_signed else 'u'}int{p.type.bits}_t"
         value = f"((const {c_type} *)(uintptr_t){self.word(e.name)})[{' + '.join(terms) or 0}]"
-        if p.type is Scalar.UI64:
-            return f"(schedc_bad |= (int64_t){value} < 0, (int64_t){value})"
         return f"(int64_t){value}"
 
 

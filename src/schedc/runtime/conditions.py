@@ -102,10 +102,8 @@ class Arguments:
             np.clip(np.asarray(self.value(i), np.int64), 0, extent - 1)
             for i, extent in zip(e.idx, array.shape)
         )
-        found = array[place]
-        if not found.ndim:
-            return int(found)
-        return found.astype(object if found.dtype == np.uint64 else np.int64)
+        found = array[place].astype(np.int64)  # a ui64 is the signed index with its bits
+        return found if found.ndim else int(found)
 
     def _config_field(self, e: ReadConfig) -> Number:
         key = e.config, e.field

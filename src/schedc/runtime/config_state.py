@@ -28,6 +28,7 @@ class ConfigState(MutableMapping[ConfigField, Number]):
         match key:
             case (Config() as config, str(field)):
                 kind = config.lookup_type(field)
+                kind = Scalar.INDEX if kind.is_index else kind  # a size field may be zero
                 self._values[key] = checked_number(value, kind, f"`{field_text(key)}`")
             case _:
                 raise SchedcTypeError(

@@ -172,7 +172,10 @@ class Evaluator:
             except IndexError as reason:
                 raise outside_buffer(e, reason) from None
 
-        return _known(read, "an index", e) if e.type.is_control else read
+        if e.type.is_data:
+            return read
+        # A ui64 is the signed index with its bits.
+        return _known(_strict(numbers.rounder(Scalar.I64), [read]), "an index", e)
 
     def _for_all(self, e: ForAll) -> Closure:
         lo, hi, slot = self.expr(e.lo), self.expr(e.hi), self.declare(e.name)

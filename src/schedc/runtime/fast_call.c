@@ -1,4 +1,4 @@
-/* The checked call: a Python built-in that tests NumPy arrays and runs a kernel.
+/* The checked call: a Python built-in that tests arrays and runs a kernel.
  *
  * It accepts the common valid calls and hands every other one, valid or not, to a Python function.
  * So it may be stricter than signature.py but never laxer, and it makes no messages.
@@ -9,7 +9,7 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { MAX_PARAMS = 64, MAX_WORDS = 512 };
+enum { MAX_PARAMS = 64, MAX_WORDS = 512, MAX_TENSOR_RANK = 8 };
 
 typedef struct object {
   char counts[OBJECT_SIZE - sizeof(void *)];
@@ -29,6 +29,19 @@ enum { DENSE = 0x1, ALIGNED = 0x100, WRITABLE = 0x400 };
 /* NumPy marks broadcast results as writable for now, with a warning for whoever writes. */
 #define WARNS_ON_WRITE 0x80000000u
 
+typedef struct { /* DLPack's DLTensor */
+  char *data;
+  int32_t device_type, device_id, rank;
+  uint8_t code, bits;
+  uint16_t lanes;
+  const int64_t *shape, *strides;
+  uint64_t byte_offset;
+} tensor;
+
+/* PyTorch's tensor type, once a call has met it, and its entry in DLPack's C exchange table. */
+static object *tensor_type;
+static int (*describe_tensor)(object *, tensor *);
+
 static struct python {
   void (*Py_IncRef)(object *);
   void (*Py_DecRef)(object *);
@@ -43,14 +56,19 @@ static struct python {
   object *(*PyObject_Call)(object *, object *, object *);
   object *(*PyObject_CallFunctionObjArgs)(object *, ...);
   object *(*PyCFunction_NewEx)(const void *, object *, object *);
+  object *(*PyObject_GetAttr)(object *, object *);
+  object *(*PyObject_CallMethodObjArgs)(object *, object *, ...);
+  object *(*PyErr_Occurred)(void);
+  int (*PyErr_ExceptionMatches)(object *);
   void (*PyErr_Clear)(void);
   void *(*PyEval_SaveThread)(void);
   void (*PyEval_RestoreThread)(void *);
-  object *none, *true_, *false_, *int_type, *float_type, *str_type, *array_type;
+  object *none, *true_, *false_, *int_type, *float_type, *str_type, *array_type, *exception_type;
+  object *requires_grad, *is_neg; /* the names of those attributes */
   object *adapt; /* gives any other value as an array, or None */
 } py;
 
-enum kind { INDEX, BOOL, FLOAT, SIGNED, UNSIGNED, OTHER_DATA };
+enum kind { INDEX = -2, BOOL, SIGNED, UNSIGNED, FLOAT }; /* for data, DLPack's type code */
 
 typedef struct {
   object *name, *dtype;
@@ -125,13 +143,13 @@ static int take_number(const param *p, call *c, int i) {
   object *value = c->values[i];
   int64_t n = 0, bits = 8 * p->width;
   if (p->rank || p->is_written) return 0;
-  if (p->kind == FLOAT) {
+  if (p->kind == FLOAT && bits >= 32) {
     int is_float = value->type == py.float_type;
     if (!is_float && !take_integer(value, &n)) return 0;
     if (bits == 32) c->scalars[i].f32 = is_float ? (float)py.PyFloat_AsDouble(value) : (float)n;
     else c->scalars[i].f64 = is_float ? py.PyFloat_AsDouble(value) : (double)n;
   } else {
-    if (p->kind == OTHER_DATA || !take_integer(value, &n)) return 0;
+    if (p->kind >= FLOAT || !take_integer(value, &n)) return 0;
     int64_t excess = p->kind == SIGNED ? (n < 0 ? ~n : n) >> (bits - 1) : n >> (bits - 1) >> 1;
     if (excess) return 0;
     if (bits == 8) c->scalars[i].i8 = (int8_t)n;
@@ -184,10 +202,41 @@ static int take_array(const param *p, call *c, int i, const array *a) {
   return 1;
 }
 
+static int is_false(object *answer) {
+  if (answer) py.Py_DecRef(answer);
+  return answer == py.false_;
+}
+
+/* A plain CPU tensor, as the array that `tensor.numpy()` would take five times as long to make. */
+static int take_tensor(const param *p, call *c, int i) {
+  object *value = c->values[i];
+  tensor t;
+  if (!is_false(py.PyObject_GetAttr(value, py.requires_grad)) ||
+      !is_false(py.PyObject_CallMethodObjArgs(value, py.is_neg, (object *)0)) ||
+      describe_tensor(value, &t))
+    return 0;
+  if (t.device_type != 1 /* the CPU */ || !t.data || t.code != p->kind || t.lanes != 1 ||
+      t.bits != 8 * p->width || t.rank > MAX_TENSOR_RANK || (t.rank && !t.strides))
+    return 0;
+  intptr_t shape[MAX_TENSOR_RANK], strides[MAX_TENSOR_RANK];
+  array a = {.data = t.data + t.byte_offset, .rank = t.rank, .shape = shape, .strides = strides,
+             .dtype = p->dtype, .flags = DENSE | WRITABLE};
+  if ((uintptr_t)a.data % p->width == 0) a.flags |= ALIGNED;
+  uint64_t dense_stride = 1;
+  for (int d = t.rank - 1; d >= 0; dense_stride *= shape[d--]) {
+    shape[d] = t.shape[d];
+    strides[d] = t.strides[d] * p->width;
+    if (shape[d] > 1 && (uint64_t)t.strides[d] != dense_stride) a.flags &= ~DENSE;
+  }
+  return take_array(p, c, i, &a);
+}
+
 static int take_buffer(const param *p, call *c, int i) {
   object *value = c->values[i];
   if (value->type == py.float_type || value->type == py.int_type) return take_number(p, c, i);
+  if (value->type == tensor_type && take_tensor(p, c, i)) return 1;
   if (value->type != py.array_type) {
+    py.PyErr_Clear();
     value = py.PyObject_CallFunctionObjArgs(py.adapt, value, (object *)0);
     if (!value) return 0;
     c->adapted[c->adapted_count++] = value;
@@ -243,14 +292,22 @@ static object *checked_call(object *self, object *args, object *kwargs) {
   c.adapted_count = 0;
   int is_valid = collect(k, &c, args, kwargs) && take_arguments(k, &c) &&
                  outputs_stand_apart(k, &c) && check_and_run(k, &c);
-  if (!is_valid) py.PyErr_Clear();
   while (c.adapted_count) py.Py_DecRef(c.adapted[--c.adapted_count]);
-  if (!is_valid) return py.PyObject_Call(k->slow_call, args, kwargs);
+  if (!is_valid) {
+    if (py.PyErr_Occurred() && !py.PyErr_ExceptionMatches(py.exception_type)) return 0; /* Ctrl-C */
+    py.PyErr_Clear();
+    return py.PyObject_Call(k->slow_call, args, kwargs);
+  }
   py.Py_IncRef(py.none);
   return py.none;
 }
 
 void schedc_start(const struct python *table) { py = *table; }
+
+void schedc_learn_tensors(object *type, int (*describe)(object *, tensor *)) {
+  describe_tensor = describe;
+  tensor_type = type;
+}
 
 object *schedc_function(object *self) {
   static const struct { const char *name; void *function; int flags; const char *doc; } method = {

@@ -19,6 +19,11 @@ _TYPE_LETTERS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
 _TYPE_CODES = {4: Scalar.BF16, 10: Scalar.F8E4M3, 12: Scalar.F8E5M2, 14: Scalar.E8M0}
 
 
+def dlpack_code(kind: Scalar) -> int:
+    codes = {exotic: code for code, exotic in _TYPE_CODES.items()}
+    return codes.get(kind, 0 if kind.is_signed else 1 if kind.is_integer else 2)
+
+
 def as_array(value: Any, what: str = "the argument") -> Array | None:
     """The memory of anything that exports some. None if the value is no kind of array."""
     torch = sys.modules.get("torch")
@@ -96,6 +101,26 @@ _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
+
+
+class _ExchangeTable(ctypes.Structure):
+    _fields_ = (
+        ("major", ctypes.c_uint32),
+        ("minor", ctypes.c_uint32),
+        ("other_entries", ctypes.c_void_p * 4),
+        ("describe", ctypes.c_size_t),
+    )
+
+
+@cache
+def tensor_describer(tensor_type: type) -> int:
+    """The address of the C function that fills in a DLTensor for this type, or 0 if it has none."""
+    capsule = getattr(tensor_type, "__dlpack_c_exchange_api__", None)
+    try:
+        table = _ExchangeTable.from_address(_capsule_pointer(capsule, b"dlpack_exchange_api"))
+    except ValueError:
+        return 0
+    return int(table.describe) if table.major == 1 else 0
 
 
 class _Exported:

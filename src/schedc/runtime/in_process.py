@@ -17,7 +17,7 @@ from schedc.ir.scalars import Scalar
 from schedc.runtime import arrays
 from schedc.runtime.building import build
 from schedc.runtime.check_source import check_source
-from schedc.runtime.foreign import as_array
+from schedc.runtime.foreign import as_array, dlpack_code, tensor_describer
 from schedc.runtime.program import Program, shipped_source
 from schedc.runtime.runners import Function
 from schedc.runtime.tools import Compiler
@@ -27,15 +27,27 @@ _SHARED = ("-shared", "-fPIC")
 
 # These follow the declarations in fast_call.c.
 _MAX_PARAMS, _MAX_WORDS = 64, 512
-_INDEX, _BOOL, _FLOAT, _SIGNED, _UNSIGNED, _OTHER_DATA = range(6)
+_INDEX, _BOOL = -2, -1
 _DENSE, _ALIGNED, _WRITABLE = 0x1, 0x100, 0x400
 _PYTHON_FUNCTIONS = """
     Py_IncRef Py_DecRef PyTuple_Size PyTuple_GetItem PyDict_Next PyUnicode_Compare
     PyLong_AsLongLongAndOverflow PyFloat_AsDouble PyCapsule_GetPointer PyObject_RichCompareBool
-    PyObject_Call PyObject_CallFunctionObjArgs PyCFunction_NewEx PyErr_Clear
+    PyObject_Call PyObject_CallFunctionObjArgs PyCFunction_NewEx PyObject_GetAttr
+    PyObject_CallMethodObjArgs PyErr_Occurred PyErr_ExceptionMatches PyErr_Clear
     PyEval_SaveThread PyEval_RestoreThread
 """
-_PYTHON_OBJECTS = (None, True, False, int, float, str, np.ndarray, as_array)
+_PYTHON_OBJECTS = (
+    None,
+    True,
+    False,
+    int,
+    float,
+    str,
+    np.ndarray,
+    Exception,
+    "requires_grad",
+    "is_neg",
+)
 
 _ONE_AT_A_TIME = """
 #include <pthread.h>
@@ -101,9 +113,7 @@ def _kind(p: Param) -> int:
     kind = p.type.concrete
     if kind.is_control:
         return _BOOL if kind is Scalar.BOOL else _INDEX
-    if kind.is_integer:
-        return _SIGNED if kind.is_signed else _UNSIGNED
-    return _FLOAT if kind.bits >= 32 else _OTHER_DATA
+    return dlpack_code(kind)
 
 
 def _open(path: Path, loader: type[ctypes.CDLL]) -> ctypes.CDLL:
@@ -138,10 +148,19 @@ def _started(library: ctypes.CDLL) -> ctypes.CDLL | None:
     if ctypes.sizeof(ctypes.c_void_p) != 8 or not _reads_arrays_rightly(library):
         return None
     functions = [_code_address(ctypes.pythonapi[name]) for name in _PYTHON_FUNCTIONS.split()]
-    library.schedc_start(_words([*functions, *map(id, _PYTHON_OBJECTS)]))
+    library.schedc_start(_words([*functions, *map(id, _PYTHON_OBJECTS), id(_adapt)]))
     library.schedc_function.argtypes = [ctypes.py_object]
     library.schedc_function.restype = ctypes.py_object
     return library
+
+
+def _adapt(value: object) -> arrays.Array | None:
+    """What C asks about any value that is not a NumPy array. It learns to read tensors itself."""
+    kind, library = type(value), _support[0]
+    is_tensor = kind is getattr(sys.modules.get("torch"), "Tensor", None)
+    if is_tensor and library is not None and (describe := tensor_describer(kind)):
+        library.schedc_learn_tensors(ctypes.py_object(kind), ctypes.c_void_p(describe))
+    return as_array(value)
 
 
 def _reads_arrays_rightly(library: ctypes.CDLL) -> bool:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from schedc.backend.library import emit_unit
 from schedc.errors import SchedcTypeError, SchedcValueError, ToolchainError
 from schedc.ir.nodes import Call, Proc
+from schedc.ir.pickling import dump_proc, load_proc
 from schedc.ir.traverse import reachable_procs, walk_stmts
 from schedc.runtime.program import Program
 from schedc.runtime.runners import Function
@@ -51,7 +52,7 @@ class Kernel:
     """
 
     def __init__(self, proc: Proc, target: Target, cc: str | None, opt: str) -> None:
-        _require_features(proc, target)
+        check_features(proc, target)
         self._proc, self._cc, self._opt = proc, cc, opt
         self._unit = emit_unit(proc, target.dialect)
         self.target = target
@@ -100,10 +101,14 @@ class Kernel:
     def __reduce__(self) -> tuple[Any, ...]:
         # Wherever it is loaded, `native` means that machine.
         target = "native" if self.target is resolve_target("native") else self.target
-        return compile_kernel, (self._proc, target, self._cc, self._opt)
+        return _unpickle, (dump_proc(self._proc), target, self._cc, self._opt)
 
 
-def _require_features(proc: Proc, target: Target) -> None:
+def _unpickle(data: bytes, target: object, cc: str | None, opt: str) -> Kernel:
+    return compile_kernel(load_proc(data), target, cc, opt)
+
+
+def check_features(proc: Proc, target: Target) -> None:
     """Refuse an instruction that the target lacks, which could only end in SIGILL."""
     calls = [s for p in reachable_procs([proc]) for s in walk_stmts(p.body) if isinstance(s, Call)]
     for call, instruction in [*((s, s.callee) for s in calls[::-1]), (None, proc)]:

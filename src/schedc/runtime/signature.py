@@ -147,7 +147,7 @@ class Signature:
             array = array.reshape(())
         if array.ndim != len(p.shape):
             raise SchedcValueError(
-                f"`{p.name}` must have {len(p.shape)} dimensions, but its shape is {array.shape}",
+                f"`{p.name}` must have rank {len(p.shape)}, but its shape is {array.shape}",
                 at=p,
             )
         _check_layout(p, array, is_written)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from schedc.backend.library import Unit
-from schedc.ir.node import Number, Sym
+from schedc.ir.node import Sym
 from schedc.ir.nodes import Proc, WriteConfig
 from schedc.ir.numbers import convert, decode, encode
 from schedc.ir.scalars import Scalar
@@ -59,9 +59,8 @@ class WordLayout:
         for word, key in zip(words, self.config_fields):
             if key in self.written_fields:
                 kind = key[0].lookup_type(key[1])
-                value: Number = word if kind.is_control else decode(word % (1 << kind.bits), kind)
-                if kind is not Scalar.SIZE or value:  # a size that is still zero was never set
-                    call.configs[key] = value
+                bits = word % (1 << kind.bits)
+                call.configs[key] = word if kind.is_control else decode(bits, kind)
 
     def entry_source(self) -> str:
         """The C of `schedc_entry`, to follow the unit's own."""
