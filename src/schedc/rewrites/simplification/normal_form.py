@@ -123,7 +123,7 @@ class Normalizer:
             case Op():
                 normal = self._operation(e, [self._index(arg) for arg in e.args])
             case Var():
-                normal = _Normal(e, _Sum({Var(e.name, Scalar.INDEX): 1}))
+                normal = _Normal.part(e)
             case _:
                 new = self.expr(e)
                 normal = self._index(new) if isinstance(new, Const) else _Normal.part(new)
@@ -216,8 +216,6 @@ def _as_sum(e: Expr) -> _Sum:
     match e:
         case Const(int(value)):
             return _Sum({}, value)
-        case Var():
-            return _Sum({Var(e.name, Scalar.INDEX): 1})
         case Op("+" | "-", (a, b)):
             return _as_sum(a).plus(_as_sum(b), 1 if e.op == "+" else -1)
         case Op("neg", (a,)):

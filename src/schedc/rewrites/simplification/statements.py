@@ -15,6 +15,7 @@ from schedc.ir.nodes import (
     Expr,
     For,
     If,
+    Noop,
     Op,
     ReadConfig,
     Reduce,
@@ -106,6 +107,8 @@ def _stmt(s: Stmt, context: Context, known: Known, setting: tuple[object, ...]) 
             return [with_operands(new, [new.target, fold_data(new.rhs, new.target.type.concrete)])]
         case WriteConfig() if new.rhs.type.is_data:
             return [with_operands(new, [fold_data(new.rhs, new.config.lookup_type(new.field))])]
+        case Noop():
+            return [with_operands(new, [_folded_operand(e) for e in new.args])]
         case For(lo=Const(lo), hi=Const(hi)) if hi <= lo and _can_go(new.body):
             return []
         case For():
@@ -120,6 +123,10 @@ def _stmt(s: Stmt, context: Context, known: Known, setting: tuple[object, ...]) 
             orelse = _block(new.orelse, context, known, setting)
             return [with_block(with_block(new, "body", body), "orelse", orelse)]
     return [new]
+
+
+def _folded_operand(e: Expr) -> Expr:
+    return e if e.type.is_control or e.type is Scalar.LITERAL else fold_data(e, e.type.concrete)
 
 
 def _can_go(dead: Block) -> bool:
