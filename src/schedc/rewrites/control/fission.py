@@ -45,7 +45,7 @@ def fission(
     """
     depth = _depth_of_inner_gap(proc, gap_cursor)
     if n_lifts > depth:
-        raise SchedulingError(f"n_lifts is {n_lifts}, but {depth} loops and ifs enclose the gap")
+        raise SchedulingError(f"n_lifts is {n_lifts}, but the gap is nested only {depth} deep")
     return _split(proc, gap_cursor._path, n_lifts, trusted=unsafe_disable_checks, tidy=False)
 
 
@@ -105,7 +105,8 @@ def _parted(scope: Stmt, block: Block, position: int) -> tuple[Block, Block]:
     if declared.isdisjoint(free_symbols(after)):
         return before, after
 
-    needed, windows = free_symbols(without_noops(after)), []
+    needed = free_symbols(without_noops(after))
+    windows: list[WindowStmt] = []
     for s in reversed(before):
         if isinstance(s, WindowStmt) and s.name in needed and can_cross(s, scope):
             windows.insert(0, replace(s, tag=object()))

@@ -25,7 +25,6 @@ from schedc.rewrites.control.scopes import (
     Beside,
     can_cross,
     require_unchanged,
-    require_valid_header,
     restructure,
     shared_mode,
 )
@@ -141,7 +140,6 @@ def join_loops(proc: Procedure, loop1_cursor: ForCursor, loop2_cursor: ForCursor
     ]
     body = _with_hints_of(first.body, rename(second.body, dict(zip(*binders))))
     joined = replace(first, hi=second.hi, body=body, mode=shared_mode(first, second))
-    require_valid_header(context, joined)
     stmts = pair.noops.round((joined,))
     return restructure(proc, pair.region, stmts, merges_noops=not pair.loses_noops)
 
