@@ -138,8 +138,11 @@ def find_clobber(effects: Effects, collide: Relation) -> Hazard | None:
     search, writes = _Search(effects), effects.writes()
     for read in effects.reads():
         cover, sink = search.covers.get(read), Instance(read)
-        for write in writes:
-            if cover and search.is_hidden(write, cover, read):
+        recent = writes.accesses
+        if cover and len(cover.loops) == len(read.loops):  # the rest are all hidden
+            recent = effects.accesses[search.positions[cover] : search.positions[read]]
+        for write in recent:
+            if not write.kind.writes or (cover and search.is_hidden(write, cover, read)):
                 continue
             source = Instance(write)
             if (meeting := all_of([source.before(sink), collide(source, sink)])) is False:

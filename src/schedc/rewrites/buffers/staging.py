@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Set
 from dataclasses import replace
+from functools import cached_property
 
 from schedc.analysis.context import Context
 from schedc.analysis.effects import Access, Effects, Kind
@@ -160,12 +161,17 @@ class _Stage:
             view = view.base
         return all_of(conditions)
 
+    @cached_property
     def effects(self) -> Effects:
         return Effects.of(self.context, involving(self.block, self.names)).on(self.view.root)
 
+    @cached_property
+    def used_later(self) -> set[Sym]:
+        return free_symbols(without_noops(self.later))
+
     def is_overwritten(self) -> bool:
         """Whether the block is sure to write every element of the window."""
-        effects = self.effects().then_read(self.view, self.window)
+        effects = self.effects.then_read(self.view, self.window)
         return not find_exposed_read(effects, effects.where(lambda a: not a.stmts))
 
     def is_read_by_another_name(self, access: Access) -> bool:
@@ -215,9 +221,9 @@ class _Stage:
         if not isinstance(stmt, WindowStmt):
             return Effects.of_expr(context, use).on(self.view.root)
         # A window that outlasts the block must go on naming the original.
-        if aliases([stmt.name], self.block) & free_symbols(without_noops(self.later)):
+        if aliases([stmt.name], self.block) & self.used_later:
             return Effects(context, ())
-        return self.effects().where(lambda a: _passes_through(a.view, stmt.name))
+        return self.effects.where(lambda a: _passes_through(a.view, stmt.name))
 
 
 def _passes_through(view: View | None, name: Sym) -> bool:
