@@ -29,6 +29,8 @@ def test_an_argument_that_supplies_indices():
     p = program("for i in seq(0, 4):\n y[i] = x[k[i]]", GATHER)
     refused(p, lambda p: set_precision(p, "k", "f32"), "supplies indices")
     refused(p, lambda p: set_precision(p, "k", "i32"), "stays within `x`")
+    in_assert = program("assert k[0] < 9\ny[0] = 0.0", GATHER)
+    refused(in_assert, lambda p: set_precision(p, "k", "f32"), "supplies indices")
     p = program(
         "assert all(200 <= k[j] < 256 for j in seq(0, 4))\nfor i in seq(0, 4):\n y[i] = x[k[i]]",
         GATHER,
@@ -80,7 +82,9 @@ def test_windows():
     ],
 )
 def test_wrong_kinds_of_declaration(rewrite):
-    refused(program("t: f32[2]", "n: size, s: f32"), rewrite, "control value|argument|scalar", TypeError)
+    refused(
+        program("t: f32[2]", "n: size, s: f32"), rewrite, "control value|argument|scalar", TypeError
+    )
 
 
 def test_inline_window():

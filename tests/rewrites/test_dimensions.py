@@ -33,7 +33,8 @@ def step(primitive, *args, **options):
             ["t: f32[8]", "t[i] = x[i]", "bump(t[i])"],
         ),
         (
-            "for i in seq(0, 9):\n t: f32[8]\n if i < n:\n  copy(8, t, x)\n  w = t[2:4]\n  y[0] = w[1]",
+            "for i in seq(0, 9):\n t: f32[8]\n if i < n:\n  copy(8, t, x)\n"
+            "  w = t[2:4]\n  y[0] = w[1]",
             step(expand_dim, "n", "i"),
             ["t: f32[n, 8]", "copy(8, t[i, 0:8], x)", "w = t[i, 2:4]"],
         ),
@@ -45,7 +46,8 @@ def step(primitive, *args, **options):
         (LINE + "copy(8, y, t)", step(resize_dim, 0, 9, 0), ["copy(8, y, t[0 - 0:8 - 0])"]),
         (STENCIL, step(resize_dim, 0, 3, 5, fold=True), ["t: f32[3]", "t[(i + 2) % 3] = x[i + 2]"]),
         (
-            "t: f32[8]\nfor i in seq(0, 4):\n copy(2, t[2 * i:2 * i + 2], x[0:2])\n y[i] = t[2 * i + 1]",
+            "t: f32[8]\nfor i in seq(0, 4):\n copy(2, t[2 * i:2 * i + 2], x[0:2])\n"
+            " y[i] = t[2 * i + 1]",
             step(resize_dim, 0, 2, 0, fold=True),
             ["copy(2, t[2 * i % 2:2 * i % 2 + 2], x[0:2])"],
         ),

@@ -30,7 +30,7 @@ class Wide(DRAM):
 
 _CALLEES = {
     "copy(n: size, d: [R][n], s: [R][n])": "for i in seq(0, n): d[i] = s[i]",
-    "copy2(d: [R][2, 2], s: [R][2, 2])": "for i in seq(0, 2):\n  for j in seq(0, 2): d[i, j] = s[i, j]",
+    "copy2(d: [R][2, 2], s: [R][2, 2])": "for i in seq(0, 4): d[i / 2, i % 2] = s[i / 2, i % 2]",
     "dense(n: size, d: R[n])": "for i in seq(0, n): d[i] = 5.0",
     "bump(a: R)": "a += 1.0",
     "unit(v: [R][2])": "assert stride(v, 0) == 1\n v[0] = 1.0\n v[1] = 2.0",
