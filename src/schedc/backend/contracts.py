@@ -24,7 +24,8 @@ CHECK_DEFINITIONS = """\
     (fprintf(stderr, "%s requires %s\\n", function, requirement), abort())
 #endif
 #define SCHEDC_APART(a, a_bytes, b, b_bytes) \\
-    ((uintptr_t)(a) + (a_bytes) <= (uintptr_t)(b) || (uintptr_t)(b) + (b_bytes) <= (uintptr_t)(a))"""
+    ((uintptr_t)(a) + (a_bytes) <= (uintptr_t)(b) || (uintptr_t)(b) + (b_bytes) <= (uintptr_t)(a))
+"""
 
 
 def _is_hidden_from_c(e: Expr) -> bool:
@@ -44,7 +45,8 @@ def assumptions(frame: Frame) -> list[cstmt.Stmt]:
                 aligned = f"__builtin_assume_aligned({storage.name}, {e.boundary})"
                 out.append(cstmt.Text(f"{storage.name} = ({pointer}){aligned};"))
         elif not any(isinstance(part, ForAll | Read | ReadConfig) for part in walk_expr(e)):
-            if (condition := value(frame, e)) not in (cexpr.TRUE, cexpr.FALSE):
+            condition = value(frame, e)
+            if condition not in (cexpr.TRUE, cexpr.FALSE):
                 out.append(cstmt.Text(f"EXO_ASSUME({condition});"))
     return out
 

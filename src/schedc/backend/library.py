@@ -211,7 +211,7 @@ def _callees(proc: Proc) -> list[Proc]:
 
 
 def _emitted_procs(listed: list[Proc]) -> list[Proc]:
-    """Those that need a C function, callees first. What only an instruction's body calls does not."""
+    """Those that need a C function, callees first. What only instructions call needs none."""
     reachable = reachable_procs(listed)
     needed = set(listed)
     for proc in reversed(reachable):

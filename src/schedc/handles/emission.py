@@ -35,7 +35,7 @@ def compile_procs(
     *,
     target: object = None,
 ) -> None:
-    """Write `compile_procs_to_strings` under `basedir`. On an error, old files stay as they were."""
+    """Write `compile_procs_to_strings` under `basedir`. An error leaves old files as they were."""
     if not all(isinstance(part, str | os.PathLike) for part in (basedir, c_file, h_file)):
         raise SchedcTypeError("the folder and the two file names must be strings or paths")
     if Path(c_file) == Path(h_file):
@@ -56,11 +56,10 @@ def irs_of(proc_list: Iterable[Procedure]) -> list[Proc]:
 
 
 def dialect_for(procs: list[Proc], target: object) -> Dialect:
-    """The target's kind of C, once it is known to have every instruction that the procedures use."""
+    """The target's kind of C, once it is known to have every instruction in the procedures."""
     if target is None:
         return HOSTED_C
-    from schedc.runtime.kernel import check_features
-    from schedc.runtime.targets import resolve_target
+    from schedc.runtime.targets import check_features, resolve_target
 
     resolved = resolve_target(target)
     for proc in procs:

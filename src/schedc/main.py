@@ -1,0 +1,17 @@
+"""The command and its helpers, under the names that Exo gives them."""
+
+from __future__ import annotations
+
+from schedc.cli import main
+from schedc.command.loading import get_procs_from_module, load_user_code
+
+__all__ = ["exocc", "get_procs_from_module", "load_user_code", "main"]
+
+
+def exocc(*args: object, name: str = "exocc") -> None:
+    """Run the command with these arguments."""
+    main([str(arg) for arg in args], name)
+
+
+if __name__ == "__main__":
+    main()
