@@ -44,9 +44,15 @@ _LAZY = {
     "CompileOnly": "schedc.runtime.runners",
     "cpu_features": "schedc.runtime.cpu",
     "MemoryError": "schedc.stdlib.replacing",
+    "bind_loop": "schedc.API_scheduling",
+    "hardware_loop": "schedc.API_scheduling",
+    "insert_noop": "schedc.API_scheduling",
+    "outline": "schedc.API_scheduling",
+    "use_approx": "schedc.API_scheduling",
 }
 
 if TYPE_CHECKING:
+    from schedc.API_scheduling import bind_loop, hardware_loop, insert_noop, outline, use_approx
     from schedc.handles.emission import compile_procs, compile_procs_to_strings
     from schedc.runtime.config_state import ConfigState as ConfigState
     from schedc.runtime.cpu import cpu_features as cpu_features
@@ -77,13 +83,18 @@ __all__ = [
     "SchedcError",
     "SchedcWarning",
     "SchedulingError",
+    "bind_loop",
     "check_equivalent",
     "compile_procs",
     "compile_procs_to_strings",
     "config",
+    "hardware_loop",
+    "insert_noop",
     "instr",
     "instr_from_source",
+    "outline",
     "proc",
     "proc_from_source",
     "stdlib",
+    "use_approx",
 ]

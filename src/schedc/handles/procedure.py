@@ -243,11 +243,15 @@ class Procedure:
         return _unpickle, (dump_proc(self._ir),)
 
 
-def check_equivalent(p: Procedure, q: Procedure, target: Any = "native", **options: Any) -> None:
+def check_equivalent(
+    p: Procedure, q: Procedure, target: Any = "native", *, trials: int | None = None, seed: int = 0
+) -> None:
     """Run both on generated inputs, and raise `NotEquivalentError` with one that they differ on."""
     from schedc.runtime import equivalence
 
-    equivalence.check_equivalent(_require_procedure(p), _require_procedure(q), target, **options)
+    equivalence.check_equivalent(
+        _require_procedure(p), _require_procedure(q), target, trials=trials, seed=seed
+    )
 
 
 def _unpickle(data: bytes) -> Procedure:
