@@ -116,8 +116,8 @@ def _binding_type(proc: Proc, sites: Sites, e: Expr) -> tuple[Scalar, Callable[[
         leftmost = leftmost.args[0]
     own = [Scalar.R if t is Scalar.LITERAL else t for t in (leftmost.type, e.type)]
     of_context = (Scalar.F64, *PRECISIONS) if e.type is Scalar.LITERAL else ()
-    for kind in dict.fromkeys([*own, *of_context]):
-        for adapt in (lambda s: s), with_widened_operands:
+    for adapt in (lambda s: s), with_widened_operands:
+        for kind in dict.fromkeys([*own, *of_context]):
             if _is_harmless(proc, sites, cast(e, kind), adapt):
                 return kind, adapt
     raise SchedulingError(
