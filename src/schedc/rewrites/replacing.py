@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace as rebuilt
 from textwrap import indent
+from typing import Any
 
 from schedc.analysis.checks import check_noop_call, check_stmts
 from schedc.analysis.context import Context
@@ -22,13 +23,19 @@ from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block
 from schedc.rewrites.arguments import BlockCursorA, BoolA, ProcA
 from schedc.rewrites.editing import finish
-from schedc.rewrites.operation import sched_op
+from schedc.rewrites.operation import Arguments, sched_op
 from schedc.rewrites.unification.fitting import fit
 
 __all__ = ["replace"]
 
 
-@sched_op([BlockCursorA, ProcA, BoolA])
+def _callee(value: Any, arguments: Arguments) -> Procedure:
+    if hasattr(value, "instruction_for"):
+        value = value.instruction_for(arguments["block_cursor"])
+    return ProcA(value, arguments)
+
+
+@sched_op([BlockCursorA, _callee, BoolA])
 def replace(
     proc: Procedure, block_cursor: BlockCursor, subproc: Procedure, quiet: bool = False
 ) -> Procedure:
@@ -38,6 +45,9 @@ def replace(
     only be provably equal. Statements beyond the callee's length stay. Precision and memory are
     checked when C is emitted. A hint inside a replaced loop moves before the call, as of the
     loop's first trip. A failure shows both sides in full, unless `quiet`.
+
+    In place of a procedure, `subproc` may be an object such as `debug_print`, whose method
+    `instruction_for(block)` makes one to suit the block.
 
     The callee's asserts are proved. The one exception is a unit stride on a window argument whose
     stride is unknown: that is added to this procedure's asserts, with a warning.
