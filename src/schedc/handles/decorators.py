@@ -63,7 +63,7 @@ def instr_from_source(
     header = _DEF_NAME.search(text)
     if header is None:
         raise ParseError("the text of an instruction must hold one `def`")
-    return Procedure._lazy(header[1], lambda: _checked(parse_source(text, scope, info)))
+    return Procedure._lazy(header[1], text, lambda: _checked(parse_source(text, scope, info)))
 
 
 @overload

@@ -16,12 +16,14 @@ from schedc.handles import contract, expression_cursors  # noqa: F401  (register
 from schedc.handles.cursors import BlockCursor, Cursor, cursor_at
 from schedc.handles.lineage import Lineage
 from schedc.handles.statement_cursors import ArgCursor
+from schedc.handles.types import ExoType, public_type
 from schedc.ir.config import Config
 from schedc.ir.equivalence import same_procs
 from schedc.ir.nodes import Proc
 from schedc.ir.paths import Region
 from schedc.ir.printing import Printer, proc_text
 from schedc.syntax.patterns import find_matches
+from schedc.syntax.skimming import skim_parameter_types
 
 if TYPE_CHECKING:
     from schedc.runtime.kernel import Kernel
@@ -56,12 +58,14 @@ class Procedure:
         ir.memo.setdefault("handle", self)
 
     @classmethod
-    def _lazy(cls, name: str, build: Callable[[], Proc]) -> Procedure:
+    def _lazy(cls, name: str, source: str, build: Callable[[], Proc]) -> Procedure:
         """An instruction that is parsed and checked on first use."""
         lazy = cls.__new__(cls)
-        lazy._name, lazy._is_instr, lazy._lineage, lazy._build = name, True, Lineage(), build
+        lazy._name, lazy._is_instr, lazy._lineage = name, True, Lineage()
+        lazy._source, lazy._build = source, build
         return lazy
 
+    _source = ""
     _build: Callable[[], Proc]
 
     @cached_property
@@ -87,6 +91,11 @@ class Procedure:
         return [
             cast(ArgCursor, cursor_at(self, ParamPlace(k))) for k in range(len(self._ir.params))
         ]
+
+    def arg_types(self) -> list[ExoType]:
+        """Each argument's type. Unlike `args`, it seldom has to load a library instruction."""
+        kinds = skim_parameter_types(self._source) or [param.type for param in self._ir.params]
+        return [public_type(kind) for kind in kinds]
 
     def asserts(self) -> list[str]:
         """The source of each assertion."""

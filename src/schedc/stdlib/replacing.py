@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from schedc import DRAM, ExoType, Memory, Procedure
 from schedc import API_scheduling as primitives
-from schedc import ExoType, Memory, Procedure
 from schedc.API_cursors import (
+    AllocCursor,
     AssignCursor,
     BinaryOpCursor,
     BlockCursor,
@@ -21,6 +22,7 @@ from schedc.API_cursors import (
     InvalidCursorError,
     LiteralCursor,
     PassCursor,
+    ReadConfigCursor,
     ReadCursor,
     ReduceCursor,
     StmtCursor,
@@ -99,6 +101,8 @@ def _replace_each(
     index = None
     for subproc in library:
         index = index or _Index(proc)
+        if not index.has_precisions_of(subproc):
+            continue
         before = proc
         for block in index.candidates(_body_sketches(subproc), mem_aware):
             proc = _replaced(proc, block, subproc, mem_aware) or proc
@@ -140,7 +144,7 @@ def _blocks(stmt: StmtCursor) -> list[BlockCursor]:
 
 
 Operand = tuple[type[Memory], ExoType] | None
-"""A buffer's memory and precision; None for a value that is no buffer."""
+"""A buffer's memory and precision; None for a literal."""
 
 
 class _Sketch(NamedTuple):
@@ -182,6 +186,8 @@ def _expr_sketch(e: ExprCursor) -> _Sketch:
             return _expr_sketch(e.arg())
         case ReadCursor():
             return _access_sketch(e)
+        case ReadConfigCursor():
+            return _Sketch("value", ((DRAM, e.type()),))
     return _Sketch("value", (None,))
 
 
@@ -190,7 +196,13 @@ class _Index:
 
     def __init__(self, proc: Procedure) -> None:
         self.runs: dict[object, list[tuple[list[tuple[StmtCursor, _Sketch]], int]]] = {}
+        self.precisions = set(proc.arg_types())
         self.body = self._sketch_block(proc.body())
+
+    def has_precisions_of(self, subproc: Procedure) -> bool:
+        """Rules out most of a large library, with no need to load it."""
+        wanted = {kind for kind in subproc.arg_types() if kind.is_numeric()} - {ExoType.R}
+        return ExoType.R in self.precisions or wanted <= self.precisions
 
     def _sketch_block(self, block: BlockCursor) -> list[_Sketch]:
         """No form can hold itself, so statements of one form never nest, and stay in order."""
@@ -204,8 +216,12 @@ class _Index:
         return [sketch for _, sketch in solid]
 
     def _sketch(self, stmt: StmtCursor) -> _Sketch:
+        if isinstance(stmt, AllocCursor):
+            self.precisions.add(stmt.type())
         if isinstance(stmt, AssignCursor | ReduceCursor):
-            return _joined(type(stmt), [_access_sketch(stmt), _expr_sketch(stmt.rhs())])
+            sketch = _joined(type(stmt), [_access_sketch(stmt), _expr_sketch(stmt.rhs())])
+            self.precisions.update(operand[1] for operand in sketch.operands if operand)
+            return sketch
         inner = [self._sketch_block(block) for block in _blocks(stmt)]
         return _joined(type(stmt), [_joined(k, parts) for k, parts in enumerate(inner) if parts])
 
