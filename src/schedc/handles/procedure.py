@@ -210,6 +210,12 @@ class Procedure:
     # A property, so that `p(...)` goes straight to the kernel with no Python frame.
     __call__ = property(attrgetter("_native_call"))
 
+    def c_name(self) -> str:
+        """The name of its function in emitted C: its own, unless C reserves that."""
+        from schedc.backend.names import exported_name
+
+        return exported_name(self._name)
+
     def c_code_str(self, target: Any = None) -> str:
         """The C declarations, then the definitions."""
         from schedc.handles.emission import c_code_str
