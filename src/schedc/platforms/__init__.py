@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
-from schedc import cpu_features
 from schedc.errors import SchedcTypeError, SchedcValueError
-from schedc.platforms.platform import Platform
+
+if TYPE_CHECKING:
+    from schedc.platforms.platform import Platform
+else:
+
+    def __getattr__(name):
+        """A program that names only instructions does not wait for the rest."""
+        if name != "Platform":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return import_module(f"{__name__}.platform").Platform
+
 
 __all__ = ["Platform", "get", "names", "native", "register"]
 
@@ -39,7 +49,7 @@ def get(name: str) -> Platform:
             hint=f"choose from native, {', '.join(_PLATFORMS)}, or `register` your own",
         )
     found = _PLATFORMS[name]
-    if isinstance(found, Platform):
+    if not isinstance(found, str):
         return found
     module, attribute = found.split(":")
     platform: Platform = getattr(import_module(module), attribute)
@@ -48,6 +58,8 @@ def get(name: str) -> Platform:
 
 def native() -> Platform:
     """The best platform that this machine runs."""
+    from schedc import cpu_features
+
     features = cpu_features()
     fitting = (name for name, needs in _HOSTS.items() if needs <= features and name in _PLATFORMS)
     return get(next(fitting, "c"))
@@ -55,6 +67,8 @@ def native() -> Platform:
 
 def register(platform: Platform) -> Platform:
     """Make a platform known to `get`, and so to `compile(target=...)`, by its name."""
+    from schedc.platforms.platform import Platform
+
     if not isinstance(platform, Platform):
         raise SchedcTypeError(f"`register` takes a Platform, not {type(platform).__name__}")
     if platform.name == "native" or isinstance(_PLATFORMS.get(platform.name), str):

@@ -9,7 +9,7 @@ from schedc.errors import SchedcValueError, SchedulingError
 from schedc.handles.cursors import BlockCursor
 from schedc.handles.procedure import Procedure
 from schedc.ir.build import literal, op
-from schedc.ir.nodes import Assign, Cast, Const, Expr, If, Op, Read, Reduce, Stmt
+from schedc.ir.nodes import Assign, Bitcast, Cast, Const, Expr, If, Op, Read, Reduce, Stmt
 from schedc.ir.numbers import convert
 from schedc.ir.operators import evaluator
 from schedc.ir.precision import settle_precision
@@ -32,8 +32,9 @@ def spell_out_conversions(
     """Write every conversion as a cast, and every `x += e` as `x = x + e`.
 
     Each operator then works in the type of its operands. Values narrower than 32 bits are computed,
-    converted and copied by way of f32 or i32. With `narrow_to`, an 8- or 16-bit integer type, arithmetic whose result is
-    stored that narrow is cut to that type after each step, wherever that gives the same value.
+    converted and copied by way of f32 or i32. With `narrow_to`, an 8- or 16-bit integer type,
+    arithmetic whose result is stored that narrow is instead cut to that type after each step,
+    wherever that gives the same value.
 
     Example:
         def mean(x: ui8[9], y: ui8[8]):
@@ -96,13 +97,27 @@ def _in_f32(e: Expr) -> Expr:
 
 
 def _through_32_bits(e: Expr) -> Expr:
-    """f32 holds every narrower value exactly, and i32 every narrower integer."""
-    if isinstance(e, Cast) and e.arg.type.bits < 32:
-        if not e.arg.type.is_integer or (e.type.bits < 32 and not e.type.is_integer):
-            return cast(Cast(e.arg, Scalar.F32), e.type)
-        if e.type.bits < 32:
-            return Cast(Cast(e.arg, Scalar.I32), e.type)
-    return e
+    """Take a conversion from or to a narrow type in two steps, where the first changes nothing."""
+    if isinstance(e, Bitcast) and e.type.bits < 32:
+        if e.type.is_integer and e.arg.type.is_integer:
+            return _through_32_bits(Cast(e.arg, e.type))
+        raw = Scalar.UI8 if e.type.bits == 8 else Scalar.UI16
+        if e.arg.type.is_signed:
+            return replace(e, arg=_through_32_bits(Cast(e.arg, raw)))
+        return _through_32_bits(Cast(replace(e, type=raw), e.type)) if e.type.is_signed else e
+    if not isinstance(e, Cast) or min(e.arg.type.bits, e.type.bits) >= 32:
+        return e
+    source, result = e.arg.type, e.type
+    if source.bits < 32 and not (source.is_integer and (result.is_integer or result.bits == 64)):
+        middle = Scalar.F32
+    elif source.is_integer and (result.is_integer or result.bits == 64):
+        middle = Scalar.I32
+    elif source.is_integer and source.bits == 32:
+        # Only these two have room for an integer that f32 would round.
+        middle = Scalar.F64 if result in (Scalar.BF16, Scalar.E8M0) else Scalar.F32
+    else:
+        return e
+    return cast(cast(e.arg, middle), result)
 
 
 def _narrow_stores(e: Expr, kind: Scalar) -> Expr:

@@ -160,8 +160,8 @@ def _with_plain_literals(e: Expr) -> Expr:
 def hoist_invariants(proc: Procedure, loop: ForCursor, lanes: int = 1) -> Procedure:
     """Move before the loop every scalar in it that is given one value, which never changes.
 
-    A scalar stays where it is if its value could be out of bounds before the loop. With `lanes`, one
-    in any memory but `DRAM` becomes that many copies, which the loop's trips read in turn.
+    A scalar stays where it is if its value could be out of bounds before the loop. With `lanes`,
+    one in any memory but `DRAM` becomes that many copies, which the loop's trips read in turn.
 
     Example:
         def scale(n: size, a: f32, x: f32[n]):

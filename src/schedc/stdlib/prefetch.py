@@ -56,8 +56,9 @@ def insert_prefetch(
     hint = [] if locality_hint is None else [locality_hint]
     parameters = list(prefetch_instr.args())
     if len(parameters) != 1 + len(hint):
+        names = ", ".join(parameter.name() for parameter in parameters)
         raise SchedcValueError(
-            f"`{prefetch_instr.name()}` takes {', '.join(a.name() for a in parameters) or 'nothing'}",
+            f"`{prefetch_instr.name()}` takes ({names})",
             hint="give a `locality_hint` if it takes one, and None if it does not",
         )
     if parameters[0].is_tensor():

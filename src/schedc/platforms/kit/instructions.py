@@ -53,7 +53,7 @@ def make_instruction(
             where = f" @ {home.__name__}"
             scope[home.__name__] = home
         parameters.append(f"{operand.name}: [{operand.type}][{operand.extent or 'W'}]{where}")
-        if operand.place is not Place.STRIDED:
+        if operand.place not in (Place.STRIDED, Place.ELEMENT):
             asserts.append(f"stride({operand.name}, 0) == 1")
     lines = [f"assert {condition}" for condition in (*asserts, *operation.asserts)]
     lines += ["for i in seq(0, W):", textwrap.indent(operation.statement, "    ")]
@@ -71,7 +71,7 @@ def _reference(operand: Operand) -> str:
     """How an instruction's template names the operand, with `\\0` and `\\1` for its braces."""
     if operand.place is Place.SIZE:
         return f"\0{operand.name}\1"
-    prefix = {Place.REGISTER: "", Place.SCALAR: "*"}.get(operand.place, "&")
+    prefix = {Place.REGISTER: "", Place.ELEMENT: "", Place.SCALAR: "*"}.get(operand.place, "&")
     return f"{prefix}\0{operand.name}_data\1"
 
 
@@ -82,7 +82,7 @@ def _template(operation: Operation, c: str) -> str:
             for operand in operation.operands
             if re.search(rf"\b{operand.name}(\[[^=]*\])? \+?= ", operation.statement)
         )
-        gives_value = written.place in (Place.REGISTER, Place.SCALAR)
+        gives_value = written.place in (Place.REGISTER, Place.SCALAR, Place.ELEMENT)
         c = f"{{{written.name}}} = {c};" if gives_value else f"{c};"
     values = {operand.name: _reference(operand) for operand in operation.operands}
     values |= {f"{name}_stride": f"\0{name}\1.strides[0]" for name in values}

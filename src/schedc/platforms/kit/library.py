@@ -109,5 +109,5 @@ def _takes(operation: Operation, name: str, kind: Registers, constant: int | Non
 
 def _usual_constants(name: str, kind: Registers) -> Sequence[int]:
     if "groups" in name:
-        return range(2, kind.lanes + 1)
-    return (3, 7, 8) if name == "div_by" else (3,)
+        return range(2, kind.lanes)
+    return (3, 7) if name == "div_by" else (3,)

@@ -39,6 +39,7 @@ class Place(Enum):
     GROUPS = "groups"  # x[i / K]
     GATHER = "gather"  # x[idx[i]]
     SCALAR = "scalar"  # x
+    ELEMENT = "element"  # x[0], of a window that holds one
     SIZE = "size"
 
 
@@ -105,6 +106,8 @@ _ARITHMETIC = {
     "abs": "abs(a[i])",
     "min": "min(a[i], b[i])",
     "max": "max(a[i], b[i])",
+    "relu": "relu(a[i])",
+    "select": "select(a[i], b[i], c[i], d[i])",
 }
 _ON_FLOATS = {
     "div": "a[i] / b[i]",
@@ -114,10 +117,9 @@ _ON_FLOATS = {
     "add_mul": "c[i] + a[i] * b[i]",
     "mul_sub": "a[i] * b[i] - c[i]",
     "sub_mul": "c[i] - a[i] * b[i]",
-    **{name: f"{name}(a[i])" for name in (*MATH, "relu", "expf", "sigmoid")},
+    **{name: f"{name}(a[i])" for name in (*MATH, "expf", "sigmoid")},
     **{f"approx_{name}": f"{name}(a[i], approx=True)" for name in MATH},
     "fmaxf": "fmaxf(a[i], b[i])",
-    "select": "select(a[i], b[i], c[i], d[i])",
 }
 _ON_INTEGERS = {
     "div": "a[i] / b[i]",
@@ -151,38 +153,58 @@ def _on_registers(precision: str, statement: str) -> Operation:
     return Operation(", ".join(f"{name}: {precision}" for name in ["dst", *names]), statement)
 
 
-def _transfers(own: str, stored: str) -> dict[str, Operation]:
-    """The loads and stores between registers of one type and memory of the same or another."""
-    suffix = "" if stored == own else f"_{stored}"
-    copy = "dst[i] = src[i]"
-    loads = {
-        "load": Operation(f"dst: {own}, src: {stored} memory", copy),
-        "load_groups": Operation(f"dst: {own}, src: {stored}[W / K] groups", "dst[i] = src[i / K]"),
-        "load_strided": Operation(f"dst: {own}, src: {stored} strided", copy),
-        "load_every": Operation(
-            f"dst: {own}, src: {stored}[K * (W - 1) + 1] every", "dst[i] = src[K * i]"
-        ),
+_COPY = "dst[i] = src[i]"
+
+
+def _loads(own: str, stored: str) -> dict[str, Operation]:
+    sources = {
+        "load": (f"{stored} memory", _COPY),
+        "load_groups": (f"{stored}[W / K] groups", "dst[i] = src[i / K]"),
+        "load_strided": (f"{stored} strided", _COPY),
+        "load_every": (f"{stored}[K * (W - 1) + 1] every", "dst[i] = src[K * i]"),
     }
-    stores = {
-        "store": Operation(f"dst: {stored} memory, src: {own}", copy),
-        "store_strided": Operation(f"dst: {stored} strided, src: {own}", copy),
-        "store_every": Operation(
-            f"dst: {stored}[K * (W - 1) + 1] every, src: {own}", "dst[K * i] = src[i]"
-        ),
-    }
-    if own == "f32" and stored in SMALL_FLOATS:  # kept in memory as integers
-        raw = f"ui{bits(stored)}"
-        loads["load_bits"] = Operation(
-            f"dst: {own}, src: {raw} memory", f"dst[i] = bitcast({stored}, src[i])"
+    if stored in SMALL_FLOATS:  # kept in memory as integers
+        sources["load_bits"] = (f"ui{bits(stored)} memory", f"dst[i] = bitcast({stored}, src[i])")
+    table = {}
+    for name, (source, statement) in sources.items():
+        name += "" if stored == own else f"_{stored}"
+        table[name] = Operation(f"dst: {own}, src: {source}", statement)
+        table[f"{name}_zeroing"] = table[name].masked(zeroing=True)
+    return table
+
+
+def _stores(own: str, stored: str) -> dict[str, Operation]:
+    targets = {"store": (f"{stored} memory", _COPY)}
+    if stored == own or bits(own) <= 32:
+        targets["store_strided"] = (f"{stored} strided", _COPY)
+        targets["store_every"] = (f"{stored}[K * (W - 1) + 1] every", "dst[K * i] = src[i]")
+    table = {
+        name + ("" if stored == own else f"_{stored}"): Operation(
+            f"dst: {to}, src: {own}", statement
         )
-        stores["store_bits"] = Operation(
+        for name, (to, statement) in targets.items()
+    }
+    if own == "f32" and stored in SMALL_FLOATS:
+        raw = f"ui{bits(stored)}"
+        table[f"store_bits_{stored}"] = Operation(
             f"dst: {raw} memory, src: {own}", f"dst[i] = bitcast({raw}, {stored}(src[i]))"
         )
-    return {
-        **{f"{name}{suffix}": op for name, op in (loads | stores).items()},
-        **{f"{name}{suffix}_zeroing": op.masked(zeroing=True) for name, op in loads.items()},
-        **{f"{name}{suffix}_masked": op.masked() for name, op in stores.items()},
-    }
+        for to, source in (stored, raw), (raw, stored):
+            table[f"move_{to}_from_{source}"] = Operation(
+                f"dst: {to} memory, src: {source} memory", f"dst[i] = bitcast({to}, src[i])"
+            )
+    return table | {f"{name}_masked": operation.masked() for name, operation in table.items()}
+
+
+# The narrower types that each kind of register loads, and stores. Any other pair of types can go
+# by way of one of these without changing a value.
+_WIDENED = {
+    "f32": (*NARROW_INTEGERS, *SMALL_FLOATS),
+    "i32": NARROW_INTEGERS,
+    "i16": ("i8", "ui8"),
+    "ui16": ("i8", "ui8"),
+}
+_NARROWED = _WIDENED | {"f64": _WIDENED["f32"], "i64": SMALL_FLOATS, "ui64": SMALL_FLOATS}
 
 
 def _gathers(own: str) -> dict[str, Operation]:
@@ -202,9 +224,17 @@ def standard_operations(own: str) -> dict[str, Operation]:
     accumulating = _ACCUMULATING | ({"fma_into": "dst[i] += a[i] * b[i]"} if is_float else {})
     table |= {name: _on_registers(own, statement) for name, statement in accumulating.items()}
     table["broadcast"] = Operation(f"dst: {own}, s: {own} scalar", "dst[i] = s")
+    table["broadcast_element"] = Operation(f"dst: {own}, s: {own}[1] element", "dst[i] = s[0]")
     for name, statement in _HORIZONTAL.items():
         table[name] = Operation(f"s: {own} scalar, a: {own}", statement)
-    table |= _transfers(own, own) | _gathers(own)
+        table[f"{name}_element"] = Operation(
+            f"s: {own}[1] element, a: {own}", statement.replace("s", "s[0]")
+        )
+    for stored in (own, *_WIDENED.get(own, ())):
+        table |= _loads(own, stored)
+    for stored in (own, *_NARROWED.get(own, ())):
+        table |= _stores(own, stored)
+    table |= _gathers(own) if bits(own) >= 32 else {}
     for name in ("copy", "load", "broadcast", *accumulating):
         table[f"{name}_masked"] = table[name].masked()
     for other in TYPES:
@@ -220,6 +250,4 @@ def standard_operations(own: str) -> dict[str, Operation]:
             table[f"from_{other}"] = Operation(signature, "dst[i] = a[i]")
             if bits(other) == bits(own):
                 table[f"bitcast_{other}"] = Operation(signature, f"dst[i] = bitcast({own}, a[i])")
-            elif bits(other) < bits(own):
-                table |= _transfers(own, other)
     return table

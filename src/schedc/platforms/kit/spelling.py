@@ -12,6 +12,7 @@ from schedc.platforms.kit.operations import (
     FLOATS,
     INTEGERS,
     NARROW_INTEGERS,
+    SMALL_FLOATS,
     TYPES,
     bits,
 )
@@ -100,8 +101,15 @@ class Speller:
         if found := _CHOICE.fullmatch(name):
             return op("blend", mask=self.spell(found[2] or own, found[1]), a="{c}", b="{d}")
         match name:
-            case _ if "_bits_" in name:
-                return op(name.replace("_bits_", "_"))
+            case _ if "_bits_" in name or name.endswith("_element"):  # these differ only in types
+                return op(name.replace("_bits_", "_").removesuffix("_element"))
+            case _ if name.startswith("move_"):
+                count = "({n} < {W} ? {n} : {W})" if name.endswith("_masked") else "{W}"
+                return f"__builtin_memmove({{dst}}, {{src}}, {count} * sizeof *{{src}})"
+            case _ if name.startswith("from_"):
+                source = name.removeprefix("from_")
+                finish = f"{{dst}} = {op('load', src='schedc_results')};"
+                return self._convert_lane_by_lane(source, "{a}", own, finish)
             case "copy":
                 return "{a}"
             case "zero":
@@ -156,7 +164,11 @@ class Speller:
             kept = self.spell(own, "load_zeroing")
             if not is_statement(kept):
                 return self._first_lanes(own, kept, "{dst}")
-        elif own in FLOATS and stored and layout in (None, "groups"):
+        elif bits(own) == 64 and stored:
+            count = "({n} < {W} ? {n} : {W})" if tail else "{W}"
+            finish = f"__builtin_memcpy({{dst}}, schedc_results, {count} * sizeof *{{dst}});"
+            return self._convert_lane_by_lane(own, "{src}", stored, finish)
+        elif own == "f32" and stored and layout in (None, "groups"):
             if c := self._converting(own, verb, layout, stored, tail):
                 return c
         elif layout == "groups" and not tail and "spread" in self.tables[own]:
@@ -171,26 +183,16 @@ class Speller:
         return self._lane_by_lane(own, direction, position, stored or own, adjacent, tail)
 
     def _converting(self, own: str, verb: str, layout: str, stored: str, tail: str) -> str | None:
-        """A float's load or store of a narrower type, by way of 32-bit lanes."""
+        """An f32's load or store of a narrower type, by way of 32-bit lanes."""
         raw = stored if stored in INTEGERS else f"ui{bits(stored)}"
         if verb == "store":
-            if own != "f32":
-                raise Unspelt  # it would round twice
             value = self.spell(own, f"encode_{stored}", a="{src}")
             c = self.spell("i32", _name(verb, layout, raw, tail), src=value)
             return None if is_statement(c) else c
-        if bits(stored) == 32:
-            middle, source, convert = stored, None, f"from_{stored}"
-        elif stored in INTEGERS:
-            middle, source, convert = "i32", stored, "from_i32"
-        elif own == "f64":
-            middle, source, convert = "f32", stored, "from_f32"
-        else:
-            middle, source, convert = "i32", raw, f"decode_{stored}"
-        loaded = self.spell(middle, _name(verb, layout, source, tail))
+        loaded = self.spell("i32", _name(verb, layout, raw, tail))
         if is_statement(loaded) or (tail and stored == "e8m0"):
             return None
-        return self.spell(own, convert, a=loaded)
+        return self.spell(own, "from_i32" if stored == raw else f"decode_{stored}", a=loaded)
 
     def _lane_by_lane(
         self, own: str, verb: str, position: str, stored: str, adjacent: str, tail: str | None
@@ -210,6 +212,18 @@ class Speller:
             value = self._first_lanes(own, value, others)
         return _block(f"{held} = {{ 0 }};", f"{loop} {move}", f"{{dst}} = {value};")
 
+    def _convert_lane_by_lane(self, source: str, value: str, result: str, finish: str) -> str:
+        """For a conversion that the hardware has only for scalars."""
+        spill = self.spell(source, "store", dst="schedc_lanes", src=value)
+        converted = _scalar_conversion(source, result, "schedc_lanes[k]")
+        return _block(
+            f"{c_type(source)} schedc_lanes[{{W}}];",
+            f"{spill};",
+            f"__typeof__({converted.replace('[k]', '[0]')}) schedc_results[{{W}}];",
+            f"for (int k = 0; k < {{W}}; k++) schedc_results[k] = {converted};",
+            finish,
+        )
+
     def _reduce_lane_by_lane(self, own: str, name: str) -> str:
         lane, element = "schedc_lanes[k]", c_type(own)
         if name != "reduce_add":
@@ -221,6 +235,17 @@ class Speller:
         spill = self.spell(own, "store", dst="schedc_lanes", src="{a}")
         loop = f"for (int k = 0; k < {{W}}; k++) {step}"
         return _block(f"{element} schedc_lanes[{{W}}];", f"{spill};", loop)
+
+
+def _scalar_conversion(source: str, result: str, value: str) -> str:
+    """The back end defines each of these routines in a file that names it."""
+    if result in SMALL_FLOATS:  # rounding to odd on the way leaves one true rounding
+        value = value if source == "f64" else f"schedc_odd_f64_from_{source}({value})"
+        return f"schedc_{result}_from_f32(schedc_odd_f32_from_f64({value}))"
+    crosses = (source in FLOATS) != (result in FLOATS)
+    if crosses and (source in FLOATS or bits(source) == 64):
+        return f"schedc_{result}_from_{source}({value})"
+    return f"({c_type(result)}){value}"
 
 
 def _name(*parts: str | None) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from schedc.platforms.kit import Calls, Spelling
-from schedc.platforms.kit.operations import INTEGERS, TYPES, bits
+from schedc.platforms.kit.operations import INTEGERS, NARROW_INTEGERS, TYPES, bits
 from schedc.platforms.x86.intrinsics import Shape, load_bits, prefix, resized, store_bits
 
 Spellings = dict[str, Spelling]
@@ -88,7 +88,7 @@ def _half_precision(v: Shape) -> Spellings:
 def _integer_transfers(v: Shape) -> Spellings:
     """Widening loads, and stores that keep the low bits of each lane."""
     table: Spellings = {}
-    for stored in (kind for kind in INTEGERS if bits(kind) < v.element):
+    for stored in (kind for kind in NARROW_INTEGERS if bits(kind) < v.element <= 32):
         narrow = bits(stored)
         held = max(v.width * narrow // v.element, 128)
         table[f"load_{stored}"] = _load_extended(v, stored, v.lanes)
@@ -110,9 +110,6 @@ def _packed(v: Shape, narrow: int, value: str) -> str:
         return v.call(f"cvtepi{v.element}_epi{narrow}", value)
     # A byte shuffle stays within each half of the register, so a permutation then joins the two.
     kept = [byte for byte in range(16) if byte % (v.element // 8) < narrow // 8]
-    if len(kept) == 2:
-        even_words = v.words([0, 2, 4, 6])
-        return _packed(v.like("i32"), narrow, v.call("permutevar8x32_epi32", value, even_words))
     shuffled = v.call("shuffle_epi8", value, v.call("setr_epi8", *(kept * (32 // len(kept)))))
     order = [half + word for half in (0, 4) for word in range(len(kept) // 4)]
     return resized(v.call("permutevar8x32_epi32", shuffled, v.words(order)), 256, 128)

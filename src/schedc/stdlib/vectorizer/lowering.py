@@ -76,7 +76,8 @@ def _computations(block: BlockCursor, reader: Lanes) -> list[Write | IfCursor]:
 
 def _lane_types(term: Term) -> list[str]:
     """The types that vectors must hold. Scalar code computes a value that all lanes share."""
-    inner = [] if term.is_uniform else [t for arg in term.args for t in _lane_types(arg)]
+    is_shared = term.is_uniform and (bits(term.type) >= 32 or term.op != "cast")
+    inner = [] if is_shared else [t for arg in term.args for t in _lane_types(arg)]
     return [term.type, *inner]
 
 
@@ -140,7 +141,7 @@ class Lowering:
         reduces, reader = False, self.trips()
         for s in _computations(reader.loop.body(), reader):
             s, reader = self.proc.forward(s), self.trips()
-            if isinstance(s, IfCursor) or (target := reader.access(s)).place is not Place.SCALAR:
+            if isinstance(s, IfCursor) or not (target := reader.access(s)).is_uniform:
                 continue
             home = self.selector.home(target.type)
             try:
@@ -238,8 +239,6 @@ class Lowering:
             if isinstance(s, IfCursor) and is_control(s.cond()):
                 s, tail = s.body()[0], "_zeroing" if s.orelse() else "_masked"
             try:
-                if not isinstance(s, Write | IfCursor):
-                    raise refusal(s, "its bounds differ from lane to lane", "vectorize it instead")
                 self.replace(loop, *Lanes(loop, self.lanes, self.registers).statement(s), tail)
             except Missing as missing:
                 raise self.lacks(s, missing) from None
@@ -266,15 +265,12 @@ class Lowering:
 
 
 def _is_lane_loop(s: StmtCursor) -> bool:
-    """Lockstep leaves every write of a vector in a loop that holds nothing else."""
-    if not isinstance(s, ForCursor) or len(s.body()) > 1 or s.body()[0].is_noop():
+    """Lockstep leaves every write of a vector in an innermost loop of its own."""
+    if not isinstance(s, ForCursor):
         return False
-    first = s.body()[0]
-    if isinstance(first, IfCursor):
-        return Lanes(s, 1, ()).varies(first.cond())
-    if isinstance(first, ForCursor):
-        return any(map(Lanes(s, 1, ()).varies, (first.lo(), first.hi()))) and s.name().endswith("i")
-    return True
+    inside = list(statements(s.body()))
+    is_innermost = not any(isinstance(each, ForCursor) for each in inside)
+    return is_innermost and any(isinstance(each, Write) for each in inside)
 
 
 def _strided(term: Term) -> Term:

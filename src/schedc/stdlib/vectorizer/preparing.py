@@ -28,7 +28,7 @@ from schedc.API_scheduling import (
     set_precision,
     sink_alloc,
 )
-from schedc.stdlib.expression_text import substituted
+from schedc.stdlib.expression_text import substituted, tidied
 from schedc.stdlib.vectorizer.refusing import refusal
 from schedc.stdlib.vectorizer.terms import (
     Lanes,
@@ -139,9 +139,9 @@ def _test_on_variable(loop: ForCursor) -> tuple[IfCursor, BinaryOpCursor] | None
     reader = Lanes(loop, 1, ())
     for s in statements(loop.body()):
         for test in subexpressions(s.cond()) if isinstance(s, IfCursor) else ():
-            if isinstance(test, BinaryOpCursor) and test.type() is ExoType.Bool:
-                if test.lhs().type().is_indexable() and reader.varies(test):
-                    return s, test
+            compares = isinstance(test, BinaryOpCursor) and test.type() is ExoType.Bool
+            if compares and test.lhs().type().is_indexable() and reader.varies(test):
+                return s, test
     return None
 
 
@@ -168,7 +168,8 @@ def _turning_point(loop: ForCursor, branch: IfCursor, test: BinaryOpCursor) -> s
     if op == "==":
         op = "<=" if branch.proves(f"({a}) >= ({b})") else "<"
     gap += f" + {slope - 1 if op in ('<', '>=') else slope}"
-    return f"max({loop.lo()}, min({loop.hi()}, ({gap}) / {slope}))"
+    point = tidied(gap) if slope == 1 else f"({tidied(gap)}) / {slope}"
+    return f"max({loop.lo()}, min({loop.hi()}, {point}))"
 
 
 def _is_outside(loop: ForCursor, read: ReadCursor) -> bool:
@@ -184,6 +185,9 @@ def flatten_branches(proc: Procedure, loop: ForCursor) -> Procedure:
     """Inner branches first. One that every lane takes alike can stay."""
     loop = proc.forward(loop)
     reader = Lanes(loop, 1, ())
+    for s in statements(loop.body()):
+        if isinstance(s, ForCursor) and (reader.varies(s.lo()) or reader.varies(s.hi())):
+            raise refusal(s, "its bounds differ from lane to lane", "vectorize this loop instead")
     branches = [s for s in statements(loop.body()) if isinstance(s, IfCursor)]
     for branch in reversed(branches):
         if tests_data(branch.cond()) and reader.varies(branch.cond()):

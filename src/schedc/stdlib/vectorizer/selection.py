@@ -24,7 +24,8 @@ _LAYOUTS = {
     Place.EVERY: "elements {} apart",
     Place.GROUPS: "one element for each {} lanes",
     Place.GATHER: "elements chosen by an index array",
-    Place.SCALAR: "one element for all lanes",
+    Place.SCALAR: "one value for all lanes",
+    Place.ELEMENT: "one element for all lanes",
     None: "elements at irregular indices",
 }
 
@@ -111,7 +112,7 @@ class Selector:
     def _fit(self, pattern: Pattern, target: Term, value: Term) -> _Fit | None:
         if (pattern.target.type, pattern.target.place) != (target.type, target.place):
             return None
-        if value.is_uniform and pattern.value.args:
+        if value.is_uniform and pattern.value.args and target.place is Place.REGISTER:
             return None  # scalar code computes it once, for all the lanes
         fit = _Fit(target, None if target.constant is None else int(target.constant))
         if not self._matches(pattern, pattern.value, value, fit):
@@ -134,7 +135,7 @@ class Selector:
                 fit.constant = int(term.constant)
                 return True
             return shape.constant == term.constant and math.copysign(1, term.constant) > 0
-        if term.is_uniform:
+        if term.is_uniform and shape is not pattern.value and shape.op != "cast":
             return False
         return all(self._matches(pattern, a, b, fit) for a, b in zip(shape.args, term.args))
 

@@ -41,7 +41,7 @@ class Term(NamedTuple):
     def is_uniform(self) -> bool:
         """Whether it is the same in every lane."""
         if self.op == "read":
-            return self.place is Place.SCALAR
+            return self.place in (Place.SCALAR, Place.ELEMENT)
         return all(arg.is_uniform for arg in self.args)
 
     def walk(self) -> Iterator[Term]:
@@ -160,7 +160,7 @@ class Lanes:
     def _layout(self, indices: list[ExprCursor]) -> tuple[Place | None, int | None]:
         moving = [(index, step) for index in indices if (step := self.step(index)) != Step(0)]
         if len(moving) != 1:
-            return None if moving else Place.SCALAR, None
+            return None if moving else Place.ELEMENT if indices else Place.SCALAR, None
         ((index, step),) = moving
         if step is None:
             is_gather = isinstance(index, ReadCursor) and self._layout(list(index.idx()))[0]
@@ -211,7 +211,7 @@ class Trips(Lanes):
     def _layout(self, indices: list[ExprCursor]) -> tuple[Place | None, int | None]:
         place, constant = super()._layout(indices)
         if place is Place.GROUPS and constant and constant % self.count == 0:
-            return Place.SCALAR, None
+            return Place.ELEMENT, None
         return place, constant
 
 

@@ -1,0 +1,145 @@
+"""Running instructions against their bodies, many to a build.
+
+`check_platform(name)` holds a whole library to its bodies, so a new instruction is tested by being
+declared.
+"""
+
+import re
+from collections import Counter
+
+import numpy as np
+
+from schedc import DRAM, platforms, proc_from_source
+from schedc.stdlib.expression_text import substituted
+from tests.support.numbers import DTYPES, INTEGERS, assert_same, quietly
+
+TRIALS = 8
+_TABLE = 50  # the length of a buffer that an instruction may index as it likes
+_STRIDE = 3
+# Instructions that may differ from the interpreter: in rounding, by a bound, or in their order.
+_INEXACT = re.compile(r"exp|log2|tanh|rsqrt|sigmoid|reduce_(add|min|max)_(?!wide)")
+_FUSED = re.compile(r"mul_add|add_mul|mul_sub|sub_mul|fma_into|fmadd")
+
+
+def check_platform(name, part=slice(None), **options):
+    """`part` picks some of the instructions. `options` go to `compile`."""
+    platform = platforms.get(name)
+    check_instructions(platform.instructions[part], platform, **options)
+
+
+@quietly
+def check_instructions(instructions, platform, **options):
+    harness = Harness(instructions, platform)
+    wanted, got = harness.inputs(), harness.inputs()
+    harness.procedure.interpret(**wanted)
+    harness.procedure.compile(target=platform, **options)(**got)
+    for name, pool, columns in harness.slots:
+        ours, theirs = got[pool][:, columns].ravel(), wanted[pool][:, columns].ravel()
+        if _INEXACT.search(name) and ours.dtype.kind == "f":
+            tolerance = 16 * np.finfo(ours.dtype).eps
+            np.testing.assert_allclose(ours, theirs, rtol=tolerance, err_msg=name)
+        else:
+            assert_same(ours, theirs, name)
+
+
+class Harness:
+    """One procedure that calls each instruction on its own columns of a pool of each type."""
+
+    def __init__(self, instructions, platform):
+        self.platform = platform
+        self.names, self.lines, self.slots = {}, [], []
+        self.widths = Counter()
+        for instruction in instructions:
+            self._add(instruction)
+        pools = [f"pool_{kind}: {kind}[{TRIALS}, {width}]" for kind, width in self.widths.items()]
+        head = [
+            f"def harness({', '.join(pools)}, at: i32[64]):",
+            f"    assert all(0 <= at[k] < {_TABLE} for k in seq(0, 64))",
+        ]
+        self.procedure = proc_from_source("\n".join(head + self.lines), self.names)
+
+    def _named(self, value):
+        self.names[value.name()] = value
+        return value.name()
+
+    def _columns(self, instruction, kind, count):
+        start = self.widths[kind]
+        self.widths[kind] += count
+        self.slots.append((instruction.name(), f"pool_{kind}", slice(start, start + count)))
+        return start
+
+    def _add(self, instruction):
+        text = str(instruction)
+        lanes = instruction.body()[0].hi().constant()
+        # Counts from 1 to just past the number of lanes, as far as the asserts allow.
+        count = f"t * {lanes + 1} / {TRIALS - 1} + 1"
+        sizes = {a.name(): count for a in instruction.args() if not a.type().is_numeric()}
+        if "m" in sizes:
+            sizes["m"] = str(_TABLE)
+        before, arguments, after = [], [], []
+        for a in instruction.args():
+            name = a.name()
+            if name in sizes:
+                arguments.append(sizes[name])
+                continue
+            kind = a.type().spelling()
+            if not a.is_tensor():
+                arguments.append(f"pool_{kind}[t, {self._columns(instruction, kind, 1)}]")
+                continue
+            extent, known = substituted(str(a.shape()[0]), sizes), a.shape()[0].constant()
+            if f"[{name}[i]]" in text:
+                arguments.append(f"at[t:t + {extent}]")
+            elif f"stride({name}, 0)" not in text:
+                columns = [self._columns(instruction, kind, 1) for _ in range(_STRIDE)]
+                before.append(f"column: {kind}[{known}, {_STRIDE}]")
+                spot = f"pool_{kind}[(t + k) % {TRIALS}, {columns[0]}]"
+                before.append(f"for k in seq(0, {known}): column[k, 1] = {spot}")
+                start = self._columns(instruction, kind, known)
+                after.append(
+                    f"for k in seq(0, {known}): pool_{kind}[t, {start} + k] = column[k, 1]"
+                )
+                arguments.append(f"column[0:{known}, 1]")
+            else:
+                start = self._columns(instruction, kind, known or max(_TABLE, lanes + 2))
+                window = f"pool_{kind}[t, {start}:{start} + {extent}]"
+                if a.mem() is not DRAM:
+                    load, store = (self._moves(verb, kind, known) for verb in ("load", "store"))
+                    before += [f"r_{name}: {kind}[{known}] @ {self._named(a.mem())}"]
+                    before += [f"{load}(r_{name}, {window})"]
+                    if re.search(rf"\b{name}\[i\] \+?= ", text):
+                        after.append(f"{store}({window}, r_{name})")
+                arguments.append(window if a.mem() is DRAM else f"r_{name}")
+        limits = re.findall(r"assert (\w+ <=? \d+)", text)
+        guard = " and ".join(substituted(limit, sizes) for limit in limits) or "True"
+        call = f"{self._named(instruction)}({', '.join(arguments)})"
+        self.lines += [f"    for t in seq(0, {TRIALS}):", f"        if {guard}:"]
+        self.lines += [" " * 12 + line for line in (*before, call, *after)]
+
+    def _moves(self, verb, kind, lanes):
+        return self._named(self.platform.instruction(verb, kind, lanes=lanes))
+
+    def inputs(self):
+        rng = np.random.default_rng(0)
+        pools = {f"pool_{k}": _values(rng, k, (TRIALS, width)) for k, width in self.widths.items()}
+        for name, pool, columns in self.slots:
+            block = pools[pool][:, columns]
+            if block.dtype.kind == "f" and (_FUSED.search(name) or _INEXACT.search(name)):
+                least = 1 if "approx" in name else -16  # an approximation has a domain
+                block[...] = rng.integers(least, 17, block.shape) / 4  # exact in any order
+        return pools | {"at": rng.integers(0, _TABLE, 64, np.int32)}
+
+
+def _values(rng, kind, shape):
+    """A mixture of any bits at all, small numbers that often tie, and edge values."""
+    dtype = DTYPES[kind]
+    wild = np.frombuffer(rng.bytes(int(np.prod(shape)) * dtype.itemsize), dtype).reshape(shape)
+    if kind in INTEGERS:
+        limits = np.iinfo(dtype)
+        edges = np.array([limits.min, limits.max, limits.max // 2 + 1, 0, 31, 32, 64], dtype)
+        small = rng.integers(-4, 9, shape).astype(dtype)
+    else:
+        edges = [0.0, -0.0, np.inf, -np.inf, np.nan, 2.0**31, -(2.0**31), 2.0**32, 255.5, 1e-40]
+        edges = np.array(edges).astype(dtype)
+        small = (rng.integers(-6, 7, shape) / 2).astype(dtype)
+    sorts = rng.integers(0, 3, shape)
+    return np.where(sorts == 0, wild, np.where(sorts == 1, small, rng.choice(edges, shape)))
