@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
 from functools import reduce
 
@@ -78,7 +78,7 @@ class View:
         for dim, offset in zip(self.dims, offsets):
             start[dim] = cexpr.add(start[dim], offset)
         dims = tuple([self.dims[k] for k in kept])
-        return replace(self, start=tuple(start), dims=dims, is_window=True)
+        return View(self.storage, tuple(start), dims, is_window=True)
 
     def offset(self) -> cexpr.Expr:
         return reduce(cexpr.add, map(cexpr.multiply, self.start, self.storage.strides), cexpr.ZERO)

@@ -54,7 +54,8 @@ def integer(value: int) -> Integer:
     return Integer(text, UNARY if value < 0 else POSTFIX, value=value)
 
 
-ZERO, ONE = integer(0), integer(1)
+ZERO: Expr = integer(0)
+ONE: Expr = integer(1)
 TRUE, FALSE = Expr("true"), Expr("false")
 
 

@@ -91,7 +91,7 @@ class Translator:
 
     def folded(self, e: Expr) -> cexpr.Expr:
         """An index, as a literal if it is constant. Memories tell constants by their text."""
-        constant = self.frame.context and self.frame.context.constant(e)
+        constant = self.frame.context.constant(e) if self.frame.context else None
         return self.value(e) if constant is None else cexpr.integer(constant)
 
     def read(self, e: Read, element: View) -> cexpr.Expr:
@@ -121,8 +121,6 @@ class Translator:
     def control_operator(self, e: Op, args: list[cexpr.Expr]) -> cexpr.Expr:
         operator = OPERATORS[e.op]
         constants = [a.value for a in args if isinstance(a, cexpr.Integer)]
-        if operator.gives_bool and e.op not in _CONNECTIVES and args[0] == args[1]:
-            constants = [0, 0]  # compilers warn of a comparison of a value with itself
         if len(constants) == len(args) and operator.on_control:
             result = operator.on_control(*constants)
             return cexpr.boolean(result) if operator.gives_bool else cexpr.integer(result)

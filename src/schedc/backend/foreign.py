@@ -9,7 +9,6 @@ from types import CodeType
 
 from schedc.backend.ctext import identifiers
 from schedc.backend.scalar import c_type
-from schedc.errors import SchedcValueError
 from schedc.ir.memory import MemoryClass
 from schedc.ir.nodes import Alloc, Call, ExternCall, Proc
 from schedc.ir.scalars import Scalar
@@ -46,8 +45,8 @@ class ForeignCode:
         self.globals = [text for text in texts if text and text.strip()]
 
         self.names: set[str] = set()  # what no variable of the procedure may be called
-        for instr, info in instrs.items():
-            self.names |= identifiers(_literal_text(instr, info.template))
+        for info in instrs.values():
+            self.names |= identifiers(" ".join(t for t, *_ in Formatter().parse(info.template)))
         for kind in (*memories, *(type(extern) for extern, _ in externs)):
             self.names.update(_names_in_methods(kind))
         self.names.update(extern.name() for extern, _ in externs)
@@ -56,17 +55,6 @@ class ForeignCode:
         # What no variable in the whole file may be called.
         self.macros = {name for text in self.globals for name in _MACRO.findall(text)}
         self.names |= self.macros
-
-
-def _literal_text(instr: Proc, template: str) -> str:
-    try:
-        return " ".join(text for text, *_ in Formatter().parse(template))
-    except ValueError as error:
-        raise SchedcValueError(
-            f"the C template of `{instr.name}` is not well formed: {error}",
-            at=instr,
-            hint="write C's own braces doubled, as {{ and }}",
-        ) from None
 
 
 def _names_in_methods(kind: type) -> Iterator[str]:

@@ -14,7 +14,6 @@ from schedc.backend.expressions import Translator
 from schedc.backend.frame import Frame
 from schedc.backend.hints import HintTranslator, all_of
 from schedc.backend.signatures import memory_of, pointer_type
-from schedc.errors import SchedcValueError
 from schedc.ir.binding import free_symbols
 from schedc.ir.hints import is_hint, is_noop, noop_only_params
 from schedc.ir.node import InstrInfo
@@ -27,12 +26,7 @@ def instruction_call(frame: Frame, call: Call, info: InstrInfo) -> list[cstmt.St
     if is_noop(call):
         check_noop_call(frame.facts, call)
     placeholders = _Placeholders(frame, call, info)
-    try:
-        text = info.template.format_map(placeholders)
-    except (ValueError, IndexError, AttributeError) as error:
-        if not placeholders.is_templates_fault:
-            raise
-        raise placeholders.error(f"is not well formed: {error}") from None
+    text = info.template.format_map(placeholders)
     stmts = [*placeholders.temporaries, cstmt.Text(text)]
     if guards := list(placeholders.hints.guards):
         return [cstmt.If(all_of(guards), stmts)]
@@ -53,26 +47,12 @@ class _Placeholders:
         self.frame, self.call, self.info = frame, call, info
         self.hints = HintTranslator(frame, may_skip=is_hint(call))
         self.temporaries: list[cstmt.Stmt] = []
-        self.is_templates_fault = True  # false while a memory's own code may be running
         self.makers: dict[str, Callable[[], str]] = {}
         for param, arg in zip(call.callee.params, call.args):
             self._add(param, arg)
 
     def __getitem__(self, name: str) -> str:
-        if name not in self.makers:
-            raise self.error(f"has the unknown placeholder {{{name}}}")
-        self.is_templates_fault = False
-        text = self.makers[name]()
-        self.is_templates_fault = True
-        return text
-
-    def error(self, problem: str) -> SchedcValueError:
-        known = ", ".join(f"{{{name}}}" for name in self.makers) or "none"
-        return SchedcValueError(
-            f"the C template of `{self.call.callee.name}` {problem}",
-            at=self.call.callee,
-            hint=f"its placeholders are {known}; write C's own braces doubled, as {{{{ and }}}}",
-        )
+        return self.makers[name]()
 
     def _add(self, param: Param, arg: Expr) -> None:
         name = param.name.text

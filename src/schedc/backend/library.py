@@ -20,14 +20,16 @@ from schedc.backend.scalar import routines_named_in, support_code
 from schedc.backend.signatures import is_unpacked, public_parameters, window_struct
 from schedc.errors import SchedcTypeError
 from schedc.ir.config import ConfigField
-from schedc.ir.nodes import Alloc, Call, Proc
+from schedc.ir.nodes import Call, Proc
 from schedc.ir.precision import settle_precision
 from schedc.ir.traverse import reachable_procs, walk_stmts
 
 HOSTED_C = Dialect()
 
-_UNSET_READS = """\
-// A procedure may read elements that it has not written.
+_ALLOWANCES = """\
+// A procedure may make a test whose result is fixed, and read elements that it has not written.
+#pragma GCC diagnostic ignored "-Wtype-limits"
+#pragma GCC diagnostic ignored "-Wtautological-compare"
 #pragma GCC diagnostic ignored "-Wuninitialized"
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
@@ -186,13 +188,11 @@ class Library:
         checks = [f"#ifdef {CHECKS_MACRO}\n{sections(checks)}#endif"] if self._checks else []
         code = sections([*foreign, *private_structs, *checks, *self._definitions])
         support = support_code(routines_named_in(code), dialect.helper_specifiers)
-        stmts = (s for proc in self._foreign for s in walk_stmts(proc.body))
-        has_arrays = any(isinstance(s, Alloc) and s.shape for s in stmts)
         return sections(
             [
                 header.BANNER,
                 dialect.preamble(),
-                _UNSET_READS * has_arrays,
+                _ALLOWANCES,
                 opening,
                 "\n".join(f"#include <{name}>" for name in dialect.includes),
                 dialect.prelude(),

@@ -89,7 +89,7 @@ def _emit(frame: Frame, s: Stmt) -> list[cstmt.Stmt]:
         case If():
             test = value(frame, s.cond)
             body = emit_block(frame, s.body, frame.facts.inside(s))
-            orelse = s.orelse and emit_block(frame, s.orelse, frame.facts.inside(s, "orelse"))
+            orelse = emit_block(frame, s.orelse, frame.facts.inside(s, "orelse"))
             return [cstmt.If(test, body, orelse)] if body or orelse else []
         case For():
             emit_loop = counted_loop if s.mode is LoopMode.SEQ else frame.dialect.loop
