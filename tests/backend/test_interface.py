@@ -205,3 +205,25 @@ def test_a_hints_load_is_unguarded_where_it_is_proved():
 
     assert "if (" not in code(6)
     assert "if (" in code(7)
+
+
+@on_x86
+@pytest.mark.parametrize("cc", COMPILERS)
+def test_an_array_of_registers_stays_off_the_stack(cc):
+    from schedc.platforms.x86 import AVX2, avx2_reduce_add_wide_ps, mm256_loadu_ps, mm256_storeu_ps
+
+    @proc
+    def column_sums(n: size, x: f32[n, 96], y: f32[96]):
+        sums: f32[12, 8] @ AVX2
+        for j in seq(0, 12):
+            mm256_loadu_ps(sums[j, :], y[8 * j : 8 * j + 8])
+        for i in seq(0, n):
+            for j in seq(0, 12):
+                v: f32[8] @ AVX2
+                mm256_loadu_ps(v, x[i, 8 * j : 8 * j + 8])
+                avx2_reduce_add_wide_ps(sums[j, :], v)
+        for j in seq(0, 12):
+            mm256_storeu_ps(y[8 * j : 8 * j + 8], sums[j, :])
+
+    code = assembly(column_sums.c_code_str(), cc, "-O2", "-mavx2")
+    assert code.count("vaddps") >= 12 and "(%rsp)" not in code

@@ -33,6 +33,7 @@ class Dialect:
 
     suffix: ClassVar[str] = ".c"
     restrict: ClassVar[str] = "restrict"
+    unroll_pragma: ClassVar[str] = "#pragma GCC unroll {trips}"
     helper_specifiers: ClassVar[str] = "static inline"
     # Templates written for Exo use these without including them.
     includes: ClassVar[tuple[str, ...]] = ("stdalign.h", "stddef.h", "stdio.h", "stdlib.h")

@@ -10,6 +10,7 @@ from schedc.backend.foreign import extern_precision
 from schedc.backend.frame import Frame
 from schedc.backend.names import CONTEXT
 from schedc.errors import ConfigError, InternalError, LimitError, MemGenError
+from schedc.ir.binding import expr_symbols
 from schedc.ir.nodes import (
     Bitcast,
     Cast,
@@ -85,6 +86,8 @@ class Translator:
         whole = self.frame.views[e.name]
         if not e.idx:
             return whole
+        if not whole.storage.memory.has_address():
+            self.frame.register_indices |= expr_symbols(e)
         kept = [k for k, entry in enumerate(e.idx) if isinstance(entry, Interval)]
         translate = self.value if has_plain_windows(whole.storage.memory) else self.folded
         return whole.moved([translate(start_of(entry)) for entry in e.idx], kept)

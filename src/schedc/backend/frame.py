@@ -36,6 +36,7 @@ class Frame:
         self.variables: dict[Sym, cexpr.Expr] = {}
         self.views: dict[Sym, View] = {}
         self.shared_buffers: list[Alloc] = []
+        self.register_indices: set[Sym] = set()  # variables that index an array of registers
 
     @property
     def facts(self) -> Context:

@@ -9,10 +9,13 @@ from schedc.backend import cexpr, cstmt
 from schedc.backend.expressions import pinned, value
 from schedc.backend.frame import Frame
 from schedc.errors import SchedcTypeError
+from schedc.ir.build import sub
 from schedc.ir.nodes import For
 from schedc.ir.traverse import Block
 
 BlockEmitter = Callable[[Frame, Block, Context], list[cstmt.Stmt]]
+
+_MOST_REGISTERS = 32
 
 
 def counted_loop(frame: Frame, loop: For, emit_block: BlockEmitter) -> list[cstmt.Stmt]:
@@ -24,6 +27,16 @@ def counted_loop(frame: Frame, loop: For, emit_block: BlockEmitter) -> list[cstm
         body = emit_block(frame, loop.body, frame.facts.inside(loop))
     test = cexpr.binary("<", counter, hi)
     return [*out, cstmt.For(f"int64_t {counter} = {lo}", test, f"{counter}++", body)]
+
+
+def sequential_loop(frame: Frame, loop: For, emit_block: BlockEmitter) -> list[cstmt.Stmt]:
+    """An array stays in registers only if its indices are constants, so ask for that."""
+    *setup, c_loop = counted_loop(frame, loop, emit_block)
+    if loop.name in frame.register_indices:
+        trips = frame.facts.constant(sub(loop.hi, loop.lo))
+        if trips is not None and 1 < trips <= _MOST_REGISTERS:
+            setup.append(cstmt.Text(frame.dialect.unroll_pragma.format(trips=trips)))
+    return [*setup, c_loop]
 
 
 def openmp_loop(frame: Frame, loop: For, emit_block: BlockEmitter) -> list[cstmt.Stmt]:

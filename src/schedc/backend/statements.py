@@ -13,7 +13,7 @@ from schedc.backend.ctext import declares, declares_static
 from schedc.backend.expressions import Translator, converted, pinned, start_of, value
 from schedc.backend.frame import Frame
 from schedc.backend.instructions import instruction_call
-from schedc.backend.loops import counted_loop
+from schedc.backend.loops import sequential_loop
 from schedc.backend.scalar import adds_in_place, c_type
 from schedc.errors import MemGenError, SchedcTypeError
 from schedc.ir.binding import stmt_symbols
@@ -92,7 +92,7 @@ def _emit(frame: Frame, s: Stmt) -> list[cstmt.Stmt]:
             orelse = emit_block(frame, s.orelse, frame.facts.inside(s, "orelse"))
             return [cstmt.If(test, body, orelse)] if body or orelse else []
         case For():
-            emit_loop = counted_loop if s.mode is LoopMode.SEQ else frame.dialect.loop
+            emit_loop = sequential_loop if s.mode is LoopMode.SEQ else frame.dialect.loop
             return emit_loop(frame, s, emit_block)
         case Alloc():
             return _allocate(frame, s)
