@@ -8,6 +8,7 @@ import pickle
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import nullcontext
 from random import Random
 
 import ml_dtypes
@@ -162,6 +163,28 @@ def test_a_bad_argument_is_refused_before_anything_runs(way, changes, error, mes
 def test_a_broken_assert_is_refused_with_the_values(way, changes, message):
     with pytest.raises(ValueError, match=message):
         way(lookup)(**lookup_arguments(**changes))
+
+
+def test_c_and_python_agree_on_range_asserts(python_checks):
+    @proc
+    def ranged(n: size, m: size, lo: index, a: [i16][n, 2], b: ui8[m], y: f32):
+        assert all(lo <= a[i, 0] and m > a[i, 0] >= 0 for i in seq(0, n))
+        assert all(b[a[i, 0]] < 7 for i in seq(0, n))
+        assert all(all(a[i, j] + b[0] <= 8 or a[i, j] == 7 for j in seq(0, 2)) for i in seq(1, n))
+        y = 1.0
+
+    rng, verdicts = np.random.default_rng(0), set()
+    for _ in range(400):
+        a = rng.integers(-1, 8, (2, rng.integers(1, 4))).astype(np.int16).T
+        b, lo = guarded(rng.integers(0, 8, 6).astype(np.uint8)), int(rng.integers(-2, 2))
+        is_valid = all(max(lo, 0) <= i < 6 and b[i] < 7 for i in a[:, 0])
+        is_valid &= bool(((a[1:] + b[0] <= 8) | (a[1:] == 7)).all())
+        verdicts.add(is_valid)
+        python_checks.clear()
+        with nullcontext() if is_valid else pytest.raises(ValueError, match="break `assert"):
+            ranged(lo=lo, a=a, b=b, y=np.zeros((), np.float32))
+        assert bool(python_checks) != is_valid
+    assert verdicts == {True, False}
 
 
 def test_missing_and_repeated_arguments_are_explained(way):

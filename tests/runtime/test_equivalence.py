@@ -183,3 +183,11 @@ def test_what_cannot_be_compared_is_an_error_and_never_a_pass():
     small, large = (written(f"assert n {test}", "y[0] = 1.0") for test in ("< 4", "> 4"))
     with pytest.raises(SchedcError, match="no input"):
         check_equivalent(small, large)
+
+
+def test_procedures_with_only_scalars_or_no_arguments_at_all():
+    nothing, params = written("pass", params=""), "k: i32, x: f32[3], y: f32"
+    check_equivalent(nothing, nothing)
+    in_range = "assert 0 <= k < 3"
+    chosen, first = (written(in_range, f"y = x[{at}]", params=params) for at in ("k", "0"))
+    assert difference(chosen, first).inputs["k"] in (1, 2)

@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from schedc.errors import InternalError
+from schedc.ir.binding import expr_symbols
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Aligned, Const, Expr, ForAll, Op, Read, ReadConfig, Stride, Var
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import walk_expr
 from schedc.runtime.conditions import conjuncts
 from schedc.runtime.signature import Signature
 from schedc.runtime.words import WordLayout
@@ -31,6 +31,7 @@ static inline int64_t schedc_check_min(int64_t a, int64_t b) { return b < a ? b 
 _CHECKED = {"+": "add", "-": "sub", "*": "mul"}
 _FUNCTIONS = {"/": "div", "%": "mod", "max": "max", "min": "min"}
 _INFIX = {"and": "&&", "or": "||"}
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _STOP = "if (schedc_bad) return 0;"
 
 
@@ -87,25 +88,39 @@ class _Writer:
 
     def asserts(self) -> Iterator[str]:
         for condition in self.signature.asserts:
-            yield from self.holds([condition])
+            yield from self.holds(condition)
             yield _STOP
 
     def test(self, condition: str) -> Iterator[str]:
         yield f"{{ int schedc_ok = {condition}; schedc_bad |= !schedc_ok; }}"
 
-    def holds(self, conditions: list[Expr]) -> Iterator[str]:
-        for e in conditions:
-            if not isinstance(e, ForAll):
-                yield from self.test(self.expr(e))
-                continue
-            k = self.counters.setdefault(e.name, f"schedc_k{len(self.counters)}")
-            # A loop with no exit vectorizes. Each runs only once those that guard it have passed.
-            for group in _by_reads(conjuncts((e.body,))):
-                yield f"{{ int64_t {k} = {self.expr(e.lo)}, {k}_end = {self.expr(e.hi)};"
-                yield _STOP
-                yield f"for (; {k} < {k}_end; {k}++) {{"
-                yield from self.holds(group)
-                yield "} }"
+    def holds(self, e: Expr) -> Iterator[str]:
+        if isinstance(e, ForAll):
+            yield from self.loop(e)
+        else:
+            yield from self.test(self.expr(e))
+
+    def loop(self, e: ForAll) -> Iterator[str]:
+        """A loop with no exit, so it vectorizes: the earlier asserts keep its reads in bounds.
+
+        A range needs only its array's extremes, which are found in the array's own width.
+        """
+        k = self.counters.setdefault(e.name, f"schedc_k{len(self.counters)}")
+        yield f"{{ int64_t {k} = {self.expr(e.lo)}, {k}_end = {self.expr(e.hi)};"
+        yield _STOP
+        yield f"if ({k} < {k}_end) {{"
+        body, after = list[str](), list[str]()
+        for number, condition in enumerate(conjuncts((e.body,))):
+            match _bound_on_element(condition, e.name):
+                case read, op, bound:
+                    extreme, element = f"{k}_extreme{number}", self.element(read)
+                    yield f"{self.c_type(read)} {extreme} = {element};"
+                    beyond = ">" if "<" in op else "<"
+                    body.append(f"if ({element} {beyond} {extreme}) {extreme} = {element};")
+                    after += self.test(f"{extreme} {op} {self.expr(bound)}")
+                case None:
+                    body += self.holds(condition)
+        yield from (f"for (; {k} < {k}_end; {k}++) {{", *body, "}", *after, "} }")
 
     def expr(self, e: Expr, in_range: bool = False) -> str:
         """`in_range`: it is an index that was proved in bounds, so it cannot overflow."""
@@ -119,7 +134,7 @@ class _Writer:
             case Aligned():
                 return f"({self.word(e.name)} % {_literal(e.boundary)} == 0)"
             case Read():
-                return self.element(e)
+                return f"(int64_t){self.element(e)}"
             case Op(op="neg"):
                 return f"schedc_checked(sub, 0, {self.expr(e.args[0], in_range)})"
             case Op():
@@ -138,28 +153,24 @@ class _Writer:
         terms = [self.expr(index, in_range=True) for index in e.idx]
         for dim in range(len(terms) - (not p.is_window)):
             terms[dim] += f" * {self.word(e.name, 1 + dim)}"
-        c_type = f"{'' if p.type.is_signed else 'u'}int{p.type.bits}_t"
-        value = f"((const {c_type} *)(uintptr_t){self.word(e.name)})[{' + '.join(terms) or 0}]"
-        return f"(int64_t){value}"
+        return f"((const {self.c_type(e)} *){self.word(e.name)})[{' + '.join(terms) or 0}]"
+
+    def c_type(self, e: Read) -> str:
+        kind = self.params[e.name].type  # a ui64 is the signed index with its bits
+        return f"{'' if kind.is_signed or kind.bits == 64 else 'u'}int{kind.bits}_t"
+
+
+def _bound_on_element(e: Expr, counter: Sym) -> tuple[Read, str, Expr] | None:
+    """The condition as `element op bound`, if it is an inequality with a fixed bound."""
+    if isinstance(e, Op) and e.op in _MIRRORED:
+        a, b = e.args
+        for read, op, bound in (a, e.op, b), (b, _MIRRORED[e.op], a):
+            if isinstance(read, Read) and counter not in expr_symbols(bound):
+                return read, op, bound
+    return None
 
 
 def _literal(value: int) -> str:
     if abs(value) >> 63:
         raise _NeedsPython
     return f"({value}LL)"
-
-
-def _by_reads(conditions: Iterator[Expr]) -> list[list[Expr]]:
-    """Runs of conditions, in which none reads an element that the first does not."""
-    groups: list[list[Expr]] = []
-    safe: set[Expr] = set()
-    for condition in conditions:
-        parts = list(walk_expr(condition))
-        reads: set[Expr] = {e for e in parts if isinstance(e, Read)}
-        if groups and reads <= safe:
-            groups[-1].append(condition)
-        else:
-            groups.append([condition])
-            is_guarded = any(isinstance(e, Op) and e.op in _INFIX for e in parts)
-            safe = set() if is_guarded else reads
-    return groups

@@ -96,13 +96,9 @@ class Arguments:
         return None
 
     def _element(self, e: Read) -> Any:
-        array = self.arrays[e.name]
-        # A read that is out of bounds stands behind a guard, which discards its value.
-        place = tuple(
-            np.clip(np.asarray(self.value(i), np.int64), 0, extent - 1)
-            for i, extent in zip(e.idx, array.shape)
-        )
-        found = array[place].astype(np.int64)  # a ui64 is the signed index with its bits
+        place = tuple(np.asarray(self.value(i), np.int64) for i in e.idx)
+        # A ui64 is the signed index with its bits.
+        found = self.arrays[e.name][place].astype(np.int64)
         return found if found.ndim else int(found)
 
     def _config_field(self, e: ReadConfig) -> Number:

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import os
+import threading
 from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from schedc.backend.library import emit_unit
 from schedc.errors import SchedcTypeError, SchedcValueError, ToolchainError
-from schedc.ir.nodes import Call, Proc
+from schedc.ir.nodes import Proc
 from schedc.ir.pickling import dump_proc, load_proc
-from schedc.ir.traverse import reachable_procs, walk_stmts
 from schedc.runtime.program import Program
 from schedc.runtime.runners import Function
-from schedc.runtime.targets import Target, resolve_target
+from schedc.runtime.targets import Target, check_features, resolve_target
 from schedc.runtime.tools import chosen_compiler
 
 OPTIMIZATION_LEVELS = ("-O0", "-O1", "-O2", "-O3", "-Os", "-Og")
+
+_emitting = threading.RLock()  # a memory may keep state between its allocations
 
 
 def compile_kernel(
@@ -54,7 +56,8 @@ class Kernel:
     def __init__(self, proc: Proc, target: Target, cc: str | None, opt: str) -> None:
         check_features(proc, target)
         self._proc, self._cc, self._opt = proc, cc, opt
-        self._unit = emit_unit(proc, target.dialect)
+        with _emitting:
+            self._unit = emit_unit(proc, target.dialect)
         self.target = target
         self.c_source = self._unit.source
         if target.runner.obstacle() is None:
@@ -106,18 +109,3 @@ class Kernel:
 
 def _unpickle(data: bytes, target: object, cc: str | None, opt: str) -> Kernel:
     return compile_kernel(load_proc(data), target, cc, opt)
-
-
-def check_features(proc: Proc, target: Target) -> None:
-    """Refuse an instruction that the target lacks, which could only end in SIGILL."""
-    calls = [s for p in reachable_procs([proc]) for s in walk_stmts(p.body) if isinstance(s, Call)]
-    for call, instruction in [*((s, s.callee) for s in calls[::-1]), (None, proc)]:
-        requires = instruction.instr.requires if instruction.instr else ()
-        if missing := [name for name in requires if name not in target.features]:
-            lacking = "this CPU" if target.name == "native" else f"target `{target.name}`"
-            raise ToolchainError(
-                f"`{instruction.name}` needs {', '.join(missing)}, which {lacking} lacks",
-                at=call,
-                hint="compile for the platform that it was scheduled for, "
-                "`p.compile(target=platform)`, which runs under an emulator or a model if it must",
-            )

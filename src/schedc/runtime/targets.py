@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from schedc.backend.dialect import Dialect
-from schedc.errors import SchedcTypeError, SchedcValueError
+from schedc.errors import SchedcTypeError, SchedcValueError, ToolchainError
+from schedc.ir.nodes import Call, Proc
+from schedc.ir.traverse import reachable_procs, walk_stmts
 from schedc.runtime import cpu
 from schedc.runtime.runners import InProcess, Runner
 from schedc.runtime.tools import HOST_COMPILERS, Compiler, words
@@ -115,3 +117,18 @@ def resolve_target(target: object) -> Target:
             hint='pass a name such as "native" or "avx2", a Platform, or a Target',
         )
     return found
+
+
+def check_features(proc: Proc, target: Target) -> None:
+    """Refuse an instruction that the target lacks, which could only end in SIGILL."""
+    calls = [s for p in reachable_procs([proc]) for s in walk_stmts(p.body) if isinstance(s, Call)]
+    for call, instruction in [*((s, s.callee) for s in calls[::-1]), (None, proc)]:
+        requires = instruction.instr.requires if instruction.instr else ()
+        if missing := [name for name in requires if name not in target.features]:
+            lacking = "this CPU" if target.name == "native" else f"target `{target.name}`"
+            raise ToolchainError(
+                f"`{instruction.name}` needs {', '.join(missing)}, which {lacking} lacks",
+                at=call,
+                hint="compile for the platform that it was scheduled for, "
+                "`p.compile(target=platform)`, which runs under an emulator or a model if it must",
+            )

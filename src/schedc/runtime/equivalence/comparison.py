@@ -88,7 +88,7 @@ class _Pair:
         self.inputs = Inputs(p, q, seed)
         self.shadows: list[Shadow] = []
         self.judged = 0
-        self.last_obstacle = "no sizes of a workable magnitude satisfy both procedures' asserts"
+        self.last_obstacle = "nothing that was tried satisfies the asserts of both"
 
     def try_on(self, call: Arguments, style: Style) -> None:
         skew = self.inputs.random.choice((0, 1, 3, 5))

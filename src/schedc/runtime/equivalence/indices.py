@@ -24,11 +24,11 @@ def arrays_read(e: Expr) -> list[Sym]:
 
 def fill_indices(
     call: Arguments, params: Sequence[Param], asserts: Sequence[Expr], rng: np.random.Generator
-) -> None:
+) -> bool:
     """Rewrite each array that an assert reads, in the order in which the asserts come to them.
 
     Bounds on single elements are met by construction. Relations between elements (ascending
-    offsets, say) are met by trying the usual orders. The caller checks the result.
+    offsets, say) are met by trying the usual orders. False if none of them will do.
     """
     pending = list({name: None for e in asserts for name in arrays_read(e)})
     while pending:
@@ -48,6 +48,9 @@ def fill_indices(
             array[...] = candidate
             if all(map(call.value, ready)):
                 break
+        else:
+            return False
+    return True
 
 
 def _candidates(lo: Array, hi: Array, rng: np.random.Generator) -> Iterator[Array]:

@@ -125,8 +125,7 @@ class Inputs:
                 if (other := self.other_types[p.name]) is not p.type:  # a value that both can hold
                     drawn = values.converted(values.converted(drawn, other), p.type)
                 call.arrays[p.name] = drawn
-        fill_indices(call, self.proc.params, self.proc.asserts, self.rng)
-        return call
+        return call if fill_indices(call, self.proc.params, self.proc.asserts, self.rng) else None
 
     def placed(self, call: Arguments, proc: Proc, skew: int) -> list[Any]:
         """Fresh arguments for one of the procedures, its buffers `Placed`."""

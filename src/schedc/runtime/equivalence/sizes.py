@@ -48,7 +48,7 @@ def wishes(procs: Sequence[Proc], random: Random) -> Iterator[Wish]:
     one_large = ([*(rest := others())[:i], n, *rest[i + 1 :]] for i, n in chain(beyond, edges))
     scattered = iter(lambda: [random.randint(1, random.choice((4, 20, 70))) for _ in marks], None)
     for group in zip_longest(small, chain(largest, one_large), scattered):
-        yield from filter(None, group)
+        yield from (wish for wish in group if wish is not None)
 
 
 _Sources = dict[Sym, frozenset[int]]
