@@ -191,3 +191,10 @@ def test_procedures_with_only_scalars_or_no_arguments_at_all():
     in_range = "assert 0 <= k < 3"
     chosen, first = (written(in_range, f"y = x[{at}]", params=params) for at in ("k", "0"))
     assert difference(chosen, first).inputs["k"] in (1, 2)
+
+
+def test_data_that_bounds_a_loop_stays_small_even_with_no_assert():
+    loop, params = "for k in seq(at[0], at[1]): y += ", "at: i64[2], y: f32"
+    once, twice = (written(loop + step, params=params) for step in ("1.0", "2.0"))
+    check_equivalent(once, once)
+    assert abs(difference(once, twice).inputs["at"]).max() < 100

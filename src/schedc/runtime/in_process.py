@@ -156,7 +156,8 @@ def _started(library: ctypes.CDLL) -> ctypes.CDLL | None:
 
 def _adapt(value: object) -> arrays.Array | None:
     """What C asks about any value that is not a NumPy array. It learns to read tensors itself."""
-    kind, library = type(value), _support[0]
+    kind: type = type(value)
+    library = _support[0]
     is_tensor = kind is getattr(sys.modules.get("torch"), "Tensor", None)
     if is_tensor and library is not None and (describe := tensor_describer(kind)):
         library.schedc_learn_tensors(ctypes.py_object(kind), ctypes.c_void_p(describe))

@@ -23,20 +23,21 @@ def arrays_read(e: Expr) -> list[Sym]:
 
 
 def fill_indices(
-    call: Arguments, params: Sequence[Param], asserts: Sequence[Expr], rng: np.random.Generator
+    call: Arguments, sources: Sequence[Param], asserts: Sequence[Expr], rng: np.random.Generator
 ) -> bool:
-    """Rewrite each array that an assert reads, in the order in which the asserts come to them.
+    """Rewrite the arrays that supply indices, in the order in which the asserts come to them.
 
     Bounds on single elements are met by construction. Relations between elements (ascending
     offsets, say) are met by trying the usual orders. False if none of them will do.
     """
-    pending = list({name: None for e in asserts for name in arrays_read(e)})
+    types = {p.name: p.type for p in sources}
+    pending = list({name: None for e in asserts for name in arrays_read(e)} | types)
     while pending:
         name = pending.pop(0)
         ready = [
             e for e in asserts if name in (read := arrays_read(e)) and not {*read} & {*pending}
         ]
-        least, greatest = next(p for p in params if p.name is name).type.limits
+        least, greatest = types[name].limits
         array = call.arrays[name]
         limits = max(least, -(1 << 62)), min(greatest, 1 << 62)
         lo, hi = (np.full(array.shape, limit) for limit in limits)

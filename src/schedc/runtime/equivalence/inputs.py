@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from schedc.analysis.context import Context
+from schedc.analysis.usage import index_buffers
 from schedc.arith import solver
 from schedc.arith.terms import Affine, Formula, Quantified, equal, within
 from schedc.ir.binding import rename_expr
@@ -22,7 +23,7 @@ from schedc.runtime import arrays
 from schedc.runtime.arrays import Array
 from schedc.runtime.conditions import Arguments, conjuncts
 from schedc.runtime.equivalence import values
-from schedc.runtime.equivalence.indices import fill_indices
+from schedc.runtime.equivalence.indices import arrays_read, fill_indices
 from schedc.runtime.equivalence.sizes import Wish
 from schedc.runtime.equivalence.values import Style
 from schedc.runtime.workload import statements_run
@@ -83,6 +84,10 @@ class Inputs:
         )
         self.proc = replace(p, params=params, asserts=asserts)
         self.other_types = {a.name: b.type.concrete for a, b in zip(p.params, q.params)}
+        # These stay small even with no assert, since any of them may bound a loop.
+        indices = {names.get(name, name) for name in index_buffers(p) | index_buffers(q)}
+        indices.update(*map(arrays_read, asserts))
+        self.sources = [a for a in params if a.name in indices]
         self.fields = config_fields(self.procs)
         self.context = Context.entry(self.proc)
         mentioned = [e for condition in asserts for e in walk_expr(condition)]
@@ -125,7 +130,7 @@ class Inputs:
                 if (other := self.other_types[p.name]) is not p.type:  # a value that both can hold
                     drawn = values.converted(values.converted(drawn, other), p.type)
                 call.arrays[p.name] = drawn
-        return call if fill_indices(call, self.proc.params, self.proc.asserts, self.rng) else None
+        return call if fill_indices(call, self.sources, self.proc.asserts, self.rng) else None
 
     def placed(self, call: Arguments, proc: Proc, skew: int) -> list[Any]:
         """Fresh arguments for one of the procedures, its buffers `Placed`."""
