@@ -12,6 +12,7 @@ from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Expr, For, Interval, Op, Proc, Stmt, WindowStmt
 from schedc.ir.operators import OPERATORS
 from schedc.ir.paths import Path, node_at
+from schedc.syntax.fragments import parse_assertion
 
 
 def form_of(e: Expr) -> object:
@@ -24,7 +25,10 @@ def form_of(e: Expr) -> object:
 
 
 def proves(proc: Proc, path: Path, condition: object) -> bool:
-    e = new_expression(proc, path, condition, "bool")
+    if isinstance(condition, str) and condition.startswith("aligned("):
+        e = parse_assertion(condition, proc)
+    else:
+        e = new_expression(proc, path, condition, "bool")
     return Context.at(proc, path).proves(e)
 
 
