@@ -18,28 +18,36 @@ _TABLE = 50  # the length of a buffer that an instruction may index as it likes
 _STRIDE = 3
 # Instructions that may differ from the interpreter: in rounding, by a bound, or in their order.
 _INEXACT = re.compile(r"exp|log2|tanh|rsqrt|sigmoid|reduce_(add|min|max)_(?!wide)")
+_AS_BITS = re.compile(r"(?:store_bits|move_ui\d+_from|bitcast)_([bef][^_]+)")
 _FUSED = re.compile(r"mul_add|add_mul|mul_sub|sub_mul|fma_into|fmadd")
 
 
 def check_platform(name, part=slice(None), **options):
     """`part` picks some of the instructions. `options` go to `compile`."""
     platform = platforms.get(name)
-    check_instructions(platform.instructions[part], platform, **options)
+    return check_instructions(platform.instructions[part], platform, **options)
 
 
 @quietly
 def check_instructions(instructions, platform, **options):
+    """Gives the compiled harness."""
     harness = Harness(instructions, platform)
     wanted, got = harness.inputs(), harness.inputs()
     harness.procedure.interpret(**wanted)
-    harness.procedure.compile(target=platform, **options)(**got)
+    kernel = harness.procedure.compile(target=platform, **options)
+    kernel(**got)
     for name, pool, columns in harness.slots:
         ours, theirs = got[pool][:, columns].ravel(), wanted[pool][:, columns].ravel()
+        if small := _AS_BITS.search(name):  # so that one NaN is as good as another
+            ours, theirs = (
+                x.view(DTYPES[small[1]]) if x.dtype.kind in "iu" else x for x in (ours, theirs)
+            )
         if _INEXACT.search(name) and ours.dtype.kind == "f":
             tolerance = 16 * np.finfo(ours.dtype).eps
             np.testing.assert_allclose(ours, theirs, rtol=tolerance, err_msg=name)
         else:
             assert_same(ours, theirs, name)
+    return kernel
 
 
 class Harness:

@@ -13,6 +13,8 @@ from schedc.platforms.kit.spelling import Speller, Spelling, Unspelt
 
 MAX_SHIFT = 63
 
+MemoryClass = type[Memory]
+
 
 @dataclass(frozen=True, eq=False)
 class Registers:
@@ -24,7 +26,7 @@ class Registers:
 
     type: str
     lanes: int
-    memory: type[Memory]
+    memory: MemoryClass
     spellings: Mapping[str, Spelling] | None = None
     operations: Mapping[str, Operation] = field(default_factory=dict)
 
@@ -85,7 +87,7 @@ class Library:
             lanes=kind.lanes,
             memory={t: peer.memory for t, peer in peers.items()},
             constant=constant,
-            c_global="\n".join(filter(None, [self._c_global, *speller.definitions])),
+            c_global="\n".join(filter(None, [self._c_global, *speller.definitions(c or "")])),
             requires=self._requires,
         )
 

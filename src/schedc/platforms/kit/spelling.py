@@ -73,7 +73,15 @@ class Speller:
     def __init__(self, tables: Mapping[str, Mapping[str, Spelling]], constant: int) -> None:
         self.tables = tables  # by element type, all with the same number of lanes
         self.constant = constant
-        self.definitions: dict[str, None] = {}
+        self._routines: dict[str, str] = {}
+
+    def definitions(self, c: str) -> list[str]:
+        """The routines that this C calls. Each is guarded, as others may call it too."""
+        return [
+            f"#ifndef {name.upper()}\n#define {name.upper()}\n{definition}\n#endif"
+            for name, definition in self._routines.items()
+            if f"{name}(" in c
+        ]
 
     def spell(self, precision: str, name: str, **operands: str) -> str:
         if precision not in self.tables:
@@ -82,10 +90,7 @@ class Speller:
         c = given(self.constant) if callable(given) else given
         if isinstance(c, Calls):
             routine = c.routine()
-            guard = routine.name.upper()
-            self.definitions[f"#ifndef {guard}\n#define {guard}\n{routine.definition}\n#endif"] = (
-                None
-            )
+            self._routines[routine.name] = routine.definition
             c = f"{routine.name}({c.arguments})"
         c = c or self._derived(precision, name)
         if "{mask}" in c and name != "blend":
@@ -136,6 +141,8 @@ class Speller:
                 return op(name.removesuffix("_by"), b=op("broadcast", s="{K}"))
             case "div_by" if own not in NARROW_INTEGERS:
                 return op("div", b=op("broadcast", s="{K}"))
+            case "div" if own in INTEGERS and own not in NARROW_INTEGERS:
+                return self._divide_lane_by_lane(own)
             case "select":
                 return op("if_less")
             case "relu":
@@ -222,6 +229,17 @@ class Speller:
             f"__typeof__({converted.replace('[k]', '[0]')}) schedc_results[{{W}}];",
             f"for (int k = 0; k < {{W}}; k++) schedc_results[k] = {converted};",
             finish,
+        )
+
+    def _divide_lane_by_lane(self, own: str) -> str:
+        a, b = "schedc_lanes[k]", "schedc_divisors[k]"
+        negated = f"{b} == -1 ? ({c_type(own)})-(uint64_t){a} : " * (own[0] == "i")
+        return _block(
+            f"{c_type(own)} schedc_lanes[{{W}}], schedc_divisors[{{W}}];",
+            self.spell(own, "store", dst="schedc_lanes", src="{a}") + ";",
+            self.spell(own, "store", dst="schedc_divisors", src="{b}") + ";",
+            f"for (int k = 0; k < {{W}}; k++) {a} = {b} == 0 ? 0 : {negated}{a} / {b};",
+            f"{{dst}} = {self.spell(own, 'load', src='schedc_lanes')};",
         )
 
     def _reduce_lane_by_lane(self, own: str, name: str) -> str:

@@ -1,0 +1,51 @@
+"""Every instruction does what its body says."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from schedc import platforms
+from schedc.platforms.kit.division import reciprocal
+from schedc.platforms.x86.exo_names import INSTRUCTIONS
+from schedc.platforms.x86.features import AVX512_FEATURES
+from tests.support.instructions import check_instructions, check_platform
+
+
+def assert_real_headers_accept(kernel):
+    flags = [f"-m{feature}" for feature in AVX512_FEATURES]
+    for compiler in filter(shutil.which, ["x86_64-linux-gnu-gcc", "clang-19"]):
+        target = ["--target=x86_64-linux-gnu"] * ("clang" in compiler)
+        command = [compiler, *target, *flags, "-Wall", "-Wextra", "-Werror", "-fsyntax-only"]
+        done = subprocess.run([*command, "-xc", "-"], input=kernel.c_source, text=True)
+        assert done.returncode == 0
+
+
+@pytest.mark.parametrize("name", ["avx2", "avx512"])
+def test_x86_library(name):
+    assert_real_headers_accept(check_platform(name, opt="-O0"))
+
+
+def test_the_c_platform_compiles_its_bodies():
+    library = platforms.get("c").library
+    some = [library.instruction(k, name) for k in library.registers for name in list(k.table)[::23]]
+    check_instructions([each for each in some if each], platforms.get("c"), opt="-O0")
+
+
+@pytest.mark.parametrize("name", ["avx2", "avx512"])
+def test_exo_names(name):
+    chosen = [
+        instruction
+        for label, instruction in INSTRUCTIONS.items()
+        if label != "prefetch" and label.startswith("mm512") == (name == "avx512")
+    ]
+    assert_real_headers_accept(check_instructions(chosen, platforms.get(name), opt="-O1"))
+
+
+@pytest.mark.parametrize("signed", [False, True])
+def test_reciprocals_divide_every_byte(signed):
+    for divisor in range(2, 128):
+        multiplier, shift = reciprocal(divisor, 8, signed)
+        assert multiplier < (256 if signed else 512)
+        for x in range(-128, 128) if signed else range(256):
+            assert (x * multiplier >> 8 + shift) + (x < 0) == int(x / divisor)

@@ -1,0 +1,108 @@
+"""Finding platforms, asking them things, and declaring one from outside the package."""
+
+import numpy as np
+import pytest
+
+import schedc
+from schedc import ExoType, SchedcError, platforms
+from schedc.libs.memories import AVX2, DRAM_STACK, RegisterMemory
+from schedc.platforms.kit import Library, Operation, Registers
+from schedc.stdlib.scheduling import replace_all, set_memory, vectorize
+from tests.support.comparison import assert_same, define
+from tests.support.instructions import check_instructions
+
+
+def test_facts():
+    avx2, avx512 = platforms.get("avx2"), platforms.get("avx512")
+    assert [avx2.vector_width(t) for t in ("f32", ExoType.F64, "ui16", "R")] == [8, 4, 16, 8]
+    assert (avx512.vector_width(), avx512.register_count, avx512.cache_line) == (16, 32, 64)
+    assert avx2.memory is AVX2 and issubclass(platforms.get("c").memory, DRAM_STACK)
+
+
+@pytest.mark.parametrize(
+    "features, name",
+    [
+        ("avx2 fma f16c avx512f avx512dq avx512bw avx512vl", "avx512"),
+        ("avx2 fma f16c avx512f", "avx2"),
+        ("avx2", "c"),
+    ],
+)
+def test_native_follows_the_cpu(monkeypatch, features, name):
+    monkeypatch.setattr(schedc, "cpu_features", lambda: frozenset(features.split()), raising=False)
+    assert platforms.native().name == name
+
+
+@pytest.mark.parametrize(
+    "ask, words",
+    [
+        (lambda cpu: platforms.get("avx3"), "avx2, avx512"),
+        (lambda cpu: platforms.register(cpu), "built-in"),
+        (lambda cpu: platforms.register("mine"), "takes a Platform"),
+        (lambda cpu: cpu.vector_width("f128"), "no vectors of f128"),
+        (lambda cpu: cpu.instruction("fma_onto"), "fma_into"),
+        (lambda cpu: cpu.instruction("load_groups"), "constant="),
+        (lambda cpu: cpu.instruction("load_groups", constant=3), "no instruction"),
+        (lambda cpu: Operation("dst f32", "").operands, "not an operand"),
+    ],
+)
+def test_bad_questions(ask, words):
+    with pytest.raises(SchedcError, match=words):
+        ask(platforms.get("avx2"))
+
+
+def test_replace_finds_a_group_broadcast():
+    p = define("""
+        def spread(s: f32[6], y: f32[24]):
+            for o in seq(0, 3):
+                v: f32[8]
+                for i in seq(0, 8):
+                    v[i] = s[(8 * o + i) / 4]
+                for i in seq(0, 8):
+                    y[8 * o + i] = v[i]
+    """)
+    cpu = platforms.get("avx2")
+    library = [cpu.instruction("load_groups", constant=g) for g in (2, 4)]
+    q = replace_all(set_memory(p, "v", AVX2), [*library, cpu.instruction("store")])
+    s, y = np.arange(6, dtype="f4"), np.zeros(24, "f4")
+    q.compile(target=cpu)(s, y)
+    assert y.tolist() == np.repeat(s, 4).tolist()
+
+
+class PAIR(RegisterMemory):
+    vector_types = {("float", 2): "pair"}
+
+    @classmethod
+    def global_(cls):
+        return "typedef float pair __attribute__((vector_size(8), aligned(4), may_alias));"
+
+
+def pairs():
+    spellings = {
+        "load": "*(const pair *){src}",
+        "store": "*(pair *){dst} = {src};",
+        "broadcast": "(pair){ {s}, {s} }",
+        "mask": "{n}",
+        "blend": "(pair){ ({a})[0], {mask} > 1 ? ({a})[1] : ({b})[1] }",
+        "add": "({a} + {b})",
+        "square_gap": "({a} - {b}) * ({a} - {b})",
+    }
+    own = Operation("dst: f32, a: f32, b: f32", "dst[i] = (a[i] - b[i]) * (a[i] - b[i])")
+    return [Registers("f32", 2, PAIR, spellings, {"square_gap": own})]
+
+
+def test_a_platform_from_outside_the_package(monkeypatch):
+    monkeypatch.setattr(platforms, "_PLATFORMS", dict(platforms._PLATFORMS))
+    mine = platforms.Platform("pairs", "c", Library("pairs", pairs), register_arrays=False)
+    assert platforms.register(mine) is platforms.get("pairs")
+    check_instructions(mine.instructions, mine, opt="-O0")
+    p = define("""
+        def distance(n: size, x: f32[n], y: f32[n], s: f32):
+            for i in seq(0, n):
+                s += (x[i] - y[i]) * (x[i] - y[i])
+    """)
+    q = vectorize(p, "i", mine)
+    assert_same(p, q)
+    assert "pairs_square_gap" in str(q) and "f32[4, 2]" not in str(q)
+    s = np.zeros((), "f4")
+    q.compile(target="pairs")(x=np.arange(11, dtype="f4"), y=np.ones(11, "f4"), s=s)
+    assert s == sum((k - 1) ** 2 for k in range(11))
