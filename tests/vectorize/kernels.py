@@ -39,6 +39,7 @@ KERNELS = {
         "x: ui8[n], y: ui8[n]",
         f"{LOOP}\n if x[i] > 1: y[i] = 255\n else: y[i] = x[i] - 1",
     ),
+    "branch_on_doubles": ("x: f64[n], y: i32[n]", f"{LOOP}\n if x[i] < 1.0: y[i] = 3 - y[i]"),
     "shared_branches": (
         f"flag: bool, a: f32, {XY}",
         f"{LOOP}\n if flag: y[i] = x[i]\n if a > 0.0: y[i] += a",
@@ -66,6 +67,7 @@ KERNELS = {
         f"{LOOP} y[i] = f32(q[i]) * f32(s[i / 32])",
     ),
     "columns": ("x: f32[n, 3], y: f32[n, 2]", f"{LOOP} y[i, 1] = x[i, 0] + x[i, 2]"),
+    "half_the_loop": (f"m: index, {XY}", f"{LOOP}\n if 2 * i == m: y[i] = x[i]"),
     "column_window": ("x: f32[n, 3], y: f32[n]", f"w = x[0:n, 1]\n{LOOP} y[i] = w[i]"),
     "every_other": ("x: f32[3 * n], y: f32[2 * n]", f"{LOOP} y[2 * i] = x[3 * i + 2]"),
     "inner_loop": (

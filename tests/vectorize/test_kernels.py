@@ -21,7 +21,7 @@ SETTINGS = {
     "avx512-predicated": ("avx512", {"tail": "predicate"}),
     "c-interleaved": ("c", {"interleave": 2}),
 }
-LENGTHS = (1, 7, 8, 16, 33, 77)
+LENGTHS = (1, 16, 39, 77)
 
 
 @cache

@@ -89,11 +89,16 @@ def _typed_literal(e: Expr) -> Expr:
 
 
 def _in_f32(e: Expr) -> Expr:
-    """f32 has over twice the digits, so rounding twice is harmless, except after an `fma`."""
-    if isinstance(e, Op) and e.op != "fma" and e.args[0].type in (Scalar.F16, Scalar.BF16):
-        wide = with_operands(e, [Cast(arg, Scalar.F32) for arg in e.args])
-        return cast(wide, e.type)
-    return e
+    """f32 has over twice the digits, so rounding twice is harmless, except after an `fma`.
+
+    There f64 serves for f16, whose range is too small for the first rounding to make a tie.
+    """
+    if not isinstance(e, Op) or e.args[0].type not in (Scalar.F16, Scalar.BF16):
+        return e
+    if e.op == "fma" and e.type is Scalar.BF16:
+        return e
+    wide = Scalar.F64 if e.op == "fma" else Scalar.F32
+    return cast(with_operands(e, [Cast(arg, wide) for arg in e.args]), e.type)
 
 
 def _through_32_bits(e: Expr) -> Expr:

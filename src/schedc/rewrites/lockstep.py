@@ -88,10 +88,8 @@ def lockstep(proc: Procedure, loop: ForCursor, lanes: int) -> Procedure:
     body = _with_simple_indices(every_lane, body)
     active = build.loop(node.name, 0, build.op("min", count, lanes), body)
     require_lanes_in_order(context, active)
-    spreader = _Spreader(
-        context, active, lanes, None if is_full else Normalizer(context, {}).expr(count)
-    )
-    return edit(proc, loop._region, spreader.block(body))
+    spreader = _Spreader(context, active, lanes, None if is_full else count)
+    return edit(proc, loop._region, _with_simple_indices(context, spreader.block(body)))
 
 
 def _active_lanes(context: Context, loop: For, lanes: int) -> tuple[Expr, Block]:
@@ -185,8 +183,8 @@ class _Spreader:
         writes_local = isinstance(s, Assign | Reduce) and s.target.name in self.local
         return writes_local and not stmt_symbols(s) & self.varying
 
-    def block(self, block: Block) -> list[Stmt]:
-        return [new for s in block for new in self.stmt(s)]
+    def block(self, block: Block) -> Block:
+        return tuple([new for s in block for new in self.stmt(s)])
 
     def stmt(self, s: Stmt) -> Block:
         if is_noop(s):

@@ -17,7 +17,7 @@ from schedc.ir.precision import operand_precision
 from schedc.ir.printing import expr_text
 from schedc.ir.reductions import extremum_reduction
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import Block, map_stmts, walk_stmts, with_operands
+from schedc.ir.traverse import Block, map_stmts, walk_expr, walk_stmts, with_operands
 from schedc.rewrites.arguments import IfCursorA
 from schedc.rewrites.conversions import cast
 from schedc.rewrites.editing import edit
@@ -92,16 +92,14 @@ def _as_extremum(branch: If) -> Block:
     return ()
 
 
-def _holder(kind: Scalar) -> Scalar:
-    """A type with comparisons of its own that holds every value of this one."""
-    return Scalar.F32 if kind.bits < 32 and not kind.is_integer else kind.promoted
-
-
 class _Flattener:
     def __init__(self, temporaries: Temporaries, branch: If) -> None:
         self.temporaries, self.branch = temporaries, branch
         self.out: list[Stmt] = []
-        inside = walk_stmts((*branch.body, *branch.orelse))
+        inside = list(walk_stmts((*branch.body, *branch.orelse)))
+        targets = [s.target for s in inside if isinstance(s, Assign | Reduce)]
+        typed = (e for e in (*walk_expr(branch.cond), *targets) if e.type.is_data)
+        self.is_wide = any(e.type.bits == 64 for e in typed)
         self.private: set[Sym] = {s.name for s in inside if isinstance(s, Alloc)}
         self.choose = self.chooser(branch.cond)
 
@@ -120,6 +118,14 @@ class _Flattener:
                 self.predicate([s], taken=True)
         self.predicate(others, taken=False)
         return self.out
+
+    def holder(self, kind: Scalar) -> Scalar:
+        """A type that holds every value of this one. Those tested and chosen share one width."""
+        if kind.bits >= (64 if self.is_wide else 32):
+            return kind
+        if kind.is_integer:
+            return Scalar.I64 if self.is_wide else Scalar.I32
+        return Scalar.F64 if self.is_wide else Scalar.F32
 
     def write_one_place(self, a: Stmt, b: Stmt) -> bool:
         both_assign = isinstance(a, Assign) and isinstance(b, Assign)
@@ -149,8 +155,8 @@ class _Flattener:
     def held(self, value: Expr, write: Assign | Reduce) -> Read:
         """A scalar that holds the value as the write would store it."""
         kind = write.target.type
-        stored = value if _holder(kind) is kind else cast(value, kind)
-        return self.temporaries.bind("side", stored, _holder(kind), self.out, write.span)
+        stored = value if self.holder(kind) is kind else cast(value, kind)
+        return self.temporaries.bind("side", stored, self.holder(kind), self.out, write.span)
 
     def chooser(self, cond: Expr) -> Choose:
         """The operands of each comparison are evaluated once, before either side writes."""
@@ -170,8 +176,8 @@ class _Flattener:
         tested = [
             self.temporaries.bind(
                 "tested",
-                e if _holder(kind) is kind else Cast(e, kind),
-                _holder(kind),
+                e if self.holder(kind) is kind else Cast(e, kind),
+                self.holder(kind),
                 self.out,
                 e.span,
             )

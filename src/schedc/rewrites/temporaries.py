@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from itertools import count
+from itertools import chain, count
 
 from schedc.errors import Span
 from schedc.ir.build import literal
@@ -22,7 +22,8 @@ class Temporaries:
         self._taken = {d.name.text for d in declarations} | {p.name.text for p in proc.params}
 
     def name(self, stem: str) -> Sym:
-        text = next(name for k in count() if (name := f"{stem}{k or ''}") not in self._taken)
+        numbered = (f"{stem}_{k}" if stem[-1].isdigit() else f"{stem}{k}" for k in count(1))
+        text = next(name for name in chain([stem], numbered) if name not in self._taken)
         self._taken.add(text)
         return Sym(text)
 

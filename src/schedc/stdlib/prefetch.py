@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from schedc import Procedure, SchedcError, SchedulingError
 from schedc.API_cursors import (
@@ -165,7 +165,8 @@ def _footprint(access: Access, outer: ForCursor) -> tuple[list[Range], list[str]
     if not ranges:
         raise SchedcValueError(f"`{access.name()}` is a scalar, so there is nothing ahead of it")
     *row_ranges, (first, last) = ranges
-    rows, loops = [], []
+    rows: list[str] = []
+    loops: list[Range] = []
     for lo, hi in row_ranges:
         name = _unused(f"row{len(rows)}", outer)
         rows.append(lo if lo == hi else f"({lo}) + {name}")
@@ -207,7 +208,7 @@ def _starts_a_line(access: Access, first: str, per_line: int, line: int, loop: F
 def _new_loop(p: Procedure, gap: GapCursor, name: str, trips: str) -> tuple[Procedure, GapCursor]:
     """An empty loop at a gap that lies before a statement, and such a gap within it."""
     p = insert_pass(p, gap)
-    placeholder = p.forward(gap.anchor()).prev()
+    placeholder = cast(StmtCursor, p.forward(gap.anchor()).prev())
     p = add_loop(p, placeholder, name, tidied(trips))
     return p, p.forward(placeholder).before()
 

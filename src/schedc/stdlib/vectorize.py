@@ -33,7 +33,14 @@ def vectorize(proc: Procedure, loop: ForCursor | str, *args: Any, **options: Any
     after the whole ones, or `"predicate"`, for a mask on every vector; the default is the
     platform's. With `fma`, a product and the sum that it feeds are rounded once. With `rc`, the
     result is `(procedure, Vectorized)`.
+
+    Exo's form, `vectorize(p, loop, vec_width, precision, mem_type, instructions=[], rules=[],
+    tail="cut_and_predicate", rc=False)`, leaves as loops what its instructions do not cover.
     """
+    if "vec_width" in options or (args and isinstance(args[0], int)):
+        from schedc.stdlib.composite import vectorizing
+
+        return vectorizing.vectorize(proc, loop, *args, **options)
     return _vectorize_for_platform(proc, loop, *args, **options)
 
 
@@ -75,8 +82,10 @@ def _vectorize_for_platform(
     except SchedcError as error:
         error.operation = "vectorize"
         raise
-    parts = [proc.forward(part) if part else InvalidCursor() for part in loops]
-    return (proc, Vectorized(*parts, block)) if rc else proc  # type: ignore[call-arg]
+    if not rc:
+        return proc
+    main, remainder, last = (proc.forward(part) if part else InvalidCursor() for part in loops)
+    return proc, Vectorized(main, remainder, last, block)
 
 
 def _expect(name: str, value: object, kind: Any, expected: str) -> None:

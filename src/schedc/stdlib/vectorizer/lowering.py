@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
-from schedc import DRAM, Procedure, SchedcError, SchedulingError
+from schedc import Procedure, SchedcError, SchedulingError
 from schedc.API_cursors import (
     AllocCursor,
+    AssignCursor,
     BlockCursor,
-    Cursor,
     ForCursor,
     IfCursor,
     InvalidCursor,
+    ReduceCursor,
     StmtCursor,
 )
 from schedc.API_scheduling import (
@@ -56,22 +58,24 @@ class Options(NamedTuple):
 
 
 class Loops(NamedTuple):
-    main: Cursor
-    remainder: Cursor
-    tail: Cursor
+    main: ForCursor | None
+    remainder: ForCursor | None
+    tail: IfCursor | None
 
 
-def _computations(block: BlockCursor, reader: Lanes) -> list[Write | IfCursor]:
+def _computations(block: BlockCursor | InvalidCursor, reader: Lanes) -> Iterator[Write | IfCursor]:
     """The writes in a block. A choice between two values counts as one."""
-    found: list[Write | IfCursor] = []
-    for s in block or ():
-        is_choice = isinstance(s, IfCursor) and tests_data(s.cond()) and reader.varies(s.cond())
-        if is_choice or isinstance(s, Write):
-            found.append(s)
-        elif isinstance(s, ForCursor | IfCursor):
-            found += _computations(s.body(), reader)
-            found += _computations(s.orelse(), reader) if isinstance(s, IfCursor) else []
-    return found
+    for s in block if isinstance(block, BlockCursor) else ():
+        match s:
+            case AssignCursor() | ReduceCursor():
+                yield s
+            case IfCursor() if tests_data(s.cond()) and reader.varies(s.cond()):
+                yield s
+            case IfCursor():
+                yield from _computations(s.body(), reader)
+                yield from _computations(s.orelse(), reader)
+            case ForCursor():
+                yield from _computations(s.body(), reader)
 
 
 def _lane_types(term: Term) -> list[str]:
@@ -139,7 +143,7 @@ class Lowering:
     def split_reductions(self) -> bool:
         """Give each lane its own accumulator for whatever every trip writes."""
         reduces, reader = False, self.trips()
-        for s in _computations(reader.loop.body(), reader):
+        for s in list(_computations(reader.loop.body(), reader)):
             s, reader = self.proc.forward(s), self.trips()
             if isinstance(s, IfCursor) or not (target := reader.access(s)).is_uniform:
                 continue
@@ -171,7 +175,7 @@ class Lowering:
                 bindings += self.selector.bindings(*reader.statement(s), tail)
             except Missing as missing:
                 written = Trips(original.forward(self.loop), self.lanes, ())
-                as_written = _computations(written.loop.body(), written)[position]
+                as_written = list(_computations(written.loop.body(), written))[position]
                 raise self.lacks(as_written, missing) from None
         exprs, memories = [e for e, _ in bindings], [memory for _, memory in bindings]
         self.proc = bind_operands(self.proc, self.loop, exprs, memories)
@@ -187,7 +191,7 @@ class Lowering:
 
     def divide(self, interleave: int) -> Loops:
         """Whole vectors `interleave` at a time, then one at a time, then one under a mask."""
-        main = remainder = tail = InvalidCursor()
+        main = remainder = tail = None
         lane_loops, group = [self.loop], None
         name = self.loop.name()
         if not self.is_one_vector:
@@ -212,25 +216,27 @@ class Lowering:
 
     def divided(
         self, loop: ForCursor, factor: int, inner: str, perfect: bool, tail: str
-    ) -> tuple[ForCursor, Cursor]:
+    ) -> tuple[ForCursor, Any]:
+        """The outer loop, and what follows it for the trips left over, if anything does."""
         names = [f"{self.loop.name()}o", inner]
         if perfect:
             self.proc = divide_loop(self.proc, loop, factor, names, perfect=True)
         else:
             self.proc = divide_loop(self.proc, loop, factor, names, tail=tail)
         outer = self.proc.forward(loop)
-        return outer, InvalidCursor() if perfect or tail == "guard" else outer.next()
+        return outer, None if perfect or tail == "guard" else outer.next()
 
     def interleave_reductions(self, main: ForCursor, group: ForCursor, parts: int) -> None:
         """Accumulators of their own let the vectors of one trip overlap in time."""
         reader = Lanes(group, self.lanes, self.registers)
-        accumulators: dict[Cursor, Write] = {}
+        accumulators: dict[Any, Write] = {}
         made = list(self.surroundings.block(self.proc))
         for s in statements(group.body()):
             if isinstance(s, Write) and not reader.is_local(s) and s.buffer() in made:
                 accumulators.setdefault(s.buffer(), s)
         for buffer, s in accumulators.items():
-            self.proc = split_reduction(self.proc, main, s, parts, buffer.mem(), by=group)
+            with suppress(SchedcError):  # one that is updated in several steps stays shared
+                self.proc = split_reduction(self.proc, main, s, parts, buffer.mem(), by=group)
 
     def replace_lane_loops(self) -> None:
         loops = [s for s in statements(self.surroundings.block(self.proc)) if _is_lane_loop(s)]
@@ -238,9 +244,13 @@ class Lowering:
             s, tail = loop.body()[0], ""
             if isinstance(s, IfCursor) and is_control(s.cond()):
                 s, tail = s.body()[0], "_zeroing" if s.orelse() else "_masked"
+            target, value = Lanes(loop, self.lanes, self.registers).statement(s)
             try:
-                self.replace(loop, *Lanes(loop, self.lanes, self.registers).statement(s), tail)
+                self.replace(loop, target, value, tail)
             except Missing as missing:
+                if any(term.place is Place.GROUPS for term in value.walk()):
+                    hint = "cut_loop at the start of a group, and vectorize the second part"
+                    raise refusal(s, "its groups may not start where vectors do", hint) from None
                 raise self.lacks(s, missing) from None
 
     def replace(self, loop: ForCursor, target: Term, value: Term, tail: str) -> None:
@@ -250,7 +260,7 @@ class Lowering:
         except (SchedulingError, UnificationError):
             strided = _strided(target), _strided(value)
             if strided == (target, value):
-                raise Missing(target, value, tail) from None
+                raise Missing(target, value) from None
             self.replace(loop, *strided, tail)  # a window's last dimension need not be dense
 
     def separate_registers(self) -> None:
@@ -259,12 +269,11 @@ class Lowering:
             if isinstance(s, ForCursor) and s.name() == "part":
                 self.proc = unroll_loop(self.proc, s)
         for s in statements(self.surroundings.block(self.proc)):
-            if isinstance(s, AllocCursor) and s.mem() is not DRAM and len(s.shape()) == 2:
-                with suppress(SchedcError):
-                    self.proc = unroll_buffer(self.proc, s, 0)
+            if isinstance(s, AllocCursor) and s.mem() in self.registers and len(s.shape()) > 1:
+                self.proc = unroll_buffer(self.proc, s, 0)
 
 
-def _is_lane_loop(s: StmtCursor) -> bool:
+def _is_lane_loop(s: StmtCursor) -> TypeGuard[ForCursor]:
     """Lockstep leaves every write of a vector in an innermost loop of its own."""
     if not isinstance(s, ForCursor):
         return False

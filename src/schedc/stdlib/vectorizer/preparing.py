@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from typing import Any, cast
 
 from schedc import ExoType, Procedure, SchedulingError
 from schedc.API_cursors import (
@@ -95,9 +96,9 @@ class Surroundings:
         self._in_else = isinstance(self._parent, IfCursor) and s not in self._parent.body()
 
     def block(self, proc: Procedure) -> BlockCursor:
-        holder = proc.forward(self._parent) if self._parent else proc
+        holder: Any = proc.forward(self._parent) if self._parent else proc
         block = holder.orelse() if self._in_else else holder.body()
-        return block[self._before : len(block) - self._after]
+        return cast(BlockCursor, block[self._before : len(block) - self._after])
 
 
 def is_guarded_vector(loop: ForCursor, lanes: int) -> bool:
@@ -129,7 +130,7 @@ def cut_at_tests(proc: Procedure, loop: ForCursor) -> tuple[Procedure, list[ForC
                 proc = eliminate_dead_code(proc, branch)
             return cut_at_tests(proc, loop)
     proc = cut_loop(proc, loop, _turning_point(loop, branch, test))
-    second = proc.forward(loop).next()
+    second = cast(ForCursor, proc.forward(loop).next())
     proc, earlier = cut_at_tests(proc, loop)
     proc, later = cut_at_tests(proc, second)
     return proc, earlier + later
@@ -137,11 +138,10 @@ def cut_at_tests(proc: Procedure, loop: ForCursor) -> tuple[Procedure, list[ForC
 
 def _test_on_variable(loop: ForCursor) -> tuple[IfCursor, BinaryOpCursor] | None:
     reader = Lanes(loop, 1, ())
-    for s in statements(loop.body()):
-        for test in subexpressions(s.cond()) if isinstance(s, IfCursor) else ():
-            compares = isinstance(test, BinaryOpCursor) and test.type() is ExoType.Bool
-            if compares and test.lhs().type().is_indexable() and reader.varies(test):
-                return s, test
+    for branch in (s for s in statements(loop.body()) if isinstance(s, IfCursor)):
+        for test in (e for e in subexpressions(branch.cond()) if isinstance(e, BinaryOpCursor)):
+            if test.type().is_bool() and test.lhs().type().is_indexable() and reader.varies(test):
+                return branch, test
     return None
 
 

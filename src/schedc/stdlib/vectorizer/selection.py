@@ -33,12 +33,13 @@ _LAYOUTS = {
 class Missing(Exception):
     """No instruction does this. The text completes "has no instruction ..."."""
 
-    def __init__(self, target: Term, value: Term, tail: str = "") -> None:
+    def __init__(self, target: Term, value: Term) -> None:
+        is_move = value.op in ("cast", "bitcast", "read")
         if value.op == "read" and value.place is not Place.REGISTER:
             need = f"to load `{value.text}` ({_layout(value)})"
-        elif target.text and target.place is not Place.REGISTER:
+        elif target.place is not Place.REGISTER and (is_move or target.place is not Place.MEMORY):
             need = f"to store `{target.text}` ({_layout(target)})"
-        elif value.op in ("cast", "bitcast", "read"):
+        elif is_move:
             source = (value.args or (value,))[0].type
             need = (
                 f"to {'bitcast' if value.op == 'bitcast' else 'convert'} {source} to {value.type}"
@@ -47,7 +48,7 @@ class Missing(Exception):
             need = f"to choose between {value.type} values by comparing {value.args[0].type}"
         else:
             need = f"for `{value.op}` on {value.type}"
-        super().__init__(need + (" under a mask" if tail else ""))
+        super().__init__(need)
 
 
 def _layout(access: Term) -> str:
@@ -77,7 +78,7 @@ class Selector:
         for instruction, fit in self._candidates(target, value, tail):
             if not fit.loose:
                 return instruction
-        raise Missing(target, value, tail)
+        raise Missing(target, value)
 
     def bindings(self, target: Term, value: Term, tail: str = "") -> list[Binding]:
         """The temporaries, inner first, after which each statement is one instruction."""
@@ -87,7 +88,7 @@ class Selector:
                 return [b for term, place in fit.loose for b in self._computed(term, place)]
             except Missing as missing:
                 failure = missing  # the last and smallest pattern names what is really missing
-        raise failure or Missing(target, value, tail)
+        raise failure or Missing(target, value)
 
     def _computed(self, term: Term, place: Place) -> list[Binding]:
         assert term.cursor is not None

@@ -9,12 +9,13 @@ from schedc import ExoType, Memory
 from schedc.API_cursors import (
     AssignCursor,
     BinaryOpCursor,
+    BlockCursor,
     CastCursor,
-    Cursor,
     ExprCursor,
     ExternFunctionCursor,
     ForCursor,
     IfCursor,
+    InvalidCursor,
     LiteralCursor,
     ReadCursor,
     ReduceCursor,
@@ -80,9 +81,9 @@ def subexpressions(e: ExprCursor) -> Iterator[ExprCursor]:
         yield from subexpressions(child)
 
 
-def statements(block: Cursor) -> Iterator[StmtCursor]:
+def statements(block: BlockCursor | InvalidCursor) -> Iterator[StmtCursor]:
     """Every statement in a block, outer first."""
-    for s in block.as_block() if block else ():  # type: ignore[attr-defined]
+    for s in block if isinstance(block, BlockCursor) else ():
         yield s
         if isinstance(s, ForCursor | IfCursor):
             yield from statements(s.body())
@@ -196,8 +197,9 @@ class Lanes:
     def statement(self, s: Write | IfCursor) -> tuple[Term, Term]:
         """What is written, and its new value. An `if` is a choice between two values."""
         if isinstance(s, IfCursor):
-            test = s.cond()
-            (target, then), (_, other) = (self.statement(b[0]) for b in (s.body(), s.orelse()))
+            test, orelse = s.cond(), s.orelse()
+            assert isinstance(test, BinaryOpCursor) and isinstance(orelse, BlockCursor)
+            (target, then), (_, other) = (self.statement(b[0]) for b in (s.body(), orelse))
             tested = [self.term(e) for e in children(test)]
             return target, Term(f"if {test.op()}", target.type, (*tested, then, other))
         target, value = self.access(s), self.term(s.rhs())

@@ -1,0 +1,132 @@
+"""The primitives that `vectorize` is built from, each by itself."""
+
+import textwrap
+
+import pytest
+
+from schedc import DRAM, SchedcError
+from schedc.libs.memories import DRAM_STACK
+from schedc.stdlib.scheduling import (
+    bind_operands,
+    flatten_branch,
+    hoist_invariants,
+    lockstep,
+    spell_out_conversions,
+    split_reduction,
+)
+from tests.support.comparison import assert_same, define
+from tests.vectorize.kernels import KERNELS
+from tests.vectorize.test_kernels import plain
+
+CLEAR = define("def clear(x: [f32][1]):\n    x[0] = 0.0")
+
+
+def loop(body, hi="n", signature="x: f32[n + 9], y: f32[n + 9], s: f32[n]"):
+    body = textwrap.indent(body, "  ")
+    return define(f"def f(n: size, {signature}):\n for i in seq(0, {hi}):\n{body}", clear=CLEAR)
+
+
+@pytest.mark.parametrize("narrow_to", [None, "ui8", "i8", "ui16", "i16"])
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "b[i] = (a[i] + b[i] + 1) / 2",
+        "b[i] += a[i] * 300 >> 3",
+        "w[i] = max(w[i] - 3, -70) << 2",
+        "w[i] = (w[i] * w[i] & 1023) / 7",
+        "w[i] = abs(i8(a[i])) + w[i] / -1",
+        "b[i] = min(i16(a[i]) - w[i], 255)",
+        "h[i] = fma(h[i], h[i], 0.1) / 3.0",
+        "h[i] += w[i] * 4099",
+        "w[i] = bitcast(i16, h[i])",
+    ],
+)
+def test_spelling_out_keeps_every_bit(statement, narrow_to):
+    p = loop(statement, signature="a: ui8[n], b: ui8[n], w: i16[n], h: f16[n]")
+    assert_same(p, spell_out_conversions(p, "for i in _: _", narrow_to), 2, rough=True, n=40)
+
+
+@pytest.mark.parametrize("name", [name for name in KERNELS if "if x" in KERNELS[name][1]])
+def test_flattening_keeps_every_bit(name):
+    p = q = plain(name)
+    for branch in reversed(p.find_all("if _: _")):
+        q = flatten_branch(q, branch)
+    assert_same(p, q, 2, rough=True, n=40)
+
+
+def test_flattening_tests_the_values_from_before_the_branch():
+    p = loop("if x[i] > 0.0:\n x[i] = -1.0\n y[i] = x[i]\nelse:\n y[i] = 2.0\n x[i] = y[i] + x[i]")
+    assert_same(p, flatten_branch(p, "if _: _"))
+
+
+@pytest.mark.parametrize(
+    "body, hoisted",
+    [
+        ("t: f32\nt = 1.0 / x[0]\ny[i] = t", True),
+        ("t: f32\nt = y[n]\ny[i] = t", True),
+        ("t: f32\nt = y[0] + 1.0\ny[i] = t", False),
+        ("t: f32\nt = x[0]\nt += x[i]\ny[i] = t", False),
+        ("if n > 3:\n t: f32\n t = s[3]\n y[i] = t", False),
+    ],
+)
+def test_only_safe_invariants_are_hoisted(body, hoisted):
+    p = loop(body)
+    q = hoist_invariants(p, "i")
+    assert (len(q.body()) > 1) == hoisted
+    assert_same(p, q)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "t: f32\nt = x[i + 1]\nx[i] = t",
+        "x[i + 1] = y[i]\ny[i] = x[i]",
+        "t: f32\nt = s[0]\nfor k in seq(0, 2):\n y[i] += t * x[i + k]",
+        "y[0] = x[i]",
+    ],
+)
+def test_lockstep_keeps_the_meaning(body):
+    p = loop(body, hi="min(n, 4)")
+    assert_same(p, lockstep(p, "i", 4))
+
+
+def test_split_reduction_over_a_varying_target():
+    p = loop("for k in seq(0, 3):\n y[k] = max(y[k], x[i + k])")
+    assert_same(p, split_reduction(p, "i", "y[_] = _", 2, DRAM_STACK))
+
+
+def side_by_side(p):
+    return lockstep(p, "i", 4)
+
+
+def split(p):
+    return split_reduction(p, "i", p.find("_ += _") if "+=" in str(p) else "_ = _", 2)
+
+
+def flatten(p):
+    return flatten_branch(p, "if _: _")
+
+
+@pytest.mark.parametrize(
+    "body, hi, rewrite, words",
+    [
+        ("y[i] = x[i]", "n", side_by_side, "from 1 to 4 trips"),
+        ("y[i] = s[n - 2]", "min(n - 1, 4)", side_by_side, "from 1 to 4 trips"),
+        ("y[i] = x[i]\nx[i + 1] = y[i]", "4", side_by_side, "side by side"),
+        ("for k in seq(0, 2):\n x[i + k] = x[i + k] * 2.0 + y[i]", "4", side_by_side, "side by"),
+        ("w = x[i:i + 1]\ny[i] = w[0]", "4", side_by_side, "several lanes"),
+        ("t: f32[1]\nclear(t)\ny[i] = t[0]", "4", side_by_side, "several lanes"),
+        ("t: f32[2, 2]\nif stride(t, 0) == 2: y[i] = 0.0", "4", side_by_side, "stride"),
+        ("y[0] = x[i]", "n", split, "not a reduction"),
+        ("y[0] += y[i]", "n", split, "nothing else"),
+        ("if n > 3: s[3] += x[i]", "n", split, "stays within"),
+        ("t: f32\nt = 0.0\nt += x[i]", "n", split, "declared within"),
+        ("if i < n - 1: s[i + 1] = 0.0", "n", flatten, "not a test on data"),
+        ("if x[i] > 0.0: clear(y[i:i + 1])", "n", flatten, "not taken"),
+        ("y[i] = 0.1 * x[i]", "n", lambda p: bind_operands(p, "i", ["0.1"], [DRAM]), "precision"),
+        ("t: R\nt = x[i]", "n", lambda p: spell_out_conversions(p, p.body()), "set_precision"),
+    ],
+)
+def test_refusals(body, hi, rewrite, words):
+    with pytest.raises(SchedcError, match=words):
+        rewrite(loop(body, hi))
