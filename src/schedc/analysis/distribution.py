@@ -1,8 +1,8 @@
 """Whether `for i: A; B` equals `for i: A` and then `for i: B`. Fission and fusion both ask it.
 
-It does if no trip's B conflicts with a later trip's A. Three kinds of conflict do no harm: A only
-repeats what it did on the first trip, A only loads what B has just stored, or nothing but the last
-trip's B leaves a trace.
+It does if no trip's B conflicts with a later trip's A. Four kinds of conflict do no harm: A only
+repeats what it did on the first trip, A only loads what B has just stored, nothing but the last
+trip's B leaves a trace, or A is a tile that recomputes the end of the tile before.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ from schedc.analysis.dependence import find_conflict, require_no_conflict
 from schedc.analysis.effects import Access, Effects, Kind
 from schedc.analysis.flow import find_exposed_read
 from schedc.analysis.instances import Instance, same_cell
+from schedc.analysis.recomputation import only_recomputes
 from schedc.arith.terms import Formula, all_of, for_all, less, mentions, negate
 from schedc.ir.binding import declared_symbols, free_symbols
 from schedc.ir.hints import solid, without_noops
@@ -46,6 +47,8 @@ def require_distributable(context: Context, loop: For, position: int, message: s
         return
     inside = context.inside(loop)
     if _only_last_trip_counts(inside, loop, position) or _only_reloads(inside, loop, position):
+        return
+    if only_recomputes(context, loop, position):
         return
     require_no_conflict(
         effects.under(second),
