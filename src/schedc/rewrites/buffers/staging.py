@@ -79,8 +79,8 @@ def stage_mem(
     """Run a block on a copy of a window: allocate it, load it, run the block, and store it back.
 
     Each access must lie wholly inside the window or wholly outside it. There is no load if the
-    block only writes, and is sure to write all of it, and no store if it only reads. Where the
-    window may overhang the buffer, the copying is guarded. Hints keep naming the original.
+    block is sure to write each element before any read of it, and no store if it only reads. Where
+    the window may overhang the buffer, the copying is guarded. Hints keep naming the original.
 
     With `accum` the block may only reduce into the window, by one of `+=`, `max` and `min`. The
     copy then starts as `0.0`, or as the least or greatest value, and is reduced into the original
@@ -120,7 +120,8 @@ def stage_mem(
         reduction = min(kinds, key=lambda kind: kind.name)
         before, after = copier.reset(reduction), copier.combine(reduction)
     else:
-        before = () if kinds == {Kind.WRITE} and stage.is_overwritten() else copier.load()
+        starts_afresh = Kind.WRITE in kinds and not find_exposed_read(effects.on(alloc.name))
+        before = () if starts_afresh and stage.is_overwritten() else copier.load()
         after = copier.store() if writes else ()
     later = rewrite_uses(context.after_all(stage.block), stage.later, stage.moved, stage.redirected)
     stmts = (alloc, *before, *block.stmts, *after, *later.stmts)
