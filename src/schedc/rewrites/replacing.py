@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace as rebuilt
 from textwrap import indent
 from typing import Any
@@ -16,7 +17,7 @@ from schedc.handles.upkeep import as_refusal
 from schedc.ir import build
 from schedc.ir.hints import is_noop, solid
 from schedc.ir.node import Sym
-from schedc.ir.nodes import Call, Expr, Proc, Stride, WindowStmt
+from schedc.ir.nodes import Call, Const, Expr, Op, Proc, Stride, Var, WindowStmt
 from schedc.ir.paths import Region, splice
 from schedc.ir.printing import expr_text, stmts_text
 from schedc.ir.scalars import Scalar
@@ -45,6 +46,8 @@ def replace(
     only be provably equal. Statements beyond the callee's length stay. Precision and memory are
     checked when C is emitted. A hint inside a replaced loop moves before the call, as of the
     loop's first trip. A failure shows both sides in full, unless `quiet`.
+
+    A lane count that would pass the callee's limit, as `n - 8 * i` may, is passed as a `min`.
 
     In place of a procedure, `subproc` may be an object such as `debug_print`, whose method
     `instruction_for(block)` makes one to suit the block.
@@ -75,6 +78,7 @@ def replace(
             theirs, ours = (indent(stmts_text(body), "    ") for body in (callee.body, stmts))
             error.hint = f"`{callee.name}` is\n{theirs}\nand the block is\n{ours}"
         raise
+    call = _clamped(context, stmts, call)
     assumed = _unit_strides_to_assume(proc._ir, context, call)
     for assertion in assumed:
         context = context.assuming(assertion)
@@ -109,6 +113,20 @@ def _leading(stmts: Block, callee: Proc) -> Block:
     if not wanted:
         return stmts[: len(callee.body)]
     return stmts if len(have) <= wanted else stmts[: stmts.index(have[wanted - 1]) + 1]
+
+
+def _clamped(context: Context, stmts: Block, call: Call) -> Call:
+    """A count that may pass the callee's `assert count <= c` is cut to `c`, if that fits too."""
+    args = dict(zip([param.name for param in call.callee.params], call.args))
+    for assertion in call.callee.asserts:
+        match assertion:
+            case Op("<=", (Var(count), Const() as limit)):
+                if not context.proves(build.op("<=", args[count], limit)):
+                    args[count] = build.op("min", args[count], limit)
+    if any(new is not old for new, old in zip(args.values(), call.args)):
+        with suppress(UnificationError):
+            return fit(context, stmts, call.callee, tuple(args.values())).call
+    return call
 
 
 def _unit_strides_to_assume(proc: Proc, context: Context, call: Call) -> list[Expr]:
