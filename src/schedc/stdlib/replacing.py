@@ -113,6 +113,21 @@ def _replace_each(
     return proc
 
 
+def replace_in_source_order(proc: Procedure, subprocs: Sequence[Procedure]) -> Procedure:
+    """At each statement, outer first, replace by the first procedure that fits."""
+    index = _Index(proc)
+    fitting: dict[StmtCursor, list[tuple[BlockCursor, Procedure]]] = {}
+    for subproc in subprocs:
+        for block in index.candidates(_body_sketches(subproc), mem_aware=True):
+            fitting.setdefault(block[0], []).append((block, subproc))
+    for stmt in _statements(proc.body()):
+        results = (
+            _replaced(proc, block, subproc, True) for block, subproc in fitting.get(stmt, ())
+        )
+        proc = next(filter(None, results), proc)
+    return proc
+
+
 def _replaced(
     proc: Procedure, block: BlockCursor, subproc: Procedure, mem_aware: bool
 ) -> Procedure | None:

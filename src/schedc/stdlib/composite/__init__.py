@@ -1,0 +1,1 @@
+"""Schedules of many steps. `schedc.stdlib.stdlib` gathers them."""

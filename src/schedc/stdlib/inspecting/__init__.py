@@ -1,0 +1,1 @@
+"""Questions about procedures. `schedc.stdlib.inspection` gathers them."""

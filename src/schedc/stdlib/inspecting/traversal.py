@@ -1,0 +1,155 @@
+"""Walking over statements and expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from schedc import Procedure
+from schedc.API_cursors import (
+    AllocCursor,
+    ArgCursor,
+    AssignConfigCursor,
+    AssignCursor,
+    BinaryOpCursor,
+    BlockCursor,
+    CallCursor,
+    CastCursor,
+    Cursor,
+    ExprListCursor,
+    ExternFunctionCursor,
+    ForCursor,
+    IfCursor,
+    InvalidCursor,
+    PassCursor,
+    RangeCursor,
+    ReadCursor,
+    ReduceCursor,
+    StmtCursor,
+    UnaryMinusCursor,
+    WindowExprCursor,
+    WindowStmtCursor,
+)
+from schedc.stdlib.arguments import WHOLE, block_in, cursor_in
+
+__all__ = ["get_children", "lrn", "lrn_stmts", "nlr", "nlr_stmts", "nrl", "rln"]
+
+Access = ReadCursor | WindowExprCursor | AssignCursor | ReduceCursor
+
+
+def inner_stmts(cursor: Cursor) -> list[StmtCursor]:
+    """The statements directly in a loop, or in either branch of an if."""
+    orelse = cursor.orelse() if isinstance(cursor, IfCursor) else None
+    body = list(cursor.body()) if isinstance(cursor, ForCursor | IfCursor) else []
+    return [*body, *orelse] if isinstance(orelse, BlockCursor) else body
+
+
+def solid(stmts: Iterable[StmtCursor]) -> list[StmtCursor]:
+    """Those that are not no-ops."""
+    return [s for s in stmts if not s.is_noop()]
+
+
+def children(cursor: Cursor) -> list[Cursor]:
+    match cursor:
+        case BlockCursor() | ExprListCursor():
+            return list(cursor)
+        case ForCursor():
+            return [cursor.lo(), cursor.hi(), *cursor.body()]
+        case IfCursor():
+            return [cursor.cond(), *inner_stmts(cursor)]
+        case AssignCursor() | ReduceCursor():
+            return [*cursor.idx(), cursor.rhs()]
+        case AssignConfigCursor():
+            return [cursor.rhs()]
+        case AllocCursor() | ArgCursor() if cursor.is_tensor():
+            return list(cursor.shape())
+        case CallCursor() | PassCursor() | ExternFunctionCursor():
+            return list(cursor.args())
+        case WindowStmtCursor():
+            return [cursor.winexpr()]
+        case ReadCursor():
+            return list(cursor.idx())
+        case WindowExprCursor():
+            return [e for dim in cursor.idx() for e in (dim if isinstance(dim, tuple) else [dim])]
+        case BinaryOpCursor():
+            return [cursor.lhs(), cursor.rhs()]
+        case RangeCursor():
+            return [cursor.lo(), cursor.hi()]
+        case UnaryMinusCursor() | CastCursor():
+            return [cursor.arg()]
+    return []
+
+
+def walk(cursor: Cursor, node_first: bool = True, lr: bool = True) -> Iterator[Cursor]:
+    if node_first:
+        yield cursor
+    for child in children(cursor)[:: 1 if lr else -1]:
+        yield from walk(child, node_first, lr)
+    if not node_first:
+        yield cursor
+
+
+def walk_stmts(stmts: Iterable[StmtCursor], node_first: bool = True) -> Iterator[StmtCursor]:
+    for stmt in stmts:
+        if node_first:
+            yield stmt
+        yield from walk_stmts(inner_stmts(stmt), node_first)
+        if not node_first:
+            yield stmt
+
+
+def accesses(cursor: Cursor) -> Iterator[Access]:
+    """The uses of buffers, each after its operands. A no-op uses nothing."""
+    if isinstance(cursor, StmtCursor) and cursor.is_noop():
+        return
+    for child in children(cursor):
+        yield from accesses(child)
+    if isinstance(cursor, Access) and cursor.type().is_numeric():
+        yield cursor
+
+
+def uses_variable(cursor: Cursor, loop: ForCursor) -> bool:
+    """Whether the code, no-ops aside, reads the loop's variable."""
+    if isinstance(cursor, StmtCursor) and cursor.is_noop():
+        return False
+    if isinstance(cursor, ReadCursor) and cursor.name() == loop.name():
+        return cursor.declaration() == loop
+    return any(uses_variable(child, loop) for child in children(cursor))
+
+
+def _start(proc: Procedure, cursor: Cursor) -> Cursor:
+    return block_in(proc, cursor) if isinstance(cursor, InvalidCursor) else cursor_in(proc, cursor)
+
+
+def get_children(proc: Procedure, cursor: Cursor = WHOLE, lr: bool = True) -> Iterator[Cursor]:
+    """The expressions and statements directly in it, left to right or right to left."""
+    return iter(children(_start(proc, cursor))[:: 1 if lr else -1])
+
+
+def nlr(proc: Procedure, cursor: Cursor = WHOLE) -> Iterator[Cursor]:
+    """Each node, then its children from the left."""
+    return walk(_start(proc, cursor))
+
+
+def lrn(proc: Procedure, cursor: Cursor = WHOLE) -> Iterator[Cursor]:
+    """Each node after its children, from the left."""
+    return walk(_start(proc, cursor), node_first=False)
+
+
+def nrl(proc: Procedure, cursor: Cursor = WHOLE) -> Iterator[Cursor]:
+    """Each node, then its children from the right."""
+    return walk(_start(proc, cursor), lr=False)
+
+
+def rln(proc: Procedure, cursor: Cursor = WHOLE) -> Iterator[Cursor]:
+    """Each node after its children, from the right."""
+    return walk(_start(proc, cursor), node_first=False, lr=False)
+
+
+def nlr_stmts(proc: Procedure, block: Cursor = WHOLE) -> Iterator[StmtCursor]:
+    """The statements in source order, outer before inner."""
+    return walk_stmts(block_in(proc, block))
+
+
+def lrn_stmts(proc: Procedure, block: Cursor = WHOLE) -> Iterator[StmtCursor]:
+    """The statements in source order, inner before outer."""
+    return walk_stmts(block_in(proc, block), node_first=False)
