@@ -9,7 +9,7 @@ from types import FrameType, FunctionType
 from typing import Any, overload
 
 from schedc.analysis.checks import check_proc
-from schedc.errors import ParseError, SchedcTypeError
+from schedc.errors import ParseError, SchedcTypeError, SchedcValueError
 from schedc.handles.procedure import Procedure
 from schedc.ir.config import Config
 from schedc.ir.node import InstrInfo
@@ -26,14 +26,21 @@ def proc(f: Callable[..., Any]) -> Procedure:
 
 
 def instr(
-    c_instr: str, c_global: str = "", *, requires: Iterable[str] = (), reads_operands: bool = False
+    c_instr: str,
+    c_global: str = "",
+    *,
+    requires: Iterable[str] = (),
+    reads_operands: bool = False,
+    scope: str | None = None,
 ) -> Callable[[Callable[..., Any]], Procedure]:
     """Like `proc`, for an instruction: the body is its meaning, and a call emits `c_instr`.
 
     `c_global` is emitted once, at file level. `requires` names the target features that the C
     needs. `reads_operands` is for a no-op whose C loads its operands, which must then be in bounds.
+    On a GPU, `scope` names the threads that run it together: `"block"`, `"warp"`, or for `"team"`
+    those that its operands name. A no-op with a scope is a barrier for them.
     """
-    info = instr_info(c_instr, c_global, requires, reads_operands)
+    info = instr_info(c_instr, c_global, requires, reads_operands, scope)
     return lambda f: _define(f, sys._getframe(1), info)
 
 
@@ -53,17 +60,18 @@ def instr_from_source(
     names: Mapping[str, Any] | None = None,
     requires: Iterable[str] = (),
     reads_operands: bool = False,
+    scope: str | None = None,
 ) -> Procedure:
     """`instr` on the text of one `def`, for libraries that are made from tables.
 
     The text is parsed and checked on first use, with the values that its names have now.
     """
-    info = instr_info(c_instr, c_global, requires, reads_operands)
-    scope = snapshot(_scope_for(text, names, sys._getframe(1)), text)
+    info = instr_info(c_instr, c_global, requires, reads_operands, scope)
+    captured = snapshot(_scope_for(text, names, sys._getframe(1)), text)
     header = _DEF_NAME.search(text)
     if header is None:
         raise ParseError("the text of an instruction must hold one `def`")
-    return Procedure._lazy(header[1], text, lambda: _checked(parse_source(text, scope, info)))
+    return Procedure._lazy(header[1], text, lambda: _checked(parse_source(text, captured, info)))
 
 
 @overload
@@ -88,7 +96,11 @@ def config(
 
 
 def instr_info(
-    c_instr: str, c_global: str, requires: Iterable[str] = (), reads_operands: bool = False
+    c_instr: str,
+    c_global: str,
+    requires: Iterable[str] = (),
+    reads_operands: bool = False,
+    scope: str | None = None,
 ) -> InstrInfo:
     """The C side of an instruction, from a user's arguments."""
     if not isinstance(c_instr, str):
@@ -100,7 +112,9 @@ def instr_info(
     features = tuple(requires) if is_list else (requires,)
     for feature in features:
         _check_kind("requires", feature, str)
-    return InstrInfo(c_instr, c_global, tuple(map(str, features)), reads_operands)
+    if scope not in (None, "block", "warp", "team"):
+        raise SchedcValueError(f'`scope` must be "block", "warp" or "team", not {scope!r}')
+    return InstrInfo(c_instr, c_global, tuple(map(str, features)), reads_operands, scope)
 
 
 def _check_kind(name: str, value: object, kind: type) -> None:

@@ -50,6 +50,7 @@ class InstrInfo:
     c_global: str = ""
     requires: tuple[str, ...] = ()  # the target features that its C needs, such as "avx2"
     reads_operands: bool = False  # a no-op whose C loads its operands, so they must be in bounds
+    scope: str | None = None  # on a GPU, the threads that run it together: block, warp or team
 
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
