@@ -73,10 +73,11 @@ class Function:
     name: str
     parameters: Sequence[Parameter]
     body: Sequence[Stmt] = ()
-    specifiers: str = ""  # what stands before `void`
+    specifiers: str = ""  # what stands before the result's type
+    result: str = "void"
 
     def head(self) -> str:
-        opening = f"{self.specifiers} void {self.name}(".lstrip()
+        opening = f"{self.specifiers} {self.result} {self.name}(".lstrip()
         parameters = [str(p) for p in self.parameters]
         line = f"{opening}{', '.join(parameters)})"
         if len(line) <= WIDTH - 2:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar
 
-from schedc.errors import SchedcTypeError
+from schedc.errors import HardwareLoopError, SchedcTypeError
 from schedc.ir.memory import MemoryClass
 from schedc.ir.node import LoopMode
 from schedc.ir.nodes import For, Proc
@@ -14,6 +14,8 @@ from schedc.ir.scalars import Scalar
 if TYPE_CHECKING:
     from schedc.backend import cstmt
     from schedc.backend.frame import Frame
+    from schedc.backend.hardware_loops.rules import HardwareLoops
+    from schedc.backend.library import Library
     from schedc.backend.loops import BlockEmitter
     from schedc.backend.scalar import Form
 
@@ -39,6 +41,13 @@ class Dialect:
     includes: ClassVar[tuple[str, ...]] = ("stdalign.h", "stddef.h", "stdio.h", "stdlib.h")
     # Data operators that the target spells its own way, by name and operand type.
     operator_forms: ClassVar[Mapping[tuple[str, Scalar], Form]] = {}
+    hardware_loops: ClassVar[HardwareLoops | None] = None
+
+    def library_type(self) -> type[Library]:
+        """What makes functions of procedures."""
+        from schedc.backend.library import Library  # which itself needs a Dialect
+
+        return Library
 
     def preamble(self) -> str:
         """What a source file starts with, before any #include."""
@@ -67,8 +76,12 @@ class Dialect:
 
         if loop.mode is LoopMode.PAR:
             return openmp_loop(frame, loop, emit_block)
-        raise SchedcTypeError(
+        if loop.mode is LoopMode.HARDWARE and self.hardware_loops:
+            from schedc.backend.hardware_loops.emission import hardware_loop
+
+            return hardware_loop(self.hardware_loops, frame, loop, emit_block)
+        raise (HardwareLoopError if loop.mode is LoopMode.HARDWARE else SchedcTypeError)(
             f"this target has no `{loop.mode.value}` loops",
             at=loop,
-            hint="emit for a target that has them, or leave the loop as `seq`",
+            hint="pass a `target=` that has them, or leave the loop as `seq`",
         )

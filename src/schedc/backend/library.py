@@ -40,7 +40,7 @@ def emit_library(
     procs: Iterable[Proc], header_name: str, dialect: Dialect = HOSTED_C
 ) -> tuple[str, str]:
     """The source and the header. The procedures are exported, and their callees are static."""
-    library = Library(procs, header.stem_of(header_name), dialect)
+    library = dialect.library_type()(procs, header.stem_of(header_name), dialect)
     return library.source(header_name), library.header()
 
 
@@ -79,7 +79,7 @@ def _library_of_one(proc: Proc, dialect: Dialect) -> Library:
     """An instruction becomes a function whose body is its template."""
     if proc.instr is not None:
         proc = replace(proc, name=f"{proc.name}_instr", body=(forwarding_call(proc),), instr=None)
-    return Library([proc], "c_code_str", dialect, with_checks=False)
+    return dialect.library_type()([proc], "c_code_str", dialect, with_checks=False)
 
 
 class Library:
