@@ -10,6 +10,7 @@ from schedc.arith.solver import Verdict
 from schedc.arith.terms import (
     Affine,
     Atom,
+    Choice,
     Formula,
     IsZero,
     Junction,
@@ -21,6 +22,7 @@ from schedc.arith.terms import (
     atoms,
     conjuncts,
     for_all,
+    less,
     mentions,
     negate,
     substitute_formula,
@@ -28,6 +30,7 @@ from schedc.arith.terms import (
 from schedc.ir.node import Sym
 
 _ELIMINATION_STEPS = 48
+_CHOICES = 4  # each doubles the work
 _INSTANCES = 256
 
 
@@ -85,6 +88,7 @@ class Facts:
             return term.constant
         linear = term.linear
         if linear not in self._least:
+            self._least[linear] = None  # what a search that comes back to this term will find
             found = islice(self._lower_bounds(linear, 1), _ELIMINATION_STEPS)
             self._least[linear] = max((bound for bound in found if bound is not None), default=None)
         least = self._least[linear]
@@ -110,6 +114,12 @@ class Facts:
             if (weight := bound.terms[atom]) * coefficient > 0:
                 rest = (term * abs(weight)).plus(bound, -abs(coefficient))
                 yield from self._lower_bounds(rest, scale * abs(weight))
+        if isinstance(atom, Choice) and sum(isinstance(a, Choice) for a in term.terms) <= _CHOICES:
+            # It is one value or the other, so the worse of their bounds holds.
+            rest = term.plus(Affine.of(atom), -coefficient)
+            cases = [self.least(rest.plus(v, coefficient)) for v in (atom.then, atom.otherwise)]
+            if cases[0] is not None and cases[1] is not None:
+                yield -(-min(cases[0], cases[1]) // scale)
 
     def _rank(self, atom: Atom, ranks: dict[Atom, int]) -> tuple[int, int]:
         """Later variables go first, and a compound atom goes just before the latest inside it."""
@@ -159,6 +169,11 @@ def _own_bounds(atom: Atom) -> list[Affine]:
     if isinstance(atom, Quotient):
         remainder = atom.numerator.plus(term, -atom.divisor)
         return [remainder, -remainder + (atom.divisor - 1)]
+    if isinstance(atom, Choice):
+        a, b = atom.otherwise, atom.then
+        if atom.condition == less(b, a):  # a minimum
+            return [a - term, b - term]
+        return [term - a, term - b] if atom.condition == less(a, b) else []
     bounds = []
     if isinstance(atom, Lookup) and atom.least is not None:
         bounds.append(term - atom.least)
