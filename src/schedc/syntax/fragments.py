@@ -24,6 +24,7 @@ from schedc.ir.traverse import reachable_procs, walk_expr, walk_exprs, walk_stmt
 from schedc.syntax.assertions import assertion
 from schedc.syntax.expressions import Elaborator
 from schedc.syntax.python_scope import caller_values
+from schedc.syntax.functions import BUILTIN_FUNCTIONS
 from schedc.syntax.scope import QuotedExpr, Scope
 from schedc.syntax.source import Source
 from schedc.syntax.strings import parse_string
@@ -147,7 +148,11 @@ class _Globals(Mapping[str, Config | Extern]):
         if name in self.given:
             return self.given[name]
         found = (value for value in caller_values(name) if isinstance(value, Config | Extern))
-        return next(found, None) or _mentioned(self.proc)[name]
+        if value := next(found, None):
+            return value
+        if name in BUILTIN_FUNCTIONS:  # spares a search of the whole procedure for each `min`
+            raise KeyError(name)
+        return _mentioned(self.proc)[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter({**self.given, **_mentioned(self.proc)})
