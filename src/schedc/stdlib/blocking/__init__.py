@@ -1,0 +1,19 @@
+"""Blocking for caches and registers, and overlapping the trips of a loop."""
+
+from schedc.stdlib.blocking.packing import Packed, pack
+from schedc.stdlib.blocking.pipelining import Pipelined, software_pipeline
+from schedc.stdlib.blocking.registers import RegisterBlocked, register_block
+from schedc.stdlib.blocking.tiling import Blocked, Strip, block_loops, strip_mine
+
+__all__ = [
+    "Blocked",
+    "Packed",
+    "Pipelined",
+    "RegisterBlocked",
+    "Strip",
+    "block_loops",
+    "pack",
+    "register_block",
+    "software_pipeline",
+    "strip_mine",
+]

@@ -1,0 +1,183 @@
+"""Register blocking: a tile of results stays in vector registers while it is summed."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from schedc import Procedure, SchedulingError
+from schedc.API_cursors import AllocCursor, ForCursor, ReduceCursor, StmtCursor
+from schedc.API_scheduling import (
+    FormattedExprStr,
+    divide_dim,
+    divide_loop,
+    lift_scope,
+    rewrite_expr,
+    set_memory,
+    simplify,
+    specialize,
+    unroll_buffer,
+    unroll_loop,
+)
+from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
+from schedc.stdlib.blocking.packing import Packed, stage
+from schedc.stdlib.blocking.tiling import (
+    drop_dead_copy,
+    inner_loop,
+    innermost,
+    next_loop,
+    strip_mine,
+    trips,
+)
+from schedc.stdlib.expression_text import substituted
+from schedc.stdlib.inspecting.traversal import inner_stmts, solid, walk_stmts
+from schedc.stdlib.prefetch import insert_prefetch
+from schedc.stdlib.vectorize import vectorize
+
+if TYPE_CHECKING:
+    from schedc.platforms import Platform
+
+
+class RegisterBlocked(NamedTuple):
+    strips: ForCursor  # over the strips of rows
+    reductions: list[ForCursor]  # the summing loop of each shape of tile, the full one first
+
+
+@library_op
+def register_block(
+    proc: Procedure,
+    nest: ForCursor | str,
+    platform: Platform,
+    rows: int,
+    vectors: int,
+    *,
+    prefetch: bool = False,
+) -> tuple[Procedure, RegisterBlocked]:
+    """Sum `rows` by `vectors` vectors of results at a time, all in registers.
+
+    `nest` is three perfectly nested loops round one `+=`: over the target's rows, over its
+    columns, and over what is summed. Each edge gets tiles of its own shape, so any size works.
+    With `prefetch`, a tile's place in the target is fetched while the tile is summed.
+    """
+    row = loop_in(proc, nest)
+    expect_count(rows, "rows")
+    expect_count(vectors, "vectors")
+    expect(prefetch, bool, "True or False for `prefetch`")
+    column, summed, update = _nest_below(row)
+    proc, strip = strip_mine(proc, row, rows)
+    proc = lift_scope(lift_scope(proc, column), summed)
+    proc, tiles = _column_tiles(proc, column, platform.vector_width(update.type()), vectors)
+    for tile in tiles:
+        proc = _vector_tile(proc, tile, update, platform, prefetch and tile is tiles[0])
+    if strip.inner.hi().constant() is None:
+        proc = _with_constant_height(proc, strip.outer, strip.inner, rows)
+    if not platform.register_arrays:
+        proc = _with_separate_registers(proc, strip.outer)
+    strips = proc.forward(strip.outer)
+    return proc, RegisterBlocked(strips, strips.find(f"for {summed.name()} in _: _", many=True))
+
+
+def _nest_below(row: ForCursor) -> tuple[ForCursor, ForCursor, ReduceCursor]:
+    levels: list[StmtCursor] = [row]
+    while isinstance(last := levels[-1], ForCursor) and len(body := solid(last.body())) == 1:
+        levels += body
+    match levels:
+        case [_, ForCursor() as column, ForCursor() as summed, ReduceCursor() as update]:
+            return column, summed, update
+    raise SchedulingError(
+        f"loop `{row.name()}` is not three perfectly nested loops round one `+=`",
+        at=row.span(),
+        hint="fission the other statements out, and order the loops: rows, columns, sum",
+    )
+
+
+def _column_tiles(
+    proc: Procedure, loop: ForCursor, lanes: int, vectors: int
+) -> tuple[Procedure, list[ForCursor]]:
+    """Cut the columns into full tiles, then ever narrower ones, then less than a vector."""
+    names, tiles = [f"{loop.name()}o", f"{loop.name()}i"], []
+    while vectors:
+        loop, width = proc.forward(loop), vectors * lanes
+        if loop.proves(f"({trips(loop)}) % {width} == 0"):
+            proc = divide_loop(proc, loop, width, names, perfect=True)
+            loop = inner_loop(proc.forward(loop))
+            break
+        if vectors == 1 or not loop.proves(f"{trips(loop)} < {width}"):
+            tail = "cut" if vectors > 1 else "cut_and_guard"
+            proc = divide_loop(proc, loop, width, names, tail=tail)
+            whole = proc.forward(loop)
+            tiles.append(whole.body()[0])
+            loop = next_loop(whole) if vectors > 1 else inner_loop(whole.next())
+        vectors //= 2
+    return proc, [*tiles, proc.forward(loop)]
+
+
+def _vector_tile(
+    proc: Procedure, columns: ForCursor, update: ReduceCursor, platform: Platform, prefetch: bool
+) -> Procedure:
+    """From `columns: summed: rows` to `summed: rows: vectors`, between a clear and a store."""
+    kind = platform.registers(update.type())
+    summed = inner_loop(proc.forward(columns))
+    proc = lift_scope(lift_scope(proc, summed), inner_loop(summed))
+    proc, packed = stage(proc, summed.as_block(), update.name(), "sums", kind.lanes, accum=True)
+    loops = [innermost(packed.load), proc.forward(columns), innermost(packed.store)]
+    if prefetch:
+        proc = _prefetch_target(proc, packed, platform)
+    proc = divide_dim(proc, packed.alloc, len(packed.alloc.shape()) - 1, kind.lanes)
+    proc = set_memory(proc, packed.alloc, kind.memory)
+    lane_loops = []
+    for loop in loops:
+        if (loop.hi().constant() or 0) >= kind.lanes:
+            proc = divide_loop(proc, loop, kind.lanes, ["vector", "lane"], perfect=True)
+            lane_loops.append(proc.forward(loop).body()[0])
+        else:  # less than one vector
+            proc = divide_loop(proc, loop, kind.lanes, ["vector", "lane"], tail="guard")
+            proc = unroll_loop(rewrite_expr(proc, proc.forward(loop).hi(), 1), loop)
+            lane_loops.append(inner_loop(proc.forward(loop.parent())))
+    proc = simplify(proc)
+    for loop in lane_loops:
+        proc = vectorize(proc, loop, platform)
+    return proc
+
+
+def _prefetch_target(proc: Procedure, packed: Packed, platform: Platform) -> Procedure:
+    """While a row of sums is cleared, ask for the lines that it will be added to."""
+    clear, columns = innermost(packed.load), innermost(packed.store)
+    store, width = columns.body()[0], columns.hi().constant()
+    per_line = platform.cache_line * 8 // store.type().bits()
+    # Each line is named by its last element, since the tile before has the one that they share.
+    for column in range(width - 1, -1, -per_line) if width else ():
+        indices = [substituted(str(i), {columns.name(): str(column)}) for i in store.idx()]
+        place = f"{store.name()}[{', '.join(indices)}]"
+        proc = insert_prefetch(proc, clear.before(), place, 3, platform.prefetch)
+    return proc
+
+
+def _with_constant_height(
+    proc: Procedure, strips: ForCursor, rows: ForCursor, most: int
+) -> Procedure:
+    """Registers cannot be indexed at run time, so each height of strip gets its own code."""
+    height = proc.forward(rows).hi()
+    tests = [FormattedExprStr(f"_ == {count}", height) for count in range(most, 0, -1)]
+    proc = simplify(specialize(proc, proc.forward(strips).body(), tests))
+    last = proc.forward(strips).body()[0]
+    for _ in tests[1:]:
+        last = last.orelse()[0]
+    return drop_dead_copy(proc, last)
+
+
+def _with_separate_registers(proc: Procedure, strips: ForCursor) -> Procedure:
+    """For a target whose vector types cannot form arrays."""
+    for alloc in proc.forward(strips).find("sums: _", many=True):
+        clear, summed, store = solid(proc.forward(alloc).expand(0))[1:4]
+        for s in walk_stmts([clear, *inner_stmts(summed), store], node_first=False):
+            if isinstance(s, ForCursor):
+                proc = unroll_loop(proc, s)
+    proc = simplify(proc)
+    while arrays := [
+        s
+        for s in walk_stmts(proc.forward(strips).body())
+        if isinstance(s, AllocCursor) and s.name().startswith("sums") and len(s.shape()) > 1
+    ]:
+        for alloc in arrays:
+            proc = unroll_buffer(proc, alloc, 0)
+    return proc
