@@ -1,0 +1,41 @@
+"""C += A @ B at any size: blocked for the caches, with B packed and a tile of C in registers."""
+
+from __future__ import annotations
+
+from schedc import *
+from schedc.stdlib.blocking import block_loops, pack, register_block
+from schedc.stdlib.prefetch import insert_prefetch
+from schedc.stdlib.scheduling import *
+
+
+@proc
+def sgemm(M: size, N: size, K: size, A: f32[M, K], B: f32[K, N], C: f32[M, N]):
+    for i in seq(0, M):
+        for j in seq(0, N):
+            for k in seq(0, K):
+                C[i, j] += A[i, k] * B[k, j]
+
+
+algorithm = sgemm
+
+
+def schedule(platform, rows=6, depth=512, width=256, threads=False):
+    """A `depth` by `width` block of B stays in cache while strips of `rows` rows of A go by."""
+    vectors = platform.register_count // 8  # three quarters of the registers hold sums
+    panel = vectors * platform.vector_width()
+
+    p, blocked = block_loops(algorithm, "i", {"k": depth, "j": width})
+    p, packed = pack(p, blocked.nest, "B", "panels", platform, panel=panel)
+    p = lift_alloc(p, packed.alloc, n_lifts=2)
+    p, tiles = register_block(p, blocked.nest, platform, rows, vectors, prefetch=True)
+
+    # Each full tile fetches its share of the next strip of A.
+    share = depth * panel // width
+    for row in range(rows, 2 * rows):
+        for column in range(0, share, platform.cache_line // 4):
+            place = f"A[{rows} * io + {row}, {depth} * ko + {share} * jio + {column}]"
+            p = insert_prefetch(p, tiles.reductions[0].before(), place, 2, platform.prefetch)
+
+    if threads:
+        p = parallelize_loop(parallelize_loop(p, packed.load), tiles.strips)
+    return p
