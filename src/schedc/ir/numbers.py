@@ -10,7 +10,7 @@ import math
 import struct
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from schedc.ir.scalars import Scalar
 
@@ -18,29 +18,17 @@ Number = int | float
 Converter = Callable[[Any], Any]
 
 
-class FloatFormat(NamedTuple):
+class FloatFormat:
     """A binary format with a sign, subnormals and the usual bias."""
 
-    exponent_bits: int
-    fraction_bits: int
-    has_infinity: bool = True  # if not, only the largest code is NaN
-
-    @property
-    def bias(self) -> int:
-        return (1 << self.exponent_bits - 1) - 1
-
-    @property
-    def sign(self) -> int:
-        return 1 << self.exponent_bits + self.fraction_bits
-
-    @property
-    def overflow(self) -> int:
-        """The first code past the finite ones."""
-        return self.sign - (1 << self.fraction_bits if self.has_infinity else 1)
-
-    @property
-    def quiet_nan(self) -> int:
-        return self.overflow | 1 << self.fraction_bits - 1
+    def __init__(self, exponent_bits: int, fraction_bits: int, has_infinity: bool = True) -> None:
+        self.fraction_bits = fraction_bits
+        self.has_infinity = has_infinity  # if not, only the largest code is NaN
+        self.bias = (1 << exponent_bits - 1) - 1
+        self.sign = 1 << exponent_bits + fraction_bits
+        # The first code past the finite ones.
+        self.overflow = self.sign - (1 << fraction_bits if has_infinity else 1)
+        self.quiet_nan = self.overflow | 1 << fraction_bits - 1
 
 
 FORMATS = {
@@ -64,9 +52,9 @@ def encode(value: Number, kind: Scalar) -> int:
         return int(convert(value, kind)) & (1 << kind.bits) - 1
     if isinstance(value, int):
         value = _nearest_double(value) if kind is Scalar.F64 else _odd_double(value)
-    if kind is Scalar.E8M0:
+    form = FORMATS.get(kind)
+    if form is None:
         return _encode_power(value)
-    form = FORMATS[kind]
     sign = form.sign if math.copysign(1.0, value) < 0 else 0
     return sign | _encode_magnitude(abs(value), form)
 
@@ -75,9 +63,9 @@ def decode(bits: int, kind: Scalar) -> Number:
     """The value of type `kind` that has these bits."""
     if kind.is_integer:
         return convert(bits, kind)
-    if kind is Scalar.E8M0:
+    form = FORMATS.get(kind)
+    if form is None:
         return math.nan if bits == _E8M0_NAN else math.ldexp(1.0, bits - _E8M0_BIAS)
-    form = FORMATS[kind]
     code = bits & form.sign - 1
     exponent, fraction = divmod(code, 1 << form.fraction_bits)
     if code >= form.overflow:  # a NaN keeps its payload, so that a bitcast loses nothing
@@ -130,7 +118,8 @@ def _narrowing(source: Scalar, kind: Scalar) -> Converter:
         return _nearest_double
     if kind is Scalar.F32:
         return (lambda value: _nearest_f32(_odd_double(value))) if from_integer else _nearest_f32
-    return lambda value: decode(encode(value, kind), kind)
+    value_of = cache(partial(decode, kind=kind))  # there are at most 65,536 codes
+    return lambda value: value_of(encode(value, kind))
 
 
 def _saturate(least: int, greatest: int, value: float) -> int:

@@ -49,6 +49,7 @@ class Operator:
     on_signed: Meaning | None = None
     on_unsigned: Meaning | None = None
     approximates: str | None = None  # for `f(x, approx=True)`, the exact `f`
+    ulps: int | None = None  # a math function's error bound; the other operators round correctly
 
     @property
     def data(self) -> Operands:
@@ -109,7 +110,7 @@ def _quotient(a: int, b: int) -> int:
 
 
 _MATH = tuple(
-    Operator(function.__name__, 1, on_floats=Meaning(function))
+    Operator(function.__name__, 1, on_floats=Meaning(function), ulps=2)
     for function in (reals.exp2, reals.exp, reals.log2, math.tanh, reals.rsqrt)
 )
 MATH_FUNCTIONS = tuple(op.name for op in _MATH)
@@ -153,7 +154,7 @@ _TABLE = (
     Operator("sqrt", 1, on_floats=Meaning(reals.sqrt)),
     Operator("fma", 3, on_floats=Meaning(reals.narrow_fma)),
     *_MATH,
-    *(replace(op, name=f"approx_{op.name}", approximates=op.name) for op in _MATH),
+    *(replace(op, name=f"approx_{op.name}", approximates=op.name, ulps=4) for op in _MATH),
 )
 
 OPERATORS = {op.name: op for op in _TABLE}
