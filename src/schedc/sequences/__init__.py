@@ -5,6 +5,6 @@ scalar C is one such target.
 """
 
 from schedc.sequences.lanes import Vocabulary
-from schedc.sequences.routines import define, routine
+from schedc.sequences.routines import define
 
-__all__ = ["Vocabulary", "define", "routine"]
+__all__ = ["Vocabulary", "define"]

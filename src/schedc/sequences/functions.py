@@ -1,7 +1,6 @@
 """exp2, exp, log2, tanh and rsqrt. Their bounds are in the operator table.
 
-No step but the last scaling of exp2 and exp makes a subnormal number, so the rest are right on
-vector units that flush them.
+Each takes the code being written and its operand, and gives its result.
 """
 
 from __future__ import annotations

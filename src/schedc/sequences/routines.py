@@ -41,14 +41,3 @@ def define(vocabulary: Vocabulary, sequence: str, c_name: str) -> str | None:
     head = f"{vocabulary.qualifier} {code.c_type(gives)} {c_name}({parameters})"
     body = "".join(f"  {line}\n" for line in [*code.lines, f"return {bare(result)};"])
     return f"{head} {{\n{body}}}"
-
-
-def routine(c_name: str, *vocabularies: Vocabulary) -> str | None:
-    """The definition of the C function of this name, from the first vocabulary that has it."""
-    for vocabulary in vocabularies:
-        prefix, suffix = vocabulary.name_format.split("{}")
-        if c_name.startswith(prefix) and c_name.endswith(suffix):
-            sequence = c_name.removeprefix(prefix).removesuffix(suffix)
-            if definition := define(vocabulary, sequence, c_name):
-                return definition
-    return None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from schedc import sequences
 from schedc.sequences import Vocabulary
 
 
@@ -82,8 +81,3 @@ VOCABULARIES = (
     ),
     Vocabulary("schedc_avx512_{}_f64", 64, "__m512d", "__m512i", _avx512_words("pd", 64)),
 )
-
-
-def routine(name: str) -> str | None:
-    """The C definition of `schedc_avx2_exp2` and its like."""
-    return sequences.routine(name, *VOCABULARIES)
