@@ -1,0 +1,42 @@
+"""Each math form keeps its contract, on samples. tools/sweep_math.py takes every float."""
+
+import numpy as np
+import pytest
+
+from tests.support.numbers import FLOATS, check_math, quietly
+from tools import sweep_math
+
+
+@pytest.mark.parametrize("kind", FLOATS)
+@pytest.mark.parametrize("target", ["interpreter", "c", "native"])
+def test_scalar_math_is_within_its_bounds(target, kind):
+    check_math(target, kind, step=31 if target == "interpreter" else 1, opt="-O1")
+
+
+@pytest.mark.parametrize("kind", ["f32", "f64"])
+@pytest.mark.parametrize("target", ["avx2", "avx512"])
+def test_vector_math_is_within_its_bounds(target, kind):
+    check_math(target, kind, vector=True, opt="-O0")
+
+
+@pytest.mark.parametrize("target", ["c", "native"])
+def test_powers_of_two_are_exact(target):
+    n = np.arange(-126, 128, dtype=np.float32)
+    for function, x, wanted in (("exp2", n, 2**n), ("log2", 2**n, n)):
+        y = np.zeros((2, len(n)), np.float32)
+        sweep_math.procedure((function,), "f32").compile(target=target)(x=x, y=y)
+        assert (y == wanted).all()
+
+
+@quietly
+def test_the_judge_sees_each_kind_of_error():
+    x = np.array([0, 1, 200, -200, -np.inf, np.nan], np.float32)
+    y = np.array([1 + 3 * 2**-23, np.nan, 3e38, -1e-45, 1e-45, 0], np.float32)
+    judge = sweep_math.Judge("exp2", x)
+    assert judge.errors(y, False).tolist() == pytest.approx([3, np.inf, np.inf, 1, np.inf, np.inf])
+    assert judge.errors(y, True).tolist() == [3, np.inf, 0, np.inf, np.inf, 0]
+
+
+def test_the_sweep_command_reports_each_form(capsys):
+    assert sweep_math.main(["exp2", "--step", "4099"]) == 0
+    assert len(capsys.readouterr().out.splitlines()) == 6
