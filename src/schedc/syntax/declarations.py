@@ -12,6 +12,7 @@ from schedc.ir.nodes import Alloc, Expr, Param
 from schedc.ir.scalars import Scalar
 from schedc.syntax.expressions import Elaborator
 from schedc.syntax.scope import UNDEFINED
+from schedc.syntax.source import shown
 
 
 class _Annotation(NamedTuple):
@@ -30,7 +31,7 @@ def _memory(elaborator: Elaborator, node: ast.expr) -> MemoryClass:
         case _:
             value = elaborator.python.evaluate(node)
     if not (isinstance(value, type) and issubclass(value, Memory)):
-        message = f"`{ast.unparse(node)}` is not a memory"
+        message = f"`{shown(node)}` is not a memory"
         raise elaborator.error(node, message, "a memory is a subclass of `Memory`, such as DRAM")
     return value
 

@@ -20,7 +20,7 @@ from schedc.ir.nodes import Const, Expr, Interval, Op, Read, ReadConfig, Var, Wi
 from schedc.ir.scalars import SCALARS_BY_NAME, Scalar
 from schedc.syntax import functions, metaprogramming
 from schedc.syntax.scope import UNDEFINED, QuotedBlock, QuotedExpr, Scope, Variable
-from schedc.syntax.source import Source
+from schedc.syntax.source import Source, shown
 from schedc.syntax.spelling import (
     BUILTIN_NUMBERS,
     OPERATOR_NAMES,
@@ -150,7 +150,7 @@ class Elaborator:
     def member(self, owner: Any, node: ast.Attribute) -> Any:
         value = getattr(owner, node.attr, UNDEFINED)
         if value is UNDEFINED:
-            raise self.error(node, f"`{ast.unparse(node.value)}` has no attribute `{node.attr}`")
+            raise self.error(node, f"`{shown(node.value)}` has no attribute `{node.attr}`")
         return value
 
     def embed(self, value: Any, node: ast.expr) -> Expr:
@@ -181,7 +181,7 @@ class Elaborator:
         what = "not declared in the procedure, and in Python it is" * isinstance(node, ast.Name)
         raise self.error(
             node,
-            f"`{ast.unparse(node)}` is {what or 'a Python value'} of type {type(value).__name__}",
+            f"`{shown(node)}` is {what or 'a Python value'} of type {type(value).__name__}",
             "only an int, a float, a bool or a quoted expression can be captured",
         )
 
@@ -198,7 +198,7 @@ class Elaborator:
 
     def config_field(self, config: Any, node: ast.Attribute) -> ConfigField:
         if not isinstance(config, Config):
-            raise self.error(node.value, f"`{ast.unparse(node.value)}` is not a config")
+            raise self.error(node.value, f"`{shown(node.value)}` is not a config")
         if not config.has_field(node.attr):
             fields = ", ".join(name for name, _ in config.fields())
             message = f"config {config.name()} has no field `{node.attr}`"
@@ -214,9 +214,9 @@ class Elaborator:
             value = self.python_value(node) if isinstance(node, ast.Set | ast.Attribute) else None
         if kind := named_type(value):
             return kind
-        shown = value if isinstance(value, str) else ast.unparse(node)
+        text = value if isinstance(value, str) else shown(node)
         types = ", ".join(SCALARS_BY_NAME)
-        raise self.error(node, f"`{shown}` is not a type", f"the types are {types}")
+        raise self.error(node, f"`{text}` is not a type", f"the types are {types}")
 
     # Buffers
 
@@ -274,7 +274,7 @@ class Elaborator:
     def bounds(self, node: ast.Call) -> tuple[Expr, Expr]:
         """The two arguments of `seq` and its likes."""
         if len(node.args) != 2 or node.keywords:
-            name = ast.unparse(node.func)
+            name = shown(node.func)
             raise self.error(node, f"`{name}` takes two bounds", f"write `{name}(lo, hi)`")
         return self.index(node.args[0]), self.index(node.args[1])
 

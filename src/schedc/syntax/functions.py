@@ -13,6 +13,7 @@ from schedc.ir.operators import OPERATORS
 from schedc.ir.scalars import SCALARS_BY_NAME, Scalar
 from schedc.syntax.externs import check_extern_call
 from schedc.syntax.scope import UNDEFINED
+from schedc.syntax.source import shown
 from schedc.syntax.spelling import APPROXIMATIONS, BUILTIN_FUNCTIONS, LOOP_MODES, named_type
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def call(elaborator: Elaborator, node: ast.Call) -> Expr:
         return _cast(elaborator, kind, node)
     raise elaborator.error(
         node.func,
-        f"`{ast.unparse(node.func)}` is not an extern or a built-in function",
+        f"`{shown(node.func)}` is not an extern or a built-in function",
         "a procedure is called as a statement; a Python function, in braces: `{f(3)}`",
     )
 
@@ -66,7 +67,7 @@ def flag(elaborator: Elaborator, node: ast.Call, name: str | None) -> bool:
         if name is None or keyword.arg != name:
             raise elaborator.error(
                 keyword,
-                f"`{ast.unparse(node.func)}` has no option `{keyword.arg or '**'}`",
+                f"`{shown(node.func)}` has no option `{keyword.arg or '**'}`",
                 f"its one option is `{name}=True`" if name else "give arguments by position",
             )
         given = elaborator.expr(keyword.value)
@@ -84,7 +85,7 @@ def arguments(
         flag(elaborator, node, None)
     if len(node.args) != count:
         takes = f"{count} argument{'s' * (count != 1)}"
-        message = f"`{ast.unparse(node.func)}` takes {takes}, not {len(node.args)}"
+        message = f"`{shown(node.func)}` takes {takes}, not {len(node.args)}"
         raise elaborator.type_error(node, message)
     return node.args
 

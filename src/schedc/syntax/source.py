@@ -70,6 +70,14 @@ class Source:
         }
 
 
+def shown(node: ast.AST) -> str:
+    """The node's text, for a message."""
+    try:
+        return ast.unparse(node)
+    except ValueError:  # Python will not write an integer of thousands of digits
+        return "<a very long number>"
+
+
 def _definitions(statements: list[ast.stmt]) -> Iterator[Definition]:
     pending: list[ast.AST] = list(statements)
     while pending:

@@ -36,6 +36,7 @@ from schedc.syntax.assertions import assertion
 from schedc.syntax.expressions import Elaborator
 from schedc.syntax.metaprogramming import QUOTE_WORDS, with_word
 from schedc.syntax.scope import QuotedBlock, QuotedExpr, Variable
+from schedc.syntax.source import shown
 from schedc.syntax.spelling import LOOP_MODES, subscript_parts, unsupported
 
 
@@ -180,7 +181,7 @@ class BodyElaborator:
         callee = procedure_in(elaborator.python_value(node.func))
         if callee is None:
             hint = "a statement can call only what `@proc` or `@instr` made, or `noop`"
-            raise self.error(node.func, f"`{ast.unparse(node.func)}` is not a procedure", hint)
+            raise self.error(node.func, f"`{shown(node.func)}` is not a procedure", hint)
         option = "required" if is_noop_instr(callee) else None
         required = functions.flag(elaborator, node, option)
         written = functions.arguments(elaborator, node, len(callee.params), option)
@@ -209,7 +210,7 @@ class BodyElaborator:
         value = self.elaborator.value(node)
         if not isinstance(value, QuotedBlock):
             hint = "save statements under `with schedc as name:`"
-            raise self.error(node, f"`{ast.unparse(node)}` does not hold statements", hint)
+            raise self.error(node, f"`{shown(node)}` does not hold statements", hint)
         self.elaborator.check_live(free_symbols(value.statements), node)
         for s in clone(value.statements):
             self.count_within(s, 1)
