@@ -27,7 +27,7 @@ _MAX_COPIES = 16
 
 
 def is_idempotent(context: Context, stmts: Sequence[Stmt]) -> bool:
-    """Whether running the statements twice is the same as running them once."""
+    """Whether what the statements write owes nothing to what those elements held before."""
     effects = Effects.of(context, stmts)
     return find_exposed_read(effects, of_cells_in=effects.writes()) is None
 
@@ -165,6 +165,5 @@ def _is_not_stored(change: Access, changes: Effects, load: _Copy) -> Formula:
     parts = [_same_element(instance, load.target), instance.happens, load.target.happens]
     for store in map(Instance, changes.on(load.source.access.location)):
         follows = all_of([instance.before(store), store.happens, _same_element(store, load.source)])
-        variables = [v for term in store.trip.values() for v in term.terms if isinstance(v, Sym)]
-        parts.append(for_all(variables, negate(follows)))
+        parts.append(for_all(store.variables, negate(follows)))
     return all_of(parts)

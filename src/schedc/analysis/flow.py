@@ -160,10 +160,22 @@ def find_clobber(effects: Effects, collide: Relation) -> Hazard | None:
     return None
 
 
+def find_second_run_change(context: Context, stmts: Sequence[Stmt]) -> Hazard | None:
+    """A read through which running the statements twice may differ from running them once."""
+    effects = Effects.of(context, stmts)
+    # What only ever takes a maximum, or only a minimum, has already taken in each of the values.
+    saturated = {
+        location
+        for location, group in effects.by_location().items()
+        if {access.kind for access in group} in ({Kind.MAX}, {Kind.MIN})
+    }
+    sinks = effects.where(lambda access: access.location not in saturated)
+    return find_exposed_read(effects, sinks, of_cells_in=effects.writes())
+
+
 def require_idempotent(context: Context, stmts: Sequence[Stmt], hint: str = "") -> None:
     """Refuse unless running the statements twice is the same as running them once."""
-    effects = Effects.of(context, stmts)
-    if hazard := find_exposed_read(effects, of_cells_in=effects.writes()):
+    if hazard := find_second_run_change(context, stmts):
         hazard.refuse("running this code again changes nothing", hint)
 
 
@@ -228,7 +240,7 @@ class _Search:
         if not self.context.facts.allows(formula):
             return None
         general = [Instance(w) for w in writes if w.loops]
-        never = all_of([for_all(_variables(killer), spared_by(killer)) for killer in general])
+        never = all_of([for_all(killer.variables, spared_by(killer)) for killer in general])
         if never is not True and not self.context.facts.allows(all_of([formula, never])):
             return None
         return Hazard(self.context, instances, formula)
@@ -238,10 +250,6 @@ def _encloses(write: Access, read: Access) -> bool:
     """Whether the write runs whenever the read does, on the same trip."""
     same_loops = write.loops == read.loops[: len(write.loops)]
     return same_loops and write.guard == read.guard[: len(write.guard)]
-
-
-def _variables(instance: Instance) -> list[Sym]:
-    return [v for value in instance.trip.values() for v in value.terms if isinstance(v, Sym)]
 
 
 def _guesses(write: Access, sink: Instance) -> Iterator[dict[Sym, Affine]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import NoReturn
 
 from schedc.analysis.context import OUT_OF_BUDGET, Context
@@ -23,6 +22,7 @@ from schedc.arith.terms import (
 from schedc.errors import Culprit, SchedcError, SchedulingError
 from schedc.ir.node import Sym
 from schedc.ir.nodes import For
+from schedc.ir.record import record
 
 
 class Instance:
@@ -40,6 +40,11 @@ class Instance:
 
     def value(self, term: Affine) -> Affine:
         return substitute_term(term, self.trip)
+
+    @property
+    def variables(self) -> list[Sym]:
+        """The unknowns that stand for its trip."""
+        return [v for value in self.trip.values() for v in value.terms if isinstance(v, Sym)]
 
     @property
     def cell(self) -> Cell:
@@ -85,7 +90,7 @@ def plainly_apart(a: Access, b: Access) -> bool:
     return any(not x.terms and not y.terms and x.constant != y.constant for x, y in pairs)
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Hazard:
     """Accesses to one element that could not be ruled out, in the order that they happen."""
 

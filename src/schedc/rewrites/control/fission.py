@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from schedc.analysis.context import Context
-from schedc.analysis.distribution import is_idempotent, require_distributable
+from schedc.analysis.distribution import require_distributable
+from schedc.analysis.flow import find_second_run_change
 from schedc.analysis.usage import written_fields
 from schedc.errors import SchedcValueError, SchedulingError
 from schedc.handles.cursors import GapCursor
@@ -136,6 +137,6 @@ def _without_loop(context: Context, half: Stmt) -> Block:
     # A loop of no-ops alone is there for their sake, and a required one may not lose its operand.
     kept = list(filter(is_required, walk_stmts(half.body))) if solid(half.body) else half.body
     needs_variable = uses(half.body, half.name) or half.name in free_symbols(kept)
-    if needs_variable or not is_idempotent(context, half.body):
+    if needs_variable or find_second_run_change(context, half.body):
         return (half,)
     return once(context, half)
