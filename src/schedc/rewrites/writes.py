@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import require_no_conflict
 from schedc.analysis.effects import Effects
-from schedc.analysis.instances import same_cell
+from schedc.analysis.instances import Instance, same_cell
+from schedc.arith.terms import all_of, for_all, negate
 from schedc.errors import SchedcValueError, SchedulingError
 from schedc.handles.cursors import BlockCursor
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import AssignCursor, ReduceCursor
 from schedc.ir.binding import expr_symbols
-from schedc.ir.build import op
+from schedc.ir.build import literal, op
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import solid
-from schedc.ir.nodes import Assign, Const, Expr, For, Op, Read, ReadConfig, Reduce, Stmt
+from schedc.ir.nodes import Assign, Const, Expr, For, If, Op, Read, ReadConfig, Reduce, Stmt
+from schedc.ir.numbers import convert
 from schedc.ir.paths import Region, declarations_at, rest_of_block, sibling, stmts_in
 from schedc.ir.printing import expr_text
 from schedc.ir.traverse import map_stmts, walk_stmts
@@ -163,7 +166,8 @@ def lift_reduce_constant(proc: Procedure, block_cursor: BlockCursor) -> Procedur
     """Take a common factor out of a sum: `x = 0.0` and a loop of `x += c * e`.
 
     The loop then adds `e`, and `x = c * x` follows it. Like any regrouping of a floating-point
-    sum this changes its rounding, and with an infinite or NaN factor an empty sum is no longer 0.
+    sum this changes its rounding. If the sum may have no terms and the factor may be infinite or
+    NaN, only a sum other than 0 is scaled.
 
     Example:
         def scaled_sum(n: size, c: f32, x: f32[n], y: f32):
@@ -190,16 +194,33 @@ def lift_reduce_constant(proc: Procedure, block_cursor: BlockCursor) -> Procedur
     for s, product in products.items():
         require_factor(proc, region, product.args[0], factor)
         require_done_in_target_type(s, product)
-    require_left_alone(Context.at(proc._ir, region.start), start, loop, sums, factor)
+    context = Context.at(proc._ir, region.start)
+    require_left_alone(context, start, loop, sums, factor)
 
     def unscaled(s: Stmt) -> Stmt:
         return replace(s, rhs=products[s].args[1]) if isinstance(s, Reduce) and s in products else s
 
     end = stmts.index(loop) + 1
-    scaling = _combined(Assign, target, "*", factor, target)
+    scaling: Stmt = _combined(Assign, target, "*", factor, target)
+    if _may_be_unbounded(factor, target) and _may_be_empty(context, loop, sums):
+        tests = (op(test, replace(target, tag=object()), literal(0.0)) for test in "<>")
+        scaling = If(op("or", *tests), (scaling,), (), span=start.span)
     result = edit(proc, region, [*map_stmts(stmts[:end], unscaled), scaling, *stmts[end:]])
     require_proved(result._ir, Region(sibling(region.start, end)))
     return result
+
+
+def _may_be_unbounded(factor: Expr, target: Read) -> bool:
+    """Whether the factor times 0 may be NaN."""
+    kind = target.type.concrete
+    if kind.is_integer or factor.type.is_integer:
+        return False
+    return not (isinstance(factor, Const) and math.isfinite(convert(factor.value, kind)))
+
+
+def _may_be_empty(context: Context, loop: For, sums: Sequence[Stmt]) -> bool:
+    terms = map(Instance, Effects.of(context, [loop]).under(sums).writes())
+    return context.facts.allows(all_of([for_all(t.variables, negate(t.happens)) for t in terms]))
 
 
 def _product_in(s: Reduce) -> Op:
