@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from schedc.ir.config import ConfigField
-from schedc.ir.hints import is_noop
+from schedc.ir.hints import is_noop, noop_only_params
 from schedc.ir.node import Sym
 from schedc.ir.nodes import (
     Assign,
@@ -13,6 +13,7 @@ from schedc.ir.nodes import (
     Expr,
     Proc,
     Read,
+    ReadConfig,
     Reduce,
     Stmt,
     Window,
@@ -68,6 +69,35 @@ def index_buffers(proc: Proc) -> frozenset[Sym]:
     return found
 
 
+def loaded_by_noops(proc: Proc) -> frozenset[Sym]:
+    """The buffers and windows that the C of a no-op may load from, here or in a callee.
+
+    Effects leave these loads out. Each is kept within the extents that its procedure declares.
+    """
+    found: frozenset[Sym] | None = proc.memo.get("loaded_by_noops")
+    if found is None:
+        stmts, names = list(walk_stmts(proc.body)), set[Sym]()
+        for s in stmts:
+            if isinstance(s, Call):
+                names.update(_noop_loads(s))
+        found = proc.memo["loaded_by_noops"] = _with_bases(names, stmts)
+    return found
+
+
+def _noop_loads(call: Call) -> Iterator[Sym]:
+    info, places = call.callee.instr, noop_only_params(call.callee)
+    if info is None:
+        yield from _passed_for(call, loaded_by_noops(call.callee))
+        return
+    if info.reads_operands:
+        yield from _passed_for(call, places)
+    for param, arg in zip(call.callee.params, call.args):
+        if param.name in places:
+            names_place = param.type.is_data and isinstance(arg, Read | Window)
+            for e in operands(arg) if names_place else (arg,):
+                yield from (part.name for part in walk_expr(e) if isinstance(part, Read))
+
+
 def written_fields(node: Stmt | Proc) -> tuple[ConfigField, ...]:
     """The config fields that may be written, callees included."""
     found: tuple[ConfigField, ...] | None = node.memo.get("written_fields")
@@ -80,4 +110,20 @@ def written_fields(node: Stmt | Proc) -> tuple[ConfigField, ...]:
             inner = [f for _, block in blocks(node) for s in block for f in written_fields(s)]
             found = tuple(dict.fromkeys(inner))
         node.memo["written_fields"] = found
+    return found
+
+
+def read_fields(node: Stmt | Proc) -> frozenset[ConfigField]:
+    """The config fields that are named in expressions: no-ops, callees and signatures included."""
+    found: frozenset[ConfigField] | None = node.memo.get("read_fields")
+    if found is None:
+        if isinstance(node, Proc):
+            own = (*node.asserts, *(extent for param in node.params for extent in param.shape))
+        else:
+            own = operands(node)
+        parts = (part for e in own for part in walk_expr(e))
+        inner = [node.callee] if isinstance(node, Call) else [s for _, b in blocks(node) for s in b]
+        found = node.memo["read_fields"] = frozenset(
+            (part.config, part.field) for part in parts if isinstance(part, ReadConfig)
+        ).union(*map(read_fields, inner))
     return found

@@ -7,15 +7,18 @@ refused instead.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import replace
 
 from schedc.analysis.checks import check_noop_call
 from schedc.analysis.context import Context
+from schedc.analysis.usage import read_fields
+from schedc.arith.terms import Affine
 from schedc.errors import SchedcError, SchedulingError, warn
 from schedc.ir.binding import expr_symbols
 from schedc.ir.build import or_pass
+from schedc.ir.config import ConfigField
 from schedc.ir.hints import is_hint, is_noop, is_required
 from schedc.ir.nodes import Call, Const, Proc, Stmt
 from schedc.ir.paths import Region, sibling, stmts_in, walk_paths
@@ -84,6 +87,27 @@ def unproved_noops(proc: Proc, region: Region) -> dict[Stmt, str]:
                 except SchedcError as error:
                     unproved[s] = error.message
     return unproved
+
+
+def displaced_noops(old: Proc, new: Proc, fields: Set[ConfigField]) -> dict[Stmt, str]:
+    """The no-ops that read one of the fields, and may now find another value in it."""
+
+    def readings(proc: Proc) -> Iterator[tuple[Stmt, ConfigField, Affine]]:
+        if any(read_fields(s) & fields for s in proc.body):
+            for path, s in walk_paths(proc):
+                for key in read_fields(s) & fields if is_noop(s) else ():
+                    yield s, key, Context.at(proc, path).field_value(key)
+
+    if not fields:
+        return {}
+    known: dict[object, list[Affine]] = {}
+    for s, key, value in readings(old):
+        known.setdefault((s.span, key), []).append(value)
+    return {
+        s: "a config field that it reads may hold another value there"
+        for s, key, value in readings(new)
+        if value not in known.get((s.span, key), [value])
+    }
 
 
 def _depends_on_facts(s: Stmt) -> bool:

@@ -6,10 +6,17 @@ from collections.abc import Iterable
 from functools import partial
 
 from schedc.analysis.checks import check_region
-from schedc.analysis.usage import written_fields
+from schedc.analysis.usage import read_fields, written_fields
 from schedc.errors import SchedcError, SchedulingError
 from schedc.handles.procedure import Procedure
-from schedc.handles.upkeep import as_refusal, lost_noops, report_dropped, unproved_noops, without
+from schedc.handles.upkeep import (
+    as_refusal,
+    displaced_noops,
+    lost_noops,
+    report_dropped,
+    unproved_noops,
+    without,
+)
 from schedc.ir.config import ConfigField
 from schedc.ir.hints import is_noop
 from schedc.ir.limits import require_statement_count
@@ -72,11 +79,15 @@ def finish(
         if meaningless:
             new = without(new, meaningless)
             change = find_change(old, new)
-        if unproved := unproved_noops(new, _reach(new, change)):
+        fields = _control_fields(new, change)
+        reach = rest_of_block(new, (("body", 0),)) if fields else change.region
+        if unproved := unproved_noops(new, reach) | displaced_noops(old, new, fields):
             new = without(new, unproved)
             change = find_change(old, new)
         verify_identities(old, new, change)
-        if reprove:
+        if fields and _rests_on(new, fields):
+            require_proved(new, rest_of_block(new, (("body", 0),)))
+        elif reprove:
             require_proved(new, change.region)
     except SchedcError as error:
         error.listing = partial(underlined_listing, new)
@@ -85,12 +96,15 @@ def finish(
     return Procedure(new, proc, step, proc._lineage.after(config_changes))
 
 
-def _reach(new: Proc, change: Change) -> Region:
-    """Where what can be proved may have changed: a config write tells on all that follows it."""
+def _control_fields(new: Proc, change: Change) -> set[ConfigField]:
+    """Those that the changed code writes. What is known of them may have changed everywhere."""
     touched = (*change.removed, *stmts_in(new, change.region))
-    return (
-        rest_of_block(new, (("body", 0),)) if any(map(written_fields, touched)) else change.region
-    )
+    fields = {field for s in touched for field in written_fields(s)}
+    return {(config, name) for config, name in fields if config.lookup_type(name).is_control}
+
+
+def _rests_on(proc: Proc, fields: set[ConfigField]) -> bool:
+    return any(not fields.isdisjoint(read_fields(s)) for s in proc.body)
 
 
 def require_in_scope(dangling: list[Dangling]) -> None:
