@@ -27,6 +27,9 @@ from schedc.rewrites.arguments import (
     OptionalA,
     PosIntA,
 )
+from schedc.rewrites.buffers.checks import require_no_new_race
+from schedc.rewrites.buffers.reindexing import extents
+from schedc.rewrites.control.scopes import require_unchanged
 from schedc.rewrites.editing import edit
 from schedc.rewrites.operation import sched_op
 from schedc.rewrites.temporaries import Temporaries, identity
@@ -81,7 +84,9 @@ def split_reduction(
     )
 
     varying = [dim for dim, index in enumerate(target.idx) if expr_symbols(index) & inner]
-    extents = [build.as_expr(parts), *(_extent(context, target, dim) for dim in varying)]
+    shape = [build.as_expr(parts), *(_extent(context, target, dim) for dim in varying)]
+    fixed = [index for dim, index in enumerate(target.idx) if dim not in varying]
+    require_unchanged(context, [*fixed, *shape], loop._node)
     temporaries = Temporaries(proc._ir)
     name, kind = temporaries.name(f"{target.name}_part"), target.type
 
@@ -103,16 +108,18 @@ def split_reduction(
         total = Read(target.name, tuple(place), kind, span=target.span)
         nest: Stmt = Assign(element, start) if start else _update(operator, total, element)
         nest = replace(nest, span=stmt._node.span)
-        for counter, extent in zip(counters[::-1], extents[::-1]):
+        for counter, extent in zip(counters[::-1], shape[::-1]):
             nest = build.loop(counter, 0, extent, [nest])
         return nest
 
-    stmts: list[Stmt] = [Alloc(name, kind, tuple(extents), memory)]
+    stmts: list[Stmt] = [Alloc(name, kind, tuple(shape), memory)]
     start = temporaries.bind("identity", identity(operator, kind), kind, stmts, None)
     stmts += [over_accumulators(start), *map_stmts([folded], accumulated)]
     combine = over_accumulators(None)
     require_in_bounds(context.after_all(stmts), combine)
-    return edit(proc, loop._region, [*stmts, combine])
+    result = edit(proc, loop._region, [*stmts, combine])
+    require_no_new_race(proc._ir, result._ir, loop._path, context.root(target.name))
+    return result
 
 
 def trip_modulo(loop: For, modulus: int) -> Expr:
@@ -152,7 +159,7 @@ def _extent(context: Context, target: Read, dim: int) -> Expr:
     declaration = context.declaration(target.name)
     if not isinstance(declaration, Alloc | Param):
         raise SchedulingError("the target is a window", at=target, hint="inline_window it first")
-    return declaration.shape[dim]
+    return extents(context, target.name)[dim]
 
 
 def _folded(s: Stmt) -> Stmt:

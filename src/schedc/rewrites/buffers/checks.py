@@ -18,7 +18,8 @@ from schedc.handles.upkeep import as_refusal
 from schedc.ir.binding import free_symbols
 from schedc.ir.hints import is_noop, without_noops
 from schedc.ir.node import LoopMode, Sym
-from schedc.ir.nodes import Alloc, Call, Expr, For, Stmt, Stride
+from schedc.ir.nodes import Alloc, Call, Expr, For, Proc, Stmt, Stride
+from schedc.ir.paths import Path, ancestors
 from schedc.ir.traverse import Block, blocks, operands, walk_expr, walk_stmts
 from schedc.rewrites.buffers.uses import aliases, involving, sites
 
@@ -76,6 +77,17 @@ def require_no_race(context: Context, stmts: Block, root: Sym) -> None:
         for site in sites(context, stmts, aliases([root], stmts)):
             if isinstance(site.stmt, For) and _is_parallel(site.stmt):
                 require_race_free(site.context, site.stmt, SchedulingError, on=root)
+
+
+def require_no_new_race(old: Proc, new: Proc, path: Path, root: Sym) -> None:
+    """The `par` loops round `path` whose trips kept apart in the buffer must still do so."""
+    for (at, was), (_, now) in zip(ancestors(old, path), ancestors(new, path)):
+        if isinstance(was, For) and isinstance(now, For) and _is_parallel(now):
+            try:
+                require_race_free(Context.at(old, at), was, SchedulingError, on=root)
+            except SchedulingError:
+                continue  # emission will say so, unless a later rewrite mends it
+            require_race_free(Context.at(new, at), now, SchedulingError, on=root)
 
 
 def _is_parallel(s: Stmt) -> bool:

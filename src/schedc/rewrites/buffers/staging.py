@@ -37,6 +37,7 @@ from schedc.ir.traverse import Block, walk_expr
 from schedc.rewrites.arguments import BlockCursorA, BoolA, NameA, WindowExprA
 from schedc.rewrites.buffers.checks import (
     find_stray,
+    require_no_new_race,
     require_of_each_element,
     require_readable,
     require_same_strides,
@@ -126,6 +127,7 @@ def stage_mem(
     later = rewrite_uses(context.after_all(stage.block), stage.later, stage.moved, stage.redirected)
     stmts = (alloc, *before, *block.stmts, *after, *later.stmts)
     new = splice(ir, rest_of_block(ir, region.start), stmts)
+    require_no_new_race(ir, new, region.start, root)
     return finish_dropping(proc, new, block.dropped | later.dropped)
 
 
