@@ -233,9 +233,9 @@ class BlockCursorA:
 
     def _block(self, value: Any, arguments: Arguments) -> BlockCursor:
         block: BlockCursor = _STATEMENTS(value, arguments).as_block()
-        if self.block_size not in (None, len(block)) and self.block_size != len(
-            solid(block._stmts)
-        ):
+        stmts = block._stmts
+        between_ends = min(len(stmts), 2) + len(solid(stmts[1:-1]))
+        if self.block_size not in (None, len(stmts), len(solid(stmts)), between_ends):
             raise SchedcValueError(
                 f"expected a block of {self.block_size} statements, not of {len(block)}",
                 culprits=[(s, "") for s in block._stmts[:8]],

@@ -15,7 +15,7 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import ForCursor
 from schedc.ir import build
 from schedc.ir.binding import expr_symbols, stmt_symbols, substitute, substitute_expr
-from schedc.ir.hints import is_noop, is_pass, is_required, solid
+from schedc.ir.hints import is_noop, is_pass, is_required, solid, without_noops
 from schedc.ir.memory import DRAM
 from schedc.ir.node import Sym
 from schedc.ir.nodes import (
@@ -46,6 +46,7 @@ from schedc.ir.traverse import (
     with_operands,
 )
 from schedc.rewrites.arguments import ForCursorA, PosIntA
+from schedc.rewrites.control.scopes import Beside, require_unchanged
 from schedc.rewrites.editing import edit
 from schedc.rewrites.operation import sched_op
 from schedc.rewrites.simplification.normal_form import Normalizer
@@ -82,6 +83,7 @@ def lockstep(proc: Procedure, loop: ForCursor, lanes: int) -> Procedure:
         hint="divide_loop makes such loops",
     )
     require_separable(body)
+    require_unchanged(context, [count], node)
     is_full = context.facts.evidently(at_most(lanes, context.term(count)))
     # The new loops run over all the lanes, so indices are simplified over no less.
     every_lane = context.over(build.loop(node.name, 0, lanes, body))
@@ -94,13 +96,15 @@ def lockstep(proc: Procedure, loop: ForCursor, lanes: int) -> Procedure:
 
 def _active_lanes(context: Context, loop: For, lanes: int) -> tuple[Expr, Block]:
     """How many lanes do anything, which may come to more than there are, and what they do."""
-    match loop.body:
-        case (If(Op("<", (position, limit)), body, ()),) if position.type.is_index:
+    match solid(loop.body):
+        case (If(Op("<", (position, limit)), body, orelse) as guard,) if not solid(orelse):
+            if not position.type.is_index:
+                return loop.hi, loop.body
             inner, first = context.over(loop), substitute_expr(position, {loop.name: 0})
             steps_by_one = (inner.term(position) - inner.term(first) - loop.name).value == 0
             is_fixed = loop.name not in expr_symbols(limit)
             if steps_by_one and is_fixed and context.constant(loop.hi) == lanes:
-                return build.sub(limit, first), body
+                return build.sub(limit, first), Beside.of(guard, loop.body).round(body + orelse)
     return loop.hi, loop.body
 
 
@@ -127,7 +131,7 @@ def require_separable(body: Block) -> None:
                 at=s,
                 hint="inline calls and windows, and move required no-ops out of the loop",
             )
-    for e in walk_exprs(body):
+    for e in walk_exprs(without_noops(body)):
         if isinstance(e, Stride) and e.name in local:
             raise SchedulingError(f"the lanes would change the stride of `{e.name}`", at=e)
 
@@ -158,6 +162,7 @@ class _Spreader:
         self.context, self.lane, self.lanes, self.count = context, loop.name, lanes, count
         allocs = [s for s in walk_stmts(loop.body) if isinstance(s, Alloc)]
         self.local = {s.name for s in allocs}
+        self.arrays = {s.name for s in allocs if s.shape}
         self.varying = {loop.name, *(s.name for s in allocs if s.mem is not DRAM)}
         size = 0
         while size < len(self.varying):
@@ -208,10 +213,10 @@ class _Spreader:
         """What spare lanes leave in local buffers is never seen, so long as they stay in bounds."""
         if self.count is None:
             return s
-        inside = list(walk_stmts([s]))
+        inside = solid(walk_stmts([s]))
         is_plain = all(isinstance(each, Assign | Reduce | If) for each in inside)
         is_private = is_plain and _targets(s) <= self.local
-        if is_private and all(map(self.is_in_every_lane, walk_exprs([s]))):
+        if is_private and all(map(self.is_in_every_lane, walk_exprs(without_noops([s])))):
             return s
         spare: Block = ()
         if is_private and isinstance(s, Assign) and self.is_in_every_lane(s.target):
@@ -235,6 +240,8 @@ class _Spreader:
     def indexed(self, stmts: list[Stmt]) -> Block:
         def with_lane(e: Expr) -> Expr:
             if isinstance(e, Read | Window) and e.name in self.spread:
+                if not e.idx and e.name in self.arrays:  # a hint names all of it
+                    return e
                 return replace(e, idx=(*e.idx, build.as_expr(self.lane)))
             return e
 

@@ -84,11 +84,13 @@ def require_plain_writes(stmts: Block) -> None:
 
 def _as_extremum(branch: If) -> Block:
     """`if x > m: m = x` is the very definition of `m = max(m, x)`."""
-    match branch.cond, branch.body, solid(branch.orelse):
+    match branch.cond, solid(branch.body), solid(branch.orelse):
         case Op("<" | ">" as test, (a, b)), (Assign(target, value) as s,), ():
             for own, new, greater in (b, a, ">"), (a, b, "<"):
                 if same_exprs(own, target) and same_exprs(new, value) and new.type is own.type:
-                    return (replace(s, rhs=op("max" if test == greater else "min", own, new)),)
+                    fold = replace(s, rhs=op("max" if test == greater else "min", own, new))
+                    sides = (*branch.body, *branch.orelse)
+                    return tuple([fold if t is s else t for t in sides if not is_pass(t)])
     return ()
 
 

@@ -41,7 +41,7 @@ def reorder_stmts(proc: Procedure, block_cursor: BlockCursor) -> Procedure:
         p = reorder_stmts(p, p.find("x[_] = _").expand(0, 1))
     """
     stmts = block_cursor._stmts
-    first, second = stmts if len(stmts) == 2 else solid(stmts)
+    first, second = solid(stmts) if len(solid(stmts)) == 2 else (stmts[0], stmts[-1])
     require_commute(
         Context.at(proc._ir, block_cursor._path),
         [first],
