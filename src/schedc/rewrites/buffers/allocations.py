@@ -87,7 +87,7 @@ def _lifted(proc: Proc, path: Path, n_lifts: int) -> Proc:
     crossed, alloc = _crossed(proc, path, n_lifts), stmt_at(proc, path)
     assert isinstance(alloc, Alloc)
     target = crossed[0][0]
-    if not all(isinstance(extent, Const) for extent in alloc.shape):
+    if not all(isinstance(extent, Const) and extent.value > 0 for extent in alloc.shape):
         require_extents_in_scope(alloc, {d.name for d in declarations_at(proc, target)})
         # One walk from the new place to the old, so that both speak of the same unknowns.
         outer = Context.at(proc, target)
