@@ -26,7 +26,7 @@ def define(source, **names):
     return proc_from_source(textwrap.dedent(source).strip("\n"), names)
 
 
-def _dtype(kind):
+def dtype_of(kind):
     prefix = "float" if kind.is_float else "int" if kind.is_signed else "uint"
     return _DTYPES.get(kind) or np.dtype(f"{prefix}{kind.bits}")
 
@@ -40,9 +40,9 @@ def _control(rng, kind, largest):
 def _data(rng, kind, shape, rough):
     if kind.is_integer:
         least, most = kind.limits if rough else (0, 3)
-        return np.array(rng.integers(least, most, shape, _dtype(kind), endpoint=True))
+        return np.array(rng.integers(least, most, shape, dtype_of(kind), endpoint=True))
     values = rng.normal(0, 50, shape) if rough else rng.integers(-8, 9, shape)
-    return np.array(values).astype(_dtype(kind))
+    return np.array(values).astype(dtype_of(kind))
 
 
 def inputs(p, rough=False, seed=0, **fixed):

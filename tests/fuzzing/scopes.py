@@ -1,0 +1,213 @@
+"""Random indices, conditions and data over the names in scope, in bounds by construction."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from random import Random
+from typing import NamedTuple
+
+LARGEST_N = 4
+FLOATS = ("f32", "f64", "f16", "bf16")
+
+
+class Bound(NamedTuple):
+    """A bound that is linear in `n`, by its values at each end of the range of `n`."""
+
+    small: int
+    large: int
+
+    def plus(self, other):
+        other = fixed(other) if isinstance(other, int) else other
+        return Bound(self.small + other.small, self.large + other.large)
+
+    def below(self, other):
+        return self.small < other.small and self.large < other.large
+
+
+def fixed(value):
+    return Bound(value, value)
+
+
+N = Bound(1, LARGEST_N)
+
+
+class Index(NamedTuple):
+    text: str
+    least: int
+    most: Bound
+
+    def plus(self, offset):
+        text = f"{self.text} {'+-'[offset < 0]} {abs(offset)}" if offset else self.text
+        return Index(text, self.least + offset, self.most.plus(offset))
+
+
+def constant(value):
+    return Index(str(value), value, fixed(value))
+
+
+class Buffer(NamedTuple):
+    name: str
+    kind: str
+    room: tuple[Bound, ...] = ()  # how far each dimension may be indexed
+    first: int = 0  # where indices start: not at 0, in a window that overhangs its buffer
+    is_dense: bool = True
+
+
+@dataclass(frozen=True)
+class Scope:
+    rng: Random
+    indices: dict[str, Index]
+    buffers: dict[str, Buffer]
+    features: frozenset[str]
+    loops: tuple[str, ...] = ()
+
+    def chance(self, probability):
+        return self.rng.random() < probability
+
+    def pick(self, *options):
+        return self.rng.choice(options)
+
+    def recent(self, options):
+        """Late ones are likelier, so that temporaries and inner loops get used."""
+        return options[max(self.rng.randrange(len(options)), self.rng.randrange(len(options)))]
+
+    def with_index(self, index, is_loop=False):
+        others = {name: i for name, i in self.indices.items() if name != index.text}
+        loops = (*self.loops, index.text) if is_loop else self.loops
+        return replace(self, indices=others | {index.text: index}, loops=loops)
+
+    def without_index(self, name):
+        indices = {text: i for text, i in self.indices.items() if text != name}
+        return replace(self, indices=indices, loops=tuple(v for v in self.loops if v != name))
+
+    def with_buffer(self, buffer):
+        buffers = self.without_buffer(buffer.name).buffers | {buffer.name: buffer}
+        return replace(self, buffers=buffers)
+
+    def without_buffer(self, name):
+        return replace(self, buffers={n: b for n, b in self.buffers.items() if n != name})
+
+    # Control
+
+    def variable(self):
+        if self.loops and self.chance(0.75):
+            return self.indices[self.recent(self.loops)]
+        if "config" in self.features and self.chance(0.4):
+            return self.indices.get("Cfg.n") or Index("(Cfg.n % 3)", 0, fixed(2))
+        if "gather" in self.features and self.chance(0.5):
+            plain = self if self.chance(0.1) else replace(self, features=frozenset())
+            return Index(f"at[{plain.index(fixed(4))}]", 0, fixed(3))
+        return self.rng.choice(list(self.indices.values()))
+
+    def any_index(self):
+        v, roll = self.variable(), self.rng.random()
+        top = max(v.most)
+        if roll < 0.45:
+            return v
+        if roll < 0.65:
+            return v.plus(self.pick(-1, 1, 1, 2))
+        if roll < 0.72:
+            w = self.variable()
+            return Index(f"{v.text} + {w.text}", v.least + w.least, v.most.plus(w.most))
+        if roll < 0.78:
+            return Index(f"2 * {v.text}", 2 * v.least, v.most.plus(v.most)).plus(self.pick(0, 1))
+        if roll < 0.83:
+            return Index(f"{top} - {v.text}", 0, fixed(top - v.least))
+        if roll < 0.87:
+            return Index(f"({v.text} - 1) / 2", (v.least - 1) // 2, fixed((top - 1) // 2)).plus(1)
+        if roll < 0.91:
+            return Index(f"({v.text} - 1) % {(period := self.pick(2, 3))}", 0, fixed(period - 1))
+        if roll < 0.93:
+            return Index(f"min(max({v.text}, 0), 2)", 0, fixed(2))
+        return constant(self.rng.randrange(4))
+
+    def index(self, room, first=0):
+        for _ in range(4):
+            found = self.any_index()
+            if found.least >= first and found.most.below(room):
+                return found.text
+        return str(self.rng.randrange(first, room.small))
+
+    def condition(self):
+        roll = self.rng.random()
+        if roll < 0.12:
+            return f"{self.condition()} {self.pick('and', 'or')} {self.condition()}"
+        if roll < 0.3:
+            return self.data_test()
+        if roll < 0.5 and "config" in self.features:
+            return self.pick("Cfg.on", "Cfg.n == 1", "Cfg.n < 2", "Cfg.step == 1", "Cfg.gain > 0.0")
+        if roll < 0.58:
+            return self.pick("on", "on == False", "n > 0", "n > 9")
+        if roll < 0.7 and "strides" in self.features:
+            buffer = self.array()
+            dim = self.rng.randrange(len(buffer.room))
+            return f"stride({buffer.name}, {dim}) == {self.pick(1, 1, 2, 4)}"
+        other = self.pick(self.any_index(), constant(self.rng.randrange(4)))
+        return f"{self.any_index().text} {self.pick('<', '<', '<=', '==', '==', '>')} {other.text}"
+
+    def data_test(self):
+        buffer = self.buffer()
+        other = self.operand(buffer.kind)
+        return f"{self.element(buffer)} {self.pick('<', '>', '>=', '==')} {other}"
+
+    # Data
+
+    def buffer(self, kind=None):
+        options = [b for b in self.buffers.values() if kind in (None, b.kind)]
+        return self.recent(options or list(self.buffers.values()))
+
+    def array(self, kind=None):
+        return self.recent([b for b in self.buffers.values() if b.room and kind in (None, b.kind)])
+
+    def element(self, buffer):
+        indices = ", ".join(self.index(room, buffer.first) for room in buffer.room)
+        return f"{buffer.name}[{indices}]" if indices else buffer.name
+
+    def vector(self, length):
+        """A window of f32 with one dimension."""
+        buffer = self.array("f32")
+        dim = self.rng.randrange(len(buffer.room))
+        if buffer.room[dim].small - buffer.first < length:
+            return f"x[0:{length}]"
+        parts = [self.index(room, buffer.first) for room in buffer.room]
+        start = self.index(buffer.room[dim].plus(1 - length), buffer.first)
+        parts[dim] = f"{start}:{start} + {length}"
+        return f"{buffer.name}[{', '.join(parts)}]"
+
+    def literal(self, kind):
+        if kind in FLOATS:
+            rare = ("0.1", "-0.0", "3") if self.chance(0.15) else ()
+            return self.pick(*rare or ("0.0", "1.0", "2.0", "-1.0", "0.5", "3.0"))
+        return self.pick("0", "1", "2", "3", "7", "100")
+
+    def read(self, kind):
+        buffer = self.buffer(kind if self.chance(0.8) else None)
+        element = self.element(buffer)
+        return element if buffer.kind == kind else f"{kind}({element})"
+
+    def operand(self, kind):
+        if kind == "f32" and "config" in self.features and self.chance(0.12):
+            return "Cfg.gain"
+        return self.literal(kind) if self.chance(0.2) else self.read(kind)
+
+    def value(self, kind, depth=2):
+        roll = self.rng.random()
+        if kind == "f32" and "math" in self.features and roll > 0.8:
+            read, other = self.read(kind), self.operand(kind)
+            return self.pick(f"exp2({read})", f"select({read}, 0.0, {other}, relu({read}))")
+        if depth == 0 or roll < 0.45:
+            return self.operand(kind)
+        a, b = self.value(kind, depth - 1), self.value(kind, depth - 1)
+        if roll < 0.85:
+            sign = self.pick("+", "+", "+", "*", "*", "-")
+            return f"({a} {sign} {b})"
+        if roll < 0.91:
+            return f"{self.pick('max', 'min')}({a}, {b})"
+        read = self.read(kind)
+        if kind not in FLOATS:
+            return f"({read} {self.pick('/', '>>', '<<', '&', '^')} {b})"
+        return self.pick(f"({a} / 2.0)", f"(-{read})", f"abs({read})", f"fma({read}, {a}, {b})")
+
+    def stored(self, buffer):
+        """A value for the buffer, sometimes of another precision."""
+        return self.value(buffer.kind if self.chance(0.75) else self.buffer().kind)

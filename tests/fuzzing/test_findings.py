@@ -1,0 +1,136 @@
+"""What the fuzzer, and reading beside it, have found. Each of these once went wrong."""
+
+import warnings
+
+import numpy as np
+import pytest
+
+from schedc import *
+from schedc.API_scheduling import *
+from schedc.errors import SchedcWarning
+from tests.support.bodies import accepted, body, check, procedure, refused
+from tests.support.comparison import define
+
+
+def first_two(p):
+    return p.body()[0].expand(0, 1)
+
+
+@pytest.mark.parametrize("factor", [np.inf, np.nan, 3.0])
+@pytest.mark.parametrize("trips", [0, 2])
+def test_an_empty_sum_is_zero_whatever_its_factor(factor, trips):
+    p = define("""
+        def f(n: size, c: f32, x: f32[n], y: f32):
+            y = 0.0
+            for i in seq(0, n - 1):
+                y += c * x[i]
+    """)
+    y = np.ones((), np.float32)
+    q = lift_reduce_constant(p, first_two(p))
+    q.interpret(trips + 1, np.array(factor, np.float32), np.ones(trips + 1, np.float32), y)
+    np.testing.assert_equal(y, factor * trips if trips else 0.0)
+
+
+@pytest.mark.parametrize("factor, bound", [("y[0]", "n"), ("2.0", "n - 1")])
+def test_a_sum_that_cannot_become_nan_is_scaled_plainly(factor, bound):
+    accepted(
+        f"t = 0.0; for i in seq(0, {bound}); > t += {factor} * x[i]",
+        lambda p: lift_reduce_constant(p, first_two(p)),
+        f"t = 0.0; for i in seq(0, {bound}); > t += x[i]; t = {factor} * t",
+    )
+
+
+def test_a_maximum_may_be_taken_again():
+    remove = lambda p: remove_loop(p, "i")  # noqa: E731
+    accepted("for i in seq(0, n); > t = max(t, x[0])", remove, "t = max(t, x[0])")
+    refused("for i in seq(0, n); > y[0] = t; > t = max(t, x[0])", remove, "changes nothing")
+    refused("for i in seq(0, n); > t = max(t, x[0]); > x[0] = 1.0", remove, "changes nothing")
+
+
+def test_staging_makes_no_race():
+    text = "for i in par(0, 4); > x[i] = 1.0"
+    refused(text, lambda p: stage_mem(p, "x[_] = _", "x[0:4]", "copy"), "in parallel")
+    accepted(text, lambda p: stage_mem(p, "x[_] = _", "x[i]", "copy"))
+
+
+def test_splitting_a_reduction_makes_no_race():
+    text = "for i in par(0, 2); > for j in seq(0, 2); >> x[2 * i + j] += y[j]"
+    refused(text, lambda p: split_reduction(p, "j", "x[_] += _", 2), "in parallel")
+
+
+def test_a_reduction_whose_target_moves_with_a_config_is_not_split():
+    text = "for i in seq(0, 4); > x[Cfg.n % 3] += y[i]; > Cfg.n = 1"
+    refused(text, lambda p: split_reduction(p, "i", "x[_] += _", 2), "keeps its value")
+
+
+def test_lanes_are_not_counted_by_a_config_that_they_write():
+    text = "Cfg.n = 3; for i in seq(0, Cfg.n); > Cfg.n = 1; > x[i] = 1.0"
+    refused(text, lambda p: lockstep(p, "i", 4), "keeps its value")
+
+
+def test_later_code_keeps_its_proof_when_a_config_write_moves():
+    text = "Cfg.n = 99; for i in seq(0, 2); > if i == 0; >> Cfg.n = 1; > else; >> Cfg.n = 1"
+    p = procedure("Cfg.n = 99; Cfg.n = 1; x[Cfg.n] = 1.0")
+    with pytest.raises(SchedulingError, match="stays within"):
+        add_loop(p, "Cfg.n = _ #1", "r", 2, guard=True)
+    check(q := procedure(f"{text}; x[Cfg.n % 2] = 1.0"), unroll_loop(q, "i"))
+
+
+@pytest.mark.parametrize(
+    "rewrite", [lambda p: reorder_stmts(p, first_two(p)), lambda p: delete_config(p, p.body()[0])]
+)
+def test_a_hint_goes_when_the_config_that_it_reads_would_change(rewrite):
+    p = procedure("Cfg.n = 1; for i in seq(0, n); > noop(x[Cfg.n]); > y[i] = 1.0")
+    with pytest.warns(SchedcWarning, match="config field"):
+        assert "noop" not in body(check(p, rewrite(p)))
+
+
+def test_a_hint_stays_when_the_config_that_it_reads_keeps_its_value():
+    p = procedure("for i in seq(0, 4); > Cfg.n = 1; > noop(x[Cfg.n + i])")
+    with warnings.catch_warnings(action="error"):
+        assert body(unroll_loop(p, "i")).count("noop") == 4
+
+
+def test_hints_between_a_no_op_and_a_statement_do_not_block_their_swap():
+    accepted(
+        "noop(1); noop(2); t = 1.0",
+        lambda p: reorder_stmts(p, p.body()),
+        "t = 1.0; noop(2); noop(1)",
+    )
+
+
+def test_a_hint_does_not_hide_a_maximum():
+    accepted(
+        "if x[0] > t; > noop(y[0]); > t = x[0]",
+        lambda p: flatten_branch(p, "if _: _"),
+        "noop(y[0]); t = max(t, x[0])",
+    )
+
+
+def test_hints_do_not_change_what_lockstep_makes():
+    plain = "for i in seq(0, 4); > if i < 2; >> u: f32[2]; >> u[0] = x[i]; >> y[i] = u[0]"
+    hinted = plain.replace("> if", "> noop(y[i]); > if") + "; >> noop(u, stride(u, 0))"
+    results = [body(accepted(text, lambda p: lockstep(p, "i", 4))) for text in (plain, hinted)]
+    assert results[1] == f"noop(y[0])\n{results[0]}\nnoop(u, stride(u, 0))"
+
+
+def test_an_empty_allocation_from_dead_code_gets_an_element():
+    accepted(
+        "if n < 0; > u: f32[0]; > u[0] = t",
+        lambda p: lift_alloc(p, "u"),
+        "u: f32[max(1, 0)]; if n < 0; > u[0] = t",
+    )
+
+
+def test_a_fragment_takes_no_index_from_an_argument_that_is_written():
+    p = procedure("for i in seq(0, 4); > x[i] = 1.0")
+    q = define("def f(at: i32[1], x: f32[4]):\n    at[0] = 1\n    x[0] = 0.0")
+    check(p, cut_loop(p, "i", "at[0]"))
+    with pytest.raises(TypeError, match="cannot supply an index"):
+        insert_noop(q, q.body().after(), "x[at[0]]")
+
+
+@pytest.mark.parametrize("form", ["x: {}", "x: f32 @ {}", "x: f32[({}).y]", "x: f32[({})(1)]"])
+def test_a_huge_literal_in_the_wrong_place_is_reported(form):
+    with pytest.raises(SchedcError):
+        define(f"def f({form.format('0x' + 'f' * 5000)}):\n    pass")
