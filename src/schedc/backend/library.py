@@ -119,7 +119,7 @@ class Library:
         return name
 
     def _name_functions(self, procs: list[Proc]) -> None:
-        called = {callee for proc in procs for callee in _callees(proc)}
+        called = {callee for proc in procs for callee in called_procs(proc)}
         for proc in procs:
             if proc not in self.exports:
                 name = self._declare(proc.name)
@@ -174,10 +174,13 @@ class Library:
 
     def standalone(self) -> str:
         """The source, with the header's declarations in the place of its #include."""
-        declarations = sections(self._declarations())
+        declarations = self._inline_declarations()
         return self._source(
             sections([header.BASICS, header.scalar_typedefs(declarations), declarations])
         )
+
+    def _inline_declarations(self) -> str:
+        return sections(self._declarations())
 
     def _source(self, opening: str) -> str:
         dialect = self.file.dialect
@@ -204,7 +207,7 @@ class Library:
         )
 
 
-def _callees(proc: Proc) -> list[Proc]:
+def called_procs(proc: Proc) -> list[Proc]:
     """The procedures that it calls as C functions."""
     calls = (s for s in walk_stmts(proc.body) if isinstance(s, Call))
     return [call.callee for call in calls if call.callee.instr is None]
@@ -216,7 +219,7 @@ def _emitted_procs(listed: list[Proc]) -> list[Proc]:
     needed = set(listed)
     for proc in reversed(reachable):
         if proc in needed:
-            needed.update(_callees(proc))
+            needed.update(called_procs(proc))
     return [proc for proc in reachable if proc in needed]
 
 

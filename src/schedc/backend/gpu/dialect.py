@@ -1,0 +1,71 @@
+"""The C++ that GPUs take. Each GPU's library subclasses it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar
+
+from schedc.analysis.threads.layout import Machine
+from schedc.backend import cexpr, cstmt
+from schedc.backend.dialect import Dialect
+from schedc.backend.expressions import value
+from schedc.backend.frame import Frame
+from schedc.backend.loops import BlockEmitter
+from schedc.backend.scalar import call_form
+from schedc.ir.nodes import For, Proc
+from schedc.ir.operators import OPERATORS
+from schedc.ir.scalars import SCALARS_BY_NAME
+
+if TYPE_CHECKING:
+    from schedc.backend.library import Library
+
+
+class KernelFrame(Frame):
+    """The frame of a kernel that has been proved, and lowered to the work of one thread."""
+
+
+class GpuDialect(Dialect):
+    """A subclass's `prelude` makes CUDA's `__global__`, `__device__`, `__host__` and
+    `__launch_bounds__` available, and defines these, where 0 is success:
+
+        int schedc_launch(kernel, x, y, z, threads, stream, arguments...)
+        int schedc_allocate_on(stream, void **memory, size_t bytes)
+        void schedc_free_on(stream, void *memory)
+    """
+
+    machine: ClassVar[Machine]
+    thread_index: ClassVar[str]
+    block_index: ClassVar[tuple[str, str, str]]
+    # The C function for a data operator, by its name and precision: `("approx_exp2", "f32")`.
+    functions: ClassVar[Mapping[tuple[str, str], str]] = {}
+    reserved_names: ClassVar[tuple[str, ...]] = ()  # what no variable may be called
+
+    suffix = ".cu"
+    restrict = "__restrict__"
+    unroll_pragma = "#pragma unroll"
+    helper_specifiers = "static __host__ __device__ inline"
+    includes = ("stddef.h", "stdio.h", "stdlib.h")
+
+    def __init_subclass__(cls) -> None:
+        cls.operator_forms = {
+            (name, SCALARS_BY_NAME[precision]): call_form(function, OPERATORS[name].arity)
+            for (name, precision), function in cls.functions.items()
+        }
+
+    def library_type(self) -> type[Library]:
+        from schedc.backend.gpu.library import GpuLibrary  # which itself needs a GpuDialect
+
+        return GpuLibrary
+
+    def specifiers(self, proc: Proc, is_exported: bool) -> str:
+        return f"static __device__{' __attribute__((noinline))' * proc.out_of_line}"
+
+    def loop(self, frame: Frame, loop: For, emit_block: BlockEmitter) -> list[cstmt.Stmt]:
+        """In a lowered kernel, a `threads` loop has just the thread's own trip."""
+        if not isinstance(frame, KernelFrame):
+            return super().loop(frame, loop, emit_block)
+        with frame.names.scope():
+            name = frame.names.declare(loop.name.text)
+            frame.variables[loop.name] = cexpr.Expr(name)
+            own = cstmt.Declaration(name, f"const int64_t {name} = {value(frame, loop.lo)};")
+            return [cstmt.Scope([own, *emit_block(frame, loop.body, frame.facts.inside(loop))])]
