@@ -16,7 +16,7 @@ from schedc.runtime.cpu import cpu_identity
 from schedc.runtime.tools import Compiler
 
 _SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH")
-_SOURCE_SUFFIXES = (".c", ".cpp", ".cu", ".S", ".s")
+_SOURCE_SUFFIXES = (".c", ".cpp", ".cu", ".hip", ".S", ".s")
 _SHOWN_LINES = 40
 
 

@@ -41,6 +41,7 @@ class Arguments:
     arrays: dict[Sym, Array] = field(default_factory=dict)
     strides: dict[Sym, list[int]] = field(default_factory=dict)
     configs: Mapping[ConfigField, Number] = field(default_factory=dict)
+    streams: dict[Sym, int | None] = field(default_factory=dict)  # of the arrays on a GPU
 
     def value(self, e: Expr) -> Any:
         """The value of a control expression. Under `all(...)` it is an array of values."""

@@ -41,13 +41,17 @@ def as_array(value: Any, what: str = "the argument") -> Array | None:
         return None
 
 
-def _from_torch(tensor: Any, torch: Any, what: str) -> Array:
-    """PyTorch's own door to NumPy, which costs a tenth of DLPack's."""
+def require_no_gradients(tensor: Any, torch: Any, what: str) -> None:
     if tensor.requires_grad and torch.is_grad_enabled():
         raise SchedcValueError(
             f"{what} requires gradients, and a kernel records none",
             hint="pass `tensor.detach()`, or call under `torch.no_grad()`",
         )
+
+
+def _from_torch(tensor: Any, torch: Any, what: str) -> Array:
+    """PyTorch's own door to NumPy, which costs a tenth of DLPack's."""
+    require_no_gradients(tensor, torch, what)
     try:
         twin = _torch_twin(torch, tensor.dtype)
         array: Array = tensor.view(twin[0]).numpy().view(twin[1]) if twin else tensor.numpy()

@@ -87,6 +87,35 @@ class Emulator(Runner):
         return load(program, self)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Device(Runner):
+    """Launches GPU kernels on device arrays, on the stream that their library is using.
+
+    probe: gives the reason why there is no device, or None.
+    link_flags: what makes a shared library.
+    support: C that exports these, where a status of 0 is success:
+        `int schedc_device_of(const void *)`, which is negative for memory on no device;
+        `int schedc_swap_device(int)`, which selects a device and returns the one before;
+        `int schedc_fetch(void *to, const void *from, size_t, void *stream)`, a copy that waits;
+        `const char *schedc_error_text(int status)`.
+    """
+
+    probe: Callable[[], str | None]
+    link_flags: tuple[str, ...]
+    support: str
+
+    def __post_init__(self) -> None:
+        _freeze(self, "link_flags")
+
+    def obstacle(self) -> str | None:
+        return self.probe()
+
+    def load(self, program: Program) -> Function:
+        from schedc.runtime.device import DeviceFunction
+
+        return DeviceFunction(program, self)
+
+
 @dataclass(frozen=True)
 class CompileOnly(Runner):
     """For a target whose code can be read but not run, and why."""

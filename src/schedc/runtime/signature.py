@@ -91,7 +91,7 @@ class Signature:
             self._check_overlap(call)
             self._choose_free_strides(call)
             for condition in self.asserts:
-                _check_assert(call, condition)
+                check_assert(call, condition)
         except SchedcError as error:
             error.operation = self.name
             raise
@@ -267,7 +267,7 @@ def _stride_demand(condition: Expr) -> tuple[Stride, Expr] | None:
     return None
 
 
-def _check_assert(call: Arguments, condition: Expr) -> None:
+def check_assert(call: Arguments, condition: Expr) -> None:
     if not call.value(condition):
         values = call.why_false(condition)
         raise SchedcValueError(
