@@ -8,6 +8,7 @@ from schedc.ir.memory import (
     Memory,
     StaticMemory,
     Store,
+    constant_size,
     fixed_declaration,
     generate_offset,
 )
@@ -20,6 +21,7 @@ __all__ = [
     "Memory",
     "StaticMemory",
     "Store",
+    "constant_size",
     "fixed_declaration",
     "generate_offset",
 ]

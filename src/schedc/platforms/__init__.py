@@ -25,12 +25,24 @@ _PLATFORMS: dict[str, Platform | str] = {
     "c": "schedc.platforms.plain_c:PLATFORM",
     "avx2": "schedc.platforms.x86.platforms:AVX2_PLATFORM",
     "avx512": "schedc.platforms.x86.platforms:AVX512_PLATFORM",
+    "neon": "schedc.platforms.neon.platform:NEON_PLATFORM",
+    "sve": "schedc.platforms.sve.platforms:SVE_PLATFORM",
+    "sve256": "schedc.platforms.sve.platforms:SVE256_PLATFORM",
+    "sve512": "schedc.platforms.sve.platforms:SVE512_PLATFORM",
+    "rvv": "schedc.platforms.rvv.platforms:RVV_PLATFORM",
+    "rvv256": "schedc.platforms.rvv.platforms:RVV256_PLATFORM",
+    "rvv512": "schedc.platforms.rvv.platforms:RVV512_PLATFORM",
+    "cuda": "schedc.platforms.gpu.cuda:PLATFORM",
+    "amdgcn": "schedc.platforms.gpu.amdgcn:PLATFORM",
+    "helium": "schedc.platforms.helium:PLATFORM",
+    "hexagon": "schedc.platforms.hexagon:PLATFORM",
 }
 # The best first, each with the CPU features that it needs.
 _HOSTS = {
     "avx512": {"avx2", "fma", "f16c", "avx512f", "avx512dq", "avx512bw", "avx512vl"},
     "avx2": {"avx2", "fma", "f16c"},
     "neon": {"neon"},
+    "rvv": {"rvv"},
 }
 
 
@@ -61,7 +73,7 @@ def native() -> Platform:
     from schedc import cpu_features
 
     features = cpu_features()
-    fitting = (name for name, needs in _HOSTS.items() if needs <= features and name in _PLATFORMS)
+    fitting = (name for name, needs in _HOSTS.items() if needs <= features)
     return get(next(fitting, "c"))
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import ClassVar, Literal
 
-from schedc import ExoType, Memory, Procedure, Target
+from schedc import ExoType, HardwareLoops, Memory, Procedure, Target
 from schedc.errors import SchedcValueError, SchedulingError
 from schedc.platforms import portable
 from schedc.platforms.kit import Library, Registers
@@ -20,6 +20,8 @@ class Platform:
     with one masked vector after whole ones, or, where masks are free, by masking every vector.
     `register_arrays` is false where C cannot make an array of the vector type.
     """
+
+    is_gpu: ClassVar[bool] = False
 
     name: str
     target: Target | str
@@ -56,6 +58,11 @@ class Platform:
     def memory(self) -> type[Memory]:
         """The memory of the vector registers."""
         return self.library.registers[0].memory
+
+    @property
+    def hardware_loops(self) -> HardwareLoops | None:
+        """The rules of its hardware loops, if it has any."""
+        return None if isinstance(self.target, str) else self.target.dialect.hardware_loops
 
     @cached_property
     def instructions(self) -> list[Procedure]:

@@ -1,0 +1,143 @@
+"""Instructions for every GPU, written with the `schedc_gpu_` functions of each one's header."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from schedc import Procedure, instr_from_source
+from schedc.errors import SchedcValueError
+from schedc.platforms.gpu.memories import REGISTER, VECTOR_BYTES
+from schedc.platforms.kit import Library, Operation, Registers
+from schedc.platforms.kit.operations import TYPES, bits
+
+
+def _barrier(name: str, parameters: str, operand: str, c: str, scope: str) -> Procedure:
+    source = f"def {name}({parameters}):\n    noop({operand}required=True)\n"
+    requires = ["gpu", "team barriers"] if scope == "team" else ["gpu"]
+    return instr_from_source(source, c, names={}, requires=requires, scope=scope)
+
+
+_FOR_TEAM = "schedc_gpu_team_barrier(SCHEDC_TEAM_ID, SCHEDC_TEAM_SIZE);"
+
+barrier = _barrier("barrier", "", "", "schedc_gpu_barrier();", "block")
+warp_barrier = _barrier("warp_barrier", "", "", "schedc_gpu_warp_barrier();", "warp")
+range_barrier = _barrier(
+    "range_barrier", "lo: index, hi: index", "seq(lo, hi), ", _FOR_TEAM, "team"
+)
+predicate_barrier = _barrier("predicate_barrier", "member: bool", "member, ", _FOR_TEAM, "team")
+
+prefetch = instr_from_source(
+    "def prefetch(A: R, locality_hint: size):\n"
+    "    assert locality_hint <= 3\n"
+    "    noop(A, locality_hint)\n",
+    "schedc_gpu_prefetch(&{A_data}, {locality_hint});",
+    requires=["gpu"],
+)
+
+# Copying the struct is one instruction; copying its lanes is none.
+_VECTORS = """\
+template <typename T, int N> struct alignas(N * sizeof(T)) schedc_gpu_vector { T lane[N]; };
+template <int N, typename T> static __device__ inline void schedc_gpu_load(T *to, const T *from) {
+    const schedc_gpu_vector<T, N> v = *(const schedc_gpu_vector<T, N> *)from;
+    for (int i = 0; i < N; i++) to[i] = v.lane[i];
+}
+template <int N, typename T> static __device__ inline void schedc_gpu_store(T *to, const T *from) {
+    schedc_gpu_vector<T, N> v;
+    for (int i = 0; i < N; i++) v.lane[i] = from[i];
+    *(schedc_gpu_vector<T, N> *)to = v;
+}"""
+
+
+def _vector(precision: str, lanes: int) -> Registers:
+    size, copy = lanes * bits(precision) // 8, "dst[i] = src[i]"
+    operations = {
+        "load": Operation(
+            f"dst: {precision}, src: {precision} memory", copy, (f"aligned(src, {size})",)
+        ),
+        "store": Operation(
+            f"dst: {precision} memory, src: {precision}", copy, (f"aligned(dst, {size})",)
+        ),
+    }
+    spellings = {
+        "load": f"schedc_gpu_load<{lanes}>(&{{dst}}, {{src}});",
+        "store": f"schedc_gpu_store<{lanes}>({{dst}}, &{{src}});",
+    }
+    return Registers(precision, lanes, REGISTER, spellings, operations)
+
+
+def _vectors() -> list[Registers]:
+    kinds = [(t, lanes) for t in TYPES for lanes in (16, 8, 4, 2)]
+    return [_vector(t, lanes) for t, lanes in kinds if lanes * bits(t) <= 8 * VECTOR_BYTES]
+
+
+LIBRARY = Library("gpu", _vectors, _VECTORS, ["gpu"])
+
+_C_TYPES = {"f32": "float", "f64": "double"}
+_C_TYPES |= {"i32": "int32_t", "ui32": "uint32_t", "i64": "int64_t", "ui64": "uint64_t"}
+_REDUCTIONS = {"add": "s += a[i]", "max": "s = max(s, a[i])", "min": "s = min(s, a[i])"}
+
+
+def _collective(
+    name: str, warp: int, parameters: str, lines: list[str], c: str, c_global: str = ""
+) -> Procedure:
+    *asserts, statement = lines
+    body = "\n    ".join([*asserts, f"for i in seq(0, {warp}):", f"    {statement}"])
+    source = f"def {name}({parameters}):\n    {body}\n"
+    requires = ["gpu", f"warps of {warp}"]
+    return instr_from_source(source, c, c_global, names={}, requires=requires, scope="warp")
+
+
+def _require_choice(what: str, value: object, choices: list[str]) -> None:
+    if value not in choices:
+        raise SchedcValueError(f"{what} must be one of {', '.join(choices)}, not {value!r}")
+
+
+@cache
+def warp_reduction(warp: int, operation: str, precision: str) -> Procedure:
+    _require_choice("a warp's reduction", operation, list(_REDUCTIONS))
+    _require_choice("the precision of a warp's reduction", precision, list(_C_TYPES))
+    c_type, combine = _C_TYPES[precision], f"schedc_{operation}_{precision}"
+    function, before, result = f"schedc_gpu_warp_{operation}_{precision}", "", "value"
+    if operation != "add" and precision.startswith("f"):
+        # A NaN is passed over, as in the sequential loop. Lane 0 settles the sign of a zero.
+        identity = f"({c_type}){'-' * (operation == 'max')}__builtin_huge_val()"
+        before = f"    value = {combine}({identity}, value);\n"
+        result = "schedc_gpu_shuffle(value, 0)"
+    c_global = (
+        f"static __device__ inline {c_type} {function}({c_type} value) {{\n{before}"
+        f"    for (int step = {warp // 2}; step > 0; step /= 2)\n"
+        f"        value = {combine}(value, schedc_gpu_butterfly(value, step));\n"
+        f"    return {result};\n}}"
+    )
+    return _collective(
+        f"warp_{operation}_{precision}x{warp}",
+        warp,
+        f"s: {precision}, a: [{precision}][{warp}]",
+        [_REDUCTIONS[operation]],
+        f"*{{s}} = {combine}(*{{s}}, {function}({{a_data}}));",
+        c_global,
+    )
+
+
+@cache
+def shuffle(warp: int, pattern: str, precision: str, distance: int | None) -> Procedure:
+    _require_choice("a shuffle", pattern, ["broadcast", "rotate", "butterfly"])
+    _require_choice("the precision of a shuffle", precision, list(_C_TYPES))
+    distances = [1 << k for k in range(warp.bit_length() - 1)] if pattern == "butterfly" else [None]
+    if distance not in distances:
+        raise SchedcValueError(
+            f"a {pattern} shuffle cannot have the distance {distance!r}",
+            hint=f"a butterfly takes a power of two below {warp}; `replace` finds the others' lanes",
+        )
+    parameters = f"dst: [{precision}][{warp}], src: [{precision}][{warp}]"
+    name = f"shuffle_{pattern}{distance or ''}_{precision}x{warp}"
+    if pattern == "butterfly":
+        source = f"i + {distance} - 2 * {distance} * (i / {distance} % 2)"
+        c = f"{{dst_data}} = schedc_gpu_butterfly({{src_data}}, {distance});"
+        return _collective(name, warp, parameters, [f"dst[i] = src[{source}]"], c)
+    source, lane = "k", "(int){k}"
+    if pattern == "rotate":
+        source, lane = f"(i + k) % {warp}", f"(schedc_gpu_lane() + (int){{k}}) % {warp}"
+    lines = [f"assert 0 <= k and k < {warp}", f"dst[i] = src[{source}]"]
+    c = f"{{dst_data}} = schedc_gpu_shuffle({{src_data}}, {lane});"
+    return _collective(name, warp, f"{parameters}, k: index", lines, c)
