@@ -7,6 +7,8 @@ import asdl
 
 IR_FOLDER = Path(__file__).parent.parent / "src" / "schedc" / "ir"
 
+EXPRESSION_TYPES = ("expr", "read", "window")
+QUOTE = '"'
 PYTHON_TYPES = {
     "string": "str",
     "int": "int",
@@ -19,12 +21,14 @@ PREAMBLE = '''\
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
 
 from schedc.ir.config import Config
 from schedc.ir.extern import Extern
 from schedc.ir.memory import MemoryClass
 from schedc.ir.node import InstrInfo, LoopMode, MemoNode, Node, Number, Sym, number_key
+from schedc.ir.record import record
 from schedc.ir.scalars import Scalar'''
 
 NUMBER_EQUALITY = """
@@ -52,13 +56,37 @@ def annotation(field: Any) -> str:
     return f"{base} | None" if field.opt else base
 
 
+def operand_members(name: str, fields: list[Any]) -> list[str]:
+    """How to get a node's expressions, and to make the node again with others."""
+    children = [field for field in fields if field.type in EXPRESSION_TYPES]
+    if not children:
+        return []
+    if children[0].seq:  # then it is the only one
+        new = {children[0].name: "new"}
+    else:
+        new = {field.name: f"new[{k}]" for k, field in enumerate(children)}
+    getter = f"attrgetter({', '.join(f'{QUOTE}{field.name}{QUOTE}' for field in children)})"
+    if len(children) == 1 and not children[0].seq:
+        getter = f"lambda self: (self.{children[0].name},)"
+    values = ", ".join(new.get(field.name, f"self.{field.name}") for field in fields)
+    return [
+        "",
+        f"    operands = property({getter})",
+        "",
+        f"    def rebuilt(self, new: tuple[Any, ...]) -> {name}:",
+        f"        return {name}({values}, span=self.span, tag=self.tag)",
+    ]
+
+
 def node_class(name: str, fields: list[Any], is_expr: bool) -> str:
     holds_number = any(field.type == "number" for field in fields)
     lines = [
-        f"@dataclass(frozen=True, slots=True, eq={is_expr and not holds_number})",
+        f"@record(eq={is_expr and not holds_number})",
         f"class {name}({'Node' if is_expr else 'MemoNode'}):",
         *(f"    {field.name}: {annotation(field)}" for field in fields),
     ]
+    if name not in ("Proc", "Param"):
+        lines += operand_members(name, fields)
     if holds_number:
         lines.append(NUMBER_EQUALITY.format(name=name))
     return "\n".join(lines)

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import require_no_conflict
 from schedc.analysis.effects import Access, Effects, Kind
-from schedc.analysis.usage import index_buffers, index_reads, written_buffers, written_fields
+from schedc.analysis.usage import (
+    index_buffers,
+    index_reads,
+    loaded_by_noops,
+    written_buffers,
+    written_fields,
+)
 from schedc.analysis.views import Cell, View
 from schedc.arith.terms import ZERO, Formula, all_of, at_most, equal
 from schedc.errors import SchedcError, SchedcTypeError, SchedulingError
@@ -31,6 +36,7 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.paths import Region, stmts_in
 from schedc.ir.printing import expr_text
+from schedc.ir.record import record
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import blocks, operands, walk_stmts
 
@@ -92,7 +98,7 @@ def _check_config_writes(proc: Proc) -> None:
             )
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class _Checker:
     error: type[SchedcError]
     checks_noops: bool = True
@@ -177,11 +183,14 @@ class _Checker:
             if not context.facts.proves(holds):
                 claim = f"this call meets `assert {expr_text(assertion)}` of `{callee.name}`"
                 self.require(context, holds, claim, s, "assert the same of the caller's arguments")
-        if reads_operands:
-            for name, view in views:
-                if name in places:
-                    claim = f"what `{callee.name}` reads stays within `{view.name}`"
-                    self.require(context, _fits(view), claim, s, _BOUNDS_HINT)
+        for name, view in views:
+            if reads_operands and name in places:
+                claim = f"what `{callee.name}` reads stays within `{view.name}`"
+                self.require(context, _fits(view), claim, s, _BOUNDS_HINT)
+            elif callee.instr is None and name in loaded_by_noops(callee):
+                claim = f"the argument for `{name}` stays within `{view.root}`"
+                hint = f"a no-op in `{callee.name}` may load any element of it: pass no overhang"
+                self.require(context, _fits(view), claim, s, hint)
         self.touched_elements(context, s, [(n, view) for n, view in views if n not in places])
 
     def argument(self, context: Context, inner: Context, s: Call, param: Param, arg: Expr) -> None:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from schedc.arith.terms import ZERO, Affine, Formula, Lookup, all_of, any_of, equal, within
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Param
+from schedc.ir.record import record
 
 Cell = tuple[Affine, ...]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class View:
     """A whole buffer, or a window of `base`."""
 

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from functools import cache, lru_cache
+from itertools import product
+from typing import Any
 
 from schedc.arith.smtlib import Script
 from schedc.arith.terms import Affine, Formula, all_of, within
-from schedc.errors import InternalError
+from schedc.errors import InternalError, ToolchainError
 
 BUDGET = 1_000_000
 """z3's resource limit for one question. Unlike a time limit, it gives the same verdict each run."""
@@ -27,18 +30,40 @@ class Verdict(Enum):
 
 
 @cache
-def _session() -> Callable[[str], str]:
-    import z3  # slow to import, and many programs never need it
+def _library() -> Any:
+    """The C library in the z3-solver package. Importing its Python bindings takes 50 ms."""
+    import ctypes
+    from importlib.util import find_spec
 
-    context = z3.Context()
-    z3.Z3_eval_smtlib2_string(context.ref(), "(set-option :produce-models true)")
+    package = find_spec("z3")
+    folders = package.submodule_search_locations if package else None
+    for folder, name in product(folders or (), ("libz3.so", "libz3.dylib", "libz3.dll")):
+        if os.path.exists(path := os.path.join(folder, "lib", name)):
+            break
+    else:  # a system package keeps it with the other libraries
+        from ctypes.util import find_library
+
+        path = find_library("z3") or ""
+    if not path:
+        raise ToolchainError("the z3 solver is not installed", hint="pip install z3-solver")
+    library = ctypes.CDLL(path)
+    library.Z3_mk_context.restype = ctypes.c_void_p
+    library.Z3_set_error_handler.argtypes = ctypes.c_void_p, ctypes.c_void_p
+    library.Z3_eval_smtlib2_string.argtypes = ctypes.c_void_p, ctypes.c_char_p
+    library.Z3_eval_smtlib2_string.restype = ctypes.c_char_p
+    return library
+
+
+@cache
+def _session() -> Callable[[str], str]:
+    z3 = _library()
+    context = z3.Z3_mk_context(None)
+    z3.Z3_set_error_handler(context, None)  # an error then comes back as text
 
     def evaluate(commands: str) -> str:
-        try:
-            return str(z3.Z3_eval_smtlib2_string(context.ref(), commands))
-        except z3.Z3Exception as error:
-            return f"(error {error})"
+        return str(z3.Z3_eval_smtlib2_string(context, commands.encode()).decode())
 
+    evaluate("(set-option :produce-models true)")
     return evaluate
 
 

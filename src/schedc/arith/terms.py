@@ -7,11 +7,11 @@ answered by the time that they are built.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from math import gcd
 from typing import assert_never
 
 from schedc.ir.node import Sym
+from schedc.ir.record import record
 
 
 class Affine:
@@ -97,20 +97,20 @@ class Affine:
 ZERO = Affine({})
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Quotient:
     numerator: Affine
     divisor: int
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Choice:
     condition: Formula
     then: Affine
     otherwise: Affine
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Lookup:
     """A function of which only the range is known: an index array, a stride, a havocked value."""
 
@@ -124,18 +124,18 @@ Atom = Sym | Quotient | Choice | Lookup
 Term = Affine | Sym | int
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class NonNegative:
     term: Affine
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class IsZero:
     term: Affine
     holds: bool = True
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Junction:
     """All of the parts, or any of them."""
 
@@ -143,7 +143,7 @@ class Junction:
     parts: tuple[Formula, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Quantified:
     is_all: bool
     variables: tuple[Sym, ...]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from schedc.ir.record import record
 
 POSTFIX, UNARY, CONDITIONAL, LOWEST = 16, 15, 3, 0
 NEGATION = 10  # lower than it is, because compilers warn of `!a == b`
@@ -22,7 +22,7 @@ _PRECEDENCE = {
 _CAUTIOUS = {">>": UNARY, "&": UNARY, "==": 11, "||": 6}
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Expr:
     text: str
     precedence: int = POSTFIX
@@ -35,12 +35,12 @@ class Expr:
         return self.text if self.precedence >= precedence else f"({self.text})"
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class Integer(Expr):
     value: int
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@record(kw_only=True)
 class Binary(Expr):
     op: str
     left: Expr
@@ -128,7 +128,7 @@ def string(text: str) -> Expr:
 def wrapping(e: Expr, unsigned_type: str) -> Expr:
     """The same sums and products in an unsigned type, where overflow is defined."""
     match e:
-        case Integer(value=value) if value >= 0:
+        case Integer(value=value) if 0 <= value < 2**31:
             return e
         case Binary(op="+" | "-" | "*"):
             left, right = wrapping(e.left, unsigned_type), wrapping(e.right, unsigned_type)

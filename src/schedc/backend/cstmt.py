@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, assert_never
 
 from schedc.backend.cexpr import Expr
+from schedc.backend.ctext import unclosed_braces
+from schedc.ir.record import record
 
 INDENT = "    "
 WIDTH = 100
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Text:
     """Whole statements, perhaps from a template or a memory."""
 
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Declaration:
     """Statements that declare the variable `name`."""
 
@@ -28,14 +29,14 @@ class Declaration:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class If:
     test: Expr
     body: Sequence[Stmt]
     orelse: Sequence[Stmt] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class For:
     start: str
     test: Expr
@@ -43,7 +44,7 @@ class For:
     body: Sequence[Stmt]
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Scope:
     """Braces, after `opener` if there is one."""
 
@@ -51,7 +52,7 @@ class Scope:
     opener: str = ""
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class IfDefined:
     macro: str
     body: Sequence[Stmt]
@@ -68,7 +69,7 @@ class Parameter(NamedTuple):
         return f"{self.type}{'' if self.type.endswith('*') else ' '}{self.name}"
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Function:
     name: str
     parameters: Sequence[Parameter]
@@ -94,7 +95,11 @@ def lines_of(stmts: Iterable[Stmt], depth: int) -> list[str]:
     for s in stmts:
         match s:
             case Text() | Declaration():
-                lines += _indented(s.text, margin)
+                # A template may open a brace that a later one closes.
+                opened = unclosed_braces(s.text)
+                lines += _indented(s.text, INDENT * (depth + min(opened, 0)))
+                depth += opened
+                margin = INDENT * depth
             case If():
                 lines += [f"{margin}if ({s.test}) {{", *lines_of(s.body, depth + 1)]
                 while len(s.orelse) == 1 and isinstance(s.orelse[0], If):

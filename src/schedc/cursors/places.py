@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from schedc.ir.nodes import Expr, Param, Proc, Stmt
 from schedc.ir.paths import Path, Region, sibling, stmt_at
+from schedc.ir.record import record
 from schedc.ir.traverse import N, operands, with_operands
 
 Route = tuple[int, ...]
@@ -17,7 +17,7 @@ extents.
 """
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class StmtPlace:
     path: Path
 
@@ -26,14 +26,14 @@ class StmtPlace:
         return Region(self.path)
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class BlockPlace:
     """One or more adjacent statements."""
 
     region: Region
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class GapPlace:
     """Just before or just after the statement at `anchor`, which it follows through rewrites."""
 
@@ -45,7 +45,7 @@ class GapPlace:
         return Region(sibling(self.anchor, self.after), 0)
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class ParamPlace:
     position: int
 
@@ -53,13 +53,13 @@ class ParamPlace:
 Owner = StmtPlace | ParamPlace
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class ExprPlace:
     owner: Owner
     route: Route
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class ExprListPlace:
     """All the operands of the node at `route`: indices, arguments or extents. It may be empty."""
 

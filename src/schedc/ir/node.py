@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from enum import Enum
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from schedc.errors import Span
+from schedc.ir.record import record
 
 Number = bool | int | float
 
@@ -42,7 +43,7 @@ class LoopMode(Enum):
     THREAD = "threads"
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class InstrInfo:
     """The C side of an instruction."""
 
@@ -53,7 +54,7 @@ class InstrInfo:
     scope: str | None = None  # on a GPU, the threads that run it together: block, warp or team
 
 
-@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+@record(eq=False, kw_only=True)
 class Node:
     """`tag` is the node's identity across rewrites: cursors follow it.
 
@@ -64,8 +65,14 @@ class Node:
     span: Span | None = field(default=None, repr=False, compare=False)
     tag: object = field(default_factory=object, repr=False, compare=False)
 
+    operands: ClassVar[Any] = ()  # the expressions directly under it, in source order
 
-@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+    def rebuilt(self, new: tuple[Any, ...]) -> Self:
+        """The node with other operands."""
+        return self
+
+
+@record(eq=False, kw_only=True)
 class MemoNode(Node):
     """A node that remembers facts derived from it. Nodes never change, so none goes stale."""
 

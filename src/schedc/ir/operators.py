@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 from functools import cache
 from typing import Any, NamedTuple
 
 from schedc.ir import reals
 from schedc.ir.numbers import rounder
+from schedc.ir.record import record
 from schedc.ir.scalars import Scalar, common_precision
 
 Function = Callable[..., Any]
@@ -38,7 +39,7 @@ class Meaning(NamedTuple):
     c: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Operator:
     name: str
     arity: int

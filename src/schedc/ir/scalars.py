@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from enum import Enum
+from functools import cached_property
+from operator import attrgetter
 
 
 class Scalar(Enum):
@@ -45,6 +47,7 @@ class Scalar(Enum):
         self.is_signed = kind == "signed"
         self.is_integer = kind in ("signed", "unsigned")
         self.is_narrow_integer = self.is_integer and bits < 32
+        self.width_order = spelling != "literal", not self.is_integer, bits, spelling != "R"
 
     __hash__ = object.__hash__  # Enum's own is written in Python, and types are hashed often
 
@@ -53,17 +56,17 @@ class Scalar(Enum):
 
     __repr__ = __str__
 
-    @property
+    @cached_property
     def concrete(self) -> Scalar:
         """The type that this one is when the procedure runs."""
         return Scalar.F32 if self is Scalar.R else self
 
-    @property
+    @cached_property
     def promoted(self) -> Scalar:
         """The type in which arithmetic on this one is done."""
         return Scalar.I32 if self.is_narrow_integer else self
 
-    @property
+    @cached_property
     def limits(self) -> tuple[int, int]:
         """The least and the greatest value of an integer type."""
         if self.is_signed or self.is_index:
@@ -74,6 +77,8 @@ class Scalar(Enum):
 SCALARS_BY_NAME = {t.spelling: t for t in Scalar if t not in (Scalar.INT, Scalar.LITERAL)}
 """The types that a program may write."""
 
+_WIDTH_ORDER = attrgetter("width_order")
+
 PRECISIONS = tuple(t for t in Scalar if t.is_float or t.is_integer or t.is_storage)
 
 
@@ -83,8 +88,4 @@ def common_precision(types: Iterable[Scalar]) -> Scalar:
     Unlike precisions meet in the wider one. That matters only inside instructions and midway
     through a schedule: elsewhere precision.py refuses the mix before anything runs.
     """
-    return max(types, key=_width_order)
-
-
-def _width_order(t: Scalar) -> tuple[bool, bool, int, bool]:
-    return t is not Scalar.LITERAL, not t.is_integer, t.bits, t is not Scalar.R
+    return max(types, key=_WIDTH_ORDER)

@@ -8,100 +8,56 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from operator import is_
+from operator import attrgetter, is_
 from typing import Any, TypeVar, cast
 
 from schedc.ir.build import extern_type, or_pass
+from schedc.ir.node import Node
 from schedc.ir.nodes import (
-    Alloc,
-    Assign,
-    Bitcast,
     Call,
-    Cast,
     Expr,
     ExternCall,
     For,
-    ForAll,
     If,
-    Interval,
-    Noop,
     Op,
     Proc,
-    Read,
-    Reduce,
     Stmt,
-    Window,
-    WindowStmt,
-    WriteConfig,
 )
 from schedc.ir.operators import OPERATORS
 
 Block = tuple[Stmt, ...]
 S = TypeVar("S", bound=Stmt)
 
-_CHILD_FIELDS: dict[type, tuple[str, ...]] = {
-    Interval: ("lo", "hi"),
-    Cast: ("arg",),
-    Bitcast: ("arg",),
-    ForAll: ("lo", "hi", "body"),
-    Assign: ("target", "rhs"),
-    Reduce: ("target", "rhs"),
-    WriteConfig: ("rhs",),
-    WindowStmt: ("rhs",),
-    If: ("cond",),
-    For: ("lo", "hi"),
-}
-_CHILD_LIST: dict[type, str] = {
-    Read: "idx",
-    Window: "idx",
-    Op: "args",
-    ExternCall: "args",
-    Noop: "args",
-    Call: "args",
-    Alloc: "shape",
-}
-
 
 def same_nodes(old: Sequence[object], new: Sequence[object]) -> bool:
     return len(old) == len(new) and all(map(is_, old, new))
 
 
-def operands(node: Expr | Stmt) -> tuple[Expr, ...]:
-    """The expressions directly under an expression or a statement, in source order."""
-    if field := _CHILD_LIST.get(type(node)):
-        return cast(tuple[Expr, ...], getattr(node, field))
-    return tuple([getattr(node, field) for field in _CHILD_FIELDS.get(type(node), ())])
-
+operands: Callable[[Expr | Stmt], tuple[Expr, ...]] = attrgetter("operands")
+"""The expressions directly under an expression or a statement, in source order."""
 
 N = TypeVar("N", bound=Expr | Stmt)
 
 
 def with_operands(node: N, new: Sequence[Expr]) -> N:
     """The node with other operands. An operator's type follows them."""
-    if same_nodes(operands(node), new):
-        return node
-    new = tuple(new)
-    rebuilt: Any
-    match node:
-        case Op():
-            kind = OPERATORS[node.op].result_type([a.type for a in new])
-            rebuilt = Op(node.op, new, kind, span=node.span, tag=node.tag)
-        case Read() | Window():
-            rebuilt = type(node)(node.name, new, node.type, span=node.span, tag=node.tag)
-        case ExternCall():
-            rebuilt = replace(node, args=new, type=extern_type(new))
-        case _:
-            field = _CHILD_LIST.get(type(node))
-            changes: Any = {field: new} if field else dict(zip(_CHILD_FIELDS[type(node)], new))
-            rebuilt = replace(node, **changes)
-    return cast(N, rebuilt)
+    return node if same_nodes(node.operands, new) else cast(N, _rebuilt(node, tuple(new)))
+
+
+def _rebuilt(node: Any, new: tuple[Expr, ...]) -> Any:
+    if type(node) is Op:
+        kind = OPERATORS[node.op].result_type([a.type for a in new])
+        return Op(node.op, new, kind, span=node.span, tag=node.tag)
+    if type(node) is ExternCall:
+        return replace(node, args=new, type=extern_type(new))
+    return node.rebuilt(new)
 
 
 def blocks(node: Stmt | Proc) -> tuple[tuple[str, Block], ...]:
     """The statement lists directly under a node, with the names of their fields."""
-    if isinstance(node, If):
-        return ("body", node.body), ("orelse", node.orelse)
-    return (("body", node.body),) if isinstance(node, For | Proc) else ()
+    if type(node) is For or type(node) is Proc:
+        return (("body", node.body),)
+    return (("body", node.body), ("orelse", node.orelse)) if type(node) is If else ()
 
 
 B = TypeVar("B", bound=Stmt | Proc)
@@ -120,7 +76,7 @@ def walk_expr(e: Expr) -> Iterator[Expr]:
     while pending:
         e = pending.pop()
         yield e
-        pending += operands(e)[::-1]
+        pending += e.operands[::-1]
 
 
 def walk_stmts(stmts: Iterable[Stmt]) -> Iterator[Stmt]:
@@ -142,8 +98,10 @@ def walk_exprs(stmts: Iterable[Stmt]) -> Iterator[Expr]:
 
 def map_expr(e: Expr, rewrite: Callable[[Expr], Expr]) -> Expr:
     """Apply `rewrite` to every subexpression, inner first."""
-    if children := operands(e):
-        e = with_operands(e, [map_expr(child, rewrite) for child in children])
+    if children := e.operands:
+        new = tuple([map_expr(child, rewrite) for child in children])
+        if not all(map(is_, children, new)):
+            e = _rebuilt(e, new)
     return rewrite(e)
 
 
@@ -159,7 +117,7 @@ def map_stmts(stmts: Iterable[Stmt], rewrite: Callable[[Stmt], Stmt | Iterable[S
         for field, block in blocks(s):
             s = with_block(s, field, map_stmts(block, rewrite))
         new = rewrite(s)
-        result += new if isinstance(new, Iterable) else (new,)
+        result += (new,) if isinstance(new, Node) else new
     return tuple(result)
 
 

@@ -8,13 +8,14 @@ that it was written in, unless such parts cancel or combine.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import gcd
 from typing import NamedTuple
 
 from schedc.analysis.context import Context
 from schedc.ir.build import as_expr, constant_value, div, mod, mul, op
 from schedc.ir.nodes import Const, Expr, ForAll, Op, Var
+from schedc.ir.record import record
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import operands, with_operands
 from schedc.rewrites.simplification.data_folding import fold_data
@@ -93,7 +94,7 @@ class _Normal(NamedTuple):
         return _Normal(e, _Sum({e: 1}))
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Normalizer:
     """`context` gives the ranges of loops, and `known` the expressions that equal a literal."""
 
