@@ -7,6 +7,7 @@ from schedc import stdlib
 from schedc.errors import ConfigError as ConfigError
 from schedc.errors import CursorNavigationError as CursorNavigationError
 from schedc.errors import FragmentSyntaxError as FragmentSyntaxError
+from schedc.errors import HardwareLoopError as HardwareLoopError
 from schedc.errors import InternalError as InternalError
 from schedc.errors import InterpreterError as InterpreterError
 from schedc.errors import InvalidCursorError as InvalidCursorError
@@ -42,6 +43,10 @@ _LAZY = {
     "InProcess": "schedc.runtime.runners",
     "Emulator": "schedc.runtime.runners",
     "CompileOnly": "schedc.runtime.runners",
+    "Dialect": "schedc.backend.dialect",
+    "HardwareLoops": "schedc.backend.hardware_loops.rules",
+    "PostUpdate": "schedc.backend.hardware_loops.rules",
+    "Countdown": "schedc.backend.hardware_loops.rules",
     "cpu_features": "schedc.runtime.cpu",
     "MemoryError": "schedc.stdlib.replacing",
     "bind_loop": "schedc.API_scheduling",
@@ -53,6 +58,10 @@ _LAZY = {
 
 if TYPE_CHECKING:
     from schedc.API_scheduling import bind_loop, hardware_loop, insert_noop, outline, use_approx
+    from schedc.backend.dialect import Dialect as Dialect
+    from schedc.backend.hardware_loops.rules import Countdown as Countdown
+    from schedc.backend.hardware_loops.rules import HardwareLoops as HardwareLoops
+    from schedc.backend.hardware_loops.rules import PostUpdate as PostUpdate
     from schedc.handles.emission import compile_procs, compile_procs_to_strings
     from schedc.runtime.config_state import ConfigState as ConfigState
     from schedc.runtime.cpu import cpu_features as cpu_features

@@ -181,6 +181,10 @@ class SchedcTypeError(SchedcError, TypeError):
     """An ill-typed or unproved procedure, or an argument of the wrong kind."""
 
 
+class HardwareLoopError(SchedcTypeError):
+    """A `hwloop` that breaks a rule of its target."""
+
+
 class SchedcValueError(SchedcError, ValueError):
     """An argument of the right kind with a value that cannot be used."""
 

@@ -26,9 +26,24 @@ def identifiers_read(text: str) -> set[str]:
     return set(_IDENTIFIER.findall(_ASSIGNED.sub(" ", code_of(text))))
 
 
+def without_directives(text: str) -> str:
+    return _DIRECTIVE.sub("", code_of(text))
+
+
+def called_names(text: str) -> set[str]:
+    """The names that the text follows with an opening parenthesis."""
+    return set(re.findall(_IDENTIFIER.pattern + r"(?=\s*\()", code_of(text)))
+
+
+def unclosed_braces(text: str) -> int:
+    """How many more braces it opens than it closes."""
+    code = code_of(text) if "{" in text or "}" in text else ""
+    return code.count("{") - code.count("}")
+
+
 def declares(text: str, name: str) -> bool:
     """Whether a memory's allocation makes `name` a variable, and not a macro or nothing."""
-    return name in identifiers(_DIRECTIVE.sub("", code_of(text)))
+    return name in identifiers(without_directives(text))
 
 
 def declares_static(text: str) -> bool:
@@ -41,7 +56,7 @@ def needs_scope(text: str) -> bool:
 
     Text that opens or closes a brace for another template is left as it is.
     """
-    code = _DIRECTIVE.sub("", code_of(text)).strip()
+    code = without_directives(text).strip()
     while (shorter := _PARENTHESES.sub("", code)) != code:
         code = shorter
     depth, statements = 0, 0

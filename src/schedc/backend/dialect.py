@@ -41,6 +41,10 @@ class Dialect:
     includes: ClassVar[tuple[str, ...]] = ("stdalign.h", "stddef.h", "stdio.h", "stdlib.h")
     # Data operators that the target spells its own way, by name and operand type.
     operator_forms: ClassVar[Mapping[tuple[str, Scalar], Form]] = {}
+    # What stands before every procedure's function, in its declaration too.
+    function_attributes: ClassVar[str] = ""
+    # The target is built with -fno-strict-overflow, so a pointer may be moved anywhere.
+    pointers_wrap: ClassVar[bool] = False
     hardware_loops: ClassVar[HardwareLoops | None] = None
 
     def library_type(self) -> type[Library]:
@@ -64,7 +68,8 @@ class Dialect:
     def specifiers(self, proc: Proc, is_exported: bool) -> str:
         """What stands before the `void` of a function that holds a procedure's body."""
         linkage = "" if is_exported else "static "
-        return (linkage + "__attribute__((noinline))" * proc.out_of_line).strip()
+        inlining = "__attribute__((noinline)) " * proc.out_of_line
+        return f"{linkage}{inlining}{self.function_attributes}".strip()
 
     def definitions(self, proc: Proc, function: cstmt.Function) -> list[cstmt.Function]:
         """The functions to emit for a procedure, given the one that holds its body."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from schedc.analysis.context import Context
@@ -32,7 +33,8 @@ def body_function(
     body: list[cstmt.Stmt] = []
     parameters = bind_parameters(frame, Convention.INTERNAL, body)
     body += assumptions(frame)
-    body += emit_block(frame, frame.proc.body, frame.context)
+    with _slots_restored_on_error(proc):
+        body += emit_block(frame, frame.proc.body, frame.context)
     file.shared_buffers[proc] = frame.shared_buffers
     specifiers = file.dialect.specifiers(proc, is_exported)
     return mark_unused(cstmt.Function(file.function_names[proc], parameters, body, specifiers))
@@ -46,7 +48,7 @@ def entry_function(
     body: list[cstmt.Stmt] = []
     parameters = bind_parameters(frame, Convention.PUBLIC, body)
     body += procedure_call(frame, forwarding_call(proc))
-    return mark_unused(cstmt.Function(name, parameters, body))
+    return mark_unused(cstmt.Function(name, parameters, body, file.dialect.function_attributes))
 
 
 def checking_function(
@@ -63,6 +65,20 @@ def checking_function(
 def with_checks(function: cstmt.Function, checker: str) -> cstmt.Function:
     call = cstmt.Text(f"{checker}({', '.join(p.name for p in function.parameters)});")
     return replace(function, body=[cstmt.IfDefined(CHECKS_MACRO, [call]), *function.body])
+
+
+@contextmanager
+def _slots_restored_on_error(proc: Proc) -> Iterator[None]:
+    """An emission that stops midway never frees what it took from a static memory."""
+    memories = {s.mem for s in walk_stmts(proc.body) if isinstance(s, Alloc)}
+    slots = [m.is_chunk_allocated for m in memories if issubclass(m, StaticMemory)]
+    before = [list(each) for each in slots]
+    try:
+        yield
+    except BaseException:
+        for each, state in zip(slots, before):
+            each[:] = state
+        raise
 
 
 def _check_static_memories(proc: Proc) -> None:

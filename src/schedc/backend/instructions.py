@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from string import Formatter
 
 from schedc.analysis.checks import check_noop_call
 from schedc.backend import cexpr, cstmt
@@ -14,10 +15,12 @@ from schedc.backend.expressions import Translator
 from schedc.backend.frame import Frame
 from schedc.backend.hints import HintTranslator, all_of
 from schedc.backend.signatures import memory_of, pointer_type
+from schedc.errors import SchedcTypeError
 from schedc.ir.binding import free_symbols
 from schedc.ir.hints import is_hint, is_noop, noop_only_params
 from schedc.ir.node import InstrInfo
 from schedc.ir.nodes import Call, Expr, Param
+from schedc.ir.printing import expr_text
 
 
 def instruction_call(frame: Frame, call: Call, info: InstrInfo) -> list[cstmt.Stmt]:
@@ -26,7 +29,7 @@ def instruction_call(frame: Frame, call: Call, info: InstrInfo) -> list[cstmt.St
     if is_noop(call):
         check_noop_call(frame.facts, call)
     placeholders = _Placeholders(frame, call, info)
-    text = info.template.format_map(placeholders)
+    text = placeholders.filled()
     stmts = [*placeholders.temporaries, cstmt.Text(text)]
     if guards := list(placeholders.hints.guards):
         return [cstmt.If(all_of(guards), stmts)]
@@ -51,8 +54,22 @@ class _Placeholders:
         for param, arg in zip(call.callee.params, call.args):
             self._add(param, arg)
 
-    def __getitem__(self, name: str) -> str:
-        return self.makers[name]()
+    def filled(self) -> str:
+        return "".join(
+            text + ("" if name is None else self.makers[f"{name}:{spec}" if spec else name]())
+            for text, name, spec, _ in Formatter().parse(self.info.template)
+        )
+
+    def _constant(self, param: Param, arg: Expr) -> str:
+        value = self.frame.facts.constant(arg)
+        if value is None:
+            raise SchedcTypeError(
+                f"`{self.call.callee.name}` needs a constant for `{param.name}`, "
+                f"not `{expr_text(arg)}`",
+                at=arg if arg.span else self.call,
+                hint="fix its value with partial_eval, unroll_loop or specialize",
+            )
+        return cexpr.integer(value).within(cexpr.POSTFIX)
 
     def _add(self, param: Param, arg: Expr) -> None:
         name = param.name.text
@@ -62,6 +79,7 @@ class _Placeholders:
             text = f"({translator.value(arg)})"
             self.makers[name] = whole = lambda: text
             self.makers.setdefault(f"{name}_data", whole)
+            self.makers[f"{name}:constant"] = lambda: self._constant(param, arg)
             return
         view = argument_view(translator, self.call, param, arg, self.temporaries)
         is_distant = is_place and not self.info.reads_operands
@@ -78,7 +96,9 @@ class _Placeholders:
         return bool(takes_address) or param.name in free_symbols(self.call.callee.body)
 
     def _place(self, view: View, is_distant: bool) -> cexpr.Expr:
-        if not is_distant:
+        # A C compiler folds a constant into an addressing mode only if it is added to a pointer.
+        is_plain = self.frame.dialect.pointers_wrap and isinstance(view.offset(), cexpr.Integer)
+        if is_plain or not is_distant:
             return view.place(self.call.span)
         pointer = pointer_type(self.frame.dialect, view.storage.type, view.storage.memory, False)
         return view.distant_place(pointer, self.call.span)

@@ -148,7 +148,8 @@ class Library:
         context_type = self.file.context_struct.pointer_type
         names = Names([header.guard_of(self.stem), f"{self.stem}_Context"])
         parameters = public_parameters(self.file.dialect, proc, context_type, names)
-        return cstmt.Function(self.exports[proc], parameters)
+        attributes = self.file.dialect.function_attributes
+        return cstmt.Function(self.exports[proc], parameters, specifiers=attributes)
 
     def _public_structs(self) -> list[str]:
         structs = [

@@ -36,6 +36,11 @@ def _libc_names() -> tuple[frozenset[str], frozenset[str]]:
     return macros_and_types | KEYWORDS, functions | macros_and_types | KEYWORDS
 
 
+def is_library_function(name: str) -> bool:
+    variables, functions = _libc_names()
+    return name in functions and name not in variables
+
+
 def _ascii_letter(char: str) -> str:
     if char.isascii():
         return char if char.isalnum() else "_"

@@ -1,0 +1,1 @@
+"""Hardware loops: the rules that a target declares, their checks, and the C."""
