@@ -19,7 +19,8 @@ algorithm = power_of_two
 
 def schedule(platform):
     p = prefetch_offset_from_access(algorithm, "x[_]", [256], 3, platform.prefetch)
-    return vectorize(p, "i", platform, interleave=2)
+    p = vectorize(p, "i", platform, interleave=1 if platform.hardware_loops else 2)
+    return mark_hardware_loops(p, platform)
 
 
 def main():

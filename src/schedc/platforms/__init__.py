@@ -34,6 +34,7 @@ _PLATFORMS: dict[str, Platform | str] = {
     "rvv512": "schedc.platforms.rvv.platforms:RVV512_PLATFORM",
     "cuda": "schedc.platforms.gpu.cuda:PLATFORM",
     "amdgcn": "schedc.platforms.gpu.amdgcn:PLATFORM",
+    "ascend": "schedc.platforms.ascend:PLATFORM",
     "helium": "schedc.platforms.helium:PLATFORM",
     "hexagon": "schedc.platforms.hexagon:PLATFORM",
 }

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import ClassVar, Literal
 
 from schedc import ExoType, HardwareLoops, Memory, Procedure, Target
+from schedc.API_cursors import ForCursor
 from schedc.errors import SchedcValueError, SchedulingError
 from schedc.platforms import portable
 from schedc.platforms.kit import Library, Registers
@@ -58,6 +59,10 @@ class Platform:
     def memory(self) -> type[Memory]:
         """The memory of the vector registers."""
         return self.library.registers[0].memory
+
+    def before_vectorizing(self, proc: Procedure, loop: ForCursor) -> tuple[Procedure, ForCursor]:
+        """Bring a loop's data within reach of the vector unit, and give the loop that uses it."""
+        return proc, loop
 
     @property
     def hardware_loops(self) -> HardwareLoops | None:

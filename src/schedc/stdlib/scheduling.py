@@ -7,5 +7,6 @@ from schedc import SchedulingError as SchedulingError
 from schedc.API_cursors import *
 from schedc.API_scheduling import *
 from schedc.stdlib.combinators import *
+from schedc.stdlib.hardware_loops import *
 from schedc.stdlib.replacing import *
 from schedc.stdlib.vectorize import *

@@ -78,7 +78,7 @@ def _vectorize_for_platform(
         found = proc.find_loop(loop) if isinstance(loop, str) else proc.forward(loop)
         _expect("loop", found, ForCursor, "a loop")
         options = Options(platform, interleave, tail or platform.tail, fma)
-        proc, loops, block = vectorize_loop(proc, found, options)
+        proc, loops, block = vectorize_loop(*platform.before_vectorizing(proc, found), options)
     except SchedcError as error:
         error.operation = "vectorize"
         raise

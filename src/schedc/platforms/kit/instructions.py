@@ -33,13 +33,15 @@ def make_instruction(
     constant: int | None = None,
     c_global: str = "",
     requires: Sequence[str] = (),
+    on_chip: type[Memory] | None = None,
 ) -> Procedure:
     """An instruction that runs `operation` on `lanes` lanes.
 
     `c` is the new value of the operand that is written, or else a statement. In it, `{x}` is a
     register, a pointer into memory, a scalar's value or a size, and `{x_stride}` is a stride. With
     no `c` the result is a plain procedure, which the back end compiles as it would any other.
-    `memory` holds the register operands: one for all, or one for each type.
+    `memory` holds the register operands: one for all, or one for each type. `on_chip` holds the
+    arrays, if they are not in DRAM.
     """
     scope: dict[str, object] = dict(_EXTERNS)
     parameters, asserts = [], []
@@ -47,16 +49,17 @@ def make_instruction(
         if operand.place in (Place.SIZE, Place.SCALAR):
             parameters.append(f"{operand.name}: {operand.type}")
             continue
-        where = ""
+        where, home = "", on_chip
         if operand.place is Place.REGISTER:
             home = memory[operand.type] if isinstance(memory, Mapping) else memory
+        if home is not None:
             where = f" @ {home.__name__}"
             scope[home.__name__] = home
         parameters.append(f"{operand.name}: [{operand.type}][{operand.extent or 'W'}]{where}")
         if operand.place not in (Place.STRIDED, Place.ELEMENT):
             asserts.append(f"stride({operand.name}, 0) == 1")
     lines = [f"assert {condition}" for condition in (*asserts, *operation.asserts)]
-    lines += ["for i in seq(0, W):", textwrap.indent(operation.statement, "    ")]
+    lines += [f"for i in seq(0, {operation.trips}):", textwrap.indent(operation.statement, "    ")]
     body = textwrap.indent("\n".join(lines), "    ")
     numbers = {"W": str(lanes), "K": str(constant)}
     source = f"({', '.join(parameters)}):\n{body}\n"

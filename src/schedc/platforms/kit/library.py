@@ -37,7 +37,11 @@ class Registers:
 
 
 class Library:
-    """The instructions that follow from some tables. Each is made when it is first asked for."""
+    """The instructions that follow from some tables. Each is made when it is first asked for.
+
+    `on_chip` is for a target whose vectors reach only that memory. Its library has just what it
+    spells, since many of the spellings that would follow pass through the stack.
+    """
 
     def __init__(
         self,
@@ -45,7 +49,10 @@ class Library:
         registers: Callable[[], Sequence[Registers]],
         c_global: str = "",
         requires: Sequence[str] = (),
+        *,
+        on_chip: type[Memory] | None = None,
     ) -> None:
+        self.on_chip = on_chip
         self._prefix = prefix
         self._declare = registers
         self._c_global = c_global
@@ -77,6 +84,8 @@ class Library:
             raise Unspelt
         if any(o.place is Place.REGISTER and o.type not in peers for o in operation.operands):
             raise Unspelt
+        if self.on_chip and not _is_spelled(kind, name, constant):
+            raise Unspelt
         speller = Speller({t: peer.spellings or {} for t, peer in peers.items()}, constant or 0)
         c = None if kind.spellings is None else speller.spell(kind.type, name)
         label = name if constant is None else f"{name}_{constant}"
@@ -89,6 +98,7 @@ class Library:
             constant=constant,
             c_global="\n".join(filter(None, [self._c_global, *speller.definitions(c or "")])),
             requires=self._requires,
+            on_chip=self.on_chip,
         )
 
     def instructions(self, kind: Registers) -> Iterator[Procedure]:
@@ -97,6 +107,11 @@ class Library:
             for constant in _usual_constants(name, kind) if operation.has_constant else [None]:
                 if (instruction := self.instruction(kind, name, constant)) is not None:
                     yield instruction
+
+
+def _is_spelled(kind: Registers, name: str, constant: int | None) -> bool:
+    given = (kind.spellings or {}).get(name)
+    return bool(given(constant or 0) if callable(given) else given)
 
 
 def _takes(operation: Operation, name: str, kind: Registers, constant: int | None) -> bool:

@@ -1,0 +1,43 @@
+"""What the host model counts in one call."""
+
+from __future__ import annotations
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from schedc import Emulator, Procedure
+from schedc.platforms.ascend.target import TARGET
+
+
+class Counts(NamedTuple):
+    """Instructions executed, by kind. Other scalar work is not seen.
+
+    A set-up is an address that scalar code had to compute: any that `POST_UPDATE` did not leave.
+    It is in a loop if one vector scope computes it more than once.
+    """
+
+    loads: int
+    stores: int
+    duplicates: int
+    computations: int
+    predicates: int
+    copies: int
+    synchronisations: int
+    setups: int
+    setups_in_loops: int
+
+    @property
+    def total(self) -> int:
+        return sum(self) - self.setups_in_loops
+
+
+def count_instructions(proc: Procedure, /, *args: object, **kwargs: object) -> Counts:
+    """Call the procedure on the host model, and say what it executed."""
+    assert isinstance(TARGET.runner, Emulator)
+    with tempfile.TemporaryDirectory(prefix="schedc-") as folder:
+        path = Path(folder, "counts")
+        runner = replace(TARGET.runner, command=("env", f"SCHEDC_ASCEND_COUNTS={path}"))
+        proc.compile(replace(TARGET, runner=runner))(*args, **kwargs)
+        return Counts(*map(int, path.read_text(encoding="ascii").split()))

@@ -1,0 +1,76 @@
+"""The Unified Buffer, and the vector registers."""
+
+from __future__ import annotations
+
+import re
+from typing import ClassVar
+
+from schedc.core.memory import MemGenError, StaticMemory
+from schedc.libs.memories import RegisterMemory
+
+LANES = 64
+VECTOR_BYTES = 256
+CAPACITY = 256 * 1024
+
+
+def _element_bytes(c_type: str) -> int:
+    width = re.search(r"16|32|64", c_type)
+    return int(width[0]) // 8 if width else {"float": 4, "double": 8}.get(c_type, 1)
+
+
+class UB(StaticMemory):
+    """256 KB on chip, the only memory that vector loads and stores reach.
+
+    Addresses are fixed when C is emitted. Loads have no mask, so a spare vector follows each array.
+    """
+
+    is_chunk_allocated: ClassVar[list[bool]] = [False] * (CAPACITY // VECTOR_BYTES)
+    _chunks: ClassVar[dict[str, range]] = {}
+
+    @classmethod
+    def alignment(cls) -> int:
+        return VECTOR_BYTES
+
+    @classmethod
+    def alloc(cls, new_name: str, prim_type: str, shape: list[str], srcinfo: object) -> str:
+        if not shape or not all(extent.isdecimal() for extent in shape):
+            raise MemGenError(
+                f"UB holds arrays of constant size, but `{new_name}` is not one",
+                hint="bound it with resize_dim",
+            )
+        size = _element_bytes(prim_type)
+        for extent in shape:
+            size *= int(extent)
+        count = -(-size // VECTOR_BYTES) + 1
+        first = bytes(cls.is_chunk_allocated).find(bytes(min(count, CAPACITY)))
+        if first < 0:
+            raise MemGenError(
+                f"`{new_name}` needs {size} bytes, which is past the capacity of UB: "
+                f"{cls.is_chunk_allocated.count(False) * VECTOR_BYTES} of {CAPACITY} are free",
+                hint="use smaller tiles",
+            )
+        cls._chunks[new_name] = range(first, first + count)
+        for chunk in cls._chunks[new_name]:
+            cls.mark(chunk)
+        pointer = f"__ubuf__ {prim_type} *"
+        return f"{pointer}{new_name} = ({pointer})get_imm({first * VECTOR_BYTES:#x});"
+
+    @classmethod
+    def free(cls, new_name: str, prim_type: str, shape: list[str], srcinfo: object) -> str:
+        for chunk in cls._chunks.pop(new_name):
+            cls.unmark(chunk)
+        return ""
+
+
+class VREG(RegisterMemory):
+    """256-byte vectors of f32 or f8e4m3, which live within one vector scope."""
+
+    vector_types = {
+        ("float", LANES): "vector_f32",
+        ("schedc_f8e4m3", VECTOR_BYTES): "vector_f8e4m3",
+    }
+
+    @classmethod
+    def alloc(cls, new_name: str, prim_type: str, shape: list[str], srcinfo: object) -> str:
+        # Every instruction writes all its lanes, and clearing a register would take a duplicate.
+        return super().alloc(new_name, prim_type, shape, srcinfo).replace(" = {0}", "")

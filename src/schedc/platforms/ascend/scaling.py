@@ -1,0 +1,148 @@
+"""Schedules for block-scaled formats: `y[j] = f32(codes[j]) * f32(scales[j / 32])`, on chip."""
+
+from __future__ import annotations
+
+from schedc import Procedure, SchedulingError
+from schedc.API_cursors import AssignCursor, BinaryOpCursor, CastCursor, ExprCursor, ForCursor
+from schedc.API_scheduling import (
+    bind_expr,
+    divide_dim,
+    divide_loop,
+    expand_dim,
+    fission,
+    hoist_invariants,
+    lift_alloc,
+    mult_loops,
+    reorder_loops,
+    replace,
+    rewrite_expr,
+    set_memory,
+    simplify,
+    stage_mem,
+    unroll_loop,
+)
+from schedc.platforms.ascend import instructions
+from schedc.platforms.ascend.instructions import PARTS
+from schedc.platforms.ascend.memories import LANES, UB, VECTOR_BYTES, VREG
+from schedc.platforms.ascend.platform import PLATFORM
+from schedc.platforms.ascend.spellings import BLOCK_LANES
+from schedc.platforms.ascend.staging import synchronise
+from schedc.stdlib.arguments import library_op, loop_in
+from schedc.stdlib.blocking.tiling import inner_loop, innermost, next_loop
+from schedc.stdlib.vectorize import vectorize
+
+GROUP = PARTS * BLOCK_LANES
+
+
+@library_op
+def decode_scales(proc: Procedure, nest: ForCursor | str) -> tuple[Procedure, ForCursor]:
+    """Decode a tile's scales to f32 in a loop of their own, 64 at a time.
+
+    `nest` is rows round columns, after `move_on_chip`. The result comes with what is left of it:
+    a loop over groups, round one over a group's 32 elements.
+    """
+    nest = loop_in(proc, nest)
+    scales = _factors(nest)[1].arg().buffer()
+    proc = mult_loops(proc, nest, "j")
+    write, (code, scale) = _write(proc.forward(nest)), _factors(proc.forward(nest))
+    for use, index in ((write, "j"), (code.arg(), "j"), (scale.arg(), f"j / {GROUP}")):
+        proc = rewrite_expr(proc, use.idx()[0], index)
+    proc = simplify(divide_loop(proc, nest, GROUP, ["group", "i"], perfect=True))
+    groups = proc.forward(nest)
+    proc = _shared(proc, _factors(groups)[1], "factor", groups, scales.shape()[0].constant())
+    proc = set_memory(proc, proc.forward(groups).prev(), UB)
+    products = next_loop(proc.forward(groups))
+    proc = synchronise(proc, products.before(), instructions.store_load_barrier)
+    proc = vectorize(proc, groups, PLATFORM)
+    return proc, proc.forward(products)
+
+
+@library_op
+def scale_by_groups(proc: Procedure, groups: ForCursor | str) -> Procedure:
+    """Take eight groups a trip, with one load of their codes and one of their scales.
+
+    A conversion takes every fourth byte, so lane `l` of each of the four parts belongs to group
+    `l / 8`: the very pattern in which `E2B_B32` spreads eight scales.
+    """
+    trips = loop_in(proc, groups)
+    proc = mult_loops(proc, trips, "j")
+    proc = simplify(divide_loop(proc, trips, VECTOR_BYTES, ["trip", "byte"], perfect=True))
+    work = inner_loop(proc.forward(trips))
+    span = f"[{VECTOR_BYTES} * trip:{VECTOR_BYTES} * trip + {VECTOR_BYTES}]"
+    codes, results = _factors(work)[0].arg().name(), _write(work).name()
+    proc = _in_registers(proc, work, codes + span, "codes")
+    load = proc.forward(work).prev()
+    proc = _in_registers(proc, work, results + span, "results")
+    store = next_loop(proc.forward(work))
+    proc = divide_dim(proc, proc.forward(work).prev(), 0, LANES)
+    proc = divide_loop(proc, store, LANES, ["vector", "lane"], perfect=True)
+    proc = simplify(divide_loop(proc, work, PARTS, ["lane", "part"], perfect=True))
+
+    lanes = proc.forward(work)
+    proc = _shared(proc, _write(lanes).rhs().rhs(), "spread", lanes, LANES)
+    proc = set_memory(proc, proc.forward(lanes).prev(), VREG)
+    products = next_loop(proc.forward(lanes))
+    proc = _by_parts(reorder_loops(proc, products), proc.forward(lanes))
+
+    spread = PLATFORM.instruction("load_groups", constant=BLOCK_LANES)
+    proc = replace(replace(proc, load, instructions.load_bytes), lanes, spread)
+    proc = replace(proc, inner_loop(proc.forward(store)), PLATFORM.instruction("store"))
+    return simplify(unroll_loop(proc, store))
+
+
+def _by_parts(proc: Procedure, spreading: ForCursor) -> Procedure:
+    """Widen and multiply each part of the nest after `spreading`, then interleave the four."""
+    parts = next_loop(proc.forward(spreading))
+    proc = _in_lanes(proc, _write(parts).rhs(), "products")
+    proc = expand_dim(proc, proc.forward(parts).body()[0], PARTS, "part")
+    proc = lift_alloc(proc, proc.forward(parts).body()[0])
+    proc = fission(proc, proc.forward(parts).body()[0].after())
+    proc = replace(proc, next_loop(proc.forward(parts)), instructions.interleave_parts)
+    proc = _in_lanes(proc, _write(proc.forward(parts)).rhs().lhs(), "widened")
+    proc = replace(proc, proc.forward(parts).body()[-1], PLATFORM.instruction("mul"))
+    before, after = proc.forward(parts).prev(), proc.forward(parts).next()
+    proc = simplify(unroll_loop(proc, parts))
+    s, widenings = proc.forward(before), []
+    while (s := s.next()) != proc.forward(after):
+        widenings += [s] if isinstance(s, ForCursor) else []
+    for loop, instruction in zip(widenings, instructions.widen_parts):
+        proc = replace(proc, loop, instruction)
+    return proc
+
+
+def _write(nest: ForCursor) -> AssignCursor:
+    body = innermost(nest).body()
+    if len(body) != 1 or not isinstance(body[0], AssignCursor):
+        raise SchedulingError("the loops must hold one assignment", at=nest.span())
+    return body[0]
+
+
+def _factors(nest: ForCursor) -> tuple[CastCursor, ExprCursor]:
+    product = _write(nest).rhs()
+    if not (isinstance(product, BinaryOpCursor) and isinstance(product.lhs(), CastCursor)):
+        raise SchedulingError(f"`{product}` is not `f32(code) * f32(scale)`", at=nest.span())
+    return product.lhs(), product.rhs()
+
+
+def _in_registers(proc: Procedure, loop: ForCursor, window: str, name: str) -> Procedure:
+    proc = stage_mem(proc, loop, window, name)
+    return simplify(set_memory(proc, proc.forward(loop).lookup(name), VREG))
+
+
+def _shared(proc: Procedure, e: ExprCursor, name: str, outer: ForCursor, count: int) -> Procedure:
+    """Compute what an inner loop's trips share into an array, in a first copy of `outer`."""
+    proc = hoist_invariants(bind_expr(proc, [e], name), inner_loop(outer))
+    alloc = proc.forward(outer).body()[0]
+    proc = lift_alloc(expand_dim(proc, alloc, count, outer.name()), alloc)
+    return fission(proc, proc.forward(outer).body()[0].after())
+
+
+def _in_lanes(proc: Procedure, e: ExprCursor, name: str) -> Procedure:
+    """Compute an expression into a register, in a first copy of the loop over lanes."""
+    write = e.parent()
+    while not isinstance(write, AssignCursor):
+        write = write.parent()
+    proc = bind_expr(proc, [e], name)
+    alloc = proc.forward(write).prev(2)
+    proc = lift_alloc(expand_dim(proc, alloc, LANES, "lane"), alloc)
+    return fission(set_memory(proc, alloc, VREG), proc.forward(write).before())

@@ -1,0 +1,207 @@
+"""Helium's instructions, on four lanes of 32 bits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+
+from schedc.libs.memories import RegisterMemory
+from schedc.platforms.kit import Calls, Function, Registers, Spelling
+from schedc.platforms.kit.operations import NARROW_INTEGERS, bits
+from schedc.platforms.kit.scaling import SCALING
+from schedc.platforms.kit.sequences import sequence_spellings
+from schedc.sequences import Vocabulary
+
+Spellings = dict[str, Spelling]
+
+LANES = 4
+HEADER = "#include <arm_mve.h>"
+_SUFFIXES = {"f32": "f32", "i32": "s32", "ui32": "u32"}
+
+
+class HELIUM(RegisterMemory):
+    """128-bit vectors of f32, i32 or ui32."""
+
+    vector_types = {
+        ("float", LANES): "float32x4_t",
+        ("int32_t", LANES): "int32x4_t",
+        ("uint32_t", LANES): "uint32x4_t",
+    }
+
+    @classmethod
+    def global_(cls) -> str:
+        return HEADER
+
+
+_FIRST = Function(
+    "mve_pred16_t", "schedc_mve_first", "int64_t n", ("return vctp32q(n < 4 ? n : 4);",)
+)
+# There is no vector division or square root, so these two go a lane at a time.
+_ROOTS = "(float32x4_t){{" + ", ".join(f"__builtin_sqrtf({{0}}[{k}])" for k in range(LANES)) + "}}"
+
+_WORDS = {
+    "splat": "vdupq_n_f32({0})",
+    "splat_bits": "vdupq_n_s32((int32_t){0})",
+    **{name: f"v{name}q_f32({{0}}, {{1}})" for name in ("add", "sub", "mul")},
+    "div": "({0} / {1})",
+    "sqrt": f"({_ROOTS})",
+    "mad": "vfmaq_f32({2}, {0}, {1})",
+    "max": "vmaxnmq_f32({0}, {1})",
+    "as_bits": "vreinterpretq_s32_f32({0})",
+    "as_floats": "vreinterpretq_f32_s32({0})",
+    "add_bits": "vaddq_s32({0}, {1})",
+    "sub_bits": "vsubq_s32({0}, {1})",
+    "and": "vandq_s32({0}, {1})",
+    "or": "vorrq_s32({0}, {1})",
+    "shift_left": "vshlq_n_s32({0}, {1})",
+    "shift_right": "(int32x4_t)vshrq_n_u32((uint32x4_t){0}, {1})",
+    "truncate": "vcvtq_s32_f32({0})",
+    "to_floats": "vcvtq_f32_s32({0})",
+    "less": "vcmpgtq_f32({1}, {0})",  # the `lt` condition would hold for NaN
+    "less_bits": "vcmpltq_s32({0}, {1})",
+    "select": "vpselq_f32({1}, {2}, {0})",
+    "select_bits": "vpselq_s32({1}, {2}, {0})",
+}
+VOCABULARY = Vocabulary("schedc_mve_{}", 32, "float32x4_t", "int32x4_t", _WORDS)
+
+# A product below 2^-126 is flushed, so its bits are made again, by rounding it in units of 2^-149.
+# No step uses a predicate, which would cost a loop its tail predication.
+_SCALE = Function(
+    "float32x4_t",
+    "schedc_mve_scale_e8m0",
+    "float32x4_t a, uint32_t code",
+    (
+        "union { uint32_t bits; float value; } normal, lifted;",
+        "normal.bits = (code + (code == 0)) << 23 | (code + 1) >> 8;",
+        "lifted.bits = ((code < 127 ? code : 127) + 127) << 23;",
+        "float32x4_t size = vabsq_f32(a);",
+        "float32x4_t large = vmulq_n_f32(vmulq_n_f32(size, code ? 1.0f : 0.5f), normal.value);",
+        "uint32x4_t small = vcvtnq_u32_f32(vmulq_n_f32(vmulq_n_f32(size, lifted.value), 0x1p22f));",
+        "uint32x4_t y = vmaxq_u32((uint32x4_t)large, vminq_u32(small, vdupq_n_u32(1 << 23)));",
+        "return (float32x4_t)vorrq_u32(y, veorq_u32((uint32x4_t)a, (uint32x4_t)size));",
+    ),
+)
+
+
+def _common(kind: str) -> Spellings:
+    t = _SUFFIXES[kind]
+    above, at_least = ("hi", "cs") if kind == "ui32" else ("gt", "ge")
+    table: Spellings = {
+        "mask": _FIRST.of("{n}"),
+        "blend": f"vpselq_{t}({{a}}, {{b}}, {{mask}})",
+        "broadcast": f"vdupq_n_{t}({{s}})",
+        "load": f"vldrwq_{t}({{src}})",
+        "load_zeroing": f"vldrwq_z_{t}({{src}}, {{mask}})",
+        "store": f"vstrwq_{t}({{dst}}, {{src}})",
+        "store_masked": f"vstrwq_p_{t}({{dst}}, {{src}}, {{mask}})",
+        "less": f"vcmp{above}q_{t}({{b}}, {{a}})",
+        "less_equal": f"vcmp{at_least}q_{t}({{b}}, {{a}})",
+        "equal": f"vcmpeqq_{t}({{a}}, {{b}})",
+        "add_into_masked": f"vaddq_m_{t}({{dst}}, {{dst}}, {{a}}, {{mask}})",
+        **{name: f"v{name}q_{t}({{a}}, {{b}})" for name in ("add", "sub", "mul")},
+        "gather": _gather(t, "vldrwq_u32((const uint32_t *){idx})"),
+        "gather_zeroing": f"vldrwq_gather_shifted_offset_z_{t}"
+        "({src}, vldrwq_z_u32((const uint32_t *){idx}, {mask}), {mask})",
+        "load_groups": lambda group: _gather(t, _indices(k // group for k in range(LANES))),
+        "load_every": lambda step: _gather(t, _indices(k * step for k in range(LANES))),
+    }
+    for other, suffix in _SUFFIXES.items():
+        if other != kind:
+            table[f"bitcast_{other}"] = same_bits = f"vreinterpretq_{t}_{suffix}({{a}})"
+            # Conversions from floats saturate and take NaN to 0, as the language's do.
+            converts = "f32" in (kind, other)
+            table[f"from_{other}"] = f"vcvtq_{t}_{suffix}({{a}})" if converts else same_bits
+    return table
+
+
+def _indices(positions: Iterable[int]) -> str:
+    return f"((uint32x4_t){{ {', '.join(f'{k}u' for k in positions)} }})"
+
+
+def _gather(suffix: str, indices: str) -> str:
+    return f"vldrwq_gather_shifted_offset_{suffix}({{src}}, {indices})"
+
+
+def _floats() -> Spellings:
+    table: Spellings = {
+        "neg": "vnegq_f32({a})",
+        "abs": "vabsq_f32({a})",
+        "div": "({a} / {b})",
+        "sqrt": f"({_ROOTS.format('{a}')})",
+        "fma": "vfmaq_f32({c}, {a}, {b})",
+        "sub_mul": "vfmsq_f32({c}, {a}, {b})",
+        "fma_into_masked": "vfmaq_m_f32({dst}, {a}, {b}, {mask})",
+        "scale_e8m0": _SCALE.of("{a}, {s}"),
+        "encode_f16": "(int32x4_t)vcvtbq_f16_f32((float16x8_t)vdupq_n_u32(0), {a})",
+    }
+    for kind in _HALVES:
+        table[f"load_{kind}"] = _widening(kind, is_masked=False)
+        table[f"load_{kind}_zeroing"] = _widening(kind, is_masked=True)
+    return table
+
+
+# For each narrow float: its sign-extending load, what then leaves an f16 in the low half of each
+# lane, and what that must be multiplied by.
+_HALVES = {
+    "f16": ("vldrhq", (), ""),
+    "f8e5m2": ("vldrbq", ("x = vshlq_n_s32(x, 8);",), ""),
+    "f8e4m3": (
+        "vldrbq",
+        (
+            "x = vshlq_n_s32(x, 7);",
+            "// Bit 14 holds a copy of the sign. Only the NaN code carries into it, and sets it.",
+            "x = veorq_s32(x, vandq_s32(vaddq_n_s32(x, 0x80), vdupq_n_s32(0x4000)));",
+        ),
+        " * 256.0f",
+    ),
+}
+
+
+def _widening(kind: str, is_masked: bool) -> Calls:
+    load, steps, factor = _HALVES[kind]
+    name, parameters, arguments = f"schedc_mve_load_{kind}", "const void *src", "{src}"
+    loaded, widened = f"{load}_s32(src)", "vcvtbq_f32_f16((float16x8_t)x)"
+    if is_masked:  # the conversion takes the mask too, or its loop loses tail predication
+        name, parameters, arguments = f"{name}_z", f"{parameters}, mve_pred16_t p", "{src}, {mask}"
+        loaded = f"{load}_z_s32(src, p)"
+        widened = "vcvtbq_m_f32_f16(vdupq_n_f32(0), (float16x8_t)x, p)"
+    statements = (f"int32x4_t x = {loaded};", *steps, f"return {widened}{factor};")
+    return Function("float32x4_t", name, parameters, statements).of(arguments)
+
+
+def _integers(kind: str) -> Spellings:
+    t = _SUFFIXES[kind]
+    # The hardware shifts by a signed byte, leftward if it is positive.
+    count = "(int32x4_t)vminq_u32((uint32x4_t){b}, vdupq_n_u32(32))"
+    table: Spellings = {
+        "shl": f"vshlq_{t}({{a}}, {count})",
+        "shr": f"vshlq_{t}({{a}}, vnegq_s32({count}))",
+        "shl_by": partial(_shift_by, f"vshlq_n_{t}"),
+        "shr_by": partial(_shift_by, f"vshrq_n_{t}"),
+        "reduce_add": f"vaddvaq_{t}({{s}}, {{a}})",
+        **{f"reduce_{name}": f"v{name}vq_{t}({{s}}, {{a}})" for name in ("min", "max")},
+    }
+    names = {"and": "and", "or": "orr", "xor": "eor", "min": "min", "max": "max"}
+    table |= {name: f"v{own}q_{t}({{a}}, {{b}})" for name, own in names.items()}
+    for stored in NARROW_INTEGERS if kind == "i32" else ():
+        size, width = "b" if bits(stored) == 8 else "h", bits(stored)
+        sign, element = ("u32", f"uint{width}_t") if stored[0] == "u" else ("s32", f"int{width}_t")
+        source, target = f"(const {element} *){{src}}", f"(int{width}_t *){{dst}}"
+        table[f"load_{stored}"] = f"(int32x4_t)vldr{size}q_{sign}({source})"
+        table[f"load_{stored}_zeroing"] = f"(int32x4_t)vldr{size}q_z_{sign}({source}, {{mask}})"
+        table[f"store_{stored}"] = f"vstr{size}q_s32({target}, {{src}})"
+        table[f"store_{stored}_masked"] = f"vstr{size}q_p_s32({target}, {{src}}, {{mask}})"
+    return table
+
+
+def _shift_by(intrinsic: str, count: int) -> str | None:
+    return f"{intrinsic}({{a}}, {count})" if 0 < count < 32 else None
+
+
+def registers() -> list[Registers]:
+    sequences = sequence_spellings(VOCABULARY)
+    floats = sequences["f32"] | _common("f32") | _floats()
+    return [
+        Registers("f32", LANES, HELIUM, floats, SCALING),
+        *(Registers(k, LANES, HELIUM, _common(k) | _integers(k)) for k in ("i32", "ui32")),
+    ]
