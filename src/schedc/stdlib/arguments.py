@@ -33,6 +33,10 @@ def library_op(function: Callable[Parameters, Result]) -> Callable[Parameters, R
             name = function.__name__
             error.operation = f"{name}, in {step}" if step and step != name else name
             raise
+        except TypeError as error:
+            if error.__traceback__ and error.__traceback__.tb_next:  # not from the call itself
+                raise
+            raise SchedcTypeError(error) from None
 
     return operation
 

@@ -18,10 +18,12 @@ Operation = Callable[..., Any]
 _REFUSALS = (SchedulingError, TypeError, ValueError, InvalidCursorError)
 
 
-def attempt(op: Operation, errs: Iterable[type[BaseException]] = _REFUSALS) -> Operation:
+def attempt(
+    op: Operation, errs: type[Exception] | Iterable[type[Exception]] = _REFUSALS
+) -> Operation:
     """`op`, or nothing if it raises one of `errs`. With `rs=True` it gives `(proc, succeeded)`."""
     expect_operation(op)
-    caught = (errs,) if isinstance(errs, type) else tuple(errs)
+    caught: tuple[type[Exception], ...] = (errs,) if isinstance(errs, type) else tuple(errs)
 
     def attempted(proc: Procedure, *args: Any, rs: bool = False, **kwargs: Any) -> Any:
         try:
@@ -38,8 +40,9 @@ def repeate(op: Operation) -> Operation:
     attempted = attempt(op)
 
     def repeated(proc: Procedure, *args: Any, **kwargs: Any) -> Procedure:
-        while (after := attempted(proc, *args, **kwargs)) is not proc:
-            proc = after
+        before = None
+        while proc is not before:
+            before, proc = proc, attempted(proc, *args, **kwargs)
         return proc
 
     return repeated

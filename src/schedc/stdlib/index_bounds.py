@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from schedc import SchedulingError
 from schedc.API_cursors import (
@@ -164,12 +164,14 @@ class Scope:
         return found
 
 
-def extents_of(declaration: Cursor, scope: Scope) -> list[Linear]:
-    """The shape of an argument, an allocation or a window."""
+def extents_of(access: Access, scope: Scope) -> list[Linear]:
+    """The shape of the argument, allocation or window that it names."""
+    declaration: Any = access.declaration()
     if isinstance(declaration, WindowStmtCursor):
-        slices = [d for d in declaration.winexpr().idx() if isinstance(d, tuple)]  # type: ignore[attr-defined]
+        window: Any = declaration.winexpr()
+        slices = [d for d in window.idx() if isinstance(d, tuple)]
         return [scope.linear(hi) - scope.linear(lo) for lo, hi in slices]
-    return list(map(scope.linear, declaration.shape())) if declaration.is_tensor() else []  # type: ignore[attr-defined]
+    return list(map(scope.linear, declaration.shape())) if declaration.is_tensor() else []
 
 
 def _outermost(

@@ -27,7 +27,7 @@ __all__ = [
 def _interleave(proc: Procedure, loop: Cursor) -> Procedure:
     """Unroll the whole loop, statement by statement."""
     proc = lift_own_allocs(proc, loop)
-    body = proc.forward(loop).body()
+    body = loop_in(proc, loop).body()
     for stmt in solid(body) or body[:1]:
         proc = split_after(proc, stmt)
         proc = primitives.unroll_loop(proc, proc.forward(stmt).parent())
@@ -96,7 +96,7 @@ def interleave_outer_loop_with_inner_loop(
         raise SchedcValueError(f"`unroll` must be three of True and False, not {unroll!r}")
     proc, (_, copies, _) = divide_loop_(proc, outer, interleave_factor, "cut", rc=True)
     proc = isolate(lift_own_allocs(primitives.simplify(proc), copies), child)
-    middle = proc.forward(child).parent()
+    middle = get_enclosing_loop(proc, child)
     proc = primitives.reorder_loops(proc, middle)
     for part, wanted in zip((middle.prev(), middle, middle.next()), unroll):
         if wanted and isinstance(part, ForCursor):

@@ -175,8 +175,7 @@ def _limits(test: BinaryOpCursor, loop: ForCursor) -> bool:
 def undo_divide_and_guard_loop(proc: Procedure, loop: Cursor | str) -> Procedure:
     """Make one loop `i` of the `io` and `ii` of a guarded division, and simplify."""
     outer = loop_in(proc, loop)
-    (guard, *_) = solid(get_inner_loop(proc, outer).body()) or [None]
-    if not isinstance(guard, IfCursor):
+    if not any(isinstance(s, IfCursor) for s in get_inner_loop(proc, outer).body()):
         raise SchedulingError(f"loop `{outer.name()}` does not hold a loop with a guard in it")
     proc = primitives.simplify(
         primitives.mult_loops(proc, outer, outer.name()[:-1] or outer.name())

@@ -55,14 +55,14 @@ def reorder_stmt_backwards(proc: Procedure, stmt: Cursor | str) -> Procedure:
 
 
 def move_to_front(proc: Procedure, stmt: Cursor) -> Procedure:
-    while proc.forward(stmt).prev():
+    while stmt_in(proc, stmt).prev():
         proc = reorder_stmt_backwards(proc, stmt)
     return proc
 
 
 def move_up_to(proc: Procedure, stmt: Cursor, later: Cursor) -> Procedure:
     """Move the statement forward until `later`, one of its siblings, is next."""
-    while proc.forward(stmt).next() != proc.forward(later):
+    while stmt_in(proc, stmt).next() != proc.forward(later):
         proc = reorder_stmt_forward(proc, stmt)
     return proc
 
@@ -85,7 +85,8 @@ def hoist_stmt(proc: Procedure, stmt: Cursor | str, rc: bool = False) -> Any:
     for alloc in allocs:
         proc = primitives.lift_alloc(proc, alloc)
     if not isinstance(moved, AllocCursor):
-        proc, first, rest = move_to_front(proc, moved), loop, InvalidCursor()
+        proc, first = move_to_front(proc, moved), loop
+        rest: Cursor = InvalidCursor()
         if proc.forward(moved).next():
             proc = primitives.fission(proc, proc.forward(moved).after())
             rest = proc.forward(first).next()
@@ -123,7 +124,7 @@ def jam_stmt(
     from_zero = str(loop.lo()) == "0"
     trips = loop.hi() if from_zero else f"{loop.hi()} - ({loop.lo()})"
     proc = primitives.add_loop(proc, moved, loop.name(), trips, False, unsafe_disable_check)
-    new = proc.forward(moved).parent()
+    new = loop_in(proc, proc.forward(moved).parent())
     if not from_zero:
         proc = primitives.shift_loop(proc, new, loop.lo())
         proc = primitives.rewrite_expr(proc, proc.forward(new).hi(), loop.hi())

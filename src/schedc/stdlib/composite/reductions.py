@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypeGuard
+
 from schedc import DRAM, Memory, Procedure, SchedulingError
 from schedc import API_scheduling as primitives
 from schedc.API_cursors import AssignCursor, Cursor, ExternFunctionCursor, ForCursor, ReduceCursor
@@ -20,7 +22,7 @@ from schedc.stdlib.inspecting.traversal import solid, uses_variable, walk_stmts
 __all__ = ["parallelize_all_reductions", "parallelize_reduction"]
 
 
-def _is_reduction(stmt: Cursor) -> bool:
+def _is_reduction(stmt: Cursor) -> TypeGuard[AssignCursor | ReduceCursor]:
     """`x += e`, `x = max(x, e)` or `x = min(x, e)`."""
     if isinstance(stmt, AssignCursor) and isinstance(value := stmt.rhs(), ExternFunctionCursor):
         return value.name() in ("max", "min") and element_of(stmt) in map(str, value.args())
@@ -43,7 +45,7 @@ def parallelize_reduction(
     """
     expect(unroll, bool, "True or False for `unroll`")
     stmt = stmt_in(proc, reduce_stmt)
-    if not isinstance(stmt, AssignCursor | ReduceCursor) or not _is_reduction(stmt):
+    if not _is_reduction(stmt):
         raise SchedcTypeError(f"expected a cursor to a reduction, not {stmt!r}")
     loop = get_enclosing_loop(proc, stmt, nth_loop)
     if uses_variable(stmt.idx(), loop) or loop.is_ancestor_of(stmt.declaration()):

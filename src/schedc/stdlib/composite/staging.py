@@ -60,7 +60,7 @@ class bind_and_set_expr_cursors(NamedTuple):
 def window_of(uses: Sequence[Access], scope: Scope) -> str:
     """The smallest window that holds the accesses, which are all to one buffer."""
     dims = []
-    for dim, extent in enumerate(extents_of(uses[0].declaration(), scope)):
+    for dim, extent in enumerate(extents_of(uses[0], scope)):
         lo, hi = scope.hull(uses, dim)
         indices = [scope.touched(access, dim) or [] for access in uses]
         is_fixed = all(len(i) == 1 and not any(map(scope.varies, i[0].terms)) for i in indices)
@@ -175,9 +175,9 @@ def cse(proc: Procedure, block: Cursor | str, precision: Precision) -> Procedure
     """Stage each element that the block names more than once in a scalar of that precision."""
     groups: dict[object, list[Access]] = {}
     for access in accesses(block_in(proc, block)):
-        is_element = len(access.idx()) == len(extents_of(access.declaration(), Scope(proc.body())))
+        is_element = len(access.idx()) == len(extents_of(access, Scope(proc.body())))
         if is_element and not isinstance(access, WindowExprCursor):
-            names = [r for i in access.idx() for r in walk(i) if isinstance(r, ReadCursor)]  # type: ignore[arg-type]
+            names = [r for i in access.idx() for r in walk(i) if isinstance(r, ReadCursor)]
             key = element_of(access), *(name.declaration() for name in [access, *names])
             groups.setdefault(key, []).append(access)
     repeated = [(get_bounding_block(proc, g), element_of(g[0])) for g in groups.values() if g[1:]]

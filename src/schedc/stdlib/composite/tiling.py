@@ -11,7 +11,7 @@ from schedc.errors import SchedcValueError
 from schedc.stdlib.arguments import expect, library_op, loop_in
 from schedc.stdlib.composite.fissioning import isolate, lift_own_allocs, split_after
 from schedc.stdlib.composite.wrappers import divide_loop_
-from schedc.stdlib.inspecting.traversal import solid, uses_variable
+from schedc.stdlib.inspecting.traversal import inner_stmts, solid, uses_variable
 
 __all__ = ["tile_loops", "tile_loops_bottom_up"]
 
@@ -69,18 +69,19 @@ def tile_loops_bottom_up(
 
 def _sink(proc: Procedure, loop: Cursor, sunk: set[str]) -> Procedure:
     """Move the loop inside all the loops and ifs in it, down to the loops that are named."""
-    body = solid(proc.forward(loop).body())
-    if not all(_can_rise(s, sunk) for s in body):
+    loop = loop_in(proc, loop)
+    body = solid(loop.body())
+    if not all(_can_rise(s, loop, sunk) for s in body):
         return proc
     for scope in body:
         proc = primitives.lift_scope(split_after(proc, scope), scope)
-        proc = _sink(proc, solid(proc.forward(scope).body())[0], sunk)
+        proc = _sink(proc, solid(inner_stmts(proc.forward(scope)))[0], sunk)
     return proc
 
 
-def _can_rise(stmt: Cursor, sunk: set[str]) -> bool:
+def _can_rise(stmt: Cursor, loop: ForCursor, sunk: set[str]) -> bool:
     if isinstance(stmt, ForCursor):
         return stmt.name() not in sunk and bool(solid(stmt.body()))
     if not isinstance(stmt, IfCursor) or stmt.orelse() or not solid(stmt.body()):
         return False
-    return not uses_variable(stmt.cond(), stmt.parent())  # type: ignore[arg-type]
+    return not uses_variable(stmt.cond(), loop)

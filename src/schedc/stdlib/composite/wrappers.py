@@ -67,7 +67,7 @@ def what_became_of(proc: Procedure, block: BlockCursor) -> Any:
     """The statements, perhaps none, that now stand in its place. Nothing else may have changed."""
     before, after = position(block[0]), len(block[-1].expand(0, None)) - 1
     parent = block.parent()
-    holder = proc.forward(parent) if parent else proc
+    holder: Any = proc.forward(parent) if parent else proc
     in_else = isinstance(parent, IfCursor) and parent.body() != block.expand()
     stmts = holder.orelse() if in_else else holder.body()
     return stmts[before : len(stmts) - after] if stmts else []
@@ -95,7 +95,7 @@ def divide_loop_(
 @library_op
 def fission_(proc: Procedure, gap: GapCursor, rc: bool = False) -> Any:
     """Split the loop or if round the gap."""
-    scope = one_in(proc, gap, GapCursor, "a gap").parent()
+    scope: Any = one_in(proc, gap, GapCursor, "a gap").parent()
     proc = primitives.fission(proc, gap)
     first = proc.forward(scope)
     return result(proc, fission_cursors(first, first.next()), rc)
@@ -106,7 +106,7 @@ def cut_loop_(proc: Procedure, loop: Cursor | str, expr: object, rc: bool = Fals
     """Cut the loop in two at `expr`."""
     whole = loop_in(proc, loop)
     proc = primitives.cut_loop(proc, whole, expr)
-    first = proc.forward(whole)
+    first: Any = proc.forward(whole)
     return result(proc, cut_loop_cursors(first, first.next()), rc)
 
 

@@ -98,7 +98,7 @@ def halide_fully_inline(proc: Procedure, producer: str, consumer: str) -> Proced
     user = _writes(proc, consumer)[0]
     proc = compute_and_store_at(proc, producer, get_enclosing_loop(proc, user))
     alloc = proc.forward(user).lookup(producer)
-    loop = alloc.parent()
+    loop = get_enclosing_loop(proc, alloc)
     for nest in solid(loop.body()):
         if isinstance(nest, ForCursor) and nest.is_ancestor_of(writes_of(producer, [loop])[0]):
             proc = primitives.simplify(unroll_loops(proc, nest))

@@ -11,6 +11,7 @@ from schedc.stdlib.arguments import expect, library_op, loop_in, one_in
 from schedc.stdlib.composite.motion import move_up_to
 from schedc.stdlib.composite.tidying import as_literal
 from schedc.stdlib.composite.wrappers import cut_loop_
+from schedc.stdlib.higher_order import attempt
 from schedc.stdlib.index_bounds import Scope
 from schedc.stdlib.inspecting.relatives import lineage, position
 from schedc.stdlib.inspecting.traversal import Access, accesses, solid, uses_variable, walk_stmts
@@ -32,8 +33,8 @@ def nearest_write(proc: Procedure, name: str, target: ForCursor) -> AssignCursor
 def _parting(early: StmtCursor, target: ForCursor) -> tuple[Any, list[Any]]:
     """The outermost scope of `early` alone, and the target's own scopes from the outside in."""
     own, theirs = lineage(early), lineage(target)
-    nest = [c for c in own if c not in theirs][-1]
-    scopes = [c for c in reversed(theirs) if c not in own]
+    nest: Any = [c for c in own if c not in theirs][-1]
+    scopes: list[Any] = [c for c in reversed(theirs) if c not in own]
     if scopes and (nest.expand() != scopes[0].expand() or position(nest) > position(scopes[0])):
         raise SchedulingError(f"{early!r} does not come before loop `{target.name()}`")
     return nest, scopes
@@ -45,7 +46,8 @@ def _indices(access: Access) -> list[Any]:
 
 def _walked_dims(loop: ForCursor, name: str) -> dict[int, int]:
     """The buffer's dimensions that the loop's variable indexes, each with its step or 0."""
-    scope, steps = Scope(loop), {}
+    scope = Scope(loop)
+    steps: dict[int, int] = {}
     for access in accesses(loop):
         for dim, index in enumerate(_indices(access) if access.name() == name else ()):
             if uses_variable(index, loop):
@@ -106,6 +108,8 @@ def _fuse_into(
             f"loop `{variable}` must step forward through one dimension of `{name}`",
             hint="compute it at a loop further out",
         )
+    if with_prologue:  # it goes as late as it can: code in between may need it
+        proc = attempt(move_up_to, SchedulingError)(proc, nest, consumer)
     proc, loop = _bring_outermost(proc, name, proc.forward(nest), dim)
     overlap = f"{loop.hi()} - ({loop.lo()}) - {step} * ({trips})"
     if with_prologue and not loop.proves(f"{overlap} == 0"):
@@ -157,5 +161,4 @@ def compute_and_store_at(proc: Procedure, producer: str, target_loop: Cursor | s
     alloc, depth = write.buffer(), len(lineage(target))
     proc = compute_at(proc, write, target)
     # Fusion keeps the producer's loops, so the target is found again from what was in it.
-    target = lineage(proc.forward(solid(target.body())[0]))[-depth]
-    return store_at(proc, alloc, target)
+    return store_at(proc, alloc, lineage(proc.forward(solid(target.body())[0]))[-depth])
