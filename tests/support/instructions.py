@@ -19,7 +19,7 @@ _STRIDE = 3
 # Instructions that may differ from the interpreter: in rounding, by a bound, or in their order.
 _INEXACT = re.compile(r"exp|log2|tanh|rsqrt|sigmoid|reduce_(add|min|max)_(?!wide)")
 _AS_BITS = re.compile(r"(?:store_bits|move_ui\d+_from|bitcast)_([bef][^_]+)")
-_FUSED = re.compile(r"mul_add|add_mul|mul_sub|sub_mul|fma_into|fmadd")
+_FUSED = re.compile(r"mul_add|add_mul|mul_sub|sub_mul|fma_into|fmadd|fmacc|mla")
 
 
 def check_platform(name, part=slice(None), **options):
@@ -78,7 +78,7 @@ class Harness:
 
     def _add(self, instruction):
         text = str(instruction)
-        lanes = instruction.body()[0].hi().constant()
+        lanes = instruction.body()[0].hi().constant() or 7  # else an operand gives the count
         # Counts from 1 to just past the number of lanes, as far as the asserts allow.
         count = f"t * {lanes + 1} / {TRIALS - 1} + 1"
         sizes = {a.name(): count for a in instruction.args() if not a.type().is_numeric()}

@@ -84,7 +84,7 @@ def _x86(name: str, features: tuple[str, ...]) -> Target:
 def _native() -> Target:
     flags = {"x86_64": ("-march=native",), "aarch64": ("-mcpu=native",)}
     features = cpu.cpu_features()
-    otherwise = ("-march=rv64gcv",) if "rvv" in features else ()
+    otherwise = ("-march=rv64gcv_zicbop",) if "rvv" in features else ()
     return Target(name="native", flags=flags.get(cpu.architecture(), otherwise), features=features)
 
 

@@ -73,12 +73,13 @@ def _parse_operands(signature: str) -> tuple[Operand, ...]:
 class Operation:
     """`signature` lists operands as `name: type[extent] place`; the extent and the place may be
     left out for a register. In all three texts, `W` stands for the number of lanes, and `K` for a
-    constant that is chosen when the instruction is made.
+    constant that is chosen when the instruction is made. `trips` is how many lanes it runs on.
     """
 
     signature: str
     statement: str
     asserts: tuple[str, ...] = ()
+    trips: str = "W"
 
     @property
     def operands(self) -> tuple[Operand, ...]:

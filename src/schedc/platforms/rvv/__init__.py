@@ -1,0 +1,19 @@
+"""RVV instructions by Exo's names. The full library is `schedc.platforms.get("rvv")`'s."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from schedc import DRAM, Procedure, instr
+from schedc.platforms.rvv.exo_names import INSTRUCTIONS as _EXO_INSTRUCTIONS
+from schedc.platforms.rvv.memories import RVV
+
+globals().update(_EXO_INSTRUCTIONS)
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Procedure: ...
+
+
+__all__ = ["DRAM", "RVV", "instr"]
+__all__ += [*_EXO_INSTRUCTIONS]

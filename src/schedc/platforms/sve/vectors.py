@@ -1,0 +1,179 @@
+"""How SVE spells the standard operations.
+
+Arithmetic runs on every lane that the hardware has. Loads, stores and reductions are predicated
+to the lanes in use, so what the others hold never shows.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Self
+
+from schedc import Memory
+from schedc.platforms.kit import Calls
+from schedc.platforms.kit.operations import FLOATS, bits
+from schedc.platforms.kit.spelling import c_type
+from schedc.platforms.kit.typed import Spellings, Vectors
+from schedc.platforms.sve.memories import SVE
+
+_COMPARISONS = {"less": "cmplt", "less_equal": "cmple", "equal": "cmpeq"}
+_SIZES = {8: "b", 16: "h", 32: "w"}
+_ALL = "svptrue_b8()"
+
+
+class SveVectors(Vectors):
+    @property
+    def c_type(self) -> str:
+        return SVE.vector_types[c_type(self.type), self.lanes]
+
+    @property
+    def memory(self) -> type[Memory]:
+        return SVE
+
+    def first(self, count: str | None = None) -> str:
+        """A predicate for the lanes in use, or for the first `count` of them."""
+        if count:
+            return f"svwhilelt_b{self.element}_s64(0, {count})"
+        return f"svptrue_pat_b{self.element}(SV_VL{self.lanes})"
+
+    def call(self, name: str, *arguments: object) -> str:
+        return f"sv{name}_{self.suffix}({', '.join(map(str, arguments))})"
+
+    def op(self, name: str, *arguments: object) -> str:
+        """On all lanes."""
+        return f"sv{name}_{self.suffix}_x({', '.join(map(str, [_ALL, *arguments]))})"
+
+    def splat(self, value: object) -> str:
+        return self.call("dup_n", f"({c_type(self.type)}){value}")
+
+    def reinterpreted(self, value: str, source: str) -> str:
+        return f"svreinterpret_{self.suffix}({value})"
+
+    def load(self, stored: str, count: str | None) -> str:
+        held = self.like(stored)
+        extension = "" if stored == self.type else held.suffix[0] + _SIZES[held.element]
+        return self.call(f"ld1{extension}", self.first(count), held.pointer("src"))
+
+    def store(self, stored: str, count: str | None) -> str:
+        size = "" if stored == self.type else _SIZES[bits(stored)]
+        pointer = self.like(f"{self.family}{bits(stored)}").pointer("dst")
+        return self.call(f"st1{size}", self.first(count), pointer, "{src}")
+
+    def conversion(self, source: Self) -> str | None:
+        """Between widths, the hardware has a 32-bit value in the low half of a 64-bit lane."""
+        a = "{a}"
+        if "f" not in (self.family, source.family):
+            if self.family != source.family:
+                return None
+            if source.element < self.element:
+                return self.call("unpklo", a)
+            value = self.cast(a, source.type)
+        else:
+            a = source.call("zip1", a, a) if source.element < self.element else a
+            value = f"svcvt_{self.suffix}_{source.suffix}_x({_ALL}, {a})"
+        return self.call("uzp1", value, value) if source.element > self.element else value
+
+    def spellings(self) -> Spellings:
+        table: Spellings = {
+            "broadcast": self.splat("{s}"),
+            "mask": self.first(self.count),
+            "blend": self.call("sel", "{mask}", "{a}", "{b}"),
+            "spread": self._spread,
+            "least": self.call("minv", self.first(), "{a}"),
+            "greatest": self.call("maxv", self.first(), "{a}"),
+            **{name: self.op(name, "{a}", "{b}") for name in ("add", "sub", "mul")},
+            **{name: self.call(test, _ALL, "{a}", "{b}") for name, test in _COMPARISONS.items()},
+        }
+        if self.family != "ui":
+            table |= {name: self.op(name, "{a}") for name in ("neg", "abs")}
+        if self.element >= 32:  # an integer quotient by 0 is 0, as in the language
+            table |= {"div": self.op("div", "{a}", "{b}")} | self._gathers()
+        return table | (self._floats() if self.type in FLOATS else self._integers())
+
+    def _spread(self, group: int) -> str:
+        unsigned = self.unsigned
+        order = unsigned.op("lsr_n", unsigned.call("index", 0, 1), group.bit_length() - 1)
+        return self.call("tbl", "{a}", order)
+
+    def _gathers(self) -> Spellings:
+        signed = self.like(f"i{self.element}")
+
+        def gather(count: str | None, positions: str) -> str:
+            name = f"ld1_gather_{signed.suffix}index"
+            return self.call(name, self.first(count), self.pointer("src"), positions)
+
+        def every(count: str | None, step: int) -> str | None:
+            fits = step * self.lanes < 1 << 31
+            return gather(count, signed.call("index", 0, step)) if fits else None
+
+        table: Spellings = {}
+        for tail, count in ("", None), ("_zeroing", self.count):
+            positions = signed.load("i32", count).replace("{src}", "{idx}")
+            table[f"gather{tail}"] = gather(count, positions)
+            table[f"load_every{tail}"] = partial(every, count)
+        return table
+
+    def _floats(self) -> Spellings:
+        fused = {"fma": "mad", "sub_mul": "msb", "mul_sub": "nmsb"}
+        table: Spellings = {
+            **{name: self.op(own, "{a}", "{b}", "{c}") for name, own in fused.items()},
+            "sqrt": self.op("sqrt", "{a}"),
+            "reduce_add": f"{{s}} + {self.call('addv', self.first(), '{a}')}",
+        }
+        if self.type == "f32":
+            table |= self._small_floats() | {"approx_exp2": self._approx_exp2()}
+        return table
+
+    def _small_floats(self) -> Spellings:
+        """The hardware converts f16, and both 8-bit floats are f16 but for a shift and a scale."""
+        codes = self.like("i32")
+        widen = f"svcvt_f32_f16_x({_ALL}, svreinterpret_f16({{}}))".format
+        # The sign lands in bit 14 too. Adding 1 carries into that bit for the NaN code alone, so
+        # the exclusive or leaves it set for NaN and clear otherwise.
+        carry = codes.op("and_n", codes.op("add_n", "a", 0x80), 0x4000)
+        e4m3 = self.function(
+            "from_e4m3",
+            codes,
+            f"a = {codes.op('lsl_n', 'a', 7)};",
+            f"return {self.op('mul_n', widen(codes.op('eor', 'a', carry)), '256.0f')};",
+        )
+        return {
+            "decode_f16": widen("{a}"),
+            "decode_f8e5m2": widen(codes.op("lsl_n", "{a}", 8)),
+            "decode_f8e4m3": e4m3.of(codes.op("extb", "{a}")),
+            "load_f8e4m3": e4m3.of(codes.load("i8", None)),
+            "encode_f16": f"svreinterpret_s32(svcvt_f16_f32_x({_ALL}, {{a}}))",
+        }
+
+    def _approx_exp2(self) -> Calls:
+        """`fexpa` looks up 2^(k / 64), which leaves a polynomial of degree 2."""
+        shift = "0x1.803f8p17f"  # adding it leaves 64 * (a + 127), rounded, in the low bits
+        series = self.op("mad_n", "f", self.splat("0x1.ebfbe0p-3f"), "0x1.62e44cp-1f")
+        return self.function(
+            "approx_exp2",
+            self,
+            f"a = {self.op('max_n', 'a', '-127.0f')};",
+            f"{self.c_type} t = {self.op('add_n', 'a', shift)};",
+            f"{self.c_type} f = {self.op('sub', 'a', self.op('sub_n', 't', shift))};",
+            f"{self.c_type} s = {self.call('expa', self.unsigned.cast('t', self.type))};",
+            f"return {self.op('mad', self.op('mul', series, 'f'), 's', 's')};",
+        ).of("{a}")
+
+    def _integers(self) -> Spellings:
+        count = self.unsigned.cast("{b}", self.type)
+        right = "asr" if self.family == "i" else "lsr"
+        binary = {"and": "and", "or": "orr", "xor": "eor", "min": "min", "max": "max"}
+        total = f"(uint64_t){{s}} + (uint64_t){self.call('addv', self.first(), '{a}')}"
+        return {
+            **{name: self.op(own, "{a}", "{b}") for name, own in binary.items()},
+            "mul_high": self.op("mulh", "{a}", "{b}"),
+            "shl": self.op("lsl", "{a}", count),
+            "shr": self.op(right, "{a}", count),
+            "shift_left": self.op("lsl_n", "{a}", "{count}"),
+            "shift_right": self.op(f"{right}_n", "{a}", "{count}"),
+            "reduce_add": f"({c_type(self.type)})({total})",
+        }
+
+    def words(self) -> dict[str, str]:
+        """Arm's own minimum and maximum pass NaN on."""
+        return {"at_least": self.op("max", "{0}", "{1}"), "at_most": self.op("min", "{0}", "{1}")}
