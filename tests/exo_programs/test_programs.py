@@ -1,7 +1,4 @@
-"""Whole programs in Exo's style, run as C against NumPy.
-
-The modules beside this one use nothing that Exo 1.0.0 lacks, and run there with `exo` for `schedc`.
-"""
+"""Whole programs in Exo's style, run as C against NumPy. They use only Exo's names."""
 
 from importlib import import_module
 

@@ -23,6 +23,8 @@ def define(body, signature="n: size, a: f32, r: f32, x: f32[n], y: f32[n]"):
 COPY = define("for i in seq(0, n): y[i] = x[i]")
 AXPY = define("for i in seq(0, n): y[i] += a * x[i]")
 DOT = define("for i in seq(0, n): r += x[i] * y[i]")
+SHORT = define("for i in seq(0, 3):\n for j in seq(0, n): r += x[j]")
+THREE = define("for i in seq(0, 3): r += a")
 LARGEST = define("for i in seq(0, n): r = max(r, x[i])")
 TWO_SUMS = define("for i in seq(0, n):\n r += x[i]\n a += y[i]\n r += y[i]")
 ASUM = define("for i in seq(0, n): r += select(0.0, x[i], x[i], -x[i])")
@@ -100,6 +102,12 @@ CASES = [
      "var0: ii(var0=) io(var1: var2: ii(if(var1=)) ii(if(var2=)) ii(if(var0+))) i() ii(r+)"),
     (SWAP, vectorized("cut"), "io(t: var0: ii(t=) ii(var0=) ii(x=) ii(y=)) ii(t: t= x= y=)"),
     (ASUM, vectorized("cut", rules=[abs_rule]), None),
+    (THREE, vectorized("cut"), None),
+    (THREE, vectorized("cut_and_predicate"), None),
+    (THREE, lambda p: interleave_loop(p, "i", 4, True, tail="recursive"), None),
+    (THREE, lambda p: interleave_loop(p, "i", 3, True, tail="specialize"), None),
+    (THREE, lambda p: interleave_loop(p, "i", 4, tail="specialize"), "r+ r+ r+"),
+    (SHORT, lambda p: unroll_and_jam(p, "i", 4), "ii(j(r+))"),
     (LARGEST, vectorized("cut"), None),
     (TWO_SUMS, vectorized("cut_and_predicate"), None),
     (LATE, vectorized("cut_and_predicate"), None),

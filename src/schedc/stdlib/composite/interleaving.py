@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import filterfalse
 
 from schedc import DRAM, Memory, Procedure, SchedulingError
 from schedc import API_scheduling as primitives
@@ -12,6 +13,7 @@ from schedc.stdlib.arguments import expect, expect_count, expect_option, library
 from schedc.stdlib.composite.fissioning import isolate, lift_own_allocs, split_after
 from schedc.stdlib.composite.loop_bounds import binary_specialize, divide_loop_recursive
 from schedc.stdlib.composite.reductions import parallelize_all_reductions
+from schedc.stdlib.composite.tidying import never_runs, surviving
 from schedc.stdlib.composite.wrappers import divide_loop_
 from schedc.stdlib.inspecting.relatives import get_enclosing_loop, get_inner_loop
 from schedc.stdlib.inspecting.traversal import solid
@@ -65,11 +67,11 @@ def interleave_loop(
         proc, (outer, _, rest) = divide_loop_(proc, whole, factor, how, rc=True)
         outers = [outer]
     if par_reduce:
-        for outer in outers:
+        for outer in filterfalse(never_runs, outers):
             proc = parallelize_all_reductions(proc, outer, memory=memory, unroll=True)
-    for outer in outers:
+    for outer in surviving(proc, outers):
         proc = _interleave(proc, get_inner_loop(proc, outer))
-    if tail == "specialize":
+    if tail == "specialize" and surviving(proc, [rest]):
         trips = proc.forward(rest).hi()
         proc, (cases,) = binary_specialize(proc, rest, trips, range(factor), rc=True)
         for case in cases:
@@ -95,7 +97,10 @@ def interleave_outer_loop_with_inner_loop(
     if not isinstance(unroll, Sequence) or [type(flag) for flag in unroll] != [bool] * 3:
         raise SchedcValueError(f"`unroll` must be three of True and False, not {unroll!r}")
     proc, (_, copies, _) = divide_loop_(proc, outer, interleave_factor, "cut", rc=True)
-    proc = isolate(lift_own_allocs(primitives.simplify(proc), copies), child)
+    proc = primitives.simplify(proc)
+    if not surviving(proc, [child]):  # there are too few trips for one group
+        return proc
+    proc = isolate(lift_own_allocs(proc, copies), child)
     middle = get_enclosing_loop(proc, child)
     proc = primitives.reorder_loops(proc, middle)
     for part, wanted in zip((middle.prev(), middle, middle.next()), unroll):

@@ -13,7 +13,6 @@ from schedc.API_cursors import (
     ExprCursor,
     ForCursor,
     IfCursor,
-    InvalidCursorError,
     ReadCursor,
     StmtCursor,
 )
@@ -26,9 +25,8 @@ from schedc.stdlib.arguments import (
     loop_in,
     stmt_in,
 )
-from schedc.stdlib.composite.tidying import as_literal
+from schedc.stdlib.composite.tidying import as_literal, never_runs, surviving
 from schedc.stdlib.composite.wrappers import cut_loop_, divide_loop_, result, specialize_
-from schedc.stdlib.higher_order import attempt
 from schedc.stdlib.inspecting.relatives import get_inner_loop
 from schedc.stdlib.inspecting.traversal import solid, uses_variable
 
@@ -93,30 +91,23 @@ def binary_specialize(
     cases = list(values)
     if not cases or any(type(value) is not int for value in cases):
         raise SchedcValueError(f"`values` must be one or more ints, not {values!r}")
-    leaves = []
+    leaves, equations = [], []
     pending = [(stmt_in(proc, stmt), sorted(set(cases)))]
     while pending:
         copy, cases = pending.pop()
-        if len(cases) > 1:
-            half = len(cases) // 2
+        if half := len(cases) // 2:
             proc, (fork,) = specialize_(proc, copy, f"{expr} < {cases[half]}", rc=True)
             pending += [(fork.orelse()[0], cases[half:]), (fork.body()[0], cases[:half])]
             continue
+        if copy.proves(f"{expr} == {cases[0]}"):  # under this if, `simplify` uses the value
+            proc, (fork,) = specialize_(proc, copy, f"{expr} == {cases[0]}", rc=True)
+            equations.append(fork)
+            copy = fork.body()[0]
         leaves.append(copy)
-        if proc.forward(copy).proves(f"{expr} == {cases[0]}"):
-            proc = _with_value(proc, copy, f"{expr} == {cases[0]}", leaves)
     proc = primitives.simplify(proc)
-    forwarded = [attempt(Procedure.forward, InvalidCursorError)(proc, leaf) for leaf in leaves]
-    return result(proc, binary_specialize_cursors([s for s in forwarded if s is not proc]), rc)
-
-
-def _with_value(proc: Procedure, stmt: Cursor, equation: str, leaves: list[Any]) -> Procedure:
-    """Lets `simplify` use an equation that holds, by way of an if that is then removed."""
-    proc, (fork,) = specialize_(proc, stmt, equation, rc=True)
-    leaves[-1] = fork.body()[0]
-    proc = primitives.simplify(proc)
-    dropped: Procedure = attempt(primitives.eliminate_dead_code)(proc, fork)
-    return dropped
+    for fork in surviving(proc, equations):
+        proc = primitives.eliminate_dead_code(proc, fork)
+    return result(proc, binary_specialize_cursors(surviving(proc, leaves)), rc)
 
 
 @library_op
@@ -160,8 +151,7 @@ def bound_loop_by_if(proc: Procedure, loop: Cursor | str) -> Procedure:
             hint="simplify may put the test in that form",
         )
     proc, (_, beyond) = cut_loop_(proc, whole, test.rhs(), rc=True)
-    is_empty = beyond.proves(f"{beyond.hi()} <= {beyond.lo()}")
-    for dead in guard, beyond if is_empty else solid(beyond.body())[0]:
+    for dead in guard, beyond if never_runs(beyond) else solid(beyond.body())[0]:
         proc = primitives.eliminate_dead_code(proc, dead)
     return proc
 

@@ -12,6 +12,7 @@ from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in, s
 from schedc.stdlib.composite.fissioning import parallelize_and_lift_alloc
 from schedc.stdlib.composite.loop_bounds import undo_divide_and_guard_loop
 from schedc.stdlib.composite.staging import element_of, window_of
+from schedc.stdlib.composite.tidying import never_runs
 from schedc.stdlib.composite.wrappers import divide_loop_, stage_mem_
 from schedc.stdlib.higher_order import attempt
 from schedc.stdlib.index_bounds import Scope
@@ -86,6 +87,8 @@ def parallelize_all_reductions(
 ) -> Procedure:
     """`parallelize_reduction` on each reduction over the loop that allows it."""
     outer = loop_in(proc, loop)
+    if never_runs(outer):
+        return proc
     parallelize = attempt(parallelize_reduction, SchedulingError)
     for stmt in filter(_is_reduction, walk_stmts(outer.body())):
         now = proc.forward(stmt)
