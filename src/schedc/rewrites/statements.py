@@ -19,7 +19,8 @@ from schedc.ir.hints import is_noop, solid
 from schedc.ir.nodes import Assign, Call, Expr, Read, Reduce, Stmt
 from schedc.ir.paths import Path, rest_of_block, stmts_in
 from schedc.ir.printing import expr_text, stmt_head
-from schedc.ir.traverse import map_expr, map_operands, map_stmts, with_operands
+from schedc.ir.reductions import extremum_reduction
+from schedc.ir.traverse import map_expr, map_operands, map_stmts, operands, with_operands
 from schedc.rewrites.arguments import AssignCursorA, BlockCursorA
 from schedc.rewrites.editing import edit
 from schedc.rewrites.exactness import cast, plainest
@@ -105,6 +106,10 @@ def _substituted(s: Stmt, target: Read, value: Expr) -> Stmt:
         return replace(value, tag=object()) if _is_read_of(e, target) else e
 
     if isinstance(s, Assign | Reduce):
+        # The first `m` of `m = max(m, e)` is no more a plain read than that of `m += e`.
+        if (folded := extremum_reduction(s)) is not None:
+            parts = [map_expr(e, substitute) if e is folded else e for e in operands(s.rhs)]
+            return with_operands(s, [s.target, with_operands(s.rhs, parts)])
         return with_operands(s, [s.target, map_expr(s.rhs, substitute)])
     return map_operands(s, substitute)
 
