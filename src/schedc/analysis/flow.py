@@ -28,7 +28,8 @@ from schedc.arith.terms import (
 from schedc.errors import LimitError
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Param, Proc, Stmt
-from schedc.ir.paths import Path, ancestors, block_around, rest_of_block, sibling
+from schedc.ir.paths import Path, ancestors, block_around, rest_of_block, sibling, stmt_at
+from schedc.ir.printing import stmt_head
 
 MAX_KILLERS = 512
 
@@ -158,6 +159,25 @@ def find_clobber(effects: Effects, collide: Relation) -> Hazard | None:
                 if hazard := search.unless_killed((source, sink), sink, premise, source.before):
                     return hazard
     return None
+
+
+def require_set(
+    proc: Proc, path: Path, names: Iterable[Sym], is_test: Callable[[Access], bool]
+) -> None:
+    """Refuse if a branch may test an element of a temporary that nothing has written.
+
+    The tests are those reads of the names, by the statement at `path`, that `is_test` picks. That
+    statement's own writes do not count.
+    """
+    context, s = Context.at(proc, path), stmt_at(proc, path)
+    for name in sorted(names, key=str):
+        if isinstance(storage := context.buffer(name).storage, Alloc):
+            life = lifetime(proc, storage.name, path)
+            earlier = life.where(lambda a: a.kind is Kind.READ or s not in a.stmts)
+            tests = earlier.under([s]).where(is_test)
+            if hazard := find_exposed_read(earlier, tests):
+                hint = f"give `{storage.name}` a value before `{stmt_head(s)}`"
+                hazard.refuse(f"`{storage.name}` has a value wherever it is now to be tested", hint)
 
 
 def find_second_run_change(context: Context, stmts: Sequence[Stmt]) -> Hazard | None:

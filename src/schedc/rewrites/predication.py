@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
+from schedc.analysis.flow import require_set
 from schedc.errors import SchedulingError
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import IfCursor
@@ -51,6 +52,7 @@ def flatten_branch(proc: Procedure, if_cursor: IfCursor) -> Procedure:
     branch = if_cursor._node
     require_test_on_data(branch.cond)
     require_plain_writes((*branch.body, *branch.orelse))
+    require_set(proc._ir, if_cursor._path, _newly_tested(branch), lambda read: True)
     flat = _as_extremum(branch) or _Flattener(Temporaries(proc._ir), branch).run()
     return edit(proc, if_cursor._region, flat, reprove=True)
 
@@ -80,6 +82,21 @@ def require_plain_writes(stmts: Block) -> None:
                 at=s,
                 hint="inline calls and windows first",
             )
+
+
+def _newly_tested(branch: If) -> set[Sym]:
+    """The outer buffers whose values may reach a test that now runs whatever the outcome."""
+
+    def read_in(*exprs: Expr) -> set[Sym]:
+        return {part.name for e in exprs for part in walk_expr(e) if isinstance(part, Read)}
+
+    inside = list(walk_stmts((*branch.body, *branch.orelse)))
+    joins = [e for e in walk_expr(branch.cond) if isinstance(e, Op) and e.op in ("and", "or")]
+    names = read_in(*(e.args[1] for e in joins), *(s.cond for s in inside if isinstance(s, If)))
+    writes = [s for s in inside if isinstance(s, Assign | Reduce)]
+    while more := read_in(*(s.rhs for s in writes if s.target.name in names)) - names:
+        names |= more
+    return names - {s.name for s in inside if isinstance(s, Alloc)}
 
 
 def _as_extremum(branch: If) -> Block:

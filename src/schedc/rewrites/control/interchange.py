@@ -7,6 +7,7 @@ from dataclasses import replace
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import require_no_conflict
 from schedc.analysis.effects import Effects
+from schedc.analysis.flow import require_set
 from schedc.analysis.usage import index_reads
 from schedc.arith.terms import all_of, less
 from schedc.errors import SchedulingError
@@ -15,10 +16,10 @@ from schedc.handles.statement_cursors import ForCursor, IfCursor
 from schedc.ir.binding import clone, expr_symbols
 from schedc.ir.build import op
 from schedc.ir.hints import solid
-from schedc.ir.nodes import For, If
+from schedc.ir.nodes import For, If, Read
 from schedc.ir.paths import Region, stmt_at
 from schedc.ir.printing import expr_text, stmt_head
-from schedc.ir.traverse import Block, operands, with_block
+from schedc.ir.traverse import Block, operands, walk_expr, with_block
 from schedc.rewrites.arguments import ForOrIfCursorA, NestedForCursorA
 from schedc.rewrites.control.scopes import (
     Beside,
@@ -89,7 +90,12 @@ def lift_scope(proc: Procedure, scope_cursor: ForCursor | IfCursor) -> Procedure
         lifted = _loop_out_of_loop(context, outer, inner)
     else:
         lifted = _loop_out_of_if(context, outer, field, inner)
-    return restructure(proc, Region(path), [lifted])
+    result = restructure(proc, Region(path), [lifted])
+    if isinstance(inner, If):
+        # The test now runs even where the parent would not have reached it.
+        tested = {e.name for e in walk_expr(inner.cond) if isinstance(e, Read)}
+        require_set(result._ir, path, tested, lambda read: read.stmts[-1].tag is lifted.tag)
+    return result
 
 
 def _require_header_free_of(outer: For, inner: For | If) -> None:
