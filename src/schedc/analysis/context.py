@@ -270,6 +270,9 @@ class Context:
 
     # Names.
 
+    def declares(self, name: Sym) -> bool:
+        return name in self._bindings
+
     def declaration(self, name: Sym) -> Declaration:
         declaration = self._bindings[name].declaration
         assert not isinstance(declaration, ForAll)

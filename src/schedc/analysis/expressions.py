@@ -90,9 +90,9 @@ def _atom(context: Context, atom: Atom) -> Expr:
         case Choice(condition, b, a) if condition in (less(a, b), less(b, a)):
             name = "max" if condition == less(a, b) else "min"
             return build.op(name, _sum(context, a), _sum(context, b))
-        case Lookup(Sym() as buffer):
+        case Lookup(Sym() as buffer) if context.declares(buffer):
             return Read(buffer, tuple([_sum(context, arg) for arg in atom.args]), Scalar.INDEX)
-        case Lookup(("stride", Sym() as buffer, int(dim))):
+        case Lookup(("stride", Sym() as buffer, int(dim))) if context.declares(buffer):
             return Stride(buffer, dim, Scalar.STRIDE)
         case Lookup((Config() as config, str(field))):
             return ReadConfig(config, field, config.lookup_type(field))
