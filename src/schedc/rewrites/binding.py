@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from schedc.analysis.checks import check_stmts
 from schedc.analysis.context import Context
@@ -20,6 +21,7 @@ from schedc.ir.nodes import (
     Alloc,
     Assign,
     Call,
+    Const,
     Expr,
     ExternCall,
     Op,
@@ -67,7 +69,8 @@ def bind_expr(proc: Procedure, expr_cursors: list[ExprCursor], new_name: str) ->
     region = covering_region(list(sites))
     kind, adapt = _binding_type(proc._ir, sites, e)
     variable = Sym(new_name)
-    binding = Assign(Read(variable, (), kind), e, span=e.span)
+    value = replace(e, type=Scalar.LITERAL) if isinstance(e, Const) else e
+    binding = Assign(Read(variable, (), kind), value, span=e.span)
     if list(sites) != [region.start]:
         require_hoistable(proc._ir, sites, region, e)
 
@@ -76,7 +79,8 @@ def bind_expr(proc: Procedure, expr_cursors: list[ExprCursor], new_name: str) ->
 
     declaration = Alloc(variable, kind, (), DRAM, span=e.span)
     new = splice(at_each(proc._ir, sites, read), Region(region.start, 0), [declaration, binding])
-    return finish(proc, new)
+    in_call = any(isinstance(stmt_at(proc._ir, path), Call) for path in sites)
+    return finish(proc, new, reprove=in_call)  # a callee may take an index from its argument
 
 
 def require_number(cursor: ExprCursor) -> None:
