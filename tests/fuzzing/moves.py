@@ -153,9 +153,9 @@ def _is_write(s):
 # The whole procedure, and no-ops
 
 generator(1, "simplify")(lambda scene: "")
-generator(0.1, "delete_pass")(lambda scene: "")
-generator(0.05, "rename")(lambda scene: repr(scene.pick("other", "main", "größe")))
-generator(0.05, "make_instr")(lambda scene: "'run({x});'")
+generator(0.15, "delete_pass")(lambda scene: "")
+generator(0.1, "rename")(lambda scene: repr(scene.pick("other", "main", "größe")))
+generator(0.1, "make_instr")(lambda scene: "'run({x});'")
 generator(0.15, "insert_pass")(lambda scene: scene.gap()[1])
 
 
@@ -176,8 +176,8 @@ def insert_noop_call(scene):
 # Loops and ifs
 
 generator(0.3, "parallelize_loop")(lambda scene: scene.at(For))
-generator(0.07, "hardware_loop")(lambda scene: scene.at(For))
-generator(0.07, "bind_loop")(lambda scene: f"{scene.at(For)}, {scene.pick('block', 'thread')!r}")
+generator(0.15, "hardware_loop")(lambda scene: scene.at(For))
+generator(0.15, "bind_loop")(lambda scene: f"{scene.at(For)}, {scene.pick('block', 'thread')!r}")
 generator(0.7, "unroll_loop")(lambda scene: scene.at(For))
 generator(1, "eliminate_dead_code")(lambda scene: scene.at(scene.pick(If, If, If, For)))
 
@@ -260,7 +260,7 @@ def specialize(scene):
     return f"{block}, {tests[: scene.pick(1, 1, 2)]}"
 
 
-@generator(0.07)
+@generator(0.12)
 def add_unsafe_guard(scene):
     """Only with a condition that holds, since the caller answers for it."""
     return f"{scene.at(Assign | Reduce | For | Call)}, {scene.pick('n > 0', 'k < 3')!r}"
@@ -301,7 +301,7 @@ def split_reduction(scene):
 
 generator(1.5, "split_write")(lambda c: c.at(Assign | Reduce, lambda _, s: _is_op("+")(s.rhs)))
 generator(0.3, "commute_expr")(lambda scene: scene.expr(_is_op("+", "*"))[2])
-generator(3, "use_approx")(lambda scene: scene.expr(_is_op("exp2"))[2])
+generator(6, "use_approx")(lambda scene: scene.expr(_is_op("exp2"))[2])
 
 
 @generator(2)
@@ -318,7 +318,7 @@ def merge_writes(scene):
     return f"{cursor(scene.pair(is_pair))}.expand(0, 1)"
 
 
-@generator(2)
+@generator(3)
 def fold_into_reduce(scene):
     def adds_to_like(path, s):
         return _is_op("+")(s.rhs) and getattr(s.rhs.args[0], "name", None) is s.target.name
@@ -326,7 +326,7 @@ def fold_into_reduce(scene):
     return scene.at(Assign, adds_to_like)
 
 
-@generator(6)
+@generator(10)
 def lift_reduce_constant(scene):
     def starts_sum(a, b):
         is_start = isinstance(a, Assign) and isinstance(a.rhs, Const) and isinstance(b, For)
@@ -338,7 +338,12 @@ def lift_reduce_constant(scene):
 @generator(2)
 def inline_assign(scene):
     params = {param.name for param in scene.ir.params}
-    return scene.at(Assign, lambda _, s: s.target.name not in params or scene.rarely())
+
+    def may_be_dead(path, s):
+        later = scene.after(path)
+        return s.target.name not in params or (_is_write(later) and later.target == s.target)
+
+    return scene.at(Assign, lambda path, s: may_be_dead(path, s) or scene.rarely())
 
 
 @generator(2)
@@ -438,7 +443,7 @@ def divide_dim(scene):
     return f"{place}, {dim}, {scene.pick(2, 2, 3, 4)}"
 
 
-@generator(1.5)
+@generator(3)
 def mult_dim(scene):
     place, alloc, _ = scene.array(rank=2)
     return "{}, {}, {}".format(place, *scene.rng.sample(range(len(alloc.shape)), 2))
@@ -450,7 +455,7 @@ def rearrange_dim(scene):
     return f"{place}, {scene.rng.sample(range(len(alloc.shape)), len(alloc.shape))}"
 
 
-@generator(1.2)
+@generator(2)
 def unroll_buffer(scene):
     place, _, dim = scene.array()
     return f"{place}, {dim}"
@@ -470,7 +475,7 @@ def set_memory(scene):
     return f"{_buffer(scene)}, {scene.pick('DRAM_STACK', 'DRAM_STATIC', 'DRAM')}"
 
 
-@generator(0.1)
+@generator(0.15)
 def set_window(scene):
     return scene.pick("'x', True", "'y', False")
 

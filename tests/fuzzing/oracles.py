@@ -161,7 +161,7 @@ def check_printing(q):
 
 
 def check_forwarding(p, q, rng):
-    """A cursor of each kind either forwards to something that can be shown, or is reported stale."""
+    """A cursor of each kind forwards to something that can be shown, or is reported stale."""
     path, s = rng.choice(list(walk_paths(p._ir)))
     places = [StmtPlace(path), BlockPlace(rest_of_block(p._ir, path))]
     places += [GapPlace(path, rng.random() < 0.5)]

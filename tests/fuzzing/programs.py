@@ -100,7 +100,7 @@ def _write(scope, buffer=None, target=None):
     buffer = buffer or scope.buffer()
     target, value = target or scope.element(buffer), scope.stored(buffer)
     roll = scope.rng.random()
-    if roll < 0.1:
+    if roll < 0.12:
         return f"{target} = {scope.pick('max', 'min')}({target}, {scope.value(buffer.kind, 1)})"
     if roll < 0.2:
         return f"{target} = {target} + {scope.value(buffer.kind, 1)}"
@@ -120,11 +120,12 @@ def write(scope, depth):
     return [_write(scope)]
 
 
-@motif(2)
-def two_writes(scope, depth):
+@motif(2.5)
+def repeated_writes(scope, depth):
     buffer = scope.buffer()
     target = scope.element(buffer)
-    return [_write(scope, buffer, target), _write(scope, buffer, scope.pick(target, target, None))]
+    later = [scope.pick(target, target, None) for _ in range(scope.pick(1, 1, 2))]
+    return [_write(scope, buffer, place) for place in (target, *later)]
 
 
 @motif(4, depth=1)
@@ -255,6 +256,16 @@ def outer_temporary(scope, depth):
     if inner.loops and scope.chance(0.3):
         body = [f"if {inner.loops[-1]} < {scope.pick(1, 2, 9)}:", *_indented(body)]
     return [_declared(buffer), head, *_indented(body + _with_uses(inner, buffer, 0))]
+
+
+@motif(0.5, depth=1)
+def partly_set_temporary(scope, depth):
+    """Set, and used, only under one test."""
+    buffer = _temporary(scope)
+    outer, inner = scope.without_buffer(buffer.name), scope.with_buffer(buffer)
+    test = f"if {scope.pick('on', 'k > 0', 'n < 3')}:"
+    use = [f"if {buffer.name} > 1:", "    " + _use(inner, buffer)]
+    return [_declared(buffer), test, *_indented(_filled(outer, buffer)), test, *_indented(use)]
 
 
 @motif(0.5, depth=1)

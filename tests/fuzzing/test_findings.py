@@ -8,7 +8,7 @@ import pytest
 from schedc import *
 from schedc.API_scheduling import *
 from schedc.errors import SchedcWarning
-from tests.support.bodies import accepted, body, check, procedure, refused
+from tests.support.bodies import Cfg, accepted, body, check, procedure, refused
 from tests.support.comparison import define
 
 
@@ -134,3 +134,80 @@ def test_a_fragment_takes_no_index_from_an_argument_that_is_written():
 def test_a_huge_literal_in_the_wrong_place_is_reported(form):
     with pytest.raises(SchedcError):
         define(f"def f({form.format('0x' + 'f' * 5000)}):\n    pass")
+
+
+def test_an_overwritten_value_is_not_inlined_into_a_later_maximum():
+    accepted(
+        "t = 9.0; t = -5.0; t = max(t, x[0])",
+        lambda p: inline_assign(p, "t = _"),
+        "t = -5.0; t = max(t, x[0])",
+    )
+
+
+@pytest.mark.parametrize(
+    "text, primitive, branch",
+    [
+        ("if k > 0; > if u > 0.0; >> t = 1.0", lift_scope, 2),
+        ("if t > 0.0; > u = x[1]; > if u > 0.0; >> t = 1.0", flatten_branch, 1),
+        ("if t > 0.0 and (x[0] > 1.0 or u > 0.0); > t = 1.0", flatten_branch, 1),
+        ("if t > 0.0; > v: f32; > v = u; > if v > 0.0; >> t = 1.0", flatten_branch, 1),
+    ],
+)
+def test_no_branch_comes_to_test_an_unset_value(text, primitive, branch):
+    def rewrite(p):
+        return primitive(p, f"if _: _ #{branch}")
+
+    refused(f"u: f32; if k > 0; > u = x[0]; {text}", rewrite, "`u` has a value")
+    accepted(f"u: f32; u = y[0]; if k > 0; > u = x[0]; {text}", rewrite)
+
+
+def test_an_argument_that_gives_a_callee_indices_is_not_bound():
+    pick = define("def pick(j: i32, x: [f32][4]):\n    if 0 <= j < 4:\n        x[j] = 1.0")
+    bind = lambda p: bind_expr(p, "at[_]", "copy")  # noqa: E731
+    refused("pick(at[0], x[0:4])", bind, "cannot supply an index", pick=pick)
+
+
+def test_a_literal_bound_from_a_config_write_prints_as_it_is():
+    p = procedure("Cfg.gain = 0.1")
+    q = check(p, bind_expr(p, p.body()[0].rhs(), "u"))
+    assert define(str(q), Cfg=Cfg) == q
+
+
+def test_an_index_that_only_the_callee_loads_is_a_mismatch():
+    gather = define("""
+        def gather(i: index, where: [i32][1], src: [f32][4], dst: f32):
+            assert 0 <= where[0] + i < 4
+            dst = src[(where[0] + i) / 2]
+    """)
+    with pytest.raises(SchedcError):
+        replace(procedure("t = x[k % 2]"), "t = _", gather)
+
+
+def test_each_part_of_a_flattened_test_is_on_data():
+    for test in "x[0] > 0.0 and k > 0", "(k > 0) == False":
+        refused(f"if {test}; > t = 1.0", lambda p: flatten_branch(p, "if _: _"), "test on data")
+
+
+def test_a_race_that_was_there_before_does_not_block_staging():
+    accepted("for i in par(0, 4); > t += x[i]", lambda p: stage_mem(p, "t += _", "t", "copy"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "for i in seq(0, n); > for j in seq(0, i); >> y[j] = 1.0",  # needs facts about `i`
+        "w = y[0:4]; y[0] = w[0] + 1.0",  # the two must not be passed side by side
+    ],
+)
+def test_an_extracted_procedure_and_its_call_stand_by_themselves(text):
+    p = procedure(text)
+    q, part = extract_subproc(p, "y[_] = _", "part")
+    assert define(str(part)) == part
+    check(p, q, part=part)
+
+
+def test_blocks_that_are_safe_for_different_reasons_are_not_outlined():
+    loop = "> for i in seq(0, k); >> t += 1.0"
+    p = procedure(f"if k > 0; {loop}; if k == 0; {loop}")
+    with pytest.raises(SchedulingError, match="as loop `i` needs"):
+        outline(p, "for i in _: _", "part")
