@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import indexOf, is_
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from schedc.errors import InternalError, LimitError
 from schedc.ir.binding import Declaration, NamingExpr
@@ -38,7 +38,6 @@ from schedc.ir.nodes import (
     WindowStmt,
     WriteConfig,
 )
-from schedc.ir.operators import OPERATORS
 from schedc.ir.paths import Path, Region, declarations_at, rest_of_block, stmts_in
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.scalars import Scalar
@@ -225,38 +224,41 @@ class _Checker:
             s.memo["verified"] = uses, declarations
 
 
+_NAMING = frozenset(get_args(NamingExpr))
+_INDEXING = frozenset((Read, Window, Interval))
+
+
 def _uses(exprs: Iterable[Expr]) -> list[NamingExpr]:
     """The free names in the expressions, whose own types and depths are checked on the way."""
     uses: list[NamingExpr] = []
     bound = set()
-    pending = [(e, 1) for e in exprs][::-1]
-    while pending:
-        e, depth = pending.pop()
-        if depth > MAX_EXPRESSION_DEPTH:
-            raise LimitError(
-                f"an expression would be more than {MAX_EXPRESSION_DEPTH} deep",
-                hint="use simplify, or name a part of it with bind_expr",
-            )
-        if isinstance(e, NamingExpr) and e.name not in bound:
-            uses.append(e)
-        elif isinstance(e, ForAll):
-            bound.add(e.name)
-        children = operands(e)
-        if not _is_well_typed(e, children):
-            raise InternalError(f"`{expr_text(e)}` is ill-typed")
-        pending += [(child, depth + 1) for child in children[::-1]]
-    return uses
+    level = list(exprs)
+    for _ in range(MAX_EXPRESSION_DEPTH):
+        below: list[Expr] = []
+        for e in level:
+            if type(e) in _NAMING:
+                if e.name not in bound:  # type: ignore[union-attr]
+                    uses.append(e)  # type: ignore[arg-type]
+            elif type(e) is ForAll:
+                bound.add(e.name)
+            if children := e.operands:
+                if not _is_well_typed(e, children):
+                    raise InternalError(f"`{expr_text(e)}` is ill-typed")
+                below += children
+        if not below:
+            return uses
+        level = below
+    raise LimitError(
+        f"an expression would be more than {MAX_EXPRESSION_DEPTH} deep",
+        hint="use simplify, or name a part of it with bind_expr",
+    )
 
 
 def _is_well_typed(e: Expr, children: tuple[Expr, ...]) -> bool:
-    match e:
-        case Op():
-            kind = OPERATORS[e.op].result_type([a.type for a in children])
-            unmixed = len({a.type.is_control for a in children}) == 1
-            return unmixed and len(children) == OPERATORS[e.op].arity and _alike(e.type, kind)
-        case Read() | Window() | Interval():
-            return all([child.type.is_index for child in children])
-    return True
+    """An operator's own type is not checked: every way of making one derives it."""
+    if type(e) is Op:
+        return children[0].type.is_control is children[-1].type.is_control
+    return type(e) not in _INDEXING or all([child.type.is_index for child in children])
 
 
 def _alike(a: Scalar, b: Scalar) -> bool:

@@ -8,7 +8,7 @@ that it was written in, unless such parts cancel or combine.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import field, replace
 from math import gcd
 from typing import NamedTuple
 
@@ -100,15 +100,21 @@ class Normalizer:
 
     context: Context
     known: Mapping[Expr, Const]
+    _done: dict[Expr, Expr | None] = field(default_factory=dict)  # None: normal already
 
     def expr(self, e: Expr) -> Expr:
         """Any expression with its control parts normalised: `e` itself, if they already are."""
         match e:
             case Const():
                 return e
+            case Var() if not self.known:
+                return e
             case Var() | Op() if e.type.is_index:
-                new = self._index(e).expr
-                return e if new is e or new == e else replace(new, span=e.span, tag=e.tag)
+                done = self._done.get(e, e)
+                if done is e:
+                    normal = self._index(e).expr
+                    done = self._done[e] = None if normal == e else normal
+                return e if done is None else replace(done, span=e.span, tag=e.tag)
             case ForAll():
                 inner = Normalizer(self.context.over(e), self.known)
                 return with_operands(e, [self.expr(e.lo), self.expr(e.hi), inner.expr(e.body)])

@@ -78,6 +78,7 @@ def _block(stmts: Block, context: Context, known: Known, setting: tuple[object, 
     A statement remembers the setting in which nothing in it could be simplified.
     """
     result: list[Stmt] = []
+    normalizer = Normalizer(context, known)
     for s in stmts:
         if known and (fields := written_fields(s)):
             known = {
@@ -91,7 +92,9 @@ def _block(stmts: Block, context: Context, known: Known, setting: tuple[object, 
         if s.memo.get("simple in") == (setting, known):
             result.append(s)
         else:
-            new = _stmt(s, context, known, setting)
+            if normalizer.context is not context or normalizer.known is not known:
+                normalizer = Normalizer(context, known)
+            new = _stmt(s, normalizer, setting)
             if same_nodes(new, (s,)):
                 s.memo["simple in"] = setting, known
             result += new
@@ -99,8 +102,8 @@ def _block(stmts: Block, context: Context, known: Known, setting: tuple[object, 
     return result
 
 
-def _stmt(s: Stmt, context: Context, known: Known, setting: tuple[object, ...]) -> list[Stmt]:
-    normalizer = Normalizer(context, known)
+def _stmt(s: Stmt, normalizer: Normalizer, setting: tuple[object, ...]) -> list[Stmt]:
+    context, known = normalizer.context, normalizer.known
     new = with_operands(s, [normalizer.expr(e) for e in operands(s)])
     match new:
         case Assign() | Reduce():
