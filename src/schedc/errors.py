@@ -6,6 +6,7 @@ that Exo raises in the same place, because schedules catch by class.
 
 from __future__ import annotations
 
+import functools
 import linecache
 import os
 import sys
@@ -58,7 +59,7 @@ def _user_frame() -> tuple[Span | None, int]:
     depth = 1
     while frame is not None:
         file = frame.f_code.co_filename
-        if not file.startswith((_PACKAGE_FOLDER, "<frozen ")):
+        if not file.startswith((_PACKAGE_FOLDER, "<frozen ", functools.__file__)):
             return Span(file, frame.f_lineno), depth
         frame, depth = frame.f_back, depth + 1
     return None, depth
