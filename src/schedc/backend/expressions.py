@@ -73,7 +73,8 @@ class Translator:
             case ExternCall():
                 return _extern_call(e, args)
             case Cast():
-                return converted(args[0], e.arg.type, e.type)
+                own = self.frame.dialect.operator_forms.get((str(e.type), e.arg.type))
+                return applied(own, *args) if own else converted(args[0], e.arg.type, e.type)
             case Bitcast():
                 return applied(scalar.bitcast_form(e.arg.type, e.type), args[0])
             case Stride():

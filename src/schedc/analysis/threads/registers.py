@@ -7,7 +7,7 @@ from itertools import product
 from schedc.analysis.instances import Hazard, Instance
 from schedc.analysis.threads.ordering import clash, require_few_pairs
 from schedc.analysis.threads.trace import THREAD, Threads, Touch, Trace
-from schedc.arith.terms import all_of, equal, implies, mentions, negate
+from schedc.arith.terms import all_of, equal, implies, negate, substitute_term
 from schedc.errors import SchedcTypeError
 from schedc.ir.node import Sym
 
@@ -47,9 +47,9 @@ def fixed_dimensions(trace: Trace, name: Sym) -> int:
 
 def _is_fixed(trace: Trace, touches: list[Touch], dim: int) -> bool:
     access, site, _ = touches[0]
-    index = site.by_thread(access.cell[dim])
-    if mentions(index, [loop.variable for loop in access.loops if loop.variable is not THREAD]):
-        return False
+    index = access.cell[dim]
+    for variable, lo, _ in reversed(access.loops[1:]):  # a guess, in terms of the thread alone
+        index = substitute_term(index, {variable: site.trips.get(variable, lo)})
     return all(
         trace.context.proves(implies(all_of(a.guard), equal(a.cell[dim], index)))
         for a, _, _ in touches

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
     from schedc.backend.library import Library
 
 
+def _arity(name: str) -> int:
+    return 1 if name in SCALARS_BY_NAME else OPERATORS[name].arity
+
+
 class KernelFrame(Frame):
     """The frame of a kernel that has been proved, and lowered to the work of one thread."""
 
@@ -37,6 +41,7 @@ class GpuDialect(Dialect):
     thread_index: ClassVar[str]
     block_index: ClassVar[tuple[str, str, str]]
     # The C function for a data operator, by its name and precision: `("approx_exp2", "f32")`.
+    # A conversion is named as it is written: `("f32", "f8e4m3")`.
     functions: ClassVar[Mapping[tuple[str, str], str]] = {}
     reserved_names: ClassVar[tuple[str, ...]] = ()  # what no variable may be called
 
@@ -48,7 +53,7 @@ class GpuDialect(Dialect):
 
     def __init_subclass__(cls) -> None:
         cls.operator_forms = {
-            (name, SCALARS_BY_NAME[precision]): call_form(function, OPERATORS[name].arity)
+            (name, SCALARS_BY_NAME[precision]): call_form(function, _arity(name))
             for (name, precision), function in cls.functions.items()
         }
 

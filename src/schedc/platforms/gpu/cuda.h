@@ -24,6 +24,35 @@ template <typename T> SCHEDC_GPU T schedc_gpu_shuffle(T value, int lane) {
 template <typename T> SCHEDC_GPU T schedc_gpu_butterfly(T value, int distance) {
     return __shfl_xor_sync(0xffffffff, value, distance);
 }
+template <typename V> SCHEDC_GPU void schedc_gpu_put(V *to, const V &vector) {
+#ifdef __CUDA_ARCH__  // nvcc now and then splits an assignment into single words
+    if (sizeof vector >= 8 && __isGlobal(to)) {
+        uint32_t w[4];
+        size_t place = __cvta_generic_to_global(to);
+        memcpy(w, &vector, sizeof vector);
+        if (sizeof vector == 8)
+            asm volatile("st.global.v2.b32 [%0], {%1, %2};"
+                         : : "l"(place), "r"(w[0]), "r"(w[1]) : "memory");
+        else
+            asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};"
+                         : : "l"(place), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]) : "memory");
+        return;
+    }
+#endif
+    *to = vector;
+}
+SCHEDC_GPU float schedc_gpu_decode_e4m3(uint8_t code) {
+    float value;
+#if __CUDA_ARCH__ >= 890
+    asm("{ .reg .b32 pair; .reg .b16 low, high; cvt.rn.f16x2.e4m3x2 pair, %1;"
+        " mov.b32 {low, high}, pair; cvt.f32.f16 %0, low; }" : "=f"(value) : "h"((uint16_t)code));
+    return value;
+#else
+    uint32_t bits = (code & 0x7f) == 0x7f ? 0x7fc00000 : (code & 0x80u) << 24 | (code & 0x7fu) << 20;
+    memcpy(&value, &bits, sizeof value);
+    return __fmul_rn(value, 0x1p120f);
+#endif
+}
 
 template <typename T> struct schedc_exactly { typedef T type; };
 template <typename... P>

@@ -34,6 +34,7 @@ class Cuda(GpuDialect):
         ("exp2", "f32"): "exp2f",
         ("approx_exp", "f32"): "expf",
         ("exp", "f32"): "expf",
+        ("f32", "f8e4m3"): "schedc_gpu_decode_e4m3",
     }
 
     def prelude(self) -> str:

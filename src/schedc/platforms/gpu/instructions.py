@@ -44,7 +44,7 @@ template <int N, typename T> static __device__ inline void schedc_gpu_load(T *to
 template <int N, typename T> static __device__ inline void schedc_gpu_store(T *to, const T *from) {
     schedc_gpu_vector<T, N> v;
     for (int i = 0; i < N; i++) v.lane[i] = from[i];
-    *(schedc_gpu_vector<T, N> *)to = v;
+    schedc_gpu_put((schedc_gpu_vector<T, N> *)to, v);
 }"""
 
 
