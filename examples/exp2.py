@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from schedc import *
 from schedc.platforms import native
+from schedc.stdlib.gpu import map_elements
 from schedc.stdlib.prefetch import prefetch_offset_from_access
 from schedc.stdlib.scheduling import *
 
@@ -18,6 +19,8 @@ algorithm = power_of_two
 
 
 def schedule(platform):
+    if platform.is_gpu:
+        return map_elements(algorithm, "i", platform)
     p = prefetch_offset_from_access(algorithm, "x[_]", [256], 3, platform.prefetch)
     p = vectorize(p, "i", platform, interleave=1 if platform.hardware_loops else 2)
     return mark_hardware_loops(p, platform)

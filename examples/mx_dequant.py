@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from schedc import *
 from schedc.stdlib.blocking import strip_mine
+from schedc.stdlib.gpu import map_elements
 from schedc.stdlib.scheduling import *
 
 
@@ -24,18 +25,16 @@ algorithm = mx_dequant
 
 
 def schedule(platform):
-    p = on_ascend(platform) if platform.name == "ascend" else by_blocks(algorithm, "j", platform)
-    return mark_hardware_loops(p, platform)
-
-
-def by_blocks(p, columns, platform):
-    """A block is a few vectors, which share one decoded scale."""
-    columns = p.find_loop(columns)
-    p = simplify(divide_loop(p, columns, 32, ["b", "i"], perfect=True))
-    return one_block(p, p.forward(columns).body()[0], platform)
+    if platform.is_gpu:
+        return map_elements(algorithm, "j", platform)
+    if platform.name == "ascend":
+        return mark_hardware_loops(on_ascend(platform), platform)
+    p = simplify(divide_loop(algorithm, "j", 32, ["b", "i"], perfect=True))
+    return mark_hardware_loops(one_block(p, "i", platform), platform)
 
 
 def one_block(p, loop, platform):
+    """A block is a few vectors, which share one decoded scale."""
     p, parts = vectorize(p, loop, platform, rc=True)
     return simplify(unroll_loop(p, parts.loop) if parts.loop else p)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from schedc import *
+from schedc.stdlib.gpu import map_rows
 from schedc.stdlib.scheduling import *
 
 
@@ -30,6 +31,8 @@ algorithm = softmax
 
 
 def schedule(platform):
+    if platform.is_gpu:
+        return map_rows(algorithm, "r", platform)
     p = algorithm
     for loop in "ijk":
         p = vectorize(p, loop, platform, interleave=1 if platform.hardware_loops else 4)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from schedc import *
+from schedc.stdlib.gpu import map_elements
 from schedc.stdlib.scheduling import *
 
 
@@ -16,5 +17,7 @@ algorithm = to_half
 
 
 def schedule(platform):
+    if platform.is_gpu:
+        return map_elements(algorithm, "i", platform)
     p = vectorize(algorithm, "i", platform, interleave=1 if platform.hardware_loops else 4)
     return mark_hardware_loops(p, platform)

@@ -1,0 +1,47 @@
+"""Loops whose trips are independent."""
+
+from __future__ import annotations
+
+from schedc import Procedure
+from schedc.API_cursors import ForCursor
+from schedc.API_scheduling import bind_loop, simplify
+from schedc.platforms.gpu import GpuPlatform
+from schedc.stdlib.gpu.spreading import (
+    Tile,
+    assert_aligned,
+    checked_loop,
+    require_counts,
+    spread,
+    tidy,
+    trips,
+    variants,
+    widest_vector,
+)
+
+
+def map_elements(
+    p: Procedure, loop: ForCursor | str, platform: GpuPlatform, threads: int = 256, vectors: int = 4
+) -> Procedure:
+    """Run a loop on blocks of `threads` threads, each of which takes `vectors` 16-byte vectors.
+
+    Up to two loops that hold nothing else become further dimensions of the grid. The arrays that
+    the loop runs along are asserted to be aligned. Rows that are no whole number of vectors get a
+    second kernel, which takes single elements.
+    """
+    loop = checked_loop(p, loop, platform)
+    require_counts(threads=threads, vectors=vectors)
+    lanes = widest_vector([loop], platform)
+    p, loop = assert_aligned(p, loop, [loop], lanes)
+    outer, depth = loop, 0
+    while depth < 2 and isinstance(outer.parent(), ForCursor) and len(outer.parent().body()) == 1:
+        outer, depth = outer.parent(), depth + 1
+    is_whole = f"({trips(loop)}) % {lanes} == 0"
+    p, nests = variants(p, outer, [is_whole] if depth and not loop.proves(is_whole) else [])
+    for nest, tile in zip(
+        nests, [Tile(threads, vectors, lanes), Tile(threads, vectors * lanes, 1)]
+    ):
+        for _ in range(depth):
+            p, nest = bind_loop(p, nest, "block"), nest.body()[0]
+        p, _ = spread(p, nest, platform, tile)
+        p = tidy(bind_loop(p, nest, "block"), nest)
+    return simplify(p)

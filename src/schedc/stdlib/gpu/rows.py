@@ -1,0 +1,196 @@
+"""Loops over rows, in which each row is swept several times and reduced: softmax, normalising."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+
+from schedc import Procedure, SchedulingError
+from schedc.API_cursors import AllocCursor, AssignCursor, ForCursor, ReduceCursor
+from schedc.API_scheduling import (
+    bind_loop,
+    divide_dim,
+    divide_loop,
+    fuse,
+    merge_writes,
+    rearrange_dim,
+    reorder_stmts,
+    replace,
+    resize_dim,
+    rewrite_expr,
+    set_memory,
+    simplify,
+    split_reduction,
+    stage_mem,
+)
+from schedc.errors import SchedcValueError
+from schedc.platforms.gpu import REGISTER, SHARED, GpuPlatform
+from schedc.stdlib.gpu.barriers import insert_barrier
+from schedc.stdlib.gpu.spreading import (
+    Tile,
+    adjacent_uses,
+    assert_aligned,
+    checked_loop,
+    fresh,
+    require_counts,
+    spread,
+    tidy,
+    variants,
+    widest_vector,
+)
+from schedc.stdlib.vectorizer.preparing import uses
+from schedc.stdlib.vectorizer.terms import Lanes, Write
+
+_STREAMING_THREADS, _STREAMING_VECTORS = 512, 4
+
+
+def map_rows(
+    p: Procedure,
+    loop: ForCursor | str,
+    platform: GpuPlatform,
+    blocks: Sequence[tuple[int, int]] = ((64, 4), (256, 4), (512, 8)),
+) -> Procedure:
+    """Give each trip of a loop over rows to a block, whose threads share the loops along the row.
+
+    Sums, maxima and minima along the row go through warp reductions and shared memory. Each of
+    `blocks` is `(threads, vectors for each)`, and makes a kernel that keeps a row of up to that size
+    in registers, so that memory is read once and written once. The launcher picks the first that
+    fits; longer rows are streamed. Rows that are no whole number of vectors go element by element.
+    The arrays that the loops run along are asserted to be aligned.
+    """
+    loop = checked_loop(p, loop, platform)
+    length, lanes = _row_length(loop), widest_vector(_sweeps(loop), platform)
+    for threads, vectors in blocks:
+        require_counts(threads=threads, vectors=vectors)
+        if threads % platform.warp:
+            raise SchedcValueError(f"{threads} threads are not whole warps of {platform.warp}")
+    p, loop = assert_aligned(p, loop, _sweeps(loop), lanes)
+    cases = _cases(
+        loop, length, [Tile(threads, vectors, lanes) for threads, vectors in blocks], lanes
+    )
+    p, copies = variants(p, loop, [test for test, _, _ in cases[:-1]])
+    for rows, (_, tile, is_held) in zip(copies, cases):
+        p = _map_one(p, rows, platform, tile, is_held)
+    return simplify(p)
+
+
+def _sweeps(rows: ForCursor) -> list[ForCursor]:
+    return [s for s in rows.body() if isinstance(s, ForCursor)]
+
+
+def _row_length(rows: ForCursor) -> str:
+    ranges = {(str(sweep.lo()), str(sweep.hi())) for sweep in _sweeps(rows)}
+    if len(ranges) != 1 or min(ranges)[0] != "0":
+        raise SchedulingError(
+            f"loop `{rows.name()}` must hold loops that all run from 0 to the length of a row",
+            at=rows.span(),
+            hint="for a loop with no reduction, use map_elements",
+        )
+    return min(ranges)[1]
+
+
+def _cases(
+    rows: ForCursor, length: str, tiles: list[Tile], lanes: int
+) -> list[tuple[str, Tile, bool]]:
+    """Each kernel's test, its tile, and whether that holds the row. None is plainly unreachable."""
+    is_whole = f"({length}) % {lanes} == 0"
+    streaming = Tile(_STREAMING_THREADS, _STREAMING_VECTORS, lanes)
+    cases = [(f"{is_whole} and {length} <= {tile.size}", tile, True) for tile in tiles]
+    cases.append((is_whole, streaming, False))
+    for threads, vectors, _ in tiles[len(tiles) // 2 :][:1]:
+        single = Tile(threads, vectors * lanes, 1)
+        cases.append((f"{length} <= {single.size}", single, True))
+    cases.append(("True", Tile(streaming.threads, streaming.vectors * lanes, 1), False))
+    reachable: list[tuple[str, Tile, bool]] = []
+    for case in cases:
+        earlier = [f"({test})" for test, _, _ in reachable]
+        if not rows.proves(" or ".join([*earlier, f"({case[0]}) == False"])):
+            reachable.append(case)
+    return reachable
+
+
+def _map_one(
+    p: Procedure, rows: ForCursor, platform: GpuPlatform, tile: Tile, is_held: bool
+) -> Procedure:
+    p, held = _hold_rows(p, rows) if is_held else (p, [])
+    for sweep in _sweeps(p.forward(rows)):
+        reductions = _reductions(sweep)
+        p, threads = spread(p, sweep, platform, tile)
+        for update in reductions:
+            p = _reduce_in_block(p, sweep, threads, update, platform, tile.threads)
+        if is_held:
+            p = rewrite_expr(p, p.forward(sweep).hi(), 1)
+    p = tidy(p, rows)
+    for alloc in held:
+        p = resize_dim(set_memory(p, alloc, REGISTER), alloc, 0, tile.size, 0)
+        p = divide_dim(divide_dim(p, alloc, 0, tile.lanes), alloc, 0, tile.threads)
+        p = rearrange_dim(p, alloc, [1, 0, 2])
+    return bind_loop(p, rows, "block")
+
+
+def _hold_rows(p: Procedure, rows: ForCursor) -> tuple[Procedure, list[AllocCursor]]:
+    """Stage each row that several sweeps use."""
+    rows = p.forward(rows)
+    length, users = _row_length(rows), dict[str, list[ForCursor]]()
+    for sweep in _sweeps(rows):
+        along = [use for use in adjacent_uses(sweep) if str(use.idx()[-1]) == sweep.name()]
+        for use in along:
+            row = ", ".join([*map(str, list(use.idx())[:-1]), f"0:{length}"])
+            users.setdefault(f"{use.name()}[{row}]", []).append(sweep)
+    held = []
+    for window, sweeps in users.items():
+        if len(Counter(sweeps)) > 1:
+            body = p.forward(rows).body()
+            first, last = (list(body).index(p.forward(s)) for s in (sweeps[0], sweeps[-1]))
+            name = fresh(p.forward(rows), window.partition("[")[0] + "_row")
+            p = stage_mem(p, body[first : last + 1], window, name)
+            held.append(p.forward(sweeps[0]).lookup(name))
+            p, sweep = _without_idle_load(p, p.forward(sweeps[0]), name)
+            for others in users.values():
+                others[:] = [sweep if s == sweeps[0] else s for s in others]
+    return p, held
+
+
+def _without_idle_load(p: Procedure, sweep: ForCursor, name: str) -> tuple[Procedure, ForCursor]:
+    """If the sweep overwrites the row that was just loaded, join the two and drop the load."""
+    load = sweep.prev()
+    writes = [s for s in sweep.body() if isinstance(s, AssignCursor) and s.name() == name]
+    if isinstance(load, ForCursor) and writes:
+        with suppress(SchedulingError):
+            joined, copy = fuse(p, load, sweep), load.body()[0]
+            while joined.forward(copy).next() != joined.forward(writes[0]):
+                joined = reorder_stmts(joined, joined.forward(copy).expand(0, 1))
+            return merge_writes(joined, joined.forward(copy).expand(0, 1)), load
+    return p, sweep
+
+
+def _reductions(sweep: ForCursor) -> list[Write]:
+    """One write of each place that stays the same along the row, and that outlives the sweep."""
+    reader = Lanes(sweep, 1, ())
+    writes = [use for use in uses(sweep) if isinstance(use, Write) and not reader.is_local(use)]
+    fixed = [s for s in writes if not any(map(reader.varies, s.idx()))]
+    return list({(s.name(), str(s.idx())): s for s in fixed}.values())
+
+
+def _reduce_in_block(
+    p: Procedure, sweep: ForCursor, threads: ForCursor, update: Write, gpu: GpuPlatform, count: int
+) -> Procedure:
+    """Each thread reduces its own elements, each warp its threads, and each thread all warps."""
+    p = split_reduction(p, sweep, update, count, REGISTER, threads)
+    start, combine = p.forward(sweep).prev(), p.forward(sweep).next()
+    p, total = bind_loop(p, start, "thread"), combine.body()[0]
+    operation = "add" if isinstance(total, ReduceCursor) else total.rhs().name()
+    in_warp = gpu.warp_reduction(operation, total.type().spelling().replace("R", "f32"))
+
+    warp, lane = fresh(combine, "warp"), fresh(combine, "lane")
+    p = divide_loop(p, combine, gpu.warp, [warp, lane], perfect=True)
+    lanes = p.forward(combine).body()[0]
+    p = split_reduction(p, combine, total, count // gpu.warp, SHARED)
+    warps = p.forward(combine).prev()
+    p = bind_loop(fuse(p, warps, combine), warps, "thread")
+    partial = p.forward(lanes).body()[0]
+    own = fresh(p.forward(lanes), f"{total.name()}_of_warp")
+    p = stage_mem(p, lanes, f"{partial.name()}[{partial.idx()}]", own, accum=True)
+    p = replace(p, lanes, in_warp)
+    return insert_barrier(p, p.forward(warps).after(), gpu.barrier)
