@@ -6,6 +6,7 @@ that Exo raises in the same place, because schedules catch by class.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import linecache
 import os
@@ -15,7 +16,13 @@ import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol
 
-_PACKAGE_FOLDER = os.path.dirname(__file__) + os.sep
+# This package, and the parts of the standard library through which it calls itself.
+_NOT_THE_USERS = (
+    os.path.dirname(__file__) + os.sep,
+    contextlib.__file__,
+    functools.__file__,
+    "<frozen ",
+)
 
 
 class Span(NamedTuple):
@@ -59,7 +66,7 @@ def _user_frame() -> tuple[Span | None, int]:
     depth = 1
     while frame is not None:
         file = frame.f_code.co_filename
-        if not file.startswith((_PACKAGE_FOLDER, "<frozen ", functools.__file__)):
+        if not file.startswith(_NOT_THE_USERS):
             return Span(file, frame.f_lineno), depth
         frame, depth = frame.f_back, depth + 1
     return None, depth
