@@ -20,7 +20,7 @@ from schedc.arith.terms import Formula, all_of, for_all, less, mentions, negate
 from schedc.ir.binding import declared_symbols, free_symbols
 from schedc.ir.hints import solid, without_noops
 from schedc.ir.node import Sym
-from schedc.ir.nodes import Assign, For, Read, Stmt
+from schedc.ir.nodes import Alloc, Assign, For, Read, Stmt
 from schedc.ir.traverse import Block
 
 _MAX_COPIES = 16
@@ -32,10 +32,12 @@ def is_idempotent(context: Context, stmts: Sequence[Stmt]) -> bool:
     return find_exposed_read(effects, of_cells_in=effects.writes()) is None
 
 
-def require_distributable(context: Context, loop: For, position: int, message: str) -> None:
+def require_distributable(
+    context: Context, loop: For, position: int, message: str, fusing: bool = False
+) -> None:
     """Refuse unless the loop may be parted before `loop.body[position]`.
 
-    `message` completes "could not prove that ...".
+    `message` completes "could not prove that ...". With `fusing`, the parted form is the original.
     """
     first, second, i = loop.body[:position], loop.body[position:], loop.name
     effects = Effects.of(context, [loop])
@@ -46,9 +48,10 @@ def require_distributable(context: Context, loop: For, position: int, message: s
     if not find_conflict(effects.under(second), effects.under(first), earlier, [i]):
         return
     inside = context.inside(loop)
-    if _only_last_trip_counts(inside, loop, position) or _only_reloads(inside, loop, position):
+    is_early = fusing and _reads_unfinished_temporary(effects, first, second)
+    if not is_early and _only_last_trip_counts(inside, loop, position):
         return
-    if only_recomputes(context, loop, position):
+    if _only_reloads(inside, loop, position) or only_recomputes(context, loop, position):
         return
     require_no_conflict(
         effects.under(second),
@@ -99,6 +102,15 @@ def _only_last_trip_counts(inside: Context, loop: For, position: int) -> bool:
         and not find_conflict(writes, trip.under(first).reads(), reductions_commute=False)
         and is_idempotent(inside.after_all(first), second)
     )
+
+
+def _reads_unfinished_temporary(effects: Effects, first: Block, second: Block) -> bool:
+    """Whether B, run after only some trips of A, may find unset what A has yet to write."""
+    filled = {a.location for a in effects.under(first) if a.kind is Kind.WRITE}
+    reads = effects.under(second).where(
+        lambda a: a.location in filled and a.view is not None and isinstance(a.view.storage, Alloc)
+    )
+    return find_exposed_read(effects, reads) is not None
 
 
 class _Copy(NamedTuple):

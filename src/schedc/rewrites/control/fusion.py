@@ -97,7 +97,7 @@ def fuse(
         fused = replace(first, body=body, mode=shared_mode(first, second))
         if not unsafe_disable_check:
             claim = f"loops `{first.name}` and `{second.name}` can be fused"
-            require_distributable(context, fused, len(first.body), claim)
+            require_distributable(context, fused, len(first.body), claim, fusing=True)
     else:
         assert isinstance(first, If) and isinstance(second, If)
         fused = replace(first, body=first.body + second.body, orelse=first.orelse + second.orelse)
