@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from schedc.analysis.checks import check_stmts
 from schedc.analysis.context import Context
@@ -21,7 +20,6 @@ from schedc.ir.nodes import (
     Alloc,
     Assign,
     Call,
-    Const,
     Expr,
     ExternCall,
     Op,
@@ -69,8 +67,7 @@ def bind_expr(proc: Procedure, expr_cursors: list[ExprCursor], new_name: str) ->
     region = covering_region(list(sites))
     kind, adapt = _binding_type(proc._ir, sites, e)
     variable = Sym(new_name)
-    value = replace(e, type=Scalar.LITERAL) if isinstance(e, Const) else e
-    binding = Assign(Read(variable, (), kind), value, span=e.span)
+    binding = Assign(Read(variable, (), kind), e, span=e.span)
     if list(sites) != [region.start]:
         require_hoistable(proc._ir, sites, region, e)
 

@@ -9,7 +9,19 @@ from schedc.errors import SchedcValueError, SchedulingError
 from schedc.handles.cursors import BlockCursor
 from schedc.handles.procedure import Procedure
 from schedc.ir.build import literal, op
-from schedc.ir.nodes import Assign, Bitcast, Cast, Const, Expr, If, Op, Read, Reduce, Stmt
+from schedc.ir.nodes import (
+    Assign,
+    Bitcast,
+    Cast,
+    Const,
+    Expr,
+    If,
+    Op,
+    Read,
+    Reduce,
+    Stmt,
+    WriteConfig,
+)
 from schedc.ir.numbers import convert
 from schedc.ir.operators import evaluator
 from schedc.ir.precision import settle_precision
@@ -48,7 +60,7 @@ def spell_out_conversions(
     require_chosen_precisions(block._stmts)
 
     def spelled(s: Stmt) -> Stmt:
-        if not isinstance(s, Assign | Reduce | If):
+        if not isinstance(s, Assign | Reduce | If | WriteConfig):
             return s
         if isinstance(s, Reduce):
             kind = s.target.type
