@@ -90,7 +90,7 @@ class Sighting(NamedTuple):
 
     mark: int
     buffer: str | None
-    position: tuple
+    position: int
     content: object  # None if the element is unset, or outside its buffer
 
 
@@ -187,7 +187,7 @@ class _Watched(interpreter._Routine):
 
         def sight(frame):
             try:
-                seen = evaluate(frame) if is_place else (None, (evaluate(frame),), None)
+                seen = evaluate(frame) if is_place else (None, evaluate(frame), None)
             except interpreter.InterpreterError:  # an index that the hint loads is not there
                 return
             if seen:
@@ -196,7 +196,7 @@ class _Watched(interpreter._Routine):
         return sight
 
     def _place(self, e):
-        """The buffer, the offsets of the first and the last element, and the first one's value."""
+        """The buffer, and the offset and the value of the first element named."""
         base, view = self.view(Read(e.name, (), e.type)), self.view(e)
 
         def place(frame):
@@ -206,9 +206,8 @@ class _Watched(interpreter._Routine):
             offset, dims = found[1], dimensions(found)
             exists = not isinstance(found[0], NoCells) and all(lo <= 0 < hi for lo, hi, _ in dims)
             content = cells[offset] if exists else None
-            position = offset, *(stride for lo, hi, stride in dims if hi - lo > 1)
             name = self.watch.buffers[id(cells)][0].text
-            return name, position, None if type(content) is Unset or not exists else repr(content)
+            return name, offset, None if type(content) is Unset or not exists else repr(content)
 
         return place
 

@@ -8,6 +8,7 @@ import pytest
 from schedc import *
 from schedc.API_scheduling import *
 from schedc.errors import SchedcWarning
+from schedc.platforms.portable import prefetch
 from tests.support.bodies import Cfg, accepted, body, check, procedure, refused
 from tests.support.comparison import define
 
@@ -167,10 +168,24 @@ def test_an_argument_that_gives_a_callee_indices_is_not_bound():
     refused("pick(at[0], x[0:4])", bind, "cannot supply an index", pick=pick)
 
 
-def test_a_literal_bound_from_a_config_write_prints_as_it_is():
-    p = procedure("Cfg.gain = 0.1")
-    q = check(p, bind_expr(p, p.body()[0].rhs(), "u"))
+def test_a_config_write_is_spelled_out_as_source_can_say_it():
+    p = procedure("Cfg.gain = 0.1; t = Cfg.gain")
+    q = check(p, spell_out_conversions(p, p.body()))
     assert define(str(q), Cfg=Cfg) == q
+
+
+def test_fusing_stores_no_unset_value_on_the_way_to_the_right_one():
+    text = "u: f32[2]; for i in seq(0, 2); > u[{}] = x[i]; for j in seq(0, 2); > t = u[1]"
+    refused(text.format("i"), lambda p: fuse(p, "i", "j"), "can be fused")
+    accepted(text.format("1"), lambda p: fuse(p, "i", "j"))
+
+
+@pytest.mark.parametrize("hint", ["noop(x[c[0]])", "prefetch(x[c[0]], 1)"])
+def test_a_hint_in_the_source_does_not_turn_a_test_of_data_into_one_of_indices(hint):
+    source = f"def f(c: i32[1], x: f32[1]):\n    {hint}\n    if c[0] / 2 == 0:\n        x[0] = 1.0"
+    x = np.zeros(1, np.float32)
+    define(source, prefetch=prefetch).interpret(np.int32([-1]), x)
+    assert x[0] == 1  # data truncates, where an index would floor
 
 
 def test_an_index_that_only_the_callee_loads_is_a_mismatch():

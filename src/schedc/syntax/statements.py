@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any
 
 from schedc.errors import LimitError
@@ -176,7 +177,8 @@ class BodyElaborator:
         match node.func:
             # A procedure of that name wins, or its effects would be dropped without a word.
             case ast.Name("noop") if procedure_in(self.scope.lookup_python("noop")) is None:
-                operands = tuple(map(elaborator.operand, node.args))
+                with self.types.hinting():
+                    operands = tuple(map(elaborator.operand, node.args))
                 return Noop(operands, functions.flag(elaborator, node, "required"), span=span)
         callee = procedure_in(elaborator.python_value(node.func))
         if callee is None:
@@ -185,7 +187,9 @@ class BodyElaborator:
         option = "required" if is_noop_instr(callee) else None
         required = functions.flag(elaborator, node, option)
         written = functions.arguments(elaborator, node, len(callee.params), option)
-        args = self.types.arguments(list(map(elaborator.expr, written)), callee)
+        is_place_only = option and not (callee.instr and callee.instr.reads_operands)
+        with self.types.hinting() if is_place_only else nullcontext():
+            args = self.types.arguments(list(map(elaborator.expr, written)), callee)
         return Call(callee, args, required, span=span)
 
     # Metaprogramming

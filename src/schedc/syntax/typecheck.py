@@ -8,7 +8,7 @@ types of its literals and reads.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from schedc.errors import SchedcTypeError
@@ -62,6 +62,13 @@ class TypeChecker:
         self.scope = scope
         self.index_arguments: set[Sym] = set()  # the integer arguments that have given an index
         self.has_data_tests = False
+
+    @contextmanager
+    def hinting(self) -> Iterator[None]:
+        """An index that only a hint loads must not change how a comparison elsewhere is read."""
+        known = set(self.index_arguments)
+        yield
+        self.index_arguments = known
 
     def rank(self, e: Expr) -> int:
         if isinstance(e, Window):
