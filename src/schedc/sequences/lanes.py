@@ -174,6 +174,9 @@ class Code:
         if not self.has(word):
             raise MissingWord(word)
         texts = [self._text(operand) for operand in operands]
+        match operands:
+            case [_, int(n) | float(n), *_] if self.has(f"{word}_literal") and math.isfinite(n):
+                word, texts[1] = f"{word}_literal", self._literal(n)
         template = self.vocabulary.words[word]
         return _WHOLE_ARGUMENT.sub(lambda hole: bare(texts[int(hole[1])]), template).format(*texts)
 
@@ -185,12 +188,15 @@ class Code:
     def floats(self, value: float) -> Floats:
         if not math.isfinite(value):
             return self.bits(self.bits_of(value)).as_floats()
-        literal = float_literal(convert(value, self.kind), self.kind)
-        return Floats(self, self.spell("splat", Value(self, literal)))
+        return Floats(self, self.spell("splat", Value(self, self._literal(float(value)))))
 
     def bits(self, value: int) -> Bits:
-        literal = f"{value % (1 << self.width):#x}{'u' if self.width == 32 else 'ull'}"
-        return Bits(self, self.spell("splat_bits", Value(self, literal)))
+        return Bits(self, self.spell("splat_bits", Value(self, self._literal(value))))
+
+    def _literal(self, value: float) -> str:
+        if isinstance(value, int):
+            return f"{value % (1 << self.width):#x}{'u' if self.width == 32 else 'ull'}"
+        return float_literal(convert(value, self.kind), self.kind)
 
     def bits_of(self, value: float) -> int:
         return encode(value, self.kind)
@@ -207,8 +213,8 @@ class Code:
 
     def polynomial(self, x: Floats, coefficients: Sequence[float]) -> Floats:
         """Horner's rule in the variable `p`. The constant term comes first."""
-        p = self.floats(coefficients[-1])
-        for coefficient in reversed(coefficients[:-1]):
+        p = self.let("p", x.mad(float(coefficients[-1]), coefficients[-2]))
+        for coefficient in reversed(coefficients[:-2]):
             p = self.let("p", p.mad(x, coefficient))
         return p
 
