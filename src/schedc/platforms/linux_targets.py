@@ -41,7 +41,7 @@ class _QemuUser(Emulator):
 
 @dataclass(frozen=True)
 class Architecture:
-    """`gcc` links for it. `cross` and `native` are the compilers, best first."""
+    """`cross` and `native` are its compilers, best first. Across, gcc always does the linking."""
 
     name: str
     c_library: str
@@ -89,9 +89,14 @@ def _clang(name: str) -> Compiler:
     return Compiler("clang", "clang-19", (f"--target={name}-linux-gnu",))
 
 
-_CC, _CLANG = Compiler("cc", "gcc"), Compiler("clang", "clang-19")
+_CLANG = Compiler("clang", "clang-19")
+# Scheduling before it allocates registers makes gcc spill a tile that fits.
+_KEEP_ORDER = ("-fno-schedule-insns",)
 AARCH64 = Architecture(
-    "aarch64", "libc6-dev-arm64-cross", (_gcc("aarch64"), _clang("aarch64")), (_CC, _CLANG)
+    "aarch64",
+    "libc6-dev-arm64-cross",
+    (replace(_gcc("aarch64"), flags=_KEEP_ORDER), _clang("aarch64")),
+    (Compiler("gcc", "gcc", _KEEP_ORDER), _CLANG),
 )
 # gcc has RVV's intrinsics from version 14 on.
 _RISCV_GCC = Compiler("riscv64-linux-gnu-gcc-14", "gcc-14-riscv64-linux-gnu")

@@ -145,8 +145,8 @@ _HORIZONTAL = {
     "reduce_max": "s = max(s, a[i])",
 }
 COMPARISONS = {"less": "<", "less_equal": "<=", "equal": "=="}
-CONTRACTING = frozenset({"mul_add", "add_mul", "mul_sub", "sub_mul", "fma_into"})
-"""The operations that round once where their statement rounds twice."""
+CONTRACTING = ("mul_add", "add_mul", "mul_sub", "sub_mul", "fma_into")
+"""An operation whose name starts so may round once where its statement rounds twice."""
 
 
 def _on_registers(precision: str, statement: str) -> Operation:

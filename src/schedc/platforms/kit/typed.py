@@ -15,7 +15,7 @@ from schedc import Memory
 from schedc.platforms.kit.division import reciprocal
 from schedc.platforms.kit.instructions import fill
 from schedc.platforms.kit.library import Registers
-from schedc.platforms.kit.operations import FLOATS, INTEGERS, NARROW_INTEGERS, bits
+from schedc.platforms.kit.operations import FLOATS, INTEGERS, NARROW_INTEGERS, Operation, bits
 from schedc.platforms.kit.sequences import sequence_spellings
 from schedc.platforms.kit.spelling import Calls, Function, Speller, Spelling, c_type
 from schedc.sequences import Vocabulary
@@ -68,6 +68,10 @@ class Vectors(ABC):
         """The optional words of a `Vocabulary`, for vectors of floats."""
         return {}
 
+    def operations(self) -> dict[str, Operation]:
+        """The target's own, besides the standard ones."""
+        return {}
+
     @property
     def element(self) -> int:
         return bits(self.type)
@@ -117,7 +121,9 @@ def typed_registers(width: int, vectors: Callable[[str, int], Vectors]) -> list[
     for v in (kind for kind in kinds if kind.type in FLOATS):
         peers = {peer.type: tables[peer] for peer in kinds if peer.lanes == v.lanes}
         tables[v] |= sequence_spellings(_vocabulary(v, peers))[v.type] | tables[v]
-    return [Registers(v.type, v.lanes, v.memory, table) for v, table in tables.items()]
+    return [
+        Registers(v.type, v.lanes, v.memory, table, v.operations()) for v, table in tables.items()
+    ]
 
 
 def _transfers(v: Vectors) -> Spellings:

@@ -6,12 +6,19 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
-from schedc.platforms.kit.operations import FLOATS, NARROW_INTEGERS, bits
+from schedc.platforms.kit.operations import FLOATS, NARROW_INTEGERS, Operation, bits
 from schedc.platforms.kit.spelling import c_type
 from schedc.platforms.kit.typed import Spellings, Vectors
 from schedc.platforms.rvv import memories
 
 _COMPARISONS = {"less": "lt", "less_equal": "le", "equal": "eq"}
+# A tile of a matrix product then needs no register for its broadcasts.
+_BY_SCALAR = {
+    "fma_into_left_scalar": (" scalar", "s * a[i]"),
+    "fma_into_right_scalar": (" scalar", "a[i] * s"),
+    "fma_into_left_element": ("[1] element", "s[0] * a[i]"),
+    "fma_into_right_element": ("[1] element", "a[i] * s[0]"),
+}
 
 
 @dataclass(frozen=True)
@@ -156,6 +163,9 @@ class RvvVectors(Vectors):
             "least": self._reduced("vfredmin", "{s}"),
             "greatest": self._reduced("vfredmax", "{s}"),
         }
+        for name in _BY_SCALAR:
+            table[name] = self.op("vfmacc", "{dst}", "{s}", "{a}")
+            table[f"{name}_masked"] = self.op("vfmacc_tu", "{dst}", "{s}", "{a}", count=self.count)
         return table | (self._e4m3() if self.type == "f32" else {})
 
     def _e4m3(self) -> Spellings:
@@ -201,5 +211,26 @@ class RvvVectors(Vectors):
         }
 
     def words(self) -> dict[str, str]:
-        """RISC-V's own maximum drops NaN, so it serves only where NaN may give anything."""
-        return {"max": self.op("vfmax", "{0}", "{1}")}
+        """Most instructions can take a constant from a scalar register, which spares a vector."""
+        maximum = self.op("vfmax", "{0}", "{1}")  # it drops NaN, so it cannot be `at_least`
+        on_floats = {"add": "vfadd", "sub": "vfsub", "mul": "vfmul", "less": "vmflt"}
+        on_bits = {"add_bits": "vadd", "sub_bits": "vsub", "less_bits": "vmslt"}
+        on_bits |= {"and": "vand", "or": "vor"}
+        signed = f"(int{self.element}_t){{1}}"
+        return {
+            "max": maximum,
+            "max_literal": maximum,
+            "mad_literal": self.op("vfmacc", "{2}", "{1}", "{0}"),
+            **{f"{word}_literal": self.op(own, "{0}", "{1}") for word, own in on_floats.items()},
+            **{f"{word}_literal": self.op(own, "{0}", signed) for word, own in on_bits.items()},
+        }
+
+    def operations(self) -> dict[str, Operation]:
+        if self.type not in FLOATS:
+            return {}
+        t = self.type
+        table = {
+            name: Operation(f"dst: {t}, a: {t}, s: {t}{place}", f"dst[i] += {product}")
+            for name, (place, product) in _BY_SCALAR.items()
+        }
+        return table | {f"{name}_masked": whole.masked() for name, whole in table.items()}

@@ -105,7 +105,7 @@ class Selector:
         shaped = [p for root in roots for kind in kinds for p in patterns(kind).get(root, ())]
         fits = [(p, fit) for p in shaped if (fit := self._fit(p, target, value))]
         for pattern, fit in sorted(fits, key=lambda pair: (-pair[0].size, len(pair[1].loose))):
-            if self.fma or pattern.name not in CONTRACTING:
+            if self.fma or not pattern.name.startswith(CONTRACTING):
                 found = self.library.instruction(pattern.kind, pattern.name + tail, fit.constant)
                 if found is not None:
                     yield found, fit
