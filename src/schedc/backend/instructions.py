@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import partial
 from string import Formatter
 
 from schedc.analysis.checks import check_noop_call
@@ -87,6 +88,8 @@ class _Placeholders:
         if param.is_window or (is_place and self._wants_lvalue(param)):
             self.makers.setdefault(f"{name}_data", lambda: str(self._place(view, is_distant)))
         self.makers.setdefault(f"{name}_data", whole)
+        for dim, stride in enumerate(view.strides):
+            self.makers[f"{name}:stride{dim}"] = partial(stride.within, cexpr.POSTFIX)
         if param.is_window:
             self.makers.setdefault(f"{name}_int", lambda: view.storage.name)
 

@@ -82,10 +82,10 @@ def _filled(template: str, values: Mapping[Sym, int]) -> str:
     """An instruction's template with literals for the placeholders of arguments that are gone."""
     literals = {f"{name}{end}": f"({v:d})" for name, v in values.items() for end in ("", "_data")}
     parts = []
-    for text, name, _, _ in Formatter().parse(template):
+    for text, name, spec, _ in Formatter().parse(template):
         parts.append(text.replace("{", "{{").replace("}", "}}"))
         if name is not None:
-            parts.append(literals.get(name, f"{{{name}}}"))
+            parts.append(literals.get(name, f"{{{name}:{spec}}}" if spec else f"{{{name}}}"))
     return "".join(parts)
 
 

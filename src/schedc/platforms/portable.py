@@ -28,7 +28,7 @@ def _prefetch(name: str, for_writing: int) -> Procedure:
         "    noop(A, locality_hint)\n"
     )
     return instr_from_source(
-        source, f"__builtin_prefetch(&{{A_data}}, {for_writing}, {{locality_hint}});"
+        source, f"__builtin_prefetch(&{{A_data}}, {for_writing}, {{locality_hint:constant}});"
     )
 
 

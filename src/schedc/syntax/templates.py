@@ -14,8 +14,11 @@ def check_template(proc: Proc) -> None:
         return
     known = [f"{p.name}{suffix}" for p in proc.params for suffix in ("", "_data")]
     known += [f"{p.name}_int" for p in proc.params if p.is_window]
+    known += [f"{p.name}:constant" for p in proc.params if p.type.is_index]
+    known += [f"{p.name}:stride{dim}" for p in proc.params for dim in range(len(p.shape))]
     try:
-        fields = [field for _, field, _, _ in Formatter().parse(proc.instr.template)]
+        parts = Formatter().parse(proc.instr.template)
+        fields = [f"{field}:{spec}" if spec else field for _, field, spec, _ in parts]
     except ValueError as error:
         problem = f"is malformed: {error}"
     else:

@@ -182,5 +182,6 @@ _declare_avx512()
 # C compilers know localities 0 to 3. Exo allows up to 7, which here all mean the nearest cache.
 INSTRUCTIONS["prefetch"] = instr_from_source(
     "def prefetch(A: [R][1], locality_hint: size):\n    assert locality_hint < 8\n    pass\n",
-    "__builtin_prefetch(&{A_data}, 0, {locality_hint} < 3 ? {locality_hint} : 3);",
+    "__builtin_prefetch(&{A_data}, 0, "
+    "{locality_hint:constant} < 3 ? {locality_hint:constant} : 3);",
 )
