@@ -2,17 +2,34 @@
 
 from __future__ import annotations
 
+from itertools import combinations
+
+from schedc.arith.terms import ZERO
 from schedc.backend import cexpr, cstmt
 from schedc.backend.buffers import Holder, Storage, View
 from schedc.backend.expressions import Translator
 from schedc.backend.frame import Frame
 from schedc.backend.names import CONTEXT
 from schedc.backend.scalar import c_type
-from schedc.backend.signatures import fixed_strides, is_unpacked, memory_of, window_struct
+from schedc.backend.signatures import (
+    fixed_strides,
+    is_const,
+    is_unpacked,
+    memory_of,
+    pointer_type,
+    window_struct,
+)
 from schedc.errors import MemGenError, SchedcTypeError
 from schedc.ir.memory import DRAM, MemoryClass
 from schedc.ir.nodes import Call, Expr, Param, Proc, Read, ReadConfig, Var, Window
 from schedc.ir.printing import expr_text
+
+_SHARED_ADDRESS = """\
+// Two arguments start at one address. The elements that they touch are proved apart.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wrestrict"
+#endif"""
 
 
 def forwarding_call(callee: Proc) -> Call:
@@ -66,10 +83,22 @@ def struct_value(
     return cexpr.Expr(f"({struct.type}){{{address}, {{{', '.join(map(str, view.strides))}}}}}")
 
 
+def _address(frame: Frame, call: Call, param: Param, arg: Expr, view: View) -> cexpr.Expr:
+    """A window may start outside its buffer, where C's own pointer arithmetic is undefined."""
+    if isinstance(arg, Read | Window) and view.offset() != cexpr.ZERO:
+        passed = frame.facts.view(arg)
+        root, start = passed.locate((ZERO,) * len(passed.shape))
+        if not frame.facts.proves(root.holds(start)):
+            storage, const = view.storage, is_const(call.callee, param)
+            pointer = pointer_type(frame.dialect, storage.type, storage.memory, const)
+            return cexpr.prefix("&", view.distant_place(pointer, call.span))
+    return view.address(call.span)
+
+
 def procedure_call(frame: Frame, call: Call) -> list[cstmt.Stmt]:
     out: list[cstmt.Stmt] = []
     translator, fixed = Translator(frame), fixed_strides(call.callee)
-    args = [cexpr.Expr(CONTEXT)]
+    args, addresses = [cexpr.Expr(CONTEXT)], list[tuple[str, bool]]()
     for param, arg in zip(call.callee.params, call.args):
         if param.type.is_control:
             args.append(translator.value(arg))
@@ -82,7 +111,8 @@ def procedure_call(frame: Frame, call: Call) -> list[cstmt.Stmt]:
                 at=call,
                 hint="inline the call",
             )
-        address = view.address(call.span)
+        address = _address(frame, call, param, arg, view)
+        addresses.append((address.text, is_const(call.callee, param)))
         if is_unpacked(param):
             strides = [s for dim, s in enumerate(view.strides) if (param.name, dim) not in fixed]
             args += [address, *strides]
@@ -91,4 +121,7 @@ def procedure_call(frame: Frame, call: Call) -> list[cstmt.Stmt]:
         else:
             args.append(address)
     frame.shared_buffers += frame.file.shared_buffers[call.callee][:1]
-    return [*out, cstmt.Text(f"{cexpr.call(frame.file.function_names[call.callee], *args)};")]
+    text = f"{cexpr.call(frame.file.function_names[call.callee], *args)};"
+    if any(a == b and not (x and y) for (a, x), (b, y) in combinations(addresses, 2)):
+        return [*out, *map(cstmt.Text, (_SHARED_ADDRESS, text, "#pragma GCC diagnostic pop"))]
+    return [*out, cstmt.Text(text)]

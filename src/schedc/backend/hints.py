@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial, reduce
 
 from schedc.backend import cexpr
@@ -9,8 +10,10 @@ from schedc.backend.buffers import View
 from schedc.backend.expressions import Translator
 from schedc.backend.frame import Frame
 from schedc.ir.build import op
-from schedc.ir.nodes import Alloc, Expr, Param, Read
+from schedc.ir.nodes import Alloc, Expr, Op, Param, Read, Var
 from schedc.ir.traverse import walk_expr
+
+_RING = ("+", "-", "*", "neg")
 
 
 def all_of(conditions: list[cexpr.Expr]) -> cexpr.Expr:
@@ -29,30 +32,47 @@ class HintTranslator(Translator):
         self.guards: dict[cexpr.Expr, None] = {}
 
     def read(self, e: Read, element: View) -> cexpr.Expr:
-        loaded = super().read(e, element)
         tests = [] if self._is_in_bounds(e) else _bounds_tests(element)
+        if tests:
+            element = replace(element, start=tuple(map(_wrapped, element.start)))
+        loaded = super().read(e, element)
         if self.may_skip:
             self.guards.update(dict.fromkeys(tests))
         elif tests:
             return cexpr.conditional(all_of(tests), loaded, cexpr.ZERO)
         return loaded
 
+    def control_operator(self, e: Op, args: list[cexpr.Expr]) -> cexpr.Expr:
+        """Sums and products are made to wrap by whatever uses them."""
+        if e.op == "neg":
+            return cexpr.subtract(cexpr.ZERO, *args)
+        return super().control_operator(e, args if e.op in _RING else list(map(_wrapped, args)))
+
     def is_nonnegative(self, e: Expr) -> bool:
-        # An asserted range says nothing of elements outside those that it covers.
-        return not _loads(e) and super().is_nonnegative(e)
+        # A sum may have wrapped, and a loaded index may lie outside what its assert covers.
+        return isinstance(e, Var) and super().is_nonnegative(e)
 
     def _is_in_bounds(self, e: Read) -> bool:
         facts = self.frame.facts
         declaration = facts.declaration(e.name)
         # A named window may overhang its buffer, so its own extents prove nothing.
-        return isinstance(declaration, Param | Alloc) and all(
+        if not isinstance(declaration, Param | Alloc) or not all(map(_is_exact, e.idx)):
+            return False
+        return all(
             facts.proves(op("and", op("<=", 0, index), op("<", index, extent)))
             for index, extent in zip(e.idx, declaration.shape)
         )
 
 
-def _loads(e: Expr) -> bool:
-    return any(isinstance(part, Read) for part in walk_expr(e))
+def _is_exact(e: Expr) -> bool:
+    """Whether C's value is the true one whenever that fits, even if a step on the way wraps."""
+    return all(part.op in _RING for part in walk_expr(e) if isinstance(part, Op))
+
+
+def _wrapped(e: cexpr.Expr) -> cexpr.Expr:
+    if isinstance(e, cexpr.Binary) and e.op in _RING:
+        return cexpr.cast("int64_t", cexpr.wrapping(e, "uint64_t"))
+    return e
 
 
 def _bounds_tests(element: View) -> list[cexpr.Expr]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from enum import Enum, auto
 
+from schedc.analysis.usage import index_buffers, loaded_by_noops, written_buffers
 from schedc.backend import cexpr, cstmt
 from schedc.backend.buffers import Holder, Storage, dense_strides
 from schedc.backend.expressions import pinned
@@ -81,7 +82,17 @@ def _is_restrict(frame: Frame, param: Param) -> bool:
     struct, into which a scalar may point, nor what no-ops do.
     """
     may_be_config_field = not param.shape and frame.file.context_struct.type_name is not None
-    return not may_be_config_field and not _has_unseen_accesses(frame.proc)
+    proc = frame.proc
+    return not (may_be_config_field or _has_unseen_accesses(proc) or _hints_may_race(proc, param))
+
+
+def _hints_may_race(proc: Proc, param: Param) -> bool:
+    """Whether a hint loads indices of this type from an argument that no proof keeps apart."""
+    unproved = loaded_by_noops(proc) - index_buffers(proc)
+    alike = [p.name for p in proc.params if p.type is param.type]
+    return any(name in unproved for name in alike) and any(
+        name in written_buffers(proc) for name in alike
+    )
 
 
 def _has_unseen_accesses(proc: Proc) -> bool:
