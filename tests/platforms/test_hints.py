@@ -1,13 +1,15 @@
 """The portable hints and x86's prefetches."""
 
+import re
+
 import ml_dtypes
 import numpy as np
 import pytest
 
-from schedc import SchedcError
+from schedc import SchedcError, instr_from_source
 from schedc.platforms import portable, x86
 from schedc.stdlib.prefetch import insert_prefetch
-from schedc.stdlib.scheduling import insert_noop, replace
+from schedc.stdlib.scheduling import divide_loop, insert_noop, replace
 from tests.support.comparison import define
 from tests.support.guard_pages import guarded
 
@@ -53,7 +55,41 @@ def test_debug_print_shows_indices_and_values(capfd):
     assert capfd.readouterr().out == f"{text} -1 0.5 1.5 -7\n2\n{text} 0 2 -3 8\n2\n"
 
 
-@pytest.mark.parametrize("operand", ["x[i + 1]", "x", "x[0:1]"])
+@pytest.mark.parametrize("operand", ["x[i + 1]", "2.0 * x[i + 1]", "x", "x[0:1]"])
 def test_debug_print_reads_one_element_in_bounds(operand):
     with pytest.raises(SchedcError):
         replaced(COPY, portable.debug_print, operand)
+
+
+def test_debug_print_shows_computed_values(capfd):
+    p = replaced(COPY, portable.debug_print, "x[i] * 3.0", 1.5, "i < 1", "x[i] > 1.0")
+    run(p.compile(target="c"))
+    assert capfd.readouterr().out == "1.5 1.5 1 0\n6 1.5 0 1\n"
+
+
+def test_a_required_noop_with_a_range_and_a_predicate(capfd):
+    wait = instr_from_source(
+        "def wait(lo: index, hi: index, last: bool):\n    noop(seq(lo, hi), last)",
+        'printf("%d %d %d\\n", (int){lo}, (int){hi}, (int){last}), fflush(stdout);',
+        "#include <stdio.h>",
+    )
+    p = insert_noop(COPY, GAP, "seq(i, n)", "i == n - 1", required=True)
+    p = divide_loop(p, "i", 4, ["io", "ii"], tail="guard")
+    with pytest.raises(SchedcError, match="has not been replaced"):
+        p.c_code_str()
+    run(replace(p, "noop(_)", wait).compile(target="c"))
+    assert capfd.readouterr().out == "0 2 0\n1 2 1\n"
+
+
+@pytest.mark.parametrize(
+    ("instruction", "operands", "mnemonic"),
+    [
+        (portable.prefetch, ["x[i + 9]", 0], "prefetchnta"),
+        (portable.prefetch, ["x[i + 9]", 2], "prefetcht1"),
+        (portable.pause, [], r"pause|rep;? nop"),
+        (portable.fence, [], "mfence|lock"),
+    ],
+)
+def test_portable_instructions_on_x86(instruction, operands, mnemonic):
+    code = replaced(COPY, instruction, *operands).compile(target="avx2").assembly()
+    assert re.search(rf"^\s+({mnemonic})", code, re.MULTILINE)

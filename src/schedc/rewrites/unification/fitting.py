@@ -24,6 +24,7 @@ from schedc.rewrites.unification.lockstep import (
     SameTruth,
     SameValue,
     mismatch,
+    tests_data,
 )
 
 
@@ -91,4 +92,5 @@ def _claim(walk: Lockstep, call: Call, obligation: Obligation) -> Formula:
         case Given(name, value):
             argument = next(a for p, a in zip(call.callee.params, call.args) if p.name is name)
             # A control value has an obligation of its own beside this one.
-            return value.type.is_control or same_exprs(argument, value)
+            has_another = value.type.is_control and not tests_data(value)
+            return has_another or same_exprs(argument, value)

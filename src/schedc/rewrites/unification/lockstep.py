@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, NoReturn
 
 from schedc.analysis.context import Context
@@ -42,7 +42,7 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import operands, walk_exprs
+from schedc.ir.traverse import operands, walk_expr, walk_exprs
 
 
 class Pair(NamedTuple):
@@ -257,6 +257,9 @@ class Lockstep:
                 return self.elements(callee, x, block, y)
             case Read(name, ()), ReadConfig() if name in self._params:
                 return self.obligations.append(Given(name, b, at))
+            case Read(name, ()), _ if self.takes_value(name, b):
+                b = replace(b, type=a.type) if b.type is Scalar.LITERAL else b
+                return self.obligations.append(Given(name, b, at))
             case Const() as x, Const() as y if self.same_literals(x, y):
                 pass
             case ReadConfig(), ReadConfig() if a == b:
@@ -269,6 +272,18 @@ class Lockstep:
                 mismatch(self.callee, at)
         for x_part, y_part in zip(operands(a), operands(b)):
             self.exprs(callee, x_part, block, y_part)
+
+    def takes_value(self, name: Sym, value: Expr) -> bool:
+        """Whether a no-op's parameter can stand for a literal, or for what its C may compute."""
+        info = self.callee.instr
+        return (
+            info is not None
+            and is_noop_instr(self.callee)
+            and name in self._params
+            and not self._params[name].shape
+            and (isinstance(value, Const) or info.reads_operands)
+            and not isinstance(value, Window)
+        )
 
     def same_literals(self, a: Const, b: Const) -> bool:
         """`2` is `2.0`, unless it may become an integer, where one wraps and one saturates."""
@@ -285,6 +300,8 @@ class Lockstep:
             mismatch(self.callee, at)
         if isinstance(theirs, Var) and theirs.name in self._params:
             self.obligations.append(Given(theirs.name, ours, at))
+            if tests_data(ours) and is_noop_instr(self.callee):
+                return  # it has no truth to compare, and is only passed on
         self.pair_index_reads(callee, [theirs], block, [ours])
         if theirs.type is Scalar.BOOL:
             self.obligations.append(SameTruth(callee.formula(theirs), block.formula(ours), at))
@@ -329,6 +346,10 @@ def _pairs_as_noops(theirs: Stmt, ours: Stmt) -> bool:
         case Call(f), Call(g):
             return f is g and is_noop(ours)
     return False
+
+
+def tests_data(e: Expr) -> bool:
+    return e.type is Scalar.BOOL and any(part.type.is_data for part in walk_expr(e))
 
 
 def _names_place(e: Expr) -> bool:
