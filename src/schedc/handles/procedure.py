@@ -107,6 +107,10 @@ class Procedure:
     def is_instr(self) -> bool:
         return self._is_instr
 
+    def is_out_of_line(self) -> bool:
+        """Whether C compilers are told not to inline it, as for what `outline` makes."""
+        return self._ir.out_of_line
+
     def get_instr(self) -> str:
         """An instruction's C template."""
         if self._ir.instr is None:

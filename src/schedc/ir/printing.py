@@ -183,6 +183,8 @@ class Printer:
             first, *rest = proc.instr.template.splitlines() or [""]
             comments = [f"# @instr {first}", *(f"#        {line}" for line in rest)]
             lines += [Line(1, comment.rstrip(), None) for comment in comments]
+        if proc.out_of_line:
+            lines.append(Line(1, "# kept out of line", None))
         lines += [Line(1, f"assert {self.expr(a)}", a) for a in proc.asserts]
         return lines + self.block(proc.body, 1)
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from schedc.analysis.context import Context
 from schedc.analysis.expressions import expression_of
-from schedc.analysis.usage import index_buffers
+from schedc.analysis.usage import index_buffers, loaded_by_noops
 from schedc.arith.terms import (
     ZERO,
     Affine,
@@ -47,11 +47,16 @@ class _Group:
     box: list[_Extent]
     members: list[Read | Window]
     only_hinted: bool
+    pattern: list[object]  # how each index of the first member follows the block's loops
 
 
-def narrowed(context: Context, stmts: Block) -> tuple[list[WindowStmt], Block]:
-    """Window statements, and the block rewritten to go through them."""
+def narrowed(context: Context, stmts: Block, finely: bool) -> tuple[list[WindowStmt], Block]:
+    """Window statements, and the block rewritten to go through them.
+
+    `finely` gives separate windows to operands that only happen to lie together in this block.
+    """
     outer, whole = free_symbols(stmts), set(index_buffers(context.proc))
+    whole |= loaded_by_noops(context.proc)
     groups: list[_Group] = []
     for inner, s in _with_contexts(context, stmts):
         for e in (part for operand in operands(s) for part in walk_expr(operand)):
@@ -60,7 +65,12 @@ def narrowed(context: Context, stmts: Block) -> tuple[list[WindowStmt], Block]:
             elif isinstance(e, Read | Window) and e.name in outer:
                 shape = context.buffer(e.name).shape
                 box = [_extent(context, inner, i, size) for i, size in zip(e.idx, shape)]
-                _join(context, groups, _Group(e.name, box, [e], is_noop(s)))
+                pattern = [_pattern(context, inner, i) for i in e.idx]
+                _join(context, groups, _Group(e.name, box, [e], is_noop(s), pattern), finely)
+    for group in groups:
+        if all(extent.is_point for extent in group.box):  # a window keeps at least one dimension
+            group.box[-1] = group.box[-1]._replace(is_point=False)
+    groups = [group for group in groups if not _rides_along(group, groups)]
     windows: list[WindowStmt] = []
     homes: dict[int, tuple[Sym, _Group]] = {}
     for group in groups:
@@ -115,28 +125,49 @@ def _extent(outer: Context, inner: Context, index: Expr, size: Affine) -> _Exten
     return _Extent(lo, hi + 1, not varies and not isinstance(index, Interval))
 
 
+def _pattern(outer: Context, inner: Context, index: Expr) -> object:
+    term = inner.term(index.lo if isinstance(index, Interval) else index)
+    variables = [loop.variable for loop in inner.loops[len(outer.loops) :]]
+    return {variable: _slope(term, variable) for variable in variables if _slope(term, variable)}
+
+
 def _slope(term: Affine, variable: Sym) -> int:
     return term.terms.get(variable, 0)
 
 
-def _join(context: Context, groups: list[_Group], new: _Group) -> None:
+def _join(context: Context, groups: list[_Group], new: _Group, finely: bool) -> None:
     """Add the group, merged with each that it may overlap and is a fixed distance from."""
     for group in groups:
         if (group.buffer, group.only_hinted) != (new.buffer, new.only_hinted):
+            continue
+        if finely and group.pattern != new.pattern:
             continue
         pairs = list(zip(group.box, new.box))
         if any(a.lo.terms != b.lo.terms or a.hi.terms != b.hi.terms for a, b in pairs):
             continue
         # Neighbours are merged too, so that the vectors of one unrolled row make one window.
         apart = [
-            at_most(x.hi + (not x.is_point), y.lo) for a, b in pairs for x, y in ((a, b), (b, a))
+            at_most(x.hi + (not x.is_point and not finely), y.lo)
+            for a, b in pairs
+            for x, y in ((a, b), (b, a))
         ]
         if not context.proves(any_of(apart)):
             groups.remove(group)
             box = [_hull(a, b) for a, b in pairs]
-            _join(context, groups, replace(group, box=box, members=group.members + new.members))
+            merged = replace(group, box=box, members=group.members + new.members)
+            _join(context, groups, merged, finely)
             return
     groups.append(new)
+
+
+def _rides_along(hints: _Group, groups: list[_Group]) -> bool:
+    """Give hints to a window that is passed anyway, if they lie in line with it. It stays as is."""
+    for group in groups if hints.only_hinted else ():
+        in_line = all(a == b for a, b in zip(group.box, hints.box) if a.is_point)
+        if group.buffer is hints.buffer and not group.only_hinted and in_line:
+            group.members += hints.members
+            return True
+    return False
 
 
 def _hull(a: _Extent, b: _Extent) -> _Extent:
@@ -146,8 +177,6 @@ def _hull(a: _Extent, b: _Extent) -> _Extent:
 
 
 def _window(context: Context, group: _Group) -> WindowStmt | None:
-    if all(extent.is_point for extent in group.box):  # a window keeps at least one dimension
-        group.box[-1] = group.box[-1]._replace(is_point=False)
     entries: list[Expr] = []
     for lo, hi, is_point in group.box:
         start, stop = expression_of(context, lo), expression_of(context, hi)

@@ -14,10 +14,12 @@ from schedc.errors import SchedcError, SchedcValueError, SchedulingError, Unific
 from schedc.handles.cursors import BlockCursor
 from schedc.handles.procedure import Procedure
 from schedc.handles.upkeep import as_refusal
+from schedc.ir.build import or_pass
+from schedc.ir.hints import is_hint
 from schedc.ir.nodes import Aligned, Call, Expr, Proc, Stmt
-from schedc.ir.paths import Region, splice
+from schedc.ir.paths import Path, Region, splice
 from schedc.ir.printing import expr_text
-from schedc.ir.traverse import same_nodes
+from schedc.ir.traverse import Block, map_stmts, same_nodes, walk_stmts
 from schedc.rewrites.arguments import BlockCursorA, BoolA, NameA
 from schedc.rewrites.editing import edit, finish
 from schedc.rewrites.extraction.closure import Closure, Site
@@ -67,7 +69,9 @@ def extract_subproc(
             fit(context, block._stmts, call.callee, call.args)
         return closure, call
 
-    closure, call = _first_success(extracted, _closures(proc._ir, block, windows))
+    closure, call = _first_success(
+        extracted, _closures(proc._ir, block._path, block._stmts, windows)
+    )
     if not include_asserts:
         closure, call = extracted(_with_fewest_asserts(closure))
         if closure.asserts:
@@ -83,7 +87,7 @@ def outline(proc: Procedure, blocks: list[BlockCursor], name: str) -> tuple[Proc
 
     `blocks` is a list, or a pattern that means all its matches. The function takes the windows
     that a block touches, asserts the strides and alignment that hold at every call, and is kept
-    out of line in the C.
+    out of line in the C. Hints that the blocks do not share move before the calls.
 
     Example:
         def twice(x: f32[8], y: f32[8], z: f32[2, 8]):
@@ -115,7 +119,11 @@ def outline(proc: Procedure, blocks: list[BlockCursor], name: str) -> tuple[Proc
         return callee, replacements
 
     # One block may use a buffer twice where another uses two, so each gets a turn as the model.
-    candidates = (c for block in blocks for c in _closures(proc._ir, block, windows=True))
+    # Hints that differ between blocks cannot be shared, and so go before the calls.
+    models = [(block._path, block._stmts) for block in blocks]
+    hinted = [(path, stmts) for path, stmts in models if any(map(is_hint, walk_stmts(stmts)))]
+    models += [(path, _without_hints(stmts)) for path, stmts in hinted]
+    candidates = (c for path, stmts in models for c in _closures(proc._ir, path, stmts, True))
     callee, replacements = _first_success(shared, candidates)
     new = proc._ir
     for block, stmts in zip(blocks[::-1], replacements[::-1]):
@@ -128,12 +136,16 @@ def require_sound(callee: Proc) -> None:
         check_proc(callee)
 
 
-def _closures(proc: Proc, block: BlockCursor, windows: bool) -> Iterator[Closure]:
+def _without_hints(stmts: Block) -> Block:
+    return or_pass(map_stmts(stmts, lambda s: () if is_hint(s) else s))
+
+
+def _closures(proc: Proc, path: Path, stmts: Block, windows: bool) -> Iterator[Closure]:
     """Ways to close the block, from the tightest to the one most likely to be provable."""
-    site, stmts = Site(proc, block._path), block._stmts
-    if windows:
-        made, body = narrowed(site.context, stmts)
-        yield from map(partial(Site(proc, block._path, made).close, body), (False, True))
+    site = Site(proc, path)
+    for finely in (False, True) if windows else ():
+        made, body = narrowed(site.context, stmts, finely)
+        yield from map(partial(Site(proc, path, made).close, body), (False, True))
     yield site.close(stmts)
     yield site.close(stmts, widely=True)
     yield site.close(site.with_windows_inside(stmts), widely=True)
