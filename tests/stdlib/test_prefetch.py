@@ -92,3 +92,45 @@ def test_an_offset_from_a_read_and_from_a_write():
 def test_bad_arguments(schedule):
     with pytest.raises(SchedcError):
         schedule(gather(16))
+
+
+def offsets_prefetched(capfd, p, access, loop, x, **others):
+    """In elements from the start of `x`, one trip ahead."""
+    p = prefetch_ahead(p, access, loop, 1, CPU, prefetch_instr=SHOW)
+    p.compile(target="c", opt="-O0")(x=x, y=np.zeros(1, "f4"), **others)
+    return [(int(line) - x.ctypes.data) // x.itemsize for line in capfd.readouterr().out.split()]
+
+
+def test_lines_that_a_long_stride_skips_are_not_prefetched(capfd):
+    p = define("""
+        def sparse(x: f32[1, 200], y: f32[1]):
+            for k in seq(0, 1):
+                for d in seq(0, 3):
+                    y[0] += x[k, 64 * d]
+    """)
+    assert offsets_prefetched(capfd, p, "x[_]", "k", np.ones((1, 200), "f4")) == [200, 264, 328]
+
+
+def test_the_next_trip_of_a_loop_bounded_by_data(capfd):
+    p = define("""
+        def runs(ends: i32[3], x: i32[60], y: f32[1]):
+            assert all(0 <= ends[b] <= 60 for b in seq(0, 3))
+            assert all(x[k] == 0 for k in seq(0, 60))
+            for b in seq(0, 2):
+                for k in seq(ends[b], ends[b + 1]):
+                    y[x[k]] += 1.0
+    """)
+    ends = guarded(np.int32([0, 5, 40]))
+    offsets = offsets_prefetched(capfd, p, "x[_]", "b", np.zeros(60, "i4"), ends=ends)
+    assert offsets[:4] == [5, 21, 37, 39]
+
+
+def test_a_window_made_within_the_loop_is_refused():
+    p = define("""
+        def rows(x: f32[4, 4]):
+            for k in seq(0, 4):
+                w = x[k, 0:4]
+                w[0] = 0.0
+    """)
+    with pytest.raises(SchedcError, match="inline_window"):
+        prefetch_ahead(p, "w[_] = _", "k", 1, CPU)

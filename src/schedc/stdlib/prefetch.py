@@ -26,6 +26,7 @@ from schedc.API_scheduling import (
     replace,
 )
 from schedc.errors import SchedcTypeError, SchedcValueError
+from schedc.stdlib.arguments import cursor_in, library_op, loop_in
 from schedc.stdlib.expression_text import substituted, tidied
 from schedc.stdlib.vectorizer.terms import Lanes, Step
 
@@ -40,6 +41,7 @@ Range = tuple[str, str]
 _MOST_UNROLLED_LINES = 8
 
 
+@library_op
 def insert_prefetch(
     p: Procedure,
     gap: GapCursor,
@@ -82,6 +84,7 @@ def _as_window(place: object) -> object:
     return f"{ast.unparse(e.value)}[{', '.join([*rows, f'{last}:{last} + 1'])}]"
 
 
+@library_op
 def prefetch_offset_from_access(
     p: Procedure,
     access: Cursor | str,
@@ -108,6 +111,7 @@ def prefetch_offset_from_access(
     return insert_prefetch(p, gap, place, locality_hint, prefetch_instr)
 
 
+@library_op
 def prefetch_ahead(
     p: Procedure,
     access: Cursor | str,
@@ -119,28 +123,33 @@ def prefetch_ahead(
 ) -> Procedure:
     """At the top of the loop, prefetch each cache line that the access touches `distance` trips on.
 
-    The access may lie in inner loops, and may take its indices from data. A row that is not known
-    to start on a line gets one more prefetch, of its last element.
+    A pattern is sought within the loop. The access may lie in inner loops, and may take its indices
+    from data. A row not known to start on a line gets one more prefetch, of its last element.
     """
-    found, outer = (
-        _access(p, access),
-        p.find_loop(loop) if isinstance(loop, str) else p.forward(loop),
-    )
-    if not isinstance(outer, ForCursor) or not outer.is_ancestor_of(found):
+    outer = loop_in(p, loop)
+    found = _access(p, outer.find(access) if isinstance(access, str) else access)
+    if not outer.is_ancestor_of(found):
         raise SchedulingError(f"`{found.name()}` is not accessed there within that loop")
     if not _is_index(distance):
         raise SchedcTypeError(f"`distance` must be an integer or a string, not {distance!r}")
     if not hasattr(platform, "cache_line"):
         raise SchedcTypeError(f"`platform` must be a Platform, such as `native()`: {platform!r}")
     instr = prefetch_instr or platform.prefetch
-    loops, rows, first, last = _footprint(found, outer)
+    if isinstance(made := found.declaration(), StmtCursor) and outer.is_ancestor_of(made):
+        raise SchedulingError(
+            f"`{found.name()}` is declared within the loop, so a later trip's does not exist yet",
+            hint="use inline_window on a window, or lift_alloc on a buffer",
+        )
+    per_line = max(platform.cache_line * 8 // found.buffer().type().bits(), 1)
+    loops, rows, first, last = _footprint(found, outer, per_line)
     later = {outer.name(): f"{outer.name()} + ({distance})"}
-    first, last, *rows = (substituted(text, later) for text in (first, last, *rows))
-    per_line = max(platform.cache_line * 8 // found.type().bits(), 1)
+    # Unlike a hint's operand, a loop's bound may load only what a real trip would.
+    real = {outer.name(): f"max({outer.lo()}, min({later[outer.name()]}, ({outer.hi()}) - 1))"}
     reach = tidied(f"({last}) - ({first})")
+    first, last, *rows = (substituted(text, later) for text in (first, last, *rows))
     gap = outer.body()[0].before()
     for name, trips in loops:
-        p, gap = _new_loop(p, gap, name, substituted(trips, later))
+        p, gap = _new_loop(p, gap, name, substituted(trips, real))
 
     def hint(p: Procedure, gap: GapCursor, column: str) -> Procedure:
         return insert_prefetch(p, gap, _place(found, [*rows, column]), locality_hint, instr)
@@ -151,7 +160,7 @@ def prefetch_ahead(
         covers_last = int(reach) % per_line == 0
     else:
         line = _unused("line", outer)
-        p, inside = _new_loop(p, gap, line, f"({reach}) / {per_line} + 1")
+        p, inside = _new_loop(p, gap, line, substituted(f"({reach}) / {per_line} + 1", real))
         p = hint(p, inside, f"({first}) + {per_line} * {line}")
         loops, covers_last = [*loops, (line, "")], False
     if not covers_last and not _starts_a_line(found, first, per_line, platform.cache_line, outer):
@@ -159,7 +168,9 @@ def prefetch_ahead(
     return delete_pass(p) if loops else p
 
 
-def _footprint(access: Access, outer: ForCursor) -> tuple[list[Range], list[str], str, str]:
+def _footprint(
+    access: Access, outer: ForCursor, per_line: int
+) -> tuple[list[Range], list[str], str, str]:
     """What one trip touches: loops over rows, each row's indices, and its first and last column."""
     ranges = _ranges(access)
     if not ranges:
@@ -181,7 +192,7 @@ def _footprint(access: Access, outer: ForCursor) -> tuple[list[Range], list[str]
             picks_rows = any(
                 substituted(t, {name: "0"}) != t for t in [*rows, *dict(loops).values()]
             )
-            if picks_rows or step is None:
+            if picks_rows or step is None or abs(step.scale) > per_line * step.group:
                 loops.insert(0, (name, f"({hi}) - ({lo}) + 1"))
                 lo = hi = f"({lo}) + {name}"
                 rows = [substituted(row, {name: lo}) for row in rows]
@@ -209,7 +220,10 @@ def _new_loop(p: Procedure, gap: GapCursor, name: str, trips: str) -> tuple[Proc
     """An empty loop at a gap that lies before a statement, and such a gap within it."""
     p = insert_pass(p, gap)
     placeholder = cast(StmtCursor, p.forward(gap.anchor()).prev())
-    p = add_loop(p, placeholder, name, tidied(trips))
+    trips = tidied(trips)
+    p = add_loop(
+        p, placeholder, name, trips if placeholder.proves(f"{trips} > 0") else f"max(1, {trips})"
+    )
     return p, p.forward(placeholder).before()
 
 
@@ -223,9 +237,8 @@ def _is_index(value: object) -> bool:
     return isinstance(value, str) or (hasattr(value, "__index__") and not isinstance(value, bool))
 
 
-def _access(p: Procedure, access: object) -> Access:
-    if isinstance(access, str | Cursor):
-        access = p.find(access) if isinstance(access, str) else p.forward(access)
+def _access(p: Procedure, access: Cursor | str) -> Access:
+    access = cursor_in(p, access)
     if not isinstance(access, Access) or (isinstance(access, ReadCursor) and not access.idx()):
         raise SchedcTypeError(
             f"`access` must be a read, a write or a window of an array, not {access!r}",
