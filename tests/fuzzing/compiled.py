@@ -23,7 +23,7 @@ class _Case(NamedTuple):
 def _is_comparable(p):
     """Math is held to a bound and not to bits, and emission refuses races and misused memories."""
     exprs = (e for proc in reachable_procs([p._ir]) for e in walk_exprs(proc.body))
-    if any(isinstance(e, Op) and e.op.startswith("exp2") for e in exprs) or not is_race_free(p):
+    if any(isinstance(e, Op) and "exp2" in e.op for e in exprs) or not is_race_free(p):
         return False
     try:
         return "DRAM_S" not in "".join(map(_text, reachable_procs([p._ir]))) or bool(p.c_code_str())

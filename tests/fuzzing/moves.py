@@ -169,8 +169,8 @@ def insert_noop(scene):
 @generator(0.15)
 def insert_noop_call(scene):
     path, gap = scene.gap()
-    index = scene.index(path)
-    return f"{gap}, " + scene.pick(f"idle, ['{index}']", f"prefetch, ['y[{index}]', '{index}']")
+    index, locality = scene.index(path), scene.pick(0, 3, 4)
+    return f"{gap}, " + scene.pick(f"idle, ['{index}']", f"prefetch, ['y[{index}]', {locality}]")
 
 
 # Loops and ifs

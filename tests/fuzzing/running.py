@@ -16,6 +16,7 @@ from schedc.ir.build import constant_value
 from schedc.ir.hints import is_noop
 from schedc.ir.node import LoopMode
 from schedc.ir.nodes import Alloc, Call, Cast, Const, For, Op, Read, Reduce, Window
+from schedc.ir.operators import OPERATORS
 from schedc.ir.traverse import map_stmts, reachable_procs
 from schedc.runtime import interpreter
 from schedc.runtime.views import NoCells, Unset, dimensions
@@ -126,7 +127,8 @@ class Watch:
 
 _EXACT = {
     **{"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv},
-    **{"fma": lambda a, b, c: a * b + c, "exp2": lambda a: None, "exp2_approx": lambda a: None},
+    **{"fma": lambda a, b, c: a * b + c},
+    **{name: lambda a: None for name in OPERATORS if "exp2" in name},  # never taken for exact
 }
 
 

@@ -10,7 +10,7 @@ from schedc.API_scheduling import *
 from schedc.errors import SchedcWarning
 from schedc.platforms.portable import prefetch
 from tests.support.bodies import Cfg, accepted, body, check, procedure, refused
-from tests.support.comparison import define
+from tests.support.comparison import assert_same, define
 
 
 def first_two(p):
@@ -226,3 +226,8 @@ def test_blocks_that_are_safe_for_different_reasons_are_not_outlined():
     p = procedure(f"if k > 0; {loop}; if k == 0; {loop}")
     with pytest.raises(SchedulingError, match="as loop `i` needs"):
         outline(p, "for i in _: _", "part")
+
+
+def test_a_bound_sum_of_narrow_integers_may_still_meet_another():
+    p = define("def f(c: ui8[2]):\n    for i in seq(0, 2):\n        c[i] = (2 + c[i]) * c[i] / 3")
+    assert_same(p, bind_operands(p, "i", ["2 + _"], [DRAM]), rough=True)

@@ -48,6 +48,7 @@ from schedc.ir.traverse import (
 )
 from schedc.rewrites.arguments import ExprCursorA, ForCursorA, ListA, MemoryA, PosIntA
 from schedc.rewrites.editing import edit
+from schedc.rewrites.exactness import with_widened_operands
 from schedc.rewrites.operation import sched_op
 from schedc.rewrites.partial_reductions import trip_modulo
 from schedc.rewrites.temporaries import Temporaries
@@ -101,7 +102,7 @@ def bind_operands(
             return e
 
         last = with_operands(s, [s.target, bound(s.rhs, (1,))])
-        return [_implicit(each) for each in (*stmts, last)]
+        return [_implicit(with_widened_operands(each)) for each in (*stmts, last)]
 
     return edit(proc, loop._region, map_stmts([loop._node], split))
 
