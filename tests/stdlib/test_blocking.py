@@ -7,6 +7,7 @@ import pytest
 from schedc import *
 from schedc.platforms import get
 from schedc.stdlib.blocking import *
+from schedc.stdlib.inspection import nlr_stmts
 from schedc.stdlib.scheduling import *
 from tests.support.comparison import assert_same
 from tests.support.snippets import snippet
@@ -82,8 +83,35 @@ def test_register_block_has_a_tile_for_every_edge(p, shapes):
     assert_same(p, q, trials=10)
 
 
+@pytest.mark.parametrize(
+    ("start", "finish", "register_arrays"),
+    [
+        ("C[i, j] = bias[j]", "C[i, j] = max(C[i, j], 0.0)", True),
+        ("C[i, j] = C[i, j] * bias[j]", "pass", False),
+        ("pass", "bias[j] = max(bias[j], C[i, j])", True),
+    ],
+)
+def test_register_block_starts_and_finishes_a_tile_in_registers(start, finish, register_arrays):
+    sum_ = "for k in seq(0, K): C[i, j] += A[i, k] * B[k, j]"
+    p = snippet(
+        "M: size, N: size, K: size, A: f32[M, K], B: f32[K, N], bias: f32[N], C: f32[M, N]",
+        f"for i in seq(0, M):\n for j in seq(0, N):\n  {start}\n  {sum_}\n  {finish}",
+    )
+    platform = replace_fields(PORTABLE, register_arrays=register_arrays)
+    q, _ = register_block(p, "i", platform, rows=2, vectors=2, prefetch=True)
+    assert not any(isinstance(s, AssignCursor) and len(s.idx()) for s in nlr_stmts(q))
+    assert_same(p, q, trials=10)
+
+
+def test_register_block_refuses_a_finish_that_a_later_sum_reads():
+    sum_ = "for k in seq(0, 8): C[i, j] += A[i, k] * A[k, j]"
+    body = f"for i in seq(0, 8):\n for j in seq(0, 8):\n  {sum_}\n  A[i, j] = C[i, j]"
+    with pytest.raises(SchedulingError):
+        register_block(snippet("A: f32[8, 8], C: f32[8, 8]", body), "i", PORTABLE, 2, 2)
+
+
 def test_register_block_names_what_it_needs():
-    with pytest.raises(SchedulingError, match="three perfectly nested loops"):
+    with pytest.raises(SchedulingError, match="three nested loops"):
         register_block(product(), "j", PORTABLE, 2, 2)
 
 

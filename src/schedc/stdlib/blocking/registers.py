@@ -5,11 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from schedc import Procedure, SchedulingError
-from schedc.API_cursors import AllocCursor, ForCursor, ReduceCursor, StmtCursor
+from schedc.API_cursors import AllocCursor, Cursor, ForCursor, ReduceCursor, WindowExprCursor
 from schedc.API_scheduling import (
     FormattedExprStr,
     divide_dim,
     divide_loop,
+    fission,
     lift_scope,
     rewrite_expr,
     set_memory,
@@ -19,7 +20,7 @@ from schedc.API_scheduling import (
     unroll_loop,
 )
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
-from schedc.stdlib.blocking.packing import Packed, stage
+from schedc.stdlib.blocking.packing import stage
 from schedc.stdlib.blocking.tiling import (
     drop_dead_copy,
     inner_loop,
@@ -29,9 +30,10 @@ from schedc.stdlib.blocking.tiling import (
     trips,
 )
 from schedc.stdlib.expression_text import substituted
-from schedc.stdlib.inspecting.traversal import inner_stmts, solid, walk_stmts
+from schedc.stdlib.inspecting.traversal import solid, walk, walk_stmts
 from schedc.stdlib.prefetch import insert_prefetch
 from schedc.stdlib.vectorize import vectorize
+from schedc.stdlib.vectorizer.terms import Write
 
 if TYPE_CHECKING:
     from schedc.platforms import Platform
@@ -54,8 +56,9 @@ def register_block(
 ) -> tuple[Procedure, RegisterBlocked]:
     """Sum `rows` by `vectors` vectors of results at a time, all in registers.
 
-    `nest` is three perfectly nested loops round one `+=`: over the target's rows, over its
-    columns, and over what is summed. Each edge gets tiles of its own shape, so any size works.
+    `nest` is three loops round one `+=`: over the target's rows, over its columns, and over what
+    is summed. Assignments just before and after the third work on the tile while it is in
+    registers. Each edge gets tiles of its own shape, so any size works.
     With `prefetch`, a tile's place in the target is fetched while the tile is summed.
     """
     row = loop_in(proc, nest)
@@ -64,29 +67,30 @@ def register_block(
     expect(prefetch, bool, "True or False for `prefetch`")
     column, summed, update = _nest_below(row)
     proc, strip = strip_mine(proc, row, rows)
-    proc = lift_scope(lift_scope(proc, column), summed)
+    proc = lift_scope(proc, column)
     proc, tiles = _column_tiles(proc, column, platform.vector_width(update.type()), vectors)
     for tile in tiles:
         proc = _vector_tile(proc, tile, update, platform, prefetch and tile is tiles[0])
     if strip.inner.hi().constant() is None:
         proc = _with_constant_height(proc, strip.outer, strip.inner, rows)
     if not platform.register_arrays:
-        proc = _with_separate_registers(proc, strip.outer)
+        proc = _with_separate_registers(proc, strip.outer, summed.name())
     strips = proc.forward(strip.outer)
     return proc, RegisterBlocked(strips, strips.find(f"for {summed.name()} in _: _", many=True))
 
 
 def _nest_below(row: ForCursor) -> tuple[ForCursor, ForCursor, ReduceCursor]:
-    levels: list[StmtCursor] = [row]
-    while isinstance(last := levels[-1], ForCursor) and len(body := solid(last.body())) == 1:
-        levels += body
-    match levels:
-        case [_, ForCursor() as column, ForCursor() as summed, ReduceCursor() as update]:
-            return column, summed, update
+    match solid(row.body()):
+        case [ForCursor() as column]:
+            others = [s for s in solid(column.body()) if not isinstance(s, Write)]
+            if len(others) == 1 and isinstance(summed := others[0], ForCursor):
+                match solid(summed.body()):
+                    case [ReduceCursor() as update]:
+                        return column, summed, update
     raise SchedulingError(
-        f"loop `{row.name()}` is not three perfectly nested loops round one `+=`",
+        f"loop `{row.name()}` is not three nested loops round one `+=`",
         at=row.span(),
-        hint="fission the other statements out, and order the loops: rows, columns, sum",
+        hint="order the loops: rows, columns, sum. Only assignments may stand beside the third",
     )
 
 
@@ -114,14 +118,14 @@ def _column_tiles(
 def _vector_tile(
     proc: Procedure, columns: ForCursor, update: ReduceCursor, platform: Platform, prefetch: bool
 ) -> Procedure:
-    """From `columns: summed: rows` to `summed: rows: vectors`, between a clear and a store."""
+    """From `columns: rows: summed` to `summed: rows: vectors`, between a start and a store."""
     kind = platform.registers(update.type())
-    summed = inner_loop(proc.forward(columns))
-    proc = lift_scope(lift_scope(proc, summed), inner_loop(summed))
-    proc, packed = stage(proc, summed.as_block(), update.name(), "sums", kind.lanes, accum=True)
-    loops = [innermost(packed.load), proc.forward(columns), innermost(packed.store)]
+    proc, nests = _separate_nests(proc, columns)
+    block = nests[0].expand(0, len(nests) - 1)
+    proc, packed = stage(proc, block, update.name(), "sums", kind.lanes, accum=len(nests) == 1)
+    loops = [innermost(nest) for nest in (packed.load, *packed.block, packed.store) if nest]
     if prefetch:
-        proc = _prefetch_target(proc, packed, platform)
+        proc = _prefetch_target(proc, loops[0], loops[-1], platform)
     proc = divide_dim(proc, packed.alloc, len(packed.alloc.shape()) - 1, kind.lanes)
     proc = set_memory(proc, packed.alloc, kind.memory)
     lane_loops = []
@@ -139,16 +143,35 @@ def _vector_tile(
     return proc
 
 
-def _prefetch_target(proc: Procedure, packed: Packed, platform: Platform) -> Procedure:
-    """While a row of sums is cleared, ask for the lines that it will be added to."""
-    clear, columns = innermost(packed.load), innermost(packed.store)
+def _separate_nests(proc: Procedure, columns: ForCursor) -> tuple[Procedure, list[ForCursor]]:
+    """One nest for what precedes the sum, one for the sum, and one for what follows it."""
+    rows = inner_loop(proc.forward(columns))
+    summed = inner_loop(rows)
+    body = solid(rows.body())
+    has_start, has_finish = body[0] != summed, body[-1] != summed
+    proc = lift_scope(proc, rows)
+    if has_finish:
+        proc = fission(proc, summed.after(), n_lifts=2)
+    if has_start:
+        proc = fission(proc, summed.before(), n_lifts=2)
+    proc = lift_scope(lift_scope(proc, summed), summed)
+    return proc, list(proc.forward(summed).expand(int(has_start), int(has_finish)))
+
+
+def _prefetch_target(
+    proc: Procedure, start: ForCursor, columns: ForCursor, platform: Platform
+) -> Procedure:
+    """While a row of sums is started, ask for the lines that it will be stored to."""
     store, width = columns.body()[0], columns.hi().constant()
+    row, same_row = columns.parent(), start.parent()
+    names = {row.name(): same_row.name()} if isinstance(row, ForCursor) else {}
     per_line = platform.cache_line * 8 // store.type().bits()
     # Each line is named by its last element, since the tile before has the one that they share.
     for column in range(width - 1, -1, -per_line) if width else ():
-        indices = [substituted(str(i), {columns.name(): str(column)}) for i in store.idx()]
+        names[columns.name()] = str(column)
+        indices = [substituted(str(i), names) for i in store.idx()]
         place = f"{store.name()}[{', '.join(indices)}]"
-        proc = insert_prefetch(proc, clear.before(), place, 3, platform.prefetch)
+        proc = insert_prefetch(proc, start.before(), place, 3, platform.prefetch)
     return proc
 
 
@@ -165,12 +188,13 @@ def _with_constant_height(
     return drop_dead_copy(proc, last)
 
 
-def _with_separate_registers(proc: Procedure, strips: ForCursor) -> Procedure:
+def _with_separate_registers(proc: Procedure, strips: ForCursor, summed: str) -> Procedure:
     """For a target whose vector types cannot form arrays."""
     for alloc in proc.forward(strips).find("sums: _", many=True):
-        clear, summed, store = solid(proc.forward(alloc).expand(0))[1:4]
-        for s in walk_stmts([clear, *inner_stmts(summed), store], node_first=False):
-            if isinstance(s, ForCursor):
+        alloc = proc.forward(alloc)
+        tile = [s for s in alloc.expand(0) if any(_is_passed(alloc, each) for each in walk(s))]
+        for s in walk_stmts(tile, node_first=False):
+            if isinstance(s, ForCursor) and s.name() != summed:
                 proc = unroll_loop(proc, s)
     proc = simplify(proc)
     while arrays := [
@@ -181,3 +205,7 @@ def _with_separate_registers(proc: Procedure, strips: ForCursor) -> Procedure:
         for alloc in arrays:
             proc = unroll_buffer(proc, alloc, 0)
     return proc
+
+
+def _is_passed(alloc: AllocCursor, use: Cursor) -> bool:
+    return isinstance(use, WindowExprCursor) and use.buffer() == alloc
