@@ -13,7 +13,7 @@ from schedc import *
 from schedc.stdlib.blocking import register_block
 from schedc.stdlib.scheduling import *
 
-QUERIES, KEYS = 64, 48  # in a block
+QUERIES, KEYS = 64, 96  # in a block
 SCALE = math.log2(math.e) / 8  # for powers of two
 
 
@@ -44,47 +44,44 @@ def attention(
 
             for kb in seq(0, (n + KEYS - 1) / KEYS):
                 score: f32[KEYS, QUERIES]
-                higher: f32[QUERIES]
                 fade: f32[QUERIES]
-                for j in seq(0, min(KEYS, n - KEYS * kb)):
+                for i in seq(0, QUERIES):
+                    fade[i] = peak[i]
+                for key in seq(0, min(KEYS, n - KEYS * kb)):
                     for i in seq(0, QUERIES):
-                        score[j, i] = 0.0
+                        score[key, i] = 0.0
                         for d in seq(0, 64):
-                            score[j, i] += k[h, KEYS * kb + j, d] * query[d, i]
+                            score[key, i] += k[h, KEYS * kb + key, d] * query[d, i]
+                        peak[i] = max(peak[i], score[key, i])
                 for i in seq(0, QUERIES):
-                    higher[i] = peak[i]
-                for j in seq(0, min(KEYS, n - KEYS * kb)):
-                    for i in seq(0, QUERIES):
-                        higher[i] = max(higher[i], score[j, i])
-                for i in seq(0, QUERIES):
-                    fade[i] = exp2(peak[i] - higher[i], approx=True)
-                    peak[i] = higher[i]
+                    fade[i] = exp2(fade[i] - peak[i], approx=True)
                     total[i] = total[i] * fade[i]
                 for j in seq(0, min(KEYS, n - KEYS * kb)):
                     for i in seq(0, QUERIES):
                         score[j, i] = exp2(score[j, i] - peak[i], approx=True)
                         total[i] += score[j, i]
-                for d in seq(0, 64):
+                for feature in seq(0, 64):
                     for i in seq(0, QUERIES):
-                        mixed[d, i] = mixed[d, i] * fade[i]
+                        mixed[feature, i] = mixed[feature, i] * fade[i]
                         for j in seq(0, min(KEYS, n - KEYS * kb)):
-                            mixed[d, i] += v[h, KEYS * kb + j, d] * score[j, i]
+                            mixed[feature, i] += v[h, KEYS * kb + j, feature] * score[j, i]
 
             for r in seq(0, min(QUERIES, n - QUERIES * qb)):
+                share: f32
+                share = 1.0 / total[r]
                 for d in seq(0, 64):
-                    o[h, QUERIES * qb + r, d] = mixed[d, r] / total[r]
+                    o[h, QUERIES * qb + r, d] = mixed[d, r] * share
 
 
 algorithm = attention
 
 
 def schedule(platform, rows=6, threads=False):
-    p = algorithm
-    for product in p.find("score[_] += _"), p.find("mixed[_] += _"):
-        summing = product.parent()
-        p = fission(p, summing.before(), n_lifts=2)
-        nest = p.forward(summing).parent().parent()
-        p, _ = register_block(p, nest, platform, rows, platform.register_count // 8)
+    """Each product is a function of its own, so that its tile has all the registers."""
+    p = lift_alloc(algorithm, "score")
+    for loop, name in ("key", "score_keys"), ("feature", "mix_values"):
+        p, tiles = register_block(p, loop, platform, rows, platform.register_count // 8)
+        p, _ = outline(p, [tiles.strips], name)
     for loop in p.find_loop("i", many=True):
         p = vectorize(p, loop, platform, interleave=4)
     return parallelize_loop(p, "qb") if threads else p

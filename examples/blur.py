@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from schedc import *
+from schedc.stdlib.prefetch import prefetch_offset_from_access
 from schedc.stdlib.scheduling import *
 
 
@@ -27,7 +28,11 @@ def schedule(platform):
     ahead = p.forward(first_rows).next()
     p = fuse(shift_loop(p, ahead, 0), ahead, down)
     p = fuse(p, *p.forward(ahead).body())
-    p = simplify(resize_dim(p, "across", 0, 3, 0, fold=True))
+    p = resize_dim(p, "across", 0, 3, 0, fold=True)
+    line = platform.cache_line // 2  # in pixels
+    p = simplify(resize_dim(p, "across", 1, f"(W + {line - 1}) / {line} * {line}", 0))
+    for access, distance in (p.forward(ahead).find("image[_]"), 1024), ("out[_] = _", 256):
+        p = prefetch_offset_from_access(p, access, [0, distance], 3, platform.prefetch)
     for row in p.find_loop("x", many=True):
         p = vectorize(p, row, platform, interleave=2)
     return p
