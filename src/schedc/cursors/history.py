@@ -15,6 +15,7 @@ class Step(NamedTuple):
     name: str
     describe_arguments: Callable[[], str]  # few steps are ever shown, so the text is made late
     caller: Span | None
+    within: Step | None = None  # the library call that took it, shared by all of that call's steps
 
     def __str__(self) -> str:
         return f"{self.name}({self.describe_arguments()})"

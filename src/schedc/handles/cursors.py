@@ -37,6 +37,7 @@ from schedc.handles import queries
 from schedc.handles.types import ExoType, public_type
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import is_noop
+from schedc.ir.listing import underlined_listing
 from schedc.ir.nodes import Assign, Expr, Interval, Reduce, Stmt, Window
 from schedc.ir.paths import Path, Region, block_around, sibling, stmts_in
 from schedc.ir.printing import expr_text, stmt_head
@@ -112,6 +113,20 @@ class Cursor:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} `{self._summary()}`>"
 
+    def _in_context(self) -> str:
+        """The procedure's code, with this place marked."""
+        items = self if isinstance(self, ExprListCursor) else [self]
+        culprits = tuple((cast(Expr, item._node), "") for item in items)
+        return underlined_listing(self._proc._ir, culprits) or repr(self)
+
+    def _repr_html_(self) -> str:
+        from schedc.handles.display.highlighting import code_block, styled
+
+        return styled(code_block(self._in_context()))
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self) if printer.indentation else self._in_context())
+
 
 class InvalidCursor(Cursor):
     """What navigation gives when there is nothing there. It is the only false cursor."""
@@ -137,6 +152,9 @@ class InvalidCursor(Cursor):
 
     def __repr__(self) -> str:
         return "InvalidCursor()"
+
+    def _in_context(self) -> str:
+        return repr(self)
 
 
 def cursor_at(proc: Procedure, place: Place) -> Cursor:
@@ -217,6 +235,9 @@ class StmtCursorPrototype(Cursor):
 
     def __str__(self) -> str:
         return marked_text(self._proc._ir, self._place)
+
+    def _in_context(self) -> str:
+        return str(self)
 
     def _repr_markdown_(self) -> str:
         return f"```python\n{self}\n```"

@@ -26,6 +26,7 @@ from schedc.syntax.patterns import find_matches
 from schedc.syntax.skimming import skim_parameter_types
 
 if TYPE_CHECKING:
+    from schedc.handles.display.history import History
     from schedc.runtime.kernel import Kernel
 
 C = TypeVar("C", bound=Cursor)
@@ -138,6 +139,12 @@ class Procedure:
             )
         return cast(C, cursor_at(self, cur._trail.forward(self._version)))
 
+    def history(self) -> History:
+        """The steps that made it: to index, print, or save as a page."""
+        from schedc.handles.display.history import History
+
+        return History(self._version)
+
     def _find(self, pattern: str, many: bool, within: Place | None = None) -> Any:
         places = find_matches(self._ir, pattern, within=within, many=many)
         found = [cursor_at(self, place) for place in places]
@@ -248,6 +255,15 @@ class Procedure:
 
     def _repr_markdown_(self) -> str:
         return f"```python\n{self}\n```"
+
+    def _repr_html_(self) -> str:
+        from schedc.handles.display.highlighting import code_block, styled
+
+        return styled(code_block(str(self)))
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """IPython shows the code of a procedure that stands alone, and `repr` within a list."""
+        printer.text(repr(self) if printer.indentation else str(self))
 
     def __copy__(self) -> Procedure:
         return self

@@ -14,8 +14,7 @@ from schedc.handles.cursors import BlockCursor, Cursor, GapCursor
 from schedc.handles.procedure import Procedure
 from schedc.ir.listing import underlined_listing
 from schedc.ir.node import Node
-from schedc.ir.nodes import Expr
-from schedc.ir.printing import expr_text
+from schedc.rewrites.steps import new_step
 
 Result = TypeVar("Result")
 
@@ -49,7 +48,7 @@ def sched_op(
         @wraps(function)
         def operation(*args: Any, **kwargs: Any) -> Result:
             arguments: dict[str, Any] = {}
-            token = _current_step.set(Step(name, partial(_describe, arguments), user_line()))
+            token = _current_step.set(new_step(name, arguments))
             try:
                 bound = _convert(signature(), kinds, args, kwargs, arguments)
                 return function(*bound.args, **bound.kwargs)
@@ -123,20 +122,3 @@ def _targets(value: object) -> tuple[Culprit, ...]:
         case Cursor() if isinstance(value._node, Node):
             return ((value._node, ""),)
     return ()
-
-
-def _describe(arguments: Arguments) -> str:
-    return ", ".join(f"{k}={_readable(value)}" for k, value in arguments.items() if k != "proc")
-
-
-def _readable(value: Any) -> str:
-    match value:
-        case Cursor():
-            return f"`{value._summary()}`"
-        case list() | tuple():
-            return f"[{', '.join(map(_readable, value))}]"
-        case _ if isinstance(value, Expr):
-            return f"`{expr_text(value)}`"
-        case _ if callable(getattr(value, "name", None)):
-            return str(value.name())
-    return repr(value)
