@@ -35,6 +35,8 @@ from schedc.version import __version__ as __version__
 _LAZY = {
     "compile_procs": "schedc.handles.emission",
     "compile_procs_to_strings": "schedc.handles.emission",
+    "Change": "schedc.handles.display.history",
+    "History": "schedc.handles.display.history",
     "ConfigState": "schedc.runtime.config_state",
     "Kernel": "schedc.runtime.kernel",
     "Target": "schedc.runtime.targets",
@@ -48,6 +50,7 @@ _LAZY = {
     "PostUpdate": "schedc.backend.hardware_loops.rules",
     "Countdown": "schedc.backend.hardware_loops.rules",
     "cpu_features": "schedc.runtime.cpu",
+    "tune": "schedc.tuning",
     "MemoryError": "schedc.stdlib.replacing",
     "bind_loop": "schedc.API_scheduling",
     "hardware_loop": "schedc.API_scheduling",
@@ -62,6 +65,8 @@ if TYPE_CHECKING:
     from schedc.backend.hardware_loops.rules import Countdown as Countdown
     from schedc.backend.hardware_loops.rules import HardwareLoops as HardwareLoops
     from schedc.backend.hardware_loops.rules import PostUpdate as PostUpdate
+    from schedc.handles.display.history import Change as Change
+    from schedc.handles.display.history import History as History
     from schedc.handles.emission import compile_procs, compile_procs_to_strings
     from schedc.runtime.config_state import ConfigState as ConfigState
     from schedc.runtime.cpu import cpu_features as cpu_features
@@ -73,6 +78,7 @@ if TYPE_CHECKING:
     from schedc.runtime.targets import Target as Target
     from schedc.runtime.tools import Compiler as Compiler
     from schedc.stdlib.replacing import MemoryError as MemoryError
+    from schedc.tuning import tune as tune
 else:
 
     def __getattr__(name):

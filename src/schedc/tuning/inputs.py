@@ -1,0 +1,80 @@
+"""The calls that are timed, packed for another process."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from schedc.errors import SchedcTypeError
+from schedc.runtime.arrays import Array, address, bits_of, flat_memory
+
+Call = Mapping[str, Any]
+Inputs = Call | Sequence[Call] | Callable[[], Call | Sequence[Call]]
+
+_PAGE = 4096
+_UNPICKLABLE = (pickle.PicklingError, AttributeError, TypeError)
+
+
+def pack_inputs(inputs: Inputs) -> bytes:
+    """A function travels in place of its arrays if it can."""
+    if callable(inputs):
+        with suppress(ImportError, *_UNPICKLABLE):
+            packed: bytes = importlib.import_module("cloudpickle").dumps(inputs)
+            return packed
+        inputs = inputs()
+    calls, file = _calls(inputs), io.BytesIO()
+    try:
+        _Pickler(file, pickle.HIGHEST_PROTOCOL).dump(calls)
+    except _UNPICKLABLE as error:
+        raise SchedcTypeError(
+            f"the inputs cannot be sent to another process: {error}",
+            hint="give NumPy arrays, or a function that makes the inputs",
+        ) from None
+    return file.getvalue()
+
+
+def unpack_inputs(packed: bytes) -> list[Call]:
+    inputs = pickle.loads(packed)
+    return _calls(inputs() if callable(inputs) else inputs)
+
+
+def _calls(inputs: object) -> list[Call]:
+    calls = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
+    if not calls or not all(isinstance(call, Mapping) for call in calls):
+        raise SchedcTypeError(
+            "`inputs` must be a dict of arguments by name, or a list of such dicts",
+            hint='such as {"x": x, "y": y}; sizes that the shapes determine may be left out',
+        )
+    return [dict(call) for call in calls]
+
+
+class _Pickler(pickle.Pickler):
+    """Keeps each array's strides and alignment, on which speed and asserts both depend."""
+
+    def reducer_override(self, obj: Any) -> Any:
+        if not isinstance(obj, np.ndarray) or not obj.size or obj.dtype.hasobject:
+            return NotImplemented
+        memory, first = flat_memory(obj)
+        layout = address(memory) % _PAGE, first, obj.shape, obj.strides
+        return _placed, (memory.tobytes(), obj.dtype, *layout)
+
+
+def _placed(
+    data: bytes,
+    dtype: np.dtype[Any],
+    page_offset: int,
+    first: int,
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+) -> Array:
+    room = np.empty(len(data) + _PAGE, np.uint8)
+    memory = room[(page_offset - address(room)) % _PAGE :][: len(data)]
+    memory[:] = np.frombuffer(data, np.uint8)
+    return as_strided(bits_of(memory.view(dtype))[first:], shape, strides).view(dtype)
