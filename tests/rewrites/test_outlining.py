@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from schedc import proc_from_source
+from schedc.libs.memories import DRAM_STACK, DRAM_STATIC
 from schedc.platforms.portable import prefetch
 from schedc.stdlib.scheduling import *
 from tests.support.comparison import assert_same
@@ -94,3 +95,19 @@ def test_arguments_that_start_together_and_touch_different_elements(cc):
     p = snippet("x: f32[8]", "spread(x, x)", spread=rename(spread, "spread"))
     run_sanitized([(p, [x])], cc, flags=["-O3"], sanitizers=[])
     assert x.tolist() == [0, 0, 2, 2, 4, 4, 6, 6]
+
+
+def test_sites_must_agree_in_precision_but_not_in_the_kind_of_dram():
+    def outlined_with(first, second):
+        body = (
+            f"t: {first}\nu: {second}\nfor i in seq(0, 4):\n t[i] = x[i]\n"
+            "for i in seq(0, 4):\n u[i] = t[i]\nfor i in seq(0, 4):\n y[i] = u[i]"
+        )
+        p = snippet("x: f32[4], y: f32[4]", body, STACK=DRAM_STACK, STATIC=DRAM_STATIC)
+        return outline(p, "for i in _: _", "copy")[0]
+
+    x, y = np.float32([1, 2, 3, 4]), np.zeros(4, np.float32)
+    outlined_with("f32[4] @ STACK", "f32[4] @ STATIC")(x, y)
+    assert y.tolist() == x.tolist()
+    with pytest.raises(SchedulingError, match="differ in precision"):
+        outlined_with("f32[4]", "f64[4]")

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import TypeVar
+from typing import TypeGuard, TypeVar
 
 from schedc.analysis.checks import check_proc
 from schedc.analysis.context import Context
@@ -16,7 +16,8 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.upkeep import as_refusal
 from schedc.ir.build import or_pass
 from schedc.ir.hints import is_hint
-from schedc.ir.nodes import Aligned, Call, Expr, Proc, Stmt
+from schedc.ir.memory import DRAM
+from schedc.ir.nodes import Aligned, Alloc, Call, Expr, Param, Proc, Read, Stmt, Window
 from schedc.ir.paths import Path, Region, splice
 from schedc.ir.printing import expr_text
 from schedc.ir.traverse import Block, map_stmts, same_nodes, walk_stmts
@@ -109,7 +110,13 @@ def outline(proc: Procedure, blocks: list[BlockCursor], name: str) -> tuple[Proc
             for a in draft.asserts
         ]
         asserts = _strongest([a for a, keep in zip(draft.asserts, holds) if keep])
-        callee = replace(draft, asserts=asserts, out_of_line=True)
+        params = tuple(
+            [
+                _shared_param(param, [(context, call.args[k]) for context, (call, _) in fits])
+                for k, param in enumerate(draft.params)
+            ]
+        )
+        callee = replace(draft, params=params, asserts=asserts, out_of_line=True)
         require_sound(callee)
         replacements: list[list[Stmt]] = []
         for context, (call, hints) in fits:
@@ -129,6 +136,31 @@ def outline(proc: Procedure, blocks: list[BlockCursor], name: str) -> tuple[Proc
     for block, stmts in zip(blocks[::-1], replacements[::-1]):
         new = splice(new, Region(block._path, len(block)), stmts)
     return finish(proc, new, merges_noops=True), Procedure(callee)
+
+
+def _shared_param(param: Param, uses: list[tuple[Context, Expr]]) -> Param:
+    """The parameter in a memory that suits every site: plain `DRAM`, if they differ within it."""
+    buffers = [context.view(arg).storage for context, arg in uses if _is_buffer(arg)]
+    memories = {buffer.mem or DRAM for buffer in buffers}
+    if len(memories) > 1 and all(issubclass(memory, DRAM) for memory in memories):
+        param = replace(param, mem=DRAM)
+    require_alike(param, buffers)
+    return param
+
+
+def _is_buffer(arg: Expr) -> TypeGuard[Read | Window]:
+    return isinstance(arg, Read | Window) and arg.type.is_data
+
+
+def require_alike(param: Param, buffers: list[Param | Alloc]) -> None:
+    for buffer in buffers:
+        same_type = buffer.type.concrete is param.type.concrete
+        if not same_type or not issubclass(buffer.mem or DRAM, param.mem or DRAM):
+            raise SchedulingError(
+                f"`{buffer.name}` stands where another block has `{param.name}`, "
+                f"and they differ in {'memory' if same_type else 'precision'}",
+                hint="one function cannot take both: outline each kind of block by itself",
+            )
 
 
 def require_sound(callee: Proc) -> None:
