@@ -20,10 +20,11 @@ from examples import csr_matvec, embedding_bag, gather
 from schedc.platforms import native
 
 TABLE_BYTES = 1 << 30
-GATHERED_ROWS = 1 << 14  # so that the output stays in cache
+GATHERED_ROWS = 1 << 12  # so that the output stays in cache
 WIDTHS = (16, 32, 64)
 DISTANCES = (0, 1, 2, 4, 8, 16, 32, 64, 128, 256)
 RNG = np.random.default_rng(0)
+race = partial(timing.race, rounds=201, round_seconds=1e-4)  # about one call a round
 
 
 class Batches:
@@ -41,7 +42,7 @@ class Batches:
 def bags(values):
     table, kernel = values.reshape(-1, 64), embedding_bag.schedule(native()).compile()
     plain = embedding_bag.algorithm.compile()
-    for count, length in (4096, 4), (2048, 32), (256, 256):
+    for count, length in (2048, 4), (256, 32), (32, 256):
         batches, out = Batches(len(table), count * length), np.empty((count, 64), np.float32)
         offsets = np.arange(0, count * length + 1, length, dtype=np.int32)
         weight, starts = torch.from_numpy(table), torch.from_numpy(offsets)
@@ -64,7 +65,7 @@ def bags(values):
             "PyTorch": pytorch,
         }
         title = f"embedding_bag, width 64, {count} bags of {length}"
-        timing.report(title, timing.race(contestants), peers=["PyTorch"])
+        timing.report(title, race(contestants), peers=["PyTorch"])
 
 
 def gathers(values):
@@ -78,7 +79,7 @@ def gathers(values):
         def call(kernel, table=table, batches=batches, out=out):
             kernel(table=table, idx=batches.next(), out=out)
 
-        raced = timing.race({d: partial(call, k) for d, k in kernels.items()}, rounds=15)
+        raced = race({d: partial(call, k) for d, k in kernels.items()})
         times[width] = {d: t.best / GATHERED_ROWS * 1e9 for d, t in raced.items()}
         pair = {"no prefetch": raced[0], "distance 16": raced[16]}
         timing.report(f"gather and polynomial, width {width}", pair, peers=["no prefetch"])
@@ -86,14 +87,14 @@ def gathers(values):
 
 
 def sparse_product():
-    kernel, size = csr_matvec.schedule(native()).compile(), 20_000
+    kernel, size = csr_matvec.schedule(native()).compile(), 10_000
     for per_row in 8, 64:
         a = scipy.sparse.random(size, size, per_row / size, "csr", np.float32, RNG)
         x, y = RNG.random(size, np.float32), np.empty(size, np.float32)
         ours = partial(kernel, data=a.data, indices=a.indices, indptr=a.indptr, x=x, y=y)
         contestants = {"schedc": ours, "SciPy": partial(a.dot, x)}
         title = f"csr_matvec, {size:,} rows of about {per_row}"
-        timing.report(title, timing.race(contestants), peers=["SciPy"])
+        timing.report(title, race(contestants), peers=["SciPy"])
 
 
 def plot(times, path):
