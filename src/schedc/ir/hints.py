@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from schedc.ir.binding import expr_symbols, free_symbols
-from schedc.ir.node import Sym
-from schedc.ir.nodes import Call, Noop, Proc, Stmt
-from schedc.ir.traverse import Block, map_stmts, walk_stmts
+from schedc.ir.node import LoopMode, Sym
+from schedc.ir.nodes import Call, For, If, Noop, Proc, ReadConfig, Stmt
+from schedc.ir.traverse import Block, blocks, map_stmts, operands, walk_expr, walk_stmts
 
 
 def is_noop_instr(proc: Proc) -> bool:
@@ -38,6 +38,27 @@ def is_hint(s: Stmt) -> bool:
 def solid(stmts: Iterable[Stmt]) -> Block:
     """The statements of one list that are not no-ops. A rewrite tests shapes on these."""
     return tuple([s for s in stmts if not is_noop(s)])
+
+
+def is_hint_scope(s: Stmt) -> bool:
+    """Whether it is a plain loop or an if round nothing but hints, that reads no state."""
+    if not isinstance(s, If) and not (isinstance(s, For) and s.mode is LoopMode.SEQ):
+        return False
+    inner = (t for _, block in blocks(s) for t in block)
+    header = (part for e in operands(s) for part in walk_expr(e))
+    return all(is_hint(t) or is_pass(t) or is_hint_scope(t) for t in inner) and not any(
+        part.type.is_data or isinstance(part, ReadConfig) for part in header
+    )
+
+
+def substantial(stmts: Iterable[Stmt]) -> Block:
+    """`solid`, less the loops and ifs that only say where or how often hints run."""
+    return tuple([s for s in solid(stmts) if not is_hint_scope(s)])
+
+
+def nested(loop: For) -> Block:
+    """What counts as a loop's body in a perfect nest, even in one that is made of hints."""
+    return substantial(loop.body) or solid(loop.body)
 
 
 def without_noops(stmts: Iterable[Stmt]) -> Block:

@@ -34,7 +34,7 @@ from schedc.handles.statement_cursors import (
 )
 from schedc.handles.types import ExoType, scalar_of
 from schedc.ir.config import Config
-from schedc.ir.hints import solid
+from schedc.ir.hints import nested, solid
 from schedc.ir.memory import Memory, MemoryClass
 from schedc.ir.nodes import Expr, For, Read, Window
 from schedc.ir.printing import expr_text
@@ -252,7 +252,7 @@ def NestedForCursorA(value: Any, arguments: Arguments) -> ForCursor:
     if isinstance(value, str) and (names := _TWO_NAMES.fullmatch(value)):
         value = _find_nest(arguments["proc"], names[1], names[2], int(names[3] or 0))
     outer: ForCursor = ForCursorA(value, arguments)
-    if [type(s) for s in solid(outer._node.body)] != [For]:
+    if [type(s) for s in nested(outer._node)] != [For]:
         raise SchedcValueError(
             f"the body of loop `{outer.name()}` must be one loop and nothing else",
             at=outer._node,
@@ -263,7 +263,7 @@ def NestedForCursorA(value: Any, arguments: Arguments) -> ForCursor:
 
 def _find_nest(proc: Procedure, outer: str, inner: str, number: int) -> ForCursor:
     def opens_with_inner(loop: ForCursor) -> bool:
-        return any(isinstance(s, For) and s.name.text == inner for s in solid(loop._node.body)[:1])
+        return any(isinstance(s, For) and s.name.text == inner for s in nested(loop._node)[:1])
 
     nests: list[ForCursor] = list(filter(opens_with_inner, proc.find_loop(outer, many=True)))
     if number >= len(nests):

@@ -15,7 +15,7 @@ from schedc.handles.statement_cursors import ForCursor, IfCursor
 from schedc.ir.binding import rename
 from schedc.ir.build import conjunction, op
 from schedc.ir.equivalence import same_exprs, same_stmts
-from schedc.ir.hints import is_noop, is_pass, is_required, solid
+from schedc.ir.hints import is_noop, is_pass, is_required, substantial
 from schedc.ir.nodes import Alloc, Expr, For, If, Stmt, WindowStmt
 from schedc.ir.paths import Region, stmts_in
 from schedc.ir.printing import expr_text, stmt_head
@@ -46,7 +46,7 @@ def _adjacent(proc: Procedure, first: StmtCursor, second: StmtCursor) -> _Pair:
     region = Region(first._path, end - start + 1)
     in_order = (first._path[:-1], field) == (second._path[:-1], other_field) and start < end
     between = stmts_in(proc._ir, region)[1:-1]
-    if not in_order or solid(between):
+    if not in_order or substantial(between):
         raise SchedulingError(
             f"`{stmt_head(second._node)}` must come directly after `{stmt_head(first._node)}`",
             hint="bring them together with reorder_stmts",

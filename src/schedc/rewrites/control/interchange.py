@@ -15,7 +15,7 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import ForCursor, IfCursor
 from schedc.ir.binding import clone, expr_symbols
 from schedc.ir.build import op
-from schedc.ir.hints import solid
+from schedc.ir.hints import nested, substantial
 from schedc.ir.nodes import For, If, Read
 from schedc.ir.paths import Region, stmt_at
 from schedc.ir.printing import expr_text, stmt_head
@@ -52,7 +52,7 @@ def reorder_loops(proc: Procedure, nested_loops: ForCursor) -> Procedure:
         p = reorder_loops(p, "j i")
     """
     outer, context = nested_loops._node, Context.at(proc._ir, nested_loops._path)
-    (inner,) = solid(outer.body)
+    (inner,) = nested(outer)
     assert isinstance(inner, For)
     return restructure(proc, nested_loops._region, [_loop_out_of_loop(context, outer, inner)])
 
@@ -77,7 +77,7 @@ def lift_scope(proc: Procedure, scope_cursor: ForCursor | IfCursor) -> Procedure
         raise SchedulingError(f"`{stmt_head(inner)}` is not inside a loop or an if")
     outer, context = stmt_at(proc._ir, path), Context.at(proc._ir, path)
     assert isinstance(outer, For | If)
-    if len(solid(getattr(outer, field))) > 1:
+    if substantial(s for s in getattr(outer, field) if s is not inner):
         raise SchedulingError(
             f"`{stmt_head(inner)}` is not the only statement under `{stmt_head(outer)}`",
             hint="fission on each side of it first",

@@ -11,7 +11,7 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import ForCursor
 from schedc.ir.binding import clone, substitute
 from schedc.ir.build import add, as_expr, conjunction, constant_value, div, mod, mul, op, sub
-from schedc.ir.hints import solid
+from schedc.ir.hints import nested
 from schedc.ir.node import LoopMode, Sym
 from schedc.ir.nodes import Const, Expr, For, Op, Stmt
 from schedc.ir.printing import expr_text
@@ -185,7 +185,7 @@ def mult_loops(proc: Procedure, nested_loops: ForCursor, new_iter_name: str) -> 
         p = mult_loops(p, "i j", "k")
     """
     outer, context = nested_loops._node, Context.at(proc._ir, nested_loops._path)
-    (inner,) = solid(outer.body)
+    (inner,) = nested(outer)
     assert isinstance(inner, For)
     width = context.inside(outer).constant(extent(inner))
     if width is None or width < 1:
