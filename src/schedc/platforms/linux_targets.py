@@ -116,16 +116,16 @@ class LongEnough(InProcess):
     def obstacle(self) -> str | None:
         if (lacking := super().obstacle()) or self.bits == LEAST_BITS:
             return lacking
-        found = _host_bits(self.memory, self.probe)
+        found = _host_bits(self.memory.header, self.memory.length, self.probe)
         return f"this CPU's vectors have only {found} bits" if found < self.bits else None
 
 
 @cache
-def _host_bits(memory: type[ScalableRegisters], target: Target) -> int:
+def _host_bits(header: str, c: str, target: Target) -> int:
     import numpy as np
 
     source = "def length(bits: i64):\n    bits = 0\n"
-    length = instr_from_source(source, f"*{{bits}} = {memory.length};", memory.header)
+    length = instr_from_source(source, f"*{{bits}} = {c};", header)
     probe = proc_from_source("def probe(bits: i64):\n    length(bits)\n", {"length": length})
     bits = np.zeros((), np.int64)
     probe.compile(target)(bits)

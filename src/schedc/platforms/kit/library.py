@@ -9,7 +9,7 @@ from functools import cached_property
 from schedc import Memory, Procedure
 from schedc.platforms.kit.instructions import make_instruction
 from schedc.platforms.kit.operations import Operation, Place, bits, standard_operations
-from schedc.platforms.kit.spelling import Speller, Spelling, Unspelt
+from schedc.platforms.kit.spelling import Routine, Speller, Spelling, Unspelt
 
 MAX_SHIFT = 63
 
@@ -40,7 +40,8 @@ class Library:
     """The instructions that follow from some tables. Each is made when it is first asked for.
 
     `on_chip` is for a target whose vectors reach only that memory. Its library has just what it
-    spells, since many of the spellings that would follow pass through the stack.
+    spells, since many of the spellings that would follow pass through the stack. `routines` are C
+    functions that any spelling may call; an instruction brings only those that it does.
     """
 
     def __init__(
@@ -51,12 +52,14 @@ class Library:
         requires: Sequence[str] = (),
         *,
         on_chip: type[Memory] | None = None,
+        routines: Sequence[Routine] = (),
     ) -> None:
         self.on_chip = on_chip
         self._prefix = prefix
         self._declare = registers
         self._c_global = c_global
         self._requires = requires
+        self._routines = routines
         self._made: dict[tuple[Registers, str, int | None], Procedure | None] = {}
 
     @cached_property
@@ -86,7 +89,8 @@ class Library:
             raise Unspelt
         if self.on_chip and not _is_spelled(kind, name, constant):
             raise Unspelt
-        speller = Speller({t: peer.spellings or {} for t, peer in peers.items()}, constant or 0)
+        tables = {t: peer.spellings or {} for t, peer in peers.items()}
+        speller = Speller(tables, constant or 0, self._routines)
         c = None if kind.spellings is None else speller.spell(kind.type, name)
         label = name if constant is None else f"{name}_{constant}"
         return make_instruction(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from schedc.platforms.kit.instructions import fill, is_statement
@@ -57,8 +57,10 @@ class Unspelt(Exception):
 _C_TYPES = {"f32": "float", "f64": "double", "f16": "uint16_t", "bf16": "uint16_t"}
 _TYPE = "|".join(TYPES)
 _TRANSFER = re.compile(
-    rf"(load|store|gather)(?:_(groups|strided|every))?(?:_({_TYPE}))?(?:_(zeroing|masked))?"
+    r"(load|store|gather)(?:_(groups|strided|every|reversed))?"
+    rf"(?:_({_TYPE}))?(?:_(zeroing|masked))?"
 )
+_POSITIONS = {"groups": "k / {K}", "every": "k * {K}", "reversed": "({W} - 1 - k)"}
 _CHOICE = re.compile(rf"if_({'|'.join(COMPARISONS)})(?:_({_TYPE}))?")
 
 
@@ -70,10 +72,15 @@ def c_type(precision: str) -> str:
 class Speller:
     """Writes the C of one instruction, and gathers the routines that it calls."""
 
-    def __init__(self, tables: Mapping[str, Mapping[str, Spelling]], constant: int) -> None:
+    def __init__(
+        self,
+        tables: Mapping[str, Mapping[str, Spelling]],
+        constant: int,
+        routines: Sequence[Routine] = (),
+    ) -> None:
         self.tables = tables  # by element type, all with the same number of lanes
         self.constant = constant
-        self._routines: dict[str, str] = {}
+        self._routines: dict[str, str] = dict(routines)
 
     def definitions(self, c: str) -> list[str]:
         """The routines that this C calls. Each is guarded, as others may call it too."""
@@ -135,7 +142,7 @@ class Speller:
                 return op("fma", a=op("neg"))
             case "fma_into":
                 return op("fma", c="{dst}")
-            case "add_into" | "min_into" | "max_into":
+            case "add_into" | "min_into" | "max_into" | "fmaxf_into":
                 return op(name.removesuffix("_into"), a="{dst}", b="{a}")
             case "shl_by" | "shr_by" if own not in NARROW_INTEGERS:
                 return op(name.removesuffix("_by"), b=op("broadcast", s="{K}"))
@@ -154,7 +161,7 @@ class Speller:
             case "sigmoid":
                 one = op("broadcast", s="1")
                 return op("div", a=one, b=op("add", a=one, b=op("exp", a=op("neg"))))
-            case "reduce_add" | "reduce_min" | "reduce_max":
+            case "reduce_add" | "reduce_min" | "reduce_max" | "reduce_fmaxf":
                 return self._reduce_lane_by_lane(own, name)
             case _ if name.endswith("_masked"):
                 return self._first_lanes(own, op(name.removesuffix("_masked")), "{dst}")
@@ -171,6 +178,11 @@ class Speller:
             kept = self.spell(own, "load_zeroing")
             if not is_statement(kept):
                 return self._first_lanes(own, kept, "{dst}")
+        elif layout == "reversed" and not tail and "reverse" in self.tables[own]:
+            if verb == "store":
+                return self.spell(own, adjacent, src=self.spell(own, "reverse", a="{src}"))
+            if not is_statement(forward := self.spell(own, adjacent)):
+                return self.spell(own, "reverse", a=forward)
         elif bits(own) == 64 and stored:
             count = "({n} < {W} ? {n} : {W})" if tail else "{W}"
             finish = f"__builtin_memcpy({{dst}}, schedc_results, {count} * sizeof *{{dst}});"
@@ -185,7 +197,7 @@ class Speller:
         if not (layout or tail or verb == "gather"):
             raise Unspelt
         stride = "{dst_stride}" if verb == "store" else "{src_stride}"
-        positions = {"groups": "k / {K}", "every": "k * {K}", "strided": f"k * {stride}"}
+        positions = _POSITIONS | {"strided": f"k * {stride}"}
         position = "({idx})[k]" if verb == "gather" else positions.get(layout, "k")
         return self._lane_by_lane(own, direction, position, stored or own, adjacent, tail)
 
@@ -244,7 +256,9 @@ class Speller:
 
     def _reduce_lane_by_lane(self, own: str, name: str) -> str:
         lane, element = "schedc_lanes[k]", c_type(own)
-        if name != "reduce_add":
+        if name == "reduce_fmaxf":
+            step = f"if ({lane} > {{s}} || {{s}} != {{s}}) {{s}} = {lane};"
+        elif name != "reduce_add":
             step = f"if ({lane} {'<' if name == 'reduce_min' else '>'} {{s}}) {{s}} = {lane};"
         elif own in INTEGERS:
             step = f"{{s}} = ({element})((uint64_t){{s}} + (uint64_t){lane});"

@@ -11,10 +11,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
-from schedc import Memory
 from schedc.platforms.kit.division import reciprocal
 from schedc.platforms.kit.instructions import fill
-from schedc.platforms.kit.library import Registers
+from schedc.platforms.kit.library import MemoryClass, Registers
 from schedc.platforms.kit.operations import FLOATS, INTEGERS, NARROW_INTEGERS, Operation, bits
 from schedc.platforms.kit.sequences import sequence_spellings
 from schedc.platforms.kit.spelling import Calls, Function, Speller, Spelling, c_type
@@ -37,7 +36,7 @@ class Vectors(ABC):
 
     @property
     @abstractmethod
-    def memory(self) -> type[Memory]: ...
+    def memory(self) -> MemoryClass: ...
 
     @abstractmethod
     def reinterpreted(self, value: str, source: str) -> str:

@@ -25,6 +25,6 @@ _REGISTERS = partial(typed_registers, 128, partial(NeonVectors, "neon"))
 NEON_PLATFORM = Platform(
     "neon",
     AARCH64.best(_EMULATED, InProcess(cpu_features=("neon",))),
-    Library("neon", _REGISTERS, f"{HEADER}\n{PARTIAL_MOVES}", ("neon",)),
+    Library("neon", _REGISTERS, HEADER, ("neon",), routines=PARTIAL_MOVES),
     register_count=32,
 )

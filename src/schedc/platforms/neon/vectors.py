@@ -7,14 +7,12 @@ from typing import Self
 
 from schedc import Memory
 from schedc.platforms.kit.operations import FLOATS, bits
-from schedc.platforms.kit.spelling import c_type
+from schedc.platforms.kit.spelling import Routine, c_type
 from schedc.platforms.kit.typed import Spellings, Vectors
 from schedc.platforms.neon.memories import NEON_HALF, Neon
 
 # Once inlined, each keeps only the branches that its count of bytes leaves possible.
-PARTIAL_MOVES = """\
-#ifndef SCHEDC_NEON_PARTIAL_MOVES
-#define SCHEDC_NEON_PARTIAL_MOVES
+_LOAD_BYTES = """\
 // Exactly `size` bytes, up to 16, with zeros after them.
 static inline uint8x16_t schedc_neon_load_bytes(const void *from, int64_t size) {
   const uint8_t *bytes = (const uint8_t *)from, *rest = bytes + (size & 8);
@@ -27,7 +25,8 @@ static inline uint8x16_t schedc_neon_load_bytes(const void *from, int64_t size) 
   if (size & 4) __builtin_memcpy(&word, rest, 4), part = part << 32 | word;
   if (size & 8) return vcombine_u8(vld1_u8(bytes), vcreate_u8(part));
   return vcombine_u8(vcreate_u8(part), vdup_n_u8(0));
-}
+}"""
+_STORE_BYTES = """\
 static inline void schedc_neon_store_bytes(void *to, uint8x16_t a, int64_t size) {
   uint8_t *bytes = (uint8_t *)to, *rest = bytes + (size & 8);
   uint64x2_t halves = vreinterpretq_u64_u8(a);
@@ -37,8 +36,11 @@ static inline void schedc_neon_store_bytes(void *to, uint8x16_t a, int64_t size)
   if (size & 4) __builtin_memcpy(rest, &part, 4), part >>= 32;
   if (size & 2) __builtin_memcpy(rest + (size & 4), &part, 2), part >>= 16;
   if (size & 1) rest[size & 6] = (uint8_t)part;
-}
-#endif"""
+}"""
+PARTIAL_MOVES = (
+    Routine("schedc_neon_load_bytes", _LOAD_BYTES),
+    Routine("schedc_neon_store_bytes", _STORE_BYTES),
+)
 
 _COMPARISONS = {"less": "vclt", "less_equal": "vcle", "equal": "vceq"}
 
