@@ -36,7 +36,7 @@ from schedc.errors import (
 from schedc.handles import queries
 from schedc.handles.types import ExoType, public_type
 from schedc.ir.equivalence import same_exprs
-from schedc.ir.hints import is_noop
+from schedc.ir.hints import is_hint_scope, is_noop
 from schedc.ir.listing import underlined_listing
 from schedc.ir.nodes import Assign, Expr, Interval, Reduce, Stmt, Window
 from schedc.ir.paths import Path, Region, block_around, sibling, stmts_in
@@ -283,6 +283,10 @@ class StmtCursor(StmtCursorPrototype):
     def is_noop(self) -> bool:
         """Whether it is `pass`, `noop(...)` or a call of an instruction that is only those."""
         return is_noop(self._node)
+
+    def is_hint_scope(self) -> bool:
+        """Whether it is a loop or an if that holds only hints, and so has no effects either."""
+        return is_hint_scope(self._node)
 
     def heading(self) -> str:
         """Its first line, for a message."""

@@ -15,7 +15,15 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import ForCursor
 from schedc.ir import build
 from schedc.ir.binding import expr_symbols, stmt_symbols, substitute, substitute_expr
-from schedc.ir.hints import is_noop, is_pass, is_required, solid, without_noops
+from schedc.ir.hints import (
+    is_hint_scope,
+    is_noop,
+    is_pass,
+    is_required,
+    solid,
+    substantial,
+    without_noops,
+)
 from schedc.ir.memory import DRAM
 from schedc.ir.node import Sym
 from schedc.ir.nodes import (
@@ -59,9 +67,11 @@ def lockstep(proc: Procedure, loop: ForCursor, lanes: int) -> Procedure:
     """Replace a loop of 1 to `lanes` trips by one loop of `lanes` trips round each statement.
 
     Each local buffer gains a last dimension for the lanes, unless it is in `DRAM` and the same in
-    every lane. Loops and ifs that do not depend on the lane stay outside the new loops. A hint runs
-    once, for lane 0. If the loop may be short, or its body is one `if` that cuts it short, then the
-    spare lanes load zero and store nothing. No trip may need what an earlier trip does later.
+    every lane. Loops and ifs that do not depend on the lane stay outside the new loops. A hint, or
+    a loop or an if of hints, runs once, for lane 0.
+
+    If the loop may be short, or its body is one `if` that cuts it short, then the spare lanes load
+    zero and store nothing. No trip may need what an earlier trip does later.
 
     Example:
         def double(n: size, x: f32[n]):
@@ -177,7 +187,7 @@ class _Spreader:
         return bool(blocks(s)) and not any(expr_symbols(e) & self.varying for e in operands(s))
 
     def units(self, block: Block) -> Iterator[Stmt]:
-        for s in solid(block):
+        for s in substantial(block):
             if self.is_shared_scope(s):
                 for _, inner in blocks(s):
                     yield from self.units(inner)
@@ -192,7 +202,7 @@ class _Spreader:
         return tuple([new for s in block for new in self.stmt(s)])
 
     def stmt(self, s: Stmt) -> Block:
-        if is_noop(s):
+        if is_noop(s) or is_hint_scope(s):
             return () if is_pass(s) else substitute(self.indexed([s]), {self.lane: 0})
         if isinstance(s, Alloc):
             if stmt_symbols(s) & self.varying:

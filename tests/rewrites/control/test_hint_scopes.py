@@ -47,3 +47,13 @@ def test_loops_fuse_across_it():
     q = fuse(p, "i", "j")
     assert [s.name() for s in q.body()] == ["line", "i"]
     assert_same(p, q)
+
+
+def test_lockstep_runs_it_once_for_the_first_lane():
+    body = "for i in seq(0, 8):\n if (k + i) % 16 == 0:\n  noop(x[i + 64])\n x[i] += 1.0"
+    p = snippet("k: index, x: f32[8]", body)
+    q = lockstep(p, "i", 8)
+    hints, lanes = q.body()
+    assert hints.is_hint_scope() and not lanes.is_hint_scope()
+    assert "i" not in str(hints.cond())
+    assert_same(p, q)
