@@ -15,7 +15,7 @@ LEAST_BITS = 128  # of a register, on any such hardware
 _CHECK = """\
 #ifndef SCHEDC_NEED_BITS
 #define SCHEDC_NEED_BITS
-static inline void schedc_need_bits(uint64_t found, unsigned needed) {
+__attribute__((unused)) static inline void schedc_need_bits(uint64_t found, unsigned needed) {
   if (__builtin_expect(found >= needed, 1)) return;
   fprintf(stderr, "this kernel needs vector registers of at least %u bits\\n", needed);
   abort();
