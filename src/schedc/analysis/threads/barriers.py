@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import groupby, product
 
 from schedc.analysis.effects import Access, Kind
 from schedc.analysis.instances import Instance
+from schedc.analysis.threads.layout import scope_of
 from schedc.analysis.threads.trace import THREAD, Site, Trace
 from schedc.arith.terms import (
     Affine,
@@ -21,6 +22,7 @@ from schedc.arith.terms import (
     within,
 )
 from schedc.errors import SchedcTypeError
+from schedc.ir.hints import is_required
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Call, Stmt
 from schedc.ir.scalars import Scalar
@@ -40,10 +42,10 @@ class Barrier:
 
     @staticmethod
     def of(trace: Trace, call: Call, site: Site) -> Barrier:
-        assert call.callee.instr is not None
-        if call.callee.instr.scope == "block":
+        require_required(call)
+        if scope_of(call) == "block":
             return Barrier.for_block(trace, site, call)
-        is_warp = call.callee.instr.scope == "warp"
+        is_warp = scope_of(call) == "warp"
         return Barrier(trace, site, call, None if is_warp else _named_teams(trace, call, site))
 
     @staticmethod
@@ -98,18 +100,31 @@ class Barrier:
     def _trips(self, first: Instance, second: Instance) -> Iterator[dict[Sym, Affine]]:
         """Trips of the sequential loops round the barrier to try. Any guess is sound.
 
-        The outer loops are on the trip of one access, and the others on their first or last.
+        The outer loops are on the trip of one access, the last of them perhaps one trip toward the
+        other access. The rest are on their first or last trip.
         """
         loops = [loop for loop in self.trace.loops(self.site) if loop[0] not in self.site.trips]
         guesses: dict[tuple[Affine, ...], dict[Sym, Affine]] = {}
-        for source, end in ((s, end) for s in (first, second) for end in (False, True)):
+        sources = (first, 0), (first, 1), (second, 0), (second, -1)
+        for (source, step), end in product(sources, (False, True)):
             for depth in range(sum(loop.variable in source.trip for loop in loops) + 1):
                 trip = {THREAD: first[THREAD]}
                 for level, (variable, lo, hi) in enumerate(loops):
                     edge = substitute_term(self.site.by_thread(hi - 1 if end else lo), trip)
-                    trip[variable] = source[variable] if level < depth else edge
+                    shared = source[variable] + step * (level == depth - 1)
+                    trip[variable] = shared if level < depth else edge
                 guesses[tuple(trip.values())] = trip
         return iter(guesses.values())
+
+
+def require_required(call: Call) -> None:
+    """The back end may leave a mere hint out."""
+    if not is_required(call):
+        raise SchedcTypeError(
+            f"`{call.callee.name}` is a barrier, so it must be a required no-op",
+            at=call,
+            hint="give it the body `noop(required=True)`",
+        )
 
 
 def _is_in(team: Team, thread: Affine) -> Formula:

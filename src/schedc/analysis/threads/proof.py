@@ -108,6 +108,10 @@ def require_placed_allocations(trace: Trace) -> None:
 def require_one_warp(trace: Trace, call: Call, site: Site) -> None:
     """A group's threads all take one path, so if it is a warp then no lane is missing."""
     warp = trace.layout.machine.warp
+    if scope_of(call) != "warp":
+        raise SchedcTypeError(
+            f'`{call.callee.name}` is more than a barrier, so its scope can only be "warp"', at=call
+        )
     if site.group.number != warp or not site.context.proves(equal(site.group.first % warp, 0)):
         raise SchedcTypeError(
             f"`{call.callee.name}` must be run by exactly one warp of {warp} threads, "

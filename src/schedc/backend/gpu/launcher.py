@@ -225,8 +225,8 @@ def _pieces(block: Block) -> list[Block]:
         if on_host:
             pieces += [(s,) for s in run]
         elif _needs_global_memory(run, block[end:]):
-            for declares, part in groupby(run, lambda s: isinstance(s, Alloc | WindowStmt)):
-                pieces += [(s,) for s in part] if declares else [tuple(part)]
+            parts = groupby(run, lambda s: s if isinstance(s, Alloc | WindowStmt) else None)
+            pieces += [tuple(part) for _, part in parts]
         else:
             pieces.append(run)
     return pieces

@@ -123,21 +123,23 @@ def warp_reduction(warp: int, operation: str, precision: str) -> Procedure:
 def shuffle(warp: int, pattern: str, precision: str, distance: int | None) -> Procedure:
     _require_choice("a shuffle", pattern, ["broadcast", "rotate", "butterfly"])
     _require_choice("the precision of a shuffle", precision, list(_C_TYPES))
-    distances = [1 << k for k in range(warp.bit_length() - 1)] if pattern == "butterfly" else [None]
-    if distance not in distances:
-        raise SchedcValueError(
-            f"a {pattern} shuffle cannot have the distance {distance!r}",
-            hint=f"a butterfly takes a power of two below {warp}; `replace` finds the others' lanes",
-        )
     parameters = f"dst: [{precision}][{warp}], src: [{precision}][{warp}]"
-    name = f"shuffle_{pattern}{distance or ''}_{precision}x{warp}"
-    if pattern == "butterfly":
-        source = f"i + {distance} - 2 * {distance} * (i / {distance} % 2)"
-        c = f"{{dst_data}} = schedc_gpu_butterfly({{src_data}}, {distance});"
-        return _collective(name, warp, parameters, [f"dst[i] = src[{source}]"], c)
-    source, lane = "k", "(int){k}"
-    if pattern == "rotate":
-        source, lane = f"(i + k) % {warp}", f"(schedc_gpu_lane() + (int){{k}}) % {warp}"
-    lines = [f"assert 0 <= k and k < {warp}", f"dst[i] = src[{source}]"]
-    c = f"{{dst_data}} = schedc_gpu_shuffle({{src_data}}, {lane});"
-    return _collective(name, warp, f"{parameters}, k: index", lines, c)
+    name, asserts = f"shuffle_{pattern}{distance or ''}_{precision}x{warp}", []
+    match pattern, distance:
+        case "broadcast", None:
+            parameters, asserts = f"{parameters}, k: index", [f"assert 0 <= k and k < {warp}"]
+            source, c = "k", "schedc_gpu_shuffle({src_data}, (int){k})"
+        case "rotate", int(by) if 0 < by < warp:
+            source = f"(i + {by}) % {warp}"
+            c = f"schedc_gpu_shuffle({{src_data}}, (schedc_gpu_lane() + {by}) % {warp})"
+        case "butterfly", int(bit) if 0 < bit < warp and bit.bit_count() == 1:
+            source = f"i + {bit} - {2 * bit} * (i / {bit} % 2)"
+            c = f"schedc_gpu_butterfly({{src_data}}, {bit})"
+        case _:
+            raise SchedcValueError(
+                f"a {pattern} shuffle cannot have the distance {distance!r}",
+                hint=f"a broadcast has none; a rotation's is from 1 to {warp - 1}, "
+                "and a butterfly's is a power of two among those",
+            )
+    lines = [*asserts, f"dst[i] = src[{source}]"]
+    return _collective(name, warp, parameters, lines, f"{{dst_data}} = {c};")

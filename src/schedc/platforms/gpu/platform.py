@@ -63,7 +63,7 @@ class GpuPlatform(Platform):
     ) -> Procedure:
         """For a loop over a warp's lanes of `dst[i] = src[...]`.
 
-        The index is `k` for "broadcast", `(i + k) % warp` for "rotate", and for "butterfly" the lane
-        whose number differs from `i` in the bit `distance`.
+        The index is any one lane for "broadcast", `(i + distance) % warp` for "rotate", and for
+        "butterfly" the lane whose number differs from `i` in the bit `distance`.
         """
         return instructions.shuffle(self.warp, pattern, precision, distance)

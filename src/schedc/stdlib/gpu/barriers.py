@@ -5,8 +5,10 @@ from __future__ import annotations
 from schedc import Procedure
 from schedc.API_cursors import GapCursor
 from schedc.API_scheduling import insert_noop, replace
+from schedc.stdlib.arguments import library_op
 
 
+@library_op
 def insert_barrier(p: Procedure, gap: GapCursor, barrier: Procedure, *threads: object) -> Procedure:
     """Put a required no-op in the gap, and replace it by one of a platform's barriers.
 

@@ -6,11 +6,12 @@ from schedc import Procedure
 from schedc.API_cursors import ForCursor
 from schedc.API_scheduling import bind_loop, simplify
 from schedc.platforms.gpu import GpuPlatform
+from schedc.stdlib.arguments import expect_count, library_op, loop_in
 from schedc.stdlib.gpu.spreading import (
     Tile,
     assert_aligned,
-    checked_loop,
-    require_counts,
+    expect_gpu,
+    inner_loop,
     spread,
     tidy,
     trips,
@@ -19,6 +20,7 @@ from schedc.stdlib.gpu.spreading import (
 )
 
 
+@library_op
 def map_elements(
     p: Procedure, loop: ForCursor | str, platform: GpuPlatform, threads: int = 256, vectors: int = 4
 ) -> Procedure:
@@ -28,20 +30,22 @@ def map_elements(
     the loop runs along are asserted to be aligned. Rows that are no whole number of vectors get a
     second kernel, which takes single elements.
     """
-    loop = checked_loop(p, loop, platform)
-    require_counts(threads=threads, vectors=vectors)
+    loop = loop_in(p, loop)
+    expect_gpu(platform)
+    expect_count(threads, "threads")
+    expect_count(vectors, "vectors")
     lanes = widest_vector([loop], platform)
     p, loop = assert_aligned(p, loop, [loop], lanes)
     outer, depth = loop, 0
-    while depth < 2 and isinstance(outer.parent(), ForCursor) and len(outer.parent().body()) == 1:
-        outer, depth = outer.parent(), depth + 1
+    while depth < 2 and isinstance(parent := outer.parent(), ForCursor) and len(parent.body()) == 1:
+        outer, depth = parent, depth + 1
     is_whole = f"({trips(loop)}) % {lanes} == 0"
     p, nests = variants(p, outer, [is_whole] if depth and not loop.proves(is_whole) else [])
     for nest, tile in zip(
         nests, [Tile(threads, vectors, lanes), Tile(threads, vectors * lanes, 1)]
     ):
         for _ in range(depth):
-            p, nest = bind_loop(p, nest, "block"), nest.body()[0]
+            p, nest = bind_loop(p, nest, "block"), inner_loop(p, nest)
         p, _ = spread(p, nest, platform, tile)
         p = tidy(bind_loop(p, nest, "block"), nest)
     return simplify(p)

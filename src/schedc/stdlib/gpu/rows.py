@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 
 from schedc import Procedure, SchedulingError
-from schedc.API_cursors import AllocCursor, AssignCursor, ForCursor, ReduceCursor
+from schedc.API_cursors import (
+    AllocCursor,
+    ArgCursor,
+    AssignCursor,
+    ExternFunctionCursor,
+    ForCursor,
+    ReadCursor,
+)
 from schedc.API_scheduling import (
     bind_loop,
     divide_dim,
@@ -26,25 +32,27 @@ from schedc.API_scheduling import (
 )
 from schedc.errors import SchedcValueError
 from schedc.platforms.gpu import REGISTER, SHARED, GpuPlatform
+from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in, one_in
 from schedc.stdlib.gpu.barriers import insert_barrier
 from schedc.stdlib.gpu.spreading import (
     Tile,
     adjacent_uses,
     assert_aligned,
-    checked_loop,
+    expect_gpu,
     fresh,
-    require_counts,
+    inner_loop,
     spread,
     tidy,
     variants,
     widest_vector,
 )
 from schedc.stdlib.vectorizer.preparing import uses
-from schedc.stdlib.vectorizer.terms import Lanes, Write
+from schedc.stdlib.vectorizer.terms import Lanes, Write, statements
 
 _STREAMING_THREADS, _STREAMING_VECTORS = 512, 4
 
 
+@library_op
 def map_rows(
     p: Procedure,
     loop: ForCursor | str,
@@ -54,15 +62,21 @@ def map_rows(
     """Give each trip of a loop over rows to a block, whose threads share the loops along the row.
 
     Sums, maxima and minima along the row go through warp reductions and shared memory. Each of
-    `blocks` is `(threads, vectors for each)`, and makes a kernel that keeps a row of up to that size
+    `blocks` is `(threads, vectors a thread)`, and makes a kernel that keeps a row up to that size
     in registers, so that memory is read once and written once. The launcher picks the first that
     fits; longer rows are streamed. Rows that are no whole number of vectors go element by element.
     The arrays that the loops run along are asserted to be aligned.
     """
-    loop = checked_loop(p, loop, platform)
+    loop = loop_in(p, loop)
+    expect_gpu(platform)
     length, lanes = _row_length(loop), widest_vector(_sweeps(loop), platform)
-    for threads, vectors in blocks:
-        require_counts(threads=threads, vectors=vectors)
+    expect(blocks, list | tuple, "a list of `(threads, vectors)`")
+    for block in blocks:
+        if not isinstance(block, list | tuple) or len(block) != 2:
+            raise SchedcValueError(f"each of `blocks` is `(threads, vectors)`, not {block!r}")
+        threads, vectors = block
+        expect_count(threads, "threads")
+        expect_count(vectors, "vectors")
         if threads % platform.warp:
             raise SchedcValueError(f"{threads} threads are not whole warps of {platform.warp}")
     p, loop = assert_aligned(p, loop, _sweeps(loop), lanes)
@@ -113,6 +127,7 @@ def _cases(
 def _map_one(
     p: Procedure, rows: ForCursor, platform: GpuPlatform, tile: Tile, is_held: bool
 ) -> Procedure:
+    read = {use.name() for use in uses(rows) if isinstance(use, ReadCursor)}
     p, held = _hold_rows(p, rows) if is_held else (p, [])
     for sweep in _sweeps(p.forward(rows)):
         reductions = _reductions(sweep)
@@ -121,12 +136,23 @@ def _map_one(
             p = _reduce_in_block(p, sweep, threads, update, platform, tile.threads)
         if is_held:
             p = rewrite_expr(p, p.forward(sweep).hi(), 1)
-    p = tidy(p, rows)
+    p = _publish_results(tidy(p, rows), rows, read, platform)
     for alloc in held:
         p = resize_dim(set_memory(p, alloc, REGISTER), alloc, 0, tile.size, 0)
         p = divide_dim(divide_dim(p, alloc, 0, tile.lanes), alloc, 0, tile.threads)
         p = rearrange_dim(p, alloc, [1, 0, 2])
     return bind_loop(p, rows, "block")
+
+
+def _publish_results(p: Procedure, rows: ForCursor, read: set[str], gpu: GpuPlatform) -> Procedure:
+    """Outside the sweeps one thread writes an argument, so fence it if the others may read it."""
+    for s in p.forward(rows).body():
+        inner = list(statements(s.as_block()))
+        is_spread = any(isinstance(i, ForCursor) and i.mode() == "threads" for i in inner)
+        writes = [i for i in inner if isinstance(i, Write) and isinstance(i.buffer(), ArgCursor)]
+        if not is_spread and any(write.name() in read for write in writes):
+            p = insert_barrier(insert_barrier(p, s.before(), gpu.barrier), s.after(), gpu.barrier)
+    return p
 
 
 def _hold_rows(p: Procedure, rows: ForCursor) -> tuple[Procedure, list[AllocCursor]]:
@@ -140,12 +166,12 @@ def _hold_rows(p: Procedure, rows: ForCursor) -> tuple[Procedure, list[AllocCurs
             users.setdefault(f"{use.name()}[{row}]", []).append(sweep)
     held = []
     for window, sweeps in users.items():
-        if len(Counter(sweeps)) > 1:
+        if sweeps[0] != sweeps[-1]:
             body = p.forward(rows).body()
             first, last = (list(body).index(p.forward(s)) for s in (sweeps[0], sweeps[-1]))
             name = fresh(p.forward(rows), window.partition("[")[0] + "_row")
             p = stage_mem(p, body[first : last + 1], window, name)
-            held.append(p.forward(sweeps[0]).lookup(name))
+            held.append(one_in(p, p.forward(sweeps[0]).lookup(name), AllocCursor, "an allocation"))
             p, sweep = _without_idle_load(p, p.forward(sweeps[0]), name)
             for others in users.values():
                 others[:] = [sweep if s == sweeps[0] else s for s in others]
@@ -173,23 +199,28 @@ def _reductions(sweep: ForCursor) -> list[Write]:
     return list({(s.name(), str(s.idx())): s for s in fixed}.values())
 
 
+def _update_in(loop: ForCursor) -> Write:
+    return next(s for s in loop.body() if isinstance(s, Write))
+
+
 def _reduce_in_block(
     p: Procedure, sweep: ForCursor, threads: ForCursor, update: Write, gpu: GpuPlatform, count: int
 ) -> Procedure:
     """Each thread reduces its own elements, each warp its threads, and each thread all warps."""
     p = split_reduction(p, sweep, update, count, REGISTER, threads)
-    start, combine = p.forward(sweep).prev(), p.forward(sweep).next()
-    p, total = bind_loop(p, start, "thread"), combine.body()[0]
-    operation = "add" if isinstance(total, ReduceCursor) else total.rhs().name()
+    start, combine = p.forward(sweep).prev(), loop_in(p, p.forward(sweep).next())
+    p, total = bind_loop(p, start, "thread"), _update_in(combine)
+    value = total.rhs()
+    operation = value.name() if isinstance(value, ExternFunctionCursor) else "add"
     in_warp = gpu.warp_reduction(operation, total.type().spelling().replace("R", "f32"))
 
     warp, lane = fresh(combine, "warp"), fresh(combine, "lane")
     p = divide_loop(p, combine, gpu.warp, [warp, lane], perfect=True)
-    lanes = p.forward(combine).body()[0]
+    lanes = inner_loop(p, combine)
     p = split_reduction(p, combine, total, count // gpu.warp, SHARED)
-    warps = p.forward(combine).prev()
+    warps = loop_in(p, p.forward(combine).prev())
     p = bind_loop(fuse(p, warps, combine), warps, "thread")
-    partial = p.forward(lanes).body()[0]
+    partial = _update_in(p.forward(lanes))
     own = fresh(p.forward(lanes), f"{total.name()}_of_warp")
     p = stage_mem(p, lanes, f"{partial.name()}[{partial.idx()}]", own, accum=True)
     p = replace(p, lanes, in_warp)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -10,7 +9,6 @@ from schedc import Procedure, SchedulingError, UnificationError
 from schedc.API_cursors import (
     AllocCursor,
     ArgCursor,
-    Cursor,
     ForCursor,
     IfCursor,
     ReadCursor,
@@ -30,9 +28,9 @@ from schedc.API_scheduling import (
     stage_mem,
     unroll_loop,
 )
-from schedc.errors import SchedcTypeError, SchedcValueError
 from schedc.platforms.gpu import REGISTER, GpuPlatform
 from schedc.platforms.kit import Place
+from schedc.stdlib.arguments import expect, loop_in, one_in
 from schedc.stdlib.expression_text import substituted, tidied
 from schedc.stdlib.vectorizer.preparing import uses
 from schedc.stdlib.vectorizer.terms import Lanes, Write, statements
@@ -52,21 +50,12 @@ class Tile(NamedTuple):
         return self.threads * self.vectors * self.lanes
 
 
-def checked_loop(p: Procedure, loop: ForCursor | str, platform: GpuPlatform) -> ForCursor:
-    if not isinstance(p, Procedure):
-        raise SchedcTypeError(f"expected a Procedure, not {p!r}")
-    if not isinstance(platform, GpuPlatform):
-        raise SchedcTypeError(f'expected a GPU platform, such as `get("cuda")`, not {platform!r}')
-    found = p.find_loop(loop) if isinstance(loop, str) else p.forward(loop)
-    if not isinstance(found, ForCursor):
-        raise SchedcTypeError(f"expected a loop or its name, not {loop!r}")
-    return found
+def expect_gpu(platform: object) -> None:
+    expect(platform, GpuPlatform, 'a GPU platform, such as `get("cuda")`')
 
 
-def require_counts(**counts: object) -> None:
-    for name, count in counts.items():
-        if type(count) is not int or count < 1:
-            raise SchedcValueError(f"`{name}` must be a positive integer, not {count!r}")
+def inner_loop(p: Procedure, loop: ForCursor) -> ForCursor:
+    return loop_in(p, p.forward(loop).body()[0])
 
 
 def fresh(place: StmtCursor, stem: str) -> str:
@@ -109,7 +98,7 @@ def assert_aligned(
         f"aligned({use.buffer().name()}, {lanes * use.type().bits() // 8})"
         for each in inner
         for use in adjacent_uses(each)
-        if not use.buffer().is_window()
+        if _is_dense(use)
     ]
     for need in dict.fromkeys(needs):
         if not p.body()[0].proves(need):
@@ -125,8 +114,8 @@ def variants(p: Procedure, s: StmtCursor, tests: list[str]) -> tuple[Procedure, 
     for _ in tests:
         assert isinstance(rest, IfCursor)
         copies.append(rest.body()[0])
-        rest = rest.orelse()[0]
-    return p, [*copies, rest]
+        rest = next(statements(rest.orelse()))
+    return p, [loop_in(p, copy) for copy in (*copies, rest)]
 
 
 def spread(
@@ -143,13 +132,13 @@ def spread(
     thread = fresh(loop, "t")
     is_whole = loop.proves(f"({trips(loop)}) % {tile.lanes} == 0")
     p = divide_loop(p, loop, tile.lanes, [vector, lane], tail="cut_and_guard", perfect=is_whole)
-    lane_loop = p.forward(loop).body()[0]
+    lane_loop = inner_loop(p, loop)
     p, staged = _staged(p, lane_loop, platform, tile.lanes)
 
     p = divide_loop(p, loop, tile.threads * tile.vectors, [tiles, in_tile])
-    vectors = p.forward(loop).body()[0]
+    vectors = inner_loop(p, loop)
     p = divide_loop(p, vectors, tile.threads, [vector, thread], perfect=True)
-    threads = p.forward(vectors).body()[0]
+    threads = inner_loop(p, vectors)
     p = bind_loop(reorder_loops(p, vectors), threads, "thread")
     if any(is_loaded for _, is_loaded in staged):
         for alloc, _ in staged:
@@ -173,43 +162,50 @@ def _is_one_trip(loop: ForCursor) -> bool:
 def _staged(
     p: Procedure, loop: ForCursor, platform: GpuPlatform, lanes: int
 ) -> tuple[Procedure, list[tuple[AllocCursor, bool]]]:
-    """Copy to registers each vector, and each element that all the lanes share."""
-    adjacent, windows = adjacent_uses(loop), {}
-    for use in uses(loop):
-        *rows, last = [tidied(substituted(str(i), {loop.name(): "0"})) for i in use.idx()] or [""]
-        if use in adjacent:
-            windows[use.name()] = use, f"[{', '.join([*rows, f'{last}:{last} + {lanes}'])}]"
-        elif last and isinstance(use.buffer(), ArgCursor):
-            windows.setdefault(use.name(), (use, f"[{', '.join([*rows, last])}]"))
+    """Copy to registers each vector, and each element that all the lanes read.
+
+    Gives each copy, and whether it is loaded. Where a step cannot be proved, the access stays as it
+    is: slower, and as correct.
+    """
     staged = []
-    for name, (use, window) in windows.items():
-        if use not in adjacent and any(
-            u.name() == name for u in uses(loop) if isinstance(u, Write)
-        ):
-            continue  # a sum over the trips, which is not this function's to part
-        # Where a step cannot be proved, the access stays as it is: slower, and as correct.
-        with suppress(SchedulingError):
-            copy = fresh(p.forward(loop), re.sub(r"_*$", "_here", name, count=1))
-            following = p.forward(loop).next()
-            p = stage_mem(p, loop, name + window, copy)
-            here = p.forward(loop)
-            alloc = here.lookup(copy)
-            is_loaded = here.prev() != alloc
-            is_stored = here.next() != (p.forward(following) if following else following)
-            p = set_memory(p, alloc, REGISTER)
-            p = rewrite_expr(p, alloc.shape()[0], lanes) if alloc.is_tensor() else p
-            staged.append((alloc, is_loaded))
-            copies = [("load", here.prev())] * is_loaded + [("store", here.next())] * is_stored
-            for operation, nest in copies if use in adjacent and lanes > 1 else ():
-                p = _as_vector(p, nest, platform.instruction(operation, use.type(), lanes=lanes))
+    for use, window, is_vector in _windows(loop, lanes):
+        name, following = fresh(p.forward(loop), f"{use.name()}_here"), p.forward(loop).next()
+        try:
+            p = stage_mem(p, loop, window, name)
+        except SchedulingError:
+            continue
+        here = p.forward(loop)
+        alloc = one_in(p, here.lookup(name), AllocCursor, "an allocation")
+        copies = {"load": here.prev()} if here.prev() != alloc else {}
+        if here.next() != (p.forward(following) if following else following):
+            copies["store"] = here.next()
+        p = set_memory(p, alloc, REGISTER)
+        staged.append((alloc, "load" in copies))
+        if is_vector:
+            p = rewrite_expr(p, alloc.shape()[0], lanes)
+        for operation, copy in copies.items() if is_vector and lanes > 1 and _is_dense(use) else ():
+            with suppress(SchedulingError, UnificationError):
+                p = replace(p, copy, platform.instruction(operation, use.type(), lanes=lanes))
     return p, staged
 
 
-def _as_vector(p: Procedure, nest: Cursor, instruction: Procedure) -> Procedure:
-    """Unless alignment is unproved, or a window's stride would have to be assumed."""
-    source = nest.body()[0]
-    buffers = [source.buffer(), source.rhs().buffer()] if isinstance(source, Write) else []
-    if not any(isinstance(buffer, ArgCursor) and buffer.is_window() for buffer in buffers):
-        with suppress(SchedulingError, UnificationError):
-            return replace(p, nest, instruction, quiet=True)
-    return p
+def _windows(loop: ForCursor, lanes: int) -> list[tuple[Use, str, bool]]:
+    """For each argument worth staging: a use, what the lanes touch, and if that is a vector."""
+    adjacent, found = adjacent_uses(loop), dict[str, tuple[Use, str, bool]]()
+    written = {use.name() for use in uses(loop) if isinstance(use, Write)}
+    for use in uses(loop):
+        name, first = (
+            use.name(),
+            [tidied(substituted(str(i), {loop.name(): "0"})) for i in use.idx()],
+        )
+        if use in adjacent:
+            found[name] = use, f"{name}[{', '.join(first)}:{first[-1]} + {lanes}]", True
+        elif first and name not in written and isinstance(use.buffer(), ArgCursor):
+            found.setdefault(name, (use, f"{name}[{', '.join(first)}]", False))
+    return list(found.values())
+
+
+def _is_dense(use: Use) -> bool:
+    """A window argument may have any stride, and no schedule here narrows what it accepts."""
+    buffer = use.buffer()
+    return not (isinstance(buffer, ArgCursor) and buffer.is_window())
