@@ -3,6 +3,7 @@
 import pytest
 
 from schedc import SchedcError
+from schedc.platforms import get
 from schedc.stdlib.scheduling import *
 from tests.support.comparison import assert_same
 from tests.support.snippets import snippet
@@ -56,4 +57,12 @@ def test_lockstep_runs_it_once_for_the_first_lane():
     hints, lanes = q.body()
     assert hints.is_hint_scope() and not lanes.is_hint_scope()
     assert "i" not in str(hints.cond())
+    assert_same(p, q)
+
+
+def test_vectorize_keeps_a_guard_round_a_hint():
+    body = "for i in seq(0, n):\n if i % 16 == 0:\n  noop(x[i + 64])\n x[i] += 1.0"
+    p = snippet("n: size, x: f32[n]", body)
+    q = vectorize(p, "i", get("c"))
+    assert q.find("noop(_)").parent().is_hint_scope()
     assert_same(p, q)
