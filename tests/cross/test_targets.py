@@ -193,3 +193,26 @@ def test_a_missing_c_library_names_its_package():
     bare = Compiler("clang", "clang-19", ["--target=riscv64-linux-gnu", "-nostdlibinc"])
     with pytest.raises(ToolchainError, match="install libc6-dev-riscv64-cross"):
         SCALE.compile(target=replace(rvv.emulated(128), compilers=[bare]))
+
+
+HALVES = """
+    def halves(x: f32[8], y: f32[8]):
+        h: f16[8]
+        for j in seq(0, 8): h[j] = x[j]
+        for i in seq(0, 8): y[i] = h[i]
+        h[1] = 0.0
+        for i in seq(0, 8): h[i] = y[i] + 1.0
+        y[0] = h[1]
+"""
+
+
+@pytest.mark.parametrize("cc", [None, "clang"])
+@pytest.mark.parametrize("name", NAMES)
+def test_vector_and_scalar_code_see_each_others_halves(name, cc):
+    need_target(name, cc)
+    p = define(HALVES)
+    for loop in p.find_loop("i", many=True):
+        p = scheduling.vectorize(p, loop, platforms.get(name))
+    x, y = np.arange(8, dtype="f4"), np.zeros(8, "f4")
+    p.compile(target=name, cc=cc)(x, y)
+    assert y.tolist() == [2, *range(1, 8)]

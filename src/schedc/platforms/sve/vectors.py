@@ -6,11 +6,13 @@ to the lanes in use, so what the others hold never shows.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
 from schedc import Memory
 from schedc.platforms.kit import Calls
+from schedc.platforms.kit.instructions import fill
 from schedc.platforms.kit.operations import FLOATS, bits
 from schedc.platforms.kit.spelling import c_type
 from schedc.platforms.kit.typed import Spellings, Vectors
@@ -137,12 +139,31 @@ class SveVectors(Vectors):
             f"a = {codes.op('lsl_n', 'a', 7)};",
             f"return {self.op('mul_n', widen(codes.op('eor', 'a', carry)), '256.0f')};",
         )
-        return {
-            "decode_f16": widen("{a}"),
+        return self._halves() | {
             "decode_f8e5m2": widen(codes.op("lsl_n", "{a}", 8)),
             "decode_f8e4m3": e4m3.of(codes.op("extb", "{a}")),
             "load_f8e4m3": e4m3.of(codes.load("i8", None)),
-            "encode_f16": f"svreinterpret_s32(svcvt_f16_f32_x({_ALL}, {{a}}))",
+        }
+
+    def _halves(self) -> Spellings:
+        """These move as bytes: clang assumes that no wider access touches a `_Float16`."""
+        octets = replace(self, type="ui8", lanes=2 * self.lanes)
+
+        def load(count: str | None) -> str:
+            pairs = f"svreinterpret_u16({octets.load('ui8', count and f'2 * {count}')})"
+            return f"svcvt_f32_f16_x({_ALL}, svreinterpret_f16(svunpklo_u32({pairs})))"
+
+        def store(count: str | None) -> str:
+            halves = f"svcvt_f16_f32_x({_ALL}, {{src}})"
+            packed = octets.cast(f"svuzp1_f16({halves}, svdup_n_f16(0))", "f16")
+            return fill(octets.store("ui8", count and f"2 * {count}"), {"src": packed})
+
+        return {
+            "load_f16": load(None),
+            "load_f16_zeroing": load(self.count),
+            "load_groups_f16": lambda k: fill(self._spread(k), {"a": load(str(self.lanes // k))}),
+            "store_f16": store(None),
+            "store_f16_masked": store(self.count),
         }
 
     def _approx_exp2(self) -> Calls:
