@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -66,6 +67,21 @@ class Bounds(NamedTuple):
 
     lo: Linear | None
     hi: Linear | None
+
+
+class Extent(NamedTuple):
+    """The half-open range of one dimension. `str` gives its part of a window."""
+
+    lo: Linear
+    hi: Linear
+    is_point: bool
+
+    @property
+    def length(self) -> str:
+        return str(self.hi - self.lo)
+
+    def __str__(self) -> str:
+        return str(self.lo) if self.is_point else f"{self.lo}:{self.hi}"
 
 
 class Scope:
@@ -154,6 +170,17 @@ class Scope:
         lo = _outermost([end.lo for end in ends], at_most)
         return Bounds(lo, _outermost([end.hi for end in ends], lambda a, b: at_most(b, a)))
 
+    def footprint(self, uses: Sequence[Access]) -> list[Extent]:
+        """The smallest box that holds the accesses, which are all to one buffer."""
+        box = []
+        for dim, extent in enumerate(extents_of(uses[0], self)):
+            lo, hi = self.hull(uses, dim)
+            indices = [self.touched(access, dim) or [] for access in uses]
+            is_fixed = all(len(i) == 1 and not any(map(self.varies, i[0].terms)) for i in indices)
+            is_point = is_fixed and lo is not None and lo == hi
+            box.append(Extent(lo or Linear(), hi + 1 if hi else extent, is_point))
+        return box
+
     def uses_of(self, name: str) -> list[Access]:
         """The accesses to the buffer that the name means just before the code."""
         declaration = self._block.lookup(name)
@@ -162,6 +189,25 @@ class Scope:
         if not found:
             raise SchedulingError(f"{self._block!r} does not use any `{name}` declared before it")
         return found
+
+
+def footprint(code: StmtCursor | BlockCursor, buffer: str) -> list[Extent]:
+    """The smallest box of the buffer that the code touches."""
+    scope = Scope(code)
+    return scope.footprint(scope.uses_of(buffer))
+
+
+def window_text(buffer: str, box: Sequence[Extent]) -> str:
+    return f"{buffer}[{', '.join(map(str, box))}]" if box else buffer
+
+
+def constant_bound(code: BlockCursor, length: str) -> int | None:
+    """A number that the length provably never exceeds, if one is to be found."""
+    if length.isdigit():
+        return int(length)
+    # A bound comes from a `min` or a `%`, so it is one of the literals in the text.
+    literals = sorted({int(digits) for digits in re.findall(r"\b\d+\b", length)})
+    return next((bound for bound in literals if code.proves(f"{length} <= {bound}")), None)
 
 
 def extents_of(access: Access, scope: Scope) -> list[Linear]:

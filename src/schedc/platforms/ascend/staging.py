@@ -18,8 +18,8 @@ from schedc.API_scheduling import (
 from schedc.platforms.ascend import instructions
 from schedc.platforms.ascend.memories import CAPACITY, LANES, UB
 from schedc.stdlib.arguments import library_op, loop_in
-from schedc.stdlib.blocking.footprints import constant_bound, footprint, window_text
 from schedc.stdlib.blocking.tiling import strip_mine
+from schedc.stdlib.index_bounds import constant_bound, footprint, window_text
 from schedc.stdlib.inspecting.traversal import accesses
 
 _BEFORE = (instructions.set_copied_in, instructions.wait_copied_in, instructions.open_vector_scope)

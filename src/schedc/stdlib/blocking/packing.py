@@ -24,8 +24,8 @@ from schedc.API_scheduling import (
     stage_mem,
 )
 from schedc.stdlib.arguments import block_in, expect, expect_count, library_op
-from schedc.stdlib.blocking.footprints import constant_bound, footprint, window_text
 from schedc.stdlib.blocking.tiling import inner_loop, innermost, next_loop
+from schedc.stdlib.index_bounds import constant_bound, footprint, window_text
 from schedc.stdlib.inspecting.traversal import walk
 from schedc.stdlib.vectorize import vectorize
 

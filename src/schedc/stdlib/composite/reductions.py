@@ -11,11 +11,11 @@ from schedc.errors import SchedcTypeError
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in, stmt_in
 from schedc.stdlib.composite.fissioning import parallelize_and_lift_alloc
 from schedc.stdlib.composite.loop_bounds import undo_divide_and_guard_loop
-from schedc.stdlib.composite.staging import element_of, window_of
+from schedc.stdlib.composite.staging import element_of
 from schedc.stdlib.composite.tidying import never_runs
 from schedc.stdlib.composite.wrappers import divide_loop_, stage_mem_
 from schedc.stdlib.higher_order import attempt
-from schedc.stdlib.index_bounds import Scope
+from schedc.stdlib.index_bounds import Scope, window_text
 from schedc.stdlib.inspecting.names import fresh_name
 from schedc.stdlib.inspecting.relatives import get_enclosing_loop, lineage
 from schedc.stdlib.inspecting.traversal import solid, uses_variable, walk_stmts
@@ -64,7 +64,7 @@ def parallelize_reduction(
 
     # With the lanes outermost, each has a sum of its own to stage.
     proc = primitives.reorder_loops(proc, loop)
-    window = window_of([proc.forward(stmt)], Scope(proc.forward(loop)))
+    window = window_text(stmt.name(), Scope(proc.forward(loop)).footprint([proc.forward(stmt)]))
     proc, staged = stage_mem_(proc, loop, window, fresh_name(proc), accum=True, rc=True)
     proc = parallelize_and_lift_alloc(proc, staged.alloc)
     proc = primitives.set_memory(proc, staged.alloc, memory)

@@ -30,7 +30,7 @@ from schedc.stdlib.composite.fissioning import parallelize_and_lift_alloc, split
 from schedc.stdlib.composite.motion import hoist_stmt, move_to_front
 from schedc.stdlib.composite.wrappers import result, stage_mem_
 from schedc.stdlib.higher_order import attempt, make_pass
-from schedc.stdlib.index_bounds import Linear, Scope, extents_of
+from schedc.stdlib.index_bounds import Scope, extents_of, footprint, window_text
 from schedc.stdlib.inspecting.names import fresh_name
 from schedc.stdlib.inspecting.relatives import get_bounding_block, get_enclosing_loop, get_my_stmt
 from schedc.stdlib.inspecting.traversal import Access, accesses, uses_variable, walk
@@ -57,20 +57,6 @@ class bind_and_set_expr_cursors(NamedTuple):
     expr_reads: ExprCursor | list[ExprCursor]  # what took its place: a list, if a list was given
 
 
-def window_of(uses: Sequence[Access], scope: Scope) -> str:
-    """The smallest window that holds the accesses, which are all to one buffer."""
-    dims = []
-    for dim, extent in enumerate(extents_of(uses[0], scope)):
-        lo, hi = scope.hull(uses, dim)
-        indices = [scope.touched(access, dim) or [] for access in uses]
-        is_fixed = all(len(i) == 1 and not any(map(scope.varies, i[0].terms)) for i in indices)
-        if is_fixed and lo and lo == hi:
-            dims.append(str(lo))
-        else:
-            dims.append(f"{lo or Linear()}:{hi + 1 if hi else extent}")
-    return f"{uses[0].name()}[{', '.join(dims)}]" if dims else uses[0].name()
-
-
 def element_of(access: Access) -> str:
     return f"{access.name()}[{access.idx()}]" if len(access.idx()) else access.name()
 
@@ -87,9 +73,8 @@ def auto_stage_mem(
     """`stage_mem_` on the smallest window of the buffer that the block touches."""
     expect(buff, str, "a buffer's name")
     code = block_in(proc, block)
-    scope = Scope(code)
     name = fresh_name(proc) if new_buff_name is None else new_buff_name
-    return stage_mem_(proc, code, window_of(scope.uses_of(buff), scope), name, accum, rc)
+    return stage_mem_(proc, code, window_text(buff, footprint(code, buff)), name, accum, rc)
 
 
 def _expressions(proc: Procedure, exprs: Expressions) -> list[ExprCursor]:
