@@ -7,6 +7,7 @@ from functools import partial
 from schedc.platforms.kit import Calls, Spelling
 from schedc.platforms.kit.operations import INTEGERS, NARROW_INTEGERS, TYPES, bits
 from schedc.platforms.x86.intrinsics import Shape, load_bits, prefix, resized, store_bits
+from schedc.platforms.x86.narrow_tails import load_first, store_first
 
 Spellings = dict[str, Spelling]
 
@@ -25,8 +26,12 @@ def loads_and_stores(v: Shape) -> Spellings:
     elif v.element >= 32:
         table["load_zeroing"] = v.op("maskload", "(const void *){src}", "{mask}")
         table["store_masked"] = v.op("maskstore", "(void *){dst}", "{mask}", "{src}")
+    else:
+        table["load_zeroing"] = load_first(v, v.type, "{}")
+        table["store_masked"] = store_first(v, v.type, "{src}")
     if v.element >= 32:
         table["load_groups"] = partial(_load_groups, v, v.type)
+    table["reverse"] = _reverse(v)
     if v.element == 32 and v.is_full:
         table |= _gathers(v)
     if v.type == "f32":
@@ -37,11 +42,27 @@ def loads_and_stores(v: Shape) -> Spellings:
 def _load_groups(v: Shape, stored: str, group: int) -> str:
     """One load of just the elements needed, and one permutation."""
     value = _load_extended(v, stored, v.lanes // group)
+    return _permuted(v, value, [i // group for i in range(v.lanes)])
+
+
+def _permuted(v: Shape, value: str, sources: list[int]) -> str:
+    """Each lane takes the lane of the integer vector `value` that `sources` names."""
     words = v.element // 32
-    order = v.words([i // group * words + part for i in range(v.lanes) for part in range(words)])
+    order = v.words([lane * words + part for lane in sources for part in range(words)])
     if v.width == 512:
         return v.from_bits(v.call("permutexvar_epi32", order, value))
     return v.from_bits(v.call("permutevar8x32_epi32", value, order))
+
+
+def _reverse(v: Shape) -> str:
+    if v.element >= 32:
+        return _permuted(v, v.to_bits("{a}"), list(reversed(range(v.lanes))))
+    # Reverse the lanes within each word, and then the words.
+    words = Shape("i32", v.width // 32, v.width)
+    first = 0x00010203 if v.element == 8 else 0x01000302
+    order = words.words([first + 0x04040404 * (word % 4) for word in range(words.lanes)])
+    shuffled = v.call("shuffle_epi8", "{a}", order)
+    return _permuted(words, shuffled, list(reversed(range(words.lanes))))
 
 
 def _gathers(v: Shape) -> Spellings:
@@ -101,6 +122,10 @@ def _integer_transfers(v: Shape) -> Spellings:
             table[f"load_{stored}_zeroing"] = v.call(_extension(v, stored), loaded)
             store = f"mask_cvtepi{v.element}_storeu_epi{narrow}"
             table[f"store_{stored}_masked"] = v.call(store, "{dst}", "{mask}", "{src}")
+        else:
+            extended = v.call(_extension(v, stored), resized("{}", 256, 128))
+            table[f"load_{stored}_zeroing"] = load_first(v, stored, extended)
+            table[f"store_{stored}_masked"] = store_first(v, stored, resized(packed, 128, 256))
     return table
 
 
