@@ -11,13 +11,13 @@ import numpy as np
 
 from schedc import DRAM, platforms, proc_from_source
 from schedc.stdlib.expression_text import substituted
-from tests.support.numbers import DTYPES, INTEGERS, assert_same, quietly
+from tests.support.numbers import DTYPES, INTEGERS, assert_same, is_subnormal, quietly
 
 TRIALS = 8
 _TABLE = 50  # the length of a buffer that an instruction may index as it likes
 _STRIDE = 3
 # Instructions that may differ from the interpreter: in rounding, by a bound, or in their order.
-_INEXACT = re.compile(r"exp|log2|tanh|rsqrt|sigmoid|reduce_(add|min|max)_(?!wide)")
+_INEXACT = re.compile(r"exp|log2|tanh|rsqrt|sigmoid|reduce_(add|min|max|fmaxf)_(?!wide)")
 _AS_BITS = re.compile(r"(?:store_bits|move_ui\d+_from|bitcast)_([bef][^_]+)")
 _FUSED = re.compile(r"mul_add|add_mul|mul_sub|sub_mul|fma_into|fmadd|fmacc|mla")
 
@@ -29,13 +29,17 @@ def check_platform(name, part=slice(None), **options):
 
 
 @quietly
-def check_instructions(instructions, platform, **options):
-    """Gives the compiled harness."""
+def check_instructions(instructions, platform, flushes=False, **options):
+    """Gives the compiled harness. With `flushes`, subnormal f32 inputs and results become 0."""
     harness = Harness(instructions, platform)
     wanted, got = harness.inputs(), harness.inputs()
+    if flushes:
+        _flush(wanted, got)
     harness.procedure.interpret(**wanted)
     kernel = harness.procedure.compile(target=platform, **options)
     kernel(**got)
+    if flushes:
+        _flush(wanted, got)
     for name, pool, columns in harness.slots:
         ours, theirs = got[pool][:, columns].ravel(), wanted[pool][:, columns].ravel()
         if small := _AS_BITS.search(name):  # so that one NaN is as good as another
@@ -48,6 +52,11 @@ def check_instructions(instructions, platform, **options):
         else:
             assert_same(ours, theirs, name)
     return kernel
+
+
+def _flush(*arguments):
+    for pool in (each["pool_f32"] for each in arguments if "pool_f32" in each):
+        pool[is_subnormal(pool)] *= 0
 
 
 class Harness:

@@ -23,6 +23,22 @@ KERNELS = {
         f"{LOOP} hi = max(hi, x[i]); lo = min(x[i] + 9.0, lo)",
     ),
     "largest_by_branch": ("x: i32[n], m: i32", f"{LOOP}\n if x[i] > m: m = x[i]"),
+    "largest_by_fmaxf": ("x: f32[n], m: f32[2]", f"{LOOP} m[1] = fmaxf(x[i], m[1])"),
+    "extremes_by_select": (
+        "x: f32[n], lo: f32, hi: f32",
+        f"{LOOP} hi = select(hi, x[i], x[i], hi); lo = select(x[i], lo, x[i], lo)",
+    ),
+    "sums_in_other_words": (
+        f"{XY}, s: f32, t: f32, left: ui32",
+        f"{LOOP} s = x[i] + s - y[i] + 1.0; t = fma(x[i], y[i], t); left = left - 1",
+    ),
+    "narrow_totals": (
+        "x: f32[n], h: f16[n], s: i16, m: f16",
+        f"{LOOP} s += i16(x[i]); m = max(m, abs(h[i]))",
+    ),
+    "reversed": (XY, f"{LOOP} y[n - 1 - i] += x[n - 1 - i] - x[i]"),
+    "reversed_bytes": ("x: ui8[n], y: ui8[n]", f"{LOOP} y[i] = x[n - 1 - i]"),
+    "reversed_halves": ("x: f16[n], y: i16[n]", f"{LOOP} y[n - 1 - i] = x[n - 1 - i] * x[i]"),
     "byte_dot": ("x: i8[n], y: i8[n], s: i32", f"{LOOP} s += x[i] * y[i]"),
     "conditional_sum": (
         "x: f32[n], s: f32, count: i32, m: f32",
@@ -90,6 +106,7 @@ KERNELS = {
         "for i in seq(ends[0], ends[1] + n - 1): s += v[i] * x[at[i]]",
     ),
     "call": (XY, f"{LOOP} twice(x[i:i + 1], y[i:i + 1])"),
+    "hinted_now_and_then": (XY, f"{LOOP}\n if i % 16 == 0: noop(x[i + 64], 3)\n y[i] = x[i]"),
     "hinted": (XY, f"{LOOP} noop(x[i + 64], 3); y[i] = x[i]"),
 }
 

@@ -6,7 +6,7 @@ import pytest
 from examples import exp2
 from schedc import SchedcError, SchedulingError, platforms
 from schedc.API_cursors import CallCursor, IfCursor
-from schedc.libs.externs import sin
+from schedc.libs.externs import fmaxf, sin
 from schedc.stdlib.prefetch import prefetch_ahead
 from schedc.stdlib.scheduling import divide_loop, set_memory, simplify, vectorize
 from schedc.stdlib.vectorizer.terms import statements
@@ -31,6 +31,22 @@ def test_the_main_loop_is_unmasked_and_its_broadcast_is_hoisted():
 
 def test_without_fma_every_bit_is_kept():
     assert_same(plain("saxpy"), vectorize(plain("saxpy"), "i", AVX2, fma=False), rough=True)
+
+
+def test_a_step_of_horners_rule_is_fused():
+    body = "t: f32; t = x[i]; t = t * x[i] + 2.0; x[i] = t"
+    p = define(f"def f(n: size, x: f32[n]):\n for i in seq(0, n): {body}")
+    assert "mul_add" in calls(vectorize(p, "i", AVX2, rc=True)[1].loop.body())
+
+
+def test_a_reduction_by_fmaxf_keeps_nan_only_if_it_meets_no_number():
+    kernel = vectorize(plain("largest_by_fmaxf"), "i", AVX2)
+    x, m = np.full(43, np.nan, np.float32), np.full(2, np.nan, np.float32)
+    kernel.interpret(43, x, m)
+    assert np.isnan(m[1])
+    x[41] = -np.inf
+    kernel.interpret(43, x, m)
+    assert m[1] == -np.inf
 
 
 def test_each_interleaved_vector_has_its_own_accumulator():
@@ -99,7 +115,10 @@ def test_an_inner_loop_of_a_divided_one():
     "statement, words",
     [
         ("y[i] = sin(x[i])", r"y\[i\] = sin\(x\[i\]\).*`avx2` has no 8-lane instruction for `sin`"),
-        ("y[i] = x[n - 1 - i]", r"to load `x\[n - 1 - i\]`"),
+        ("y[i] = x[i % 4]", r"to load `x\[i % 4\]`"),
+        ("y[0] = x[i] - y[0]", "not a reduction"),
+        ("y[0] = y[0] + y[0] + x[i]", "nothing else in loop `i` uses"),
+        ("y[0] = fmaxf(y[0], x[i]); x[i] = y[0]", "nothing else in loop `i` uses"),
         ("y[i] = x[i / 3]", "one element for each 3 lanes"),
         ("y[i + 1] = y[i] + 1.0", r"(?s)side by side.*writes y\[1\].*reads it"),
         ("y[i] = x[(i + 1) / 2]", "groups may not start"),
@@ -113,7 +132,7 @@ def test_an_inner_loop_of_a_divided_one():
 def test_it_says_what_is_in_the_way(statement, words):
     source = f"def f(n: size, x: f32[n], y: f32[n + 1]):\n for i in seq(0, n):\n  {statement}"
     with pytest.raises(SchedulingError, match=words):
-        vectorize(define(source, sin=sin), "i", AVX2)
+        vectorize(define(source, sin=sin, fmaxf=fmaxf), "i", AVX2)
 
 
 @pytest.mark.parametrize(

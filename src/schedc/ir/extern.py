@@ -16,6 +16,7 @@ class Extern:
     """Subclass it, and bind an instance to the name that procedures use."""
 
     builtin: ClassVar[str | None] = None  # the built-in operator that a call stands for, if any
+    is_stock: ClassVar[bool] = False  # one of `libs.externs`, whose meaning rewrites may rely on
 
     def __init__(self, name: str) -> None:
         self._name = name

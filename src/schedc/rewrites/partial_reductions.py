@@ -16,9 +16,8 @@ from schedc.ir.binding import expr_symbols
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.memory import DRAM, MemoryClass
 from schedc.ir.node import Sym
-from schedc.ir.nodes import Alloc, Assign, Expr, For, Op, Param, Read, Reduce, Stmt, WindowStmt
+from schedc.ir.nodes import Alloc, Assign, Expr, For, Param, Read, Reduce, Stmt, WindowStmt
 from schedc.ir.printing import expr_text
-from schedc.ir.reductions import extremum_reduction
 from schedc.ir.traverse import map_stmts, walk_stmts
 from schedc.rewrites.arguments import (
     AssignOrReduceCursorA,
@@ -32,6 +31,7 @@ from schedc.rewrites.buffers.reindexing import extents
 from schedc.rewrites.control.scopes import require_unchanged
 from schedc.rewrites.editing import edit
 from schedc.rewrites.operation import sched_op
+from schedc.rewrites.reduction_forms import Reduction, as_reduction
 from schedc.rewrites.temporaries import Temporaries, identity
 
 __all__ = ["split_reduction"]
@@ -61,20 +61,27 @@ def split_reduction(
         p = split_reduction(p, "i", "m = _", 4)
     """
     picker, context = (by or loop)._node, Context.at(proc._ir, loop._path)
-    operator, target = require_reduction(stmt, loop, by or loop), stmt._node.target
+    reduction, target = require_reduction(stmt, loop, by or loop), stmt._node.target
     inner = {s.name for s in walk_stmts([loop._node]) if isinstance(s, Alloc | WindowStmt | For)}
     require_outside(target, inner)
 
-    def is_member(s: Stmt) -> bool:
-        return isinstance(s, Assign | Reduce) and (
-            same_exprs(s.target, target) and _operator(_folded(s)) == operator
-        )
+    members = {
+        s.tag: found
+        for s in walk_stmts(picker.body)
+        if isinstance(s, Assign | Reduce) and same_exprs(s.target, target)
+        if (found := as_reduction(s)) and found.operator == reduction.operator
+    }
 
-    chosen = {s.tag for s in walk_stmts(picker.body) if is_member(s)}
-    (folded,) = map_stmts([loop._node], lambda s: _folded(s) if s.tag in chosen else s)
-    members = [s for s in walk_stmts([folded]) if s.tag in chosen]
+    def as_sum(s: Stmt) -> Stmt:
+        """Its effects, without the read of the target that is part of reducing."""
+        if s.tag not in members:
+            return s
+        assert isinstance(s, Assign | Reduce)
+        return Reduce(s.target, members[s.tag].value, span=s.span, tag=s.tag)
+
+    (folded,) = map_stmts([loop._node], as_sum)
     effects = Effects.of(context, [folded])
-    updates = effects.under(members).writes()
+    updates = effects.under([s for s in walk_stmts([folded]) if s.tag in members]).writes()
     own = set(updates)
     require_no_conflict(
         updates,
@@ -91,13 +98,12 @@ def split_reduction(
     name, kind = temporaries.name(f"{target.name}_part"), target.type
 
     def accumulated(s: Stmt) -> Stmt:
-        if s.tag not in chosen:
+        if s.tag not in members:
             return s
         assert isinstance(s, Assign | Reduce)
         idx = (trip_modulo(picker, parts), *(s.target.idx[dim] for dim in varying))
-        value = s.rhs if isinstance(s, Reduce) else extremum_reduction(s)
-        assert value is not None
-        return replace(_update(operator, Read(name, idx, kind), value), span=s.span, tag=s.tag)
+        member = members[s.tag]
+        return replace(member.update(Read(name, idx, kind), member.value), span=s.span, tag=s.tag)
 
     def over_accumulators(start: Read | None) -> Stmt:
         """A nest that fills them with `start`, or else folds them into the target."""
@@ -106,14 +112,14 @@ def split_reduction(
         place = [idx[varying.index(d) + 1] if d in varying else i for d, i in enumerate(target.idx)]
         element = Read(name, tuple(idx), kind)
         total = Read(target.name, tuple(place), kind, span=target.span)
-        nest: Stmt = Assign(element, start) if start else _update(operator, total, element)
+        nest: Stmt = Assign(element, start) if start else reduction.combine(total, element)
         nest = replace(nest, span=stmt._node.span)
         for counter, extent in zip(counters[::-1], shape[::-1]):
             nest = build.loop(counter, 0, extent, [nest])
         return nest
 
     stmts: list[Stmt] = [Alloc(name, kind, tuple(shape), memory)]
-    start = temporaries.bind("identity", identity(operator, kind), kind, stmts, None)
+    start = temporaries.bind("identity", identity(reduction.operator, kind), kind, stmts, None)
     stmts += [over_accumulators(start), *map_stmts([folded], accumulated)]
     combine = over_accumulators(None)
     require_in_bounds(context.after_all(stmts), combine)
@@ -127,9 +133,11 @@ def trip_modulo(loop: For, modulus: int) -> Expr:
     return build.mod(loop.name if starts_at_zero else build.sub(loop.name, loop.lo), modulus)
 
 
-def require_reduction(stmt: AssignCursor | ReduceCursor, loop: ForCursor, by: ForCursor) -> str:
-    operator = _operator(_folded(stmt._node))
-    if operator is None or stmt._node.target.type.is_storage:
+def require_reduction(
+    stmt: AssignCursor | ReduceCursor, loop: ForCursor, by: ForCursor
+) -> Reduction:
+    reduction = as_reduction(stmt._node)
+    if reduction is None or stmt._node.target.type.is_storage:
         raise SchedcTypeError(
             "this is not a reduction",
             at=stmt._node,
@@ -140,7 +148,7 @@ def require_reduction(stmt: AssignCursor | ReduceCursor, loop: ForCursor, by: Fo
             f"the reduction must be within loop `{by.name()}`, and that within `{loop.name()}`",
             at=stmt._node,
         )
-    return operator
+    return reduction
 
 
 def require_outside(target: Read, inner: set[Sym]) -> None:
@@ -160,25 +168,3 @@ def _extent(context: Context, target: Read, dim: int) -> Expr:
     if not isinstance(declaration, Alloc | Param):
         raise SchedulingError("the target is a window", at=target, hint="inline_window it first")
     return extents(context, target.name)[dim]
-
-
-def _folded(s: Stmt) -> Stmt:
-    """`x = x + e` and `x = e + x` as `x += e`."""
-    match s:
-        case Assign(target, Op("+", (a, b)) as total) if total.type is target.type:
-            for own, value in (a, b), (b, a):
-                if same_exprs(own, target):
-                    return Reduce(target, value, span=s.span, tag=s.tag)
-    return s
-
-
-def _operator(s: Stmt) -> str | None:
-    if isinstance(s, Assign) and isinstance(s.rhs, Op) and extremum_reduction(s) is not None:
-        return s.rhs.op
-    return "+" if isinstance(s, Reduce) else None
-
-
-def _update(operator: str, target: Read, value: Expr) -> Assign | Reduce:
-    if operator == "+":
-        return Reduce(target, value)
-    return Assign(target, build.op(operator, replace(target, tag=object()), value))

@@ -50,8 +50,10 @@ class Temporaries:
 
 
 def identity(operator: str, kind: Scalar) -> Const:
-    """The value that leaves every other unchanged under `+`, `max` or `min`."""
+    """The value that leaves every other unchanged under `+`, `max`, `min` or `fmaxf`."""
+    if operator == "fmaxf" and not kind.is_integer:
+        return literal(math.nan)
     if operator == "+":
         return literal(0 if kind.is_integer else -0.0)  # 0.0 would turn -0.0 into 0.0
     least, greatest = kind.limits if kind.is_integer else (-math.inf, math.inf)
-    return literal(least if operator == "max" else greatest)
+    return literal(greatest if operator == "min" else least)

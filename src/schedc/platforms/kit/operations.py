@@ -36,6 +36,7 @@ class Place(Enum):
     MEMORY = "memory"  # x[i], adjacent
     STRIDED = "strided"  # x[i], at any stride
     EVERY = "every"  # x[K * i]
+    REVERSED = "reversed"  # x[W - 1 - i]
     GROUPS = "groups"  # x[i / K]
     GATHER = "gather"  # x[idx[i]]
     SCALAR = "scalar"  # x
@@ -139,6 +140,10 @@ _ACCUMULATING = {
     "min_into": "dst[i] = min(dst[i], a[i])",
     "max_into": "dst[i] = max(dst[i], a[i])",
 }
+_ACCUMULATING_FLOATS = {
+    "fma_into": "dst[i] += a[i] * b[i]",
+    "fmaxf_into": "dst[i] = fmaxf(dst[i], a[i])",
+}
 _HORIZONTAL = {
     "reduce_add": "s += a[i]",
     "reduce_min": "s = min(s, a[i])",
@@ -161,6 +166,7 @@ def _loads(own: str, stored: str) -> dict[str, Operation]:
     sources = {
         "load": (f"{stored} memory", _COPY),
         "load_groups": (f"{stored}[W / K] groups", "dst[i] = src[i / K]"),
+        "load_reversed": (f"{stored} reversed", "dst[i] = src[W - 1 - i]"),
         "load_strided": (f"{stored} strided", _COPY),
         "load_every": (f"{stored}[K * (W - 1) + 1] every", "dst[i] = src[K * i]"),
     }
@@ -178,6 +184,7 @@ def _stores(own: str, stored: str) -> dict[str, Operation]:
     targets = {"store": (f"{stored} memory", _COPY)}
     if stored == own or bits(own) <= 32:
         targets["store_strided"] = (f"{stored} strided", _COPY)
+        targets["store_reversed"] = (f"{stored} reversed", "dst[W - 1 - i] = src[i]")
         targets["store_every"] = (f"{stored}[K * (W - 1) + 1] every", "dst[K * i] = src[i]")
     table = {
         name + ("" if stored == own else f"_{stored}"): Operation(
@@ -222,11 +229,12 @@ def standard_operations(own: str) -> dict[str, Operation]:
     is_float = own not in INTEGERS
     values = _ARITHMETIC | (_ON_FLOATS if is_float else _ON_INTEGERS)
     table = {name: _on_registers(own, f"dst[i] = {value}") for name, value in values.items()}
-    accumulating = _ACCUMULATING | ({"fma_into": "dst[i] += a[i] * b[i]"} if is_float else {})
+    accumulating = _ACCUMULATING | (_ACCUMULATING_FLOATS if is_float else {})
     table |= {name: _on_registers(own, statement) for name, statement in accumulating.items()}
     table["broadcast"] = Operation(f"dst: {own}, s: {own} scalar", "dst[i] = s")
     table["broadcast_element"] = Operation(f"dst: {own}, s: {own}[1] element", "dst[i] = s[0]")
-    for name, statement in _HORIZONTAL.items():
+    horizontal = _HORIZONTAL | ({"reduce_fmaxf": "s = fmaxf(s, a[i])"} if is_float else {})
+    for name, statement in horizontal.items():
         table[name] = Operation(f"s: {own} scalar, a: {own}", statement)
         table[f"{name}_element"] = Operation(
             f"s: {own}[1] element, a: {own}", statement.replace("s", "s[0]")

@@ -12,6 +12,7 @@ from schedc.API_cursors import (
     AllocCursor,
     AssignCursor,
     BlockCursor,
+    Cursor,
     ForCursor,
     IfCursor,
     InvalidCursor,
@@ -119,6 +120,8 @@ class Lowering:
         self.registers = {kind.memory for kind in platform.library.registers}
         self.loop = self.proc.forward(self.loop)
         self.surroundings = Surroundings(self.loop)
+        # Accumulators that no register holds are filled and combined a lane at a time.
+        self.scalar_loops: list[Cursor] = []
         self.is_guarded = is_guarded_vector(self.loop, self.lanes)
         self.is_one_vector = (self.loop.lo().constant(), self.loop.hi().constant()) == (
             0,
@@ -156,6 +159,9 @@ class Lowering:
                     f"every lane would write `{target.text}`, and this is not a reduction",
                     "declare it inside the loop, or update it with `+=`, `max` or `min`",
                 ) from None
+            if home not in self.registers:
+                loop = self.proc.forward(self.loop)
+                self.scalar_loops += [loop.prev(), loop.next()]
             reduces = True
         return reduces
 
@@ -240,7 +246,8 @@ class Lowering:
 
     def replace_lane_loops(self) -> None:
         loops = [s for s in statements(self.surroundings.block(self.proc)) if _is_lane_loop(s)]
-        for loop in loops:
+        scalar = [self.proc.forward(loop) for loop in self.scalar_loops]
+        for loop in (loop for loop in loops if not any(s.is_ancestor_of(loop) for s in scalar)):
             s, tail = loop.body()[0], ""
             if isinstance(s, IfCursor) and is_control(s.cond()):
                 s, tail = s.body()[0], "_zeroing" if s.orelse() else "_masked"

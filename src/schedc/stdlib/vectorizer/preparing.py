@@ -138,7 +138,8 @@ def cut_at_tests(proc: Procedure, loop: ForCursor) -> tuple[Procedure, list[ForC
 
 def _test_on_variable(loop: ForCursor) -> tuple[IfCursor, BinaryOpCursor] | None:
     reader = Lanes(loop, 1, ())
-    for branch in (s for s in statements(loop.body()) if isinstance(s, IfCursor)):
+    branches = [s for s in statements(loop.body()) if isinstance(s, IfCursor)]
+    for branch in (s for s in branches if not s.is_hint_scope()):
         for test in (e for e in subexpressions(branch.cond()) if isinstance(e, BinaryOpCursor)):
             if test.type().is_bool() and test.lhs().type().is_indexable() and reader.varies(test):
                 return branch, test

@@ -22,6 +22,7 @@ _LAYOUTS = {
     Place.MEMORY: "adjacent elements",
     Place.STRIDED: "elements at a stride",
     Place.EVERY: "elements {} apart",
+    Place.REVERSED: "elements in reverse",
     Place.GROUPS: "one element for each {} lanes",
     Place.GATHER: "elements chosen by an index array",
     Place.SCALAR: "one value for all lanes",
@@ -143,7 +144,11 @@ class Selector:
     def _is_operand(self, place: Place | None, term: Term, fit: _Fit) -> bool:
         if term.op == "read" and term.place is place:
             fit.constant = fit.constant if term.constant is None else int(term.constant)
-            return term.text != fit.target.text  # a call may not write what it is also given
+            if term.text != fit.target.text:
+                return True
+            if place is not Place.REGISTER:
+                return False
+            # A call may not write what it is also given, so it is given a copy.
         if place is Place.SCALAR:
             can_compute = term.is_uniform
         else:

@@ -168,6 +168,8 @@ class Lanes:
             return Place.GATHER if is_gather == Place.MEMORY else None, None
         if step == Step(1):
             return Place.MEMORY if index == indices[-1] else Place.STRIDED, None
+        if step == Step(-1) and index == indices[-1]:
+            return Place.REVERSED, None
         if step.group > 1:
             return Place.GROUPS, step.group
         return Place.EVERY, step.scale
