@@ -7,7 +7,16 @@ import schedc
 from schedc import ExoType, SchedcError, platforms
 from schedc.libs.memories import AVX2, DRAM_STACK, RegisterMemory
 from schedc.platforms.kit import Library, Operation, Registers
-from schedc.stdlib.scheduling import replace_all, set_memory, vectorize
+from schedc.stdlib.scheduling import (
+    bind_expr,
+    divide_loop,
+    expand_dim,
+    fission,
+    lift_alloc,
+    replace_all,
+    set_memory,
+    vectorize,
+)
 from tests.support.comparison import assert_same, define
 from tests.support.instructions import check_instructions
 
@@ -66,6 +75,33 @@ def test_replace_finds_a_group_broadcast():
     s, y = np.arange(6, dtype="f4"), np.zeros(24, "f4")
     q.compile(target=cpu)(s, y)
     assert y.tolist() == np.repeat(s, 4).tolist()
+
+
+@pytest.mark.parametrize(("name", "group"), [("avx2", 2), ("avx512", 4)])
+def test_a_scale_for_each_few_lanes_costs_one_load_and_one_permute_a_vector(name, group):
+    cpu = platforms.get(name)
+    lanes = cpu.vector_width()
+    p = define(f"""
+        def scaled(n: size, s: f32[{lanes // group} * n], y: f32[{lanes} * n]):
+            for i in seq(0, {lanes} * n):
+                y[i] = y[i] * s[i / {group}]
+    """)
+    q = divide_loop(p, "i", lanes, ["vector", "lane"], perfect=True)
+    for operand, label in ("s[_]", "scales"), ("y[_]", "values"), ("values[_] * _", "products"):
+        q = bind_expr(q, operand, label)
+        q = lift_alloc(expand_dim(set_memory(q, label, cpu.memory), label, lanes, "lane"), label)
+        q = fission(q, q.find(f"{label} = _").after())
+    groups = [cpu.instruction("load_groups", constant=g) for g in (2, 4)]
+    q = replace_all(q, [*groups, *map(cpu.instruction, ("load", "mul", "store"))])
+    kernel = q.compile(target=cpu, opt="-O2")
+    s, y = np.arange(3 * lanes // group, dtype="f4"), np.full(3 * lanes, 2, "f4")
+    kernel(s=s, y=y)
+    assert y.tolist() == np.repeat(2 * s, group).tolist()
+    # One vector is stored a trip. Its scales are the only narrow load, and nothing is broadcast.
+    lines = [line for line in kernel.assembly().splitlines() if line.startswith("\tv")]
+    assert sum("vperm" in line for line in lines) == sum("vmul" in line for line in lines) == 1
+    assert sum("(" in line and "%xmm" in line for line in lines) == 1
+    assert not any("broadcast" in line or "insert" in line for line in lines)
 
 
 class PAIR(RegisterMemory):
