@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from schedc import DRAM
 from schedc.errors import MemGenError
 from schedc.handles.procedure import Procedure
-from schedc.ir.nodes import Op
-from schedc.ir.traverse import reachable_procs, walk_exprs
+from schedc.ir.nodes import Alloc, Noop, Op
+from schedc.ir.traverse import reachable_procs, walk_exprs, walk_stmts
 from tests.fuzzing.oracles import differences, is_race_free
 from tests.fuzzing.running import State
 from tests.support.sanitized import run_sanitized
@@ -21,18 +22,18 @@ class _Case(NamedTuple):
 
 
 def _is_comparable(p):
-    """Math is held to a bound and not to bits, and emission refuses races and misused memories."""
-    exprs = (e for proc in reachable_procs([p._ir]) for e in walk_exprs(proc.body))
-    if any(isinstance(e, Op) and "exp2" in e.op for e in exprs) or not is_race_free(p):
+    """Math is held to a bound and not to bits, and emission has refusals of its own."""
+    stmts = [s for proc in reachable_procs([p._ir]) if not proc.instr for s in proc.body]
+    has_math = any(isinstance(e, Op) and "exp2" in e.op for e in walk_exprs(stmts))
+    is_waiting = any(isinstance(s, Noop) and s.required for s in walk_stmts(stmts))
+    if has_math or is_waiting or not is_race_free(p):
         return False
-    try:
-        return "DRAM_S" not in "".join(map(_text, reachable_procs([p._ir]))) or bool(p.c_code_str())
-    except MemGenError:
-        return False
-
-
-def _text(proc):
-    return str(Procedure._of(proc))
+    if any(isinstance(s, Alloc) and s.mem is not DRAM for s in walk_stmts(stmts)):
+        try:
+            p.c_code_str()
+        except MemGenError:
+            return False
+    return True
 
 
 class Sample:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from schedc import SchedcError, proc_from_source
+from schedc.ir.precision import settle_precision
 from tests.fuzzing.library import NAMES
 from tests.fuzzing.scopes import LARGEST_N, Buffer, Index, N, Scope, constant, fixed
 
@@ -15,12 +16,14 @@ _MOTIFS = []
 
 
 def random_procedure(rng):
-    """The few drafts that the definition checks refuse are passed over."""
+    """The few drafts that are out of bounds or mix precisions are passed over."""
     while True:
         try:
-            return proc_from_source(_draft(rng), NAMES)
+            p = proc_from_source(_draft(rng), NAMES)
+            settle_precision(p._ir)
         except SchedcError:
             continue
+        return p
 
 
 def _draft(rng):

@@ -231,3 +231,8 @@ def test_blocks_that_are_safe_for_different_reasons_are_not_outlined():
 def test_a_bound_sum_of_narrow_integers_may_still_meet_another():
     p = define("def f(c: ui8[2]):\n    for i in seq(0, 2):\n        c[i] = (2 + c[i]) * c[i] / 3")
     assert_same(p, bind_operands(p, "i", ["2 + _"], [DRAM]), rough=True)
+
+
+def test_a_hint_with_a_bad_literal_is_refused_even_in_dead_code():
+    with pytest.raises(TypeError, match="never does"):
+        procedure("if n < 0; > prefetch(x[0], 4)", prefetch=prefetch)

@@ -180,6 +180,13 @@ class _Checker:
             self.argument(context, inner, s, param, arg)
         for assertion in callee.asserts:
             holds = inner.formula(assertion)
+            if holds is False and is_noop(s):
+                # A C compiler checks a hint's literals even in code that never runs.
+                raise self.error(
+                    f"could not prove that this call meets `assert {expr_text(assertion)}` "
+                    f"of `{callee.name}`: it never does",
+                    at=s,
+                )
             if not context.facts.proves(holds):
                 claim = f"this call meets `assert {expr_text(assertion)}` of `{callee.name}`"
                 self.require(context, holds, claim, s, "assert the same of the caller's arguments")
