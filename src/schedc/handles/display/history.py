@@ -24,10 +24,11 @@ _COLORS = {"#": "1", "@": "36", "-": "31", "+": "32"}  # by a line's first chara
 
 
 class Change:
-    """One step of a schedule. That of a library function has its `primitives` beneath it.
+    """One step of a schedule."""
 
-    `location` is the `file:line` that took the step.
-    """
+    name: str
+    location: str  # the `file:line` that took the step
+    primitives: Sequence[Change]  # those beneath a call of a library function
 
     def __init__(
         self, step: Step, before: Proc, after: Proc, primitives: Sequence[Change] = ()
