@@ -69,6 +69,6 @@ def _readable(value: Any) -> str:
             return f"[{', '.join(shown)}]"
         case _ if isinstance(value, Expr):
             return f"`{expr_text(value)}`"
-        case _ if callable(getattr(value, "name", None)):
-            return str(value.name())
+        case _ if callable(name := getattr(value, "name", None)):
+            return str(name())
     return getattr(value, "__name__", None) or repr(value)

@@ -46,7 +46,7 @@ def unpack_inputs(packed: bytes) -> list[Call]:
 
 
 def _calls(inputs: object) -> list[Call]:
-    calls = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
+    calls: list[Any] = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
     if not calls or not all(isinstance(call, Mapping) for call in calls):
         raise SchedcTypeError(
             "`inputs` must be a dict of arguments by name, or a list of such dicts",
