@@ -5,6 +5,7 @@ A docstring ends with `Example:`: a plain `def`, a blank line, then schedule lin
 
 import inspect
 import linecache
+import re
 import warnings
 from pathlib import Path
 from textwrap import dedent
@@ -25,8 +26,8 @@ INTRODUCTION = f"""\
 
 <!-- Made from docstrings by tools/generate_reference.py. Edit those, and run it again. -->
 
-Each primitive takes a procedure and gives a new one, or refuses with a `SchedcError`. Where it takes
-a [cursor](cursors.md), it also takes a [pattern](patterns.md). [Loops](loops.md) and
+Each primitive takes a procedure and gives a new one, or refuses with a `SchedcError`. Where it
+takes a [cursor](cursors.md), it also takes a [pattern](patterns.md). [Loops](loops.md) and
 [buffers](buffers.md) describe the checks. In each example `p` is the procedure shown before, and
 these are imported:
 
@@ -90,10 +91,11 @@ def section_of(primitive):
 def entry(name, primitive):
     parameters = inspect.signature(primitive).parameters.values()
     signature = inspect.Signature([p.replace(annotation=p.empty) for p in parameters])
+    heading = re.sub(r"<class '[\w.]*\.(\w+)'>", r"\1", f"{name}{signature}")
     prose = inspect.getdoc(primitive).partition("\nExample:\n")[0].strip()
     before, schedule, after = run_example(primitive)
     code = f"# before\n{before}\n\n# schedule\n{schedule}\n\n# after\n{after}"
-    return f"### {name}\n\n`{name}{signature}`\n\n{prose}\n\n```py\n{code}\n```\n"
+    return f"### {name}\n\n`{heading}`\n\n{prose}\n\n```py\n{code}\n```\n"
 
 
 def generate():
