@@ -11,6 +11,7 @@ from examples import exp2, mx_dequant, softmax, to_half, transpose
 from schedc import SchedcError
 from schedc.platforms import native
 from schedc.stdlib.gpu import map_elements, map_rows
+from schedc.stdlib.scheduling import vectorize
 from tests.support.gpu import (
     AMDGCN,
     CUDA,
@@ -131,6 +132,7 @@ def test_bad_requests_are_clear_errors():
     total = kernel("n: size, x: f32[n], s: f32", "for i in seq(0, n):\n    s += x[i]")
     for reason, attempt in {
         "a GPU platform": lambda: map_elements(exp2.algorithm, "i", "cuda"),
+        "use map_elements or": lambda: vectorize(exp2.algorithm, "i", CUDA),
         "at least 1": lambda: map_elements(exp2.algorithm, "i", CUDA, threads=0),
         "must hold loops": lambda: map_rows(exp2.algorithm, "i", CUDA),
         "whole warps of 64": lambda: map_rows(softmax.algorithm, "r", AMDGCN, [(32, 4)]),

@@ -130,6 +130,10 @@ def test_an_instruction_that_the_target_lacks_is_refused():
         with_hints_and_barriers(AMDGCN).compile()
 
 
+def test_the_library_holds_no_instruction_that_is_not_tested_here():
+    assert {i.name().split("_")[1] for i in CUDA.instructions} == {"load", "store"}
+
+
 def test_a_vector_must_be_proved_aligned():
     body = "r: f32[4] @ REGISTER\nfor i in seq(0, 4):\n    r[i] = x[i + 2]"
     p = kernel("x: f32[8]", f"assert aligned(x, 16)\n{body}")

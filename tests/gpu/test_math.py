@@ -6,6 +6,8 @@ import subprocess
 import numpy as np
 import pytest
 
+from schedc.libs import externs
+from schedc.platforms.kit.operations import MATH, TYPES
 from schedc.runtime.tools import find_program
 from tests.support.gpu import kernel, need_clang, needs_nvcc, platform_at, run, sass
 
@@ -52,6 +54,17 @@ def test_exact_exp2_keeps_subnormals(place):
     run(four_sites(False), place, x=x, y=y)
     with np.errstate(over="ignore"):
         np.testing.assert_array_max_ulp(y, np.exp2(x.astype(np.float64)).astype(np.float32), 2)
+
+
+@pytest.mark.parametrize("target", [pytest.param("cuda", marks=needs_nvcc), "amdgcn"])
+def test_conversions_functions_and_stock_externs_are_device_code(target):
+    need_clang()
+    lines = [f"y_{a}[{k}] = x_{b}[0]" for a in TYPES for k, b in enumerate(TYPES)]
+    lines += [f"y_{t}[20] += {f}(x_{t}[1])" for t in ("f16", "f32", "f64") for f in (*MATH, "sqrt")]
+    lines += ["y_f32[21] = select(x_f32[0], x_f32[1], relu(x_f32[2]), x_f32[3])"]
+    signature = ", ".join(f"x_{t}: {t}[4], y_{t}: {t}[32]" for t in TYPES)
+    p = kernel(signature, "\n".join(lines), select=externs.select, relu=externs.relu)
+    assert not re.search(r"^\.extern|s_swappc", p.compile(target=target).assembly(), re.MULTILINE)
 
 
 PRODUCTS = kernel("x: f32[3], y: f64[3]", "x[0] += x[1] * x[2]\ny[0] = y[1] * y[2] - y[0]")

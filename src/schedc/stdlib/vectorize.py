@@ -75,6 +75,11 @@ def _vectorize_for_platform(
         if tail not in (None, "mask", "predicate"):
             raise SchedcValueError(f"`tail` must be 'mask' or 'predicate', not {tail!r}")
         assert platform is not None
+        if platform.is_gpu:
+            raise SchedcValueError(
+                f"`{platform.name}` is a GPU, which runs a loop on threads and not in vectors",
+                hint="use map_elements or map_rows, from schedc.stdlib.gpu",
+            )
         found = proc.find_loop(loop) if isinstance(loop, str) else proc.forward(loop)
         _expect("loop", found, ForCursor, "a loop")
         options = Options(platform, interleave, tail or platform.tail, fma)

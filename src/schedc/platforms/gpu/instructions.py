@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cache
+from collections.abc import Mapping
+from functools import cache, cached_property
 
 from schedc import Procedure, instr_from_source
 from schedc.errors import SchedcValueError
@@ -48,6 +49,14 @@ template <int N, typename T> static __device__ inline void schedc_gpu_store(T *t
 }"""
 
 
+class _Vector(Registers):
+    """Loads and stores alone: a GPU's arithmetic is on single values, and needs no instruction."""
+
+    @cached_property
+    def table(self) -> Mapping[str, Operation]:
+        return self.operations
+
+
 def _vector(precision: str, lanes: int) -> Registers:
     size, copy = lanes * bits(precision) // 8, "dst[i] = src[i]"
     operations = {
@@ -62,7 +71,7 @@ def _vector(precision: str, lanes: int) -> Registers:
         "load": f"schedc_gpu_load<{lanes}>(&{{dst}}, {{src}});",
         "store": f"schedc_gpu_store<{lanes}>({{dst}}, &{{src}});",
     }
-    return Registers(precision, lanes, REGISTER, spellings, operations)
+    return _Vector(precision, lanes, REGISTER, spellings, operations)
 
 
 def _vectors() -> list[Registers]:
