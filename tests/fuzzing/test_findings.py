@@ -236,3 +236,8 @@ def test_a_bound_sum_of_narrow_integers_may_still_meet_another():
 def test_a_hint_with_a_bad_literal_is_refused_even_in_dead_code():
     with pytest.raises(TypeError, match="never does"):
         procedure("if n < 0; > prefetch(x[0], 4)", prefetch=prefetch)
+
+
+def test_an_allocation_with_no_precision_is_not_spelled_out():
+    spell = lambda p: spell_out_conversions(p, p.body()[0])  # noqa: E731
+    refused("u: R; u = 1.0; t = u", spell, "not a precision yet")

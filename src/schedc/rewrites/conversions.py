@@ -10,6 +10,7 @@ from schedc.handles.cursors import BlockCursor
 from schedc.handles.procedure import Procedure
 from schedc.ir.build import literal, op
 from schedc.ir.nodes import (
+    Alloc,
     Assign,
     Bitcast,
     Cast,
@@ -26,7 +27,15 @@ from schedc.ir.numbers import convert
 from schedc.ir.operators import evaluator
 from schedc.ir.precision import settle_precision
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import Block, map_expr, map_stmts, operands, walk_exprs, with_operands
+from schedc.ir.traverse import (
+    Block,
+    map_expr,
+    map_stmts,
+    operands,
+    walk_exprs,
+    walk_stmts,
+    with_operands,
+)
 from schedc.rewrites.arguments import BlockCursorA, OptionalA, PrecisionA
 from schedc.rewrites.editing import edit
 from schedc.rewrites.operation import sched_op
@@ -82,7 +91,8 @@ def spell_out_conversions(
 
 
 def require_chosen_precisions(stmts: Block) -> None:
-    for e in walk_exprs(stmts):
+    allocs = (s for s in walk_stmts(stmts) if isinstance(s, Alloc))
+    for e in (*walk_exprs(stmts), *allocs):
         if e.type is Scalar.R:
             raise SchedulingError(
                 "`R` is not a precision yet", at=e, hint="choose one with set_precision"
