@@ -102,3 +102,13 @@ def test_a_question_past_the_budget_is_unknown_and_the_next_is_answered(monkeypa
         market_split.append(equal(total, sum(weights) // 2))
     assert solver.decide(market_split) is solver.Verdict.UNKNOWN
     assert solver.decide([less(N, I_), less(I_, N)]) is solver.Verdict.IMPOSSIBLE
+
+
+def test_a_question_whose_numbers_blow_up_still_runs_out_of_budget():
+    rng = random.Random(2)
+    unknowns = [Affine.of(Sym("v")) for _ in range(8)]
+    congruences = [less(0, unknown) for unknown in unknowns]
+    for _ in range(6):
+        total = sum((unknown * rng.randrange(10**5) for unknown in unknowns), Affine.of(0))
+        congruences.append(equal(total % rng.randrange(10**4, 10**6), rng.randrange(10**4)))
+    assert solver.decide(congruences) is solver.Verdict.UNKNOWN

@@ -18,6 +18,12 @@ from schedc.errors import InternalError, ToolchainError
 BUDGET = 1_000_000
 """z3's resource limit for one question. Unlike a time limit, it gives the same verdict each run."""
 
+# A way to ask, and its share of the budget. The default arithmetic does not count the growth of its
+# numbers, so a hard question can take it minutes within the full budget. The simplex does count it.
+_Attempt = tuple[str, float]
+_PLAIN = (("(check-sat)", 0.03), ("(check-sat-using (using-params smt :arith.solver 2))", 1.0))
+_QUANTIFIED = (("(check-sat-using qsat)", 0.2),)  # where the default tactic often gives up
+
 _SMALL_VALUES = ((0, 3), (0, 9), (-64, 65))
 _VALUE = re.compile(r"\(shown\d+ (?:\(- (\d+)\)|(\d+))\)")
 _lock = threading.Lock()
@@ -68,9 +74,14 @@ def _session() -> Callable[[str], str]:
 
 
 @lru_cache(maxsize=20_000)
-def _answer(declarations: str, check: str, after: str = "") -> str:
+def _answer(declarations: str, attempts: tuple[_Attempt, ...], after: str = "") -> str:
+    answers = (_ask(declarations, check, int(BUDGET * share), after) for check, share in attempts)
+    return next((a for a in answers if a != Verdict.UNKNOWN.value), Verdict.UNKNOWN.value)
+
+
+def _ask(declarations: str, check: str, budget: int, after: str) -> str:
     # The budget is lifted again before `pop`, which would otherwise fail once it is spent.
-    limited = f"(set-option :reproducible-resource-limit {BUDGET}){check}"
+    limited = f"(set-option :reproducible-resource-limit {budget}){check}"
     commands = f"(push){declarations}{limited}(set-option :reproducible-resource-limit 0)"
     with _lock:
         try:
@@ -89,33 +100,31 @@ def _answer(declarations: str, check: str, after: str = "") -> str:
     raise InternalError(f"z3 rejected a query: {answer}")
 
 
-def _script(formulas: Iterable[Formula]) -> tuple[Script, str]:
+def _script(formulas: Iterable[Formula]) -> tuple[Script, tuple[_Attempt, ...]]:
     script = Script()
     for formula in formulas:
         script.assume(formula)
-    # qsat decides quantified linear arithmetic, where the default tactic often gives up.
-    use_qsat = script.has_quantifier and not script.has_function
-    return script, "(check-sat-using qsat)" if use_qsat else "(check-sat)"
+    return script, _QUANTIFIED if script.has_quantifier and not script.has_function else _PLAIN
 
 
 def decide(formulas: Iterable[Formula]) -> Verdict:
     """Whether the formulas can all hold at once."""
-    script, check = _script(formulas)
-    return Verdict(_answer("".join(script.lines), check))
+    script, attempts = _script(formulas)
+    return Verdict(_answer("".join(script.lines), attempts))
 
 
 def example(formulas: Sequence[Formula], terms: Sequence[Affine]) -> list[int] | None:
     """The terms' values in one case where the formulas hold: a small one, if there is one."""
     small = [all_of([within(lo, term, hi) for term in terms]) for lo, hi in _SMALL_VALUES]
     for preference in (*small, True):
-        script, check = _script([*formulas, preference])
+        script, attempts = _script([*formulas, preference])
         for number, term in enumerate(terms):
             text = script.term(term)
             script.lines.append(
                 f"(declare-fun shown{number} () Int)(assert (= shown{number} {text}))"
             )
         wanted = "".join([f"(get-value (shown{number}))" for number in range(len(terms))])
-        answer = _answer("".join(script.lines), check, wanted)
+        answer = _answer("".join(script.lines), attempts, wanted)
         if answer.startswith("sat"):
             return [-int(minus) if minus else int(plus) for minus, plus in _VALUE.findall(answer)]
         if answer == Verdict.UNKNOWN.value:
