@@ -46,6 +46,8 @@ def test_shape_and_forwarding():
         ("dense(8, y)", "y[0:8]", False, True),
         ("bump(y[3])", "y[3]", True, True),
         ("y[i] = y[i + 4]", "y[4:8]", True, False),
+        ("y[i] = 0.0\n y[i] += x[i]", "y[0:4]", True, True),  # needless, but Exo has the load
+        ("y[0] = x[i]\n x[i] = y[0]", "y[0]", True, True),
     ],
 )
 def test_loads_and_stores_only_what_is_needed(body, window, loads, stores):
@@ -53,6 +55,12 @@ def test_loads_and_stores_only_what_is_needed(body, window, loads, stores):
     q = accepted(p, staging(window))
     loop = q.forward(p.find_loop("i"))
     assert (loop.prev() != q.body()[0], bool(loop.next())) == (loads, stores)
+
+
+def test_an_element_that_the_block_starts_by_assigning_is_not_loaded():
+    p = program("y[0] = 0.0\nfor i in seq(0, 4):\n y[0] += x[i]")
+    q = accepted(p, staging("y[0]", "y[0] = _ ; _"))
+    assert lines(q) == ["t: f32", "t = 0.0", "for i in seq(0, 4):", "t += x[i]", "y[0] = t"]
 
 
 def test_guards_hold_only_the_tests_that_are_needed():

@@ -79,9 +79,10 @@ def stage_mem(
 ) -> Procedure:
     """Run a block on a copy of a window: allocate it, load it, run the block, and store it back.
 
-    Each access must lie wholly inside the window or wholly outside it. There is no load if the
-    block is sure to write each element before any read of it, and no store if it only reads. Where
-    the window may overhang the buffer, the copying is guarded. Hints keep naming the original.
+    Each access must lie wholly inside the window or wholly outside it. There is no store if the
+    block only reads. There is no load if it only writes, and surely all of the window, or if the
+    window is one element that the block starts by assigning. Where the window may overhang the
+    buffer, the copying is guarded. Hints keep naming the original.
 
     With `accum` the block may only reduce into the window, by one of `+=`, `max` and `min`. The
     copy then starts as `0.0`, or as the least or greatest value, and is reduced into the original
@@ -121,7 +122,7 @@ def stage_mem(
         reduction = min(kinds, key=lambda kind: kind.name)
         before, after = copier.reset(reduction), copier.combine(reduction)
     else:
-        starts_afresh = Kind.WRITE in kinds and not find_exposed_read(effects.on(alloc.name))
+        starts_afresh = kinds == {Kind.WRITE} or _opens_with_write(effects.on(alloc.name), alloc)
         before = () if starts_afresh and stage.is_overwritten() else copier.load()
         after = copier.store() if writes else ()
     later = rewrite_uses(context.after_all(stage.block), stage.later, stage.moved, stage.redirected)
@@ -227,6 +228,17 @@ class _Stage:
         if aliases([stmt.name], self.block) & self.used_later:
             return Effects(context, ())
         return self.effects.where(lambda a: _passes_through(a.view, stmt.name))
+
+
+def _opens_with_write(effects: Effects, alloc: Alloc) -> bool:
+    """Whether the copy is a scalar that is first assigned, under no loop or `if`.
+
+    An array that is written before it is read needs no load either. But Exo gives it one, and
+    later patterns count that loop.
+    """
+    first = next(iter(effects))
+    is_plain_write = first.kind is Kind.WRITE and len(first.stmts) == 1
+    return not alloc.shape and is_plain_write and not find_exposed_read(effects)
 
 
 def _passes_through(view: View | None, name: Sym) -> bool:
