@@ -14,6 +14,7 @@ from schedc.errors import InvalidCursorError as InvalidCursorError
 from schedc.errors import LimitError as LimitError
 from schedc.errors import MemGenError as MemGenError
 from schedc.errors import NotEquivalentError as NotEquivalentError
+from schedc.errors import OperandError as OperandError
 from schedc.errors import ParseError as ParseError
 from schedc.errors import ParseFragmentError, SchedcError, SchedcWarning, SchedulingError
 from schedc.errors import SchedcAssertionError as SchedcAssertionError

@@ -14,7 +14,7 @@ import sys
 import textwrap
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar
 
 # This package, and the parts of the standard library through which it calls itself.
 _NOT_THE_USERS = (
@@ -189,6 +189,10 @@ class SchedcTypeError(SchedcError, TypeError):
     """An ill-typed or unproved procedure, or an argument of the wrong kind."""
 
 
+class OperandError(SchedcTypeError, SchedulingError):
+    """A rewrite's expression or target whose type does not suit its place."""
+
+
 class HardwareLoopError(SchedcTypeError):
     """A `hwloop` that breaks a rule of its target."""
 
@@ -220,3 +224,33 @@ class SchedcWarning(UserWarning):
 def warn(message: str) -> None:
     """Issue a `SchedcWarning` against the user's line."""
     warnings.warn(message, SchedcWarning, stacklevel=_user_frame()[1])
+
+
+def bad_call(function: Callable[..., object], problem: object, *keywords: str) -> SchedcTypeError:
+    """The error for arguments, some given by these keywords, that do not fit the parameters."""
+    import inspect
+
+    names = [name for name in inspect.signature(function).parameters if name != "self"]
+    hint = f"its parameters are {', '.join(names)}" if names else "it takes no arguments"
+    if any("fast" in keyword or keyword == "approx" for keyword in keywords):
+        hint += "; for approximate math write `exp2(x, approx=True)`, or schedule `use_approx`"
+    return SchedcTypeError(problem, hint=hint)
+
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+
+def entry_point(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Makes an unknown option or a missing argument a `SchedcError` that names the right ones."""
+
+    @functools.wraps(function)
+    def checked(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        try:
+            return function(*args, **kwargs)
+        except TypeError as error:
+            if error.__traceback__ and error.__traceback__.tb_next:  # not from the call itself
+                raise
+            raise bad_call(function, error, *kwargs) from None
+
+    return checked

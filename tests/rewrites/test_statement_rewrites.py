@@ -123,7 +123,6 @@ def test_merge_writes_keeps_each_conversion(params, merged):
     "code",
     [
         ["x[0] = s", "x[1] += s"],
-        ["x[0] = s", "y[0] += s"],
         ["x[0] = s", "x[0] += x[0]"],
         ["x[0] = s", "x[0] = max(x[0], y[0])"],
         ["w = x[2:4]", "x[2] = s", "x[2] += w[0]"],

@@ -6,7 +6,13 @@ import pytest
 
 from schedc import config, instr, proc, proc_from_source
 from schedc.cursors.places import ExprPlace, expr_at
-from schedc.errors import FragmentSyntaxError, ParseFragmentError, SchedcTypeError, SchedulingError
+from schedc.errors import (
+    FragmentSyntaxError,
+    ParseFragmentError,
+    SchedcTypeError,
+    SchedcWarning,
+    SchedulingError,
+)
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.paths import declarations_at, stmts_in
 from schedc.ir.printing import expr_text, stmt_head
@@ -177,9 +183,11 @@ def test_fragments_are_typed_by_their_use():
 def test_holes_are_filled_from_the_left_and_must_be_in_scope():
     i, n = fragment("i"), fragment("n")
     assert expr_text(fragment("0 <= _ < 2 * _", holes=[i, n])) == "0 <= i and i < 2 * n"
-    for text, holes in [("_ + 1", []), ("_ + _", [i]), ("_", [i, n])]:
+    for text, holes in [("_ + 1", []), ("_ + _", [i])]:
         with pytest.raises(ParseFragmentError):
             fragment(text, holes=holes)
+    with pytest.warns(SchedcWarning, match="unused"):
+        assert expr_text(fragment("_", holes=[i, n])) == "i"
     with pytest.raises(ParseFragmentError, match="outside the scope"):
         parse_expression("_", P.params, holes=[i])
 

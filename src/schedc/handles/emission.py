@@ -9,11 +9,12 @@ from pathlib import Path
 
 from schedc.backend.dialect import Dialect
 from schedc.backend.library import HOSTED_C, emit_library, emit_listing
-from schedc.errors import SchedcTypeError, SchedcValueError
+from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
 from schedc.handles.procedure import Procedure
 from schedc.ir.nodes import Proc
 
 
+@entry_point
 def compile_procs_to_strings(
     proc_list: Iterable[Procedure], h_file_name: str, *, target: object = None
 ) -> tuple[str, str]:
@@ -27,6 +28,7 @@ def compile_procs_to_strings(
     return emit_library(procs, name, dialect_for(procs, target))
 
 
+@entry_point
 def compile_procs(
     proc_list: Iterable[Procedure],
     basedir: str | os.PathLike[str],

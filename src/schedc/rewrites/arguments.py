@@ -308,7 +308,7 @@ def WindowExprA(anchor: str) -> Callable[[Any, Arguments], Window | Read]:
     def convert(value: Any, arguments: Arguments) -> Window | Read:
         e = NewExprA(anchor, "operand")(value, arguments)
         if not isinstance(e, Window | Read) or not e.type.is_data:
-            raise SchedcValueError(f"expected a window such as `A[i, 0:4]`, not `{expr_text(e)}`")
+            raise _mismatch("a window such as `A[i, 0:4]`", expr_text(e))
         return e
 
     return convert

@@ -8,7 +8,13 @@ from typing import Any
 from schedc.analysis.checks import check_noop_call
 from schedc.analysis.context import Context
 from schedc.cursors.places import StmtPlace
-from schedc.errors import ParseFragmentError, SchedcTypeError, SchedulingError, user_line
+from schedc.errors import (
+    OperandError,
+    ParseFragmentError,
+    SchedcTypeError,
+    SchedulingError,
+    user_line,
+)
 from schedc.handles.cursors import Cursor, ExprCursor, GapCursor, cursor_at
 from schedc.handles.fragments import Wanted, new_expression
 from schedc.handles.procedure import Procedure
@@ -150,9 +156,7 @@ def insert_noop_call(
     callee = instr._ir
     require_no_effects(instr)
     if len(args) != len(callee.params):
-        raise SchedcTypeError(
-            f"`{callee.name}` takes {len(callee.params)} arguments, not {len(args)}"
-        )
+        raise OperandError(f"`{callee.name}` takes {len(callee.params)} arguments, not {len(args)}")
     operands = tuple(_operand(proc, gap_cursor, v, param) for v, param in zip(args, callee.params))
     call = Call(callee, operands, False, span=user_line())
     require_valid_call(Context.at(proc._ir, gap_cursor._path), call)

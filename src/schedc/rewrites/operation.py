@@ -9,7 +9,7 @@ from functools import cache, partial, wraps
 from typing import Any, TypeVar
 
 from schedc.cursors.history import Step
-from schedc.errors import Culprit, LimitError, SchedcError, SchedcTypeError, user_line
+from schedc.errors import Culprit, LimitError, SchedcError, SchedcTypeError, bad_call, user_line
 from schedc.handles.cursors import BlockCursor, Cursor, GapCursor
 from schedc.handles.procedure import Procedure
 from schedc.ir.listing import underlined_listing
@@ -50,7 +50,7 @@ def sched_op(
             arguments: dict[str, Any] = {}
             token = _current_step.set(new_step(name, arguments))
             try:
-                bound = _convert(signature(), kinds, args, kwargs, arguments)
+                bound = _convert(function, signature(), kinds, args, kwargs, arguments)
                 return function(*bound.args, **bound.kwargs)
             except RecursionError:
                 error = LimitError(
@@ -75,6 +75,7 @@ def is_atomic_scheduling_op(x: object) -> bool:
 
 
 def _convert(
+    function: Callable[..., object],
     signature: inspect.Signature,
     kinds: Sequence[Kind],
     args: tuple[Any, ...],
@@ -88,7 +89,7 @@ def _convert(
     try:
         bound = signature.bind(*args, **kwargs)
     except TypeError as error:
-        raise SchedcTypeError(error, hint=f"its parameters are {', '.join(names)}") from None
+        raise bad_call(function, error, *kwargs) from None
     bound.apply_defaults()
     proc = arguments["proc"] = bound.arguments[names[0]]
     if not isinstance(proc, Procedure):

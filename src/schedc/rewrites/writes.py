@@ -69,8 +69,13 @@ def require_same_place(context: Context, a: Read, b: Read) -> None:
     (root, cell), (other_root, other_cell) = (
         context.buffer(e.name).locate(context.cell(e.idx)) for e in (a, b)
     )
+    if root.root is not other_root.root:
+        raise SchedcValueError(
+            f"`{expr_text(a)}` and `{expr_text(b)}` are in different buffers",
+            culprits=[(a, ""), (b, "")],
+        )
     context.require(
-        root.root is other_root.root and same_cell(cell, other_cell),
+        same_cell(cell, other_cell),
         f"`{expr_text(a)}` and `{expr_text(b)}` are the same element",
         culprits=[(a, ""), (b, "")],
     )

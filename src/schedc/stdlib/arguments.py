@@ -9,7 +9,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from schedc import Procedure, SchedcError
 from schedc.API_cursors import BlockCursor, Cursor, ForCursor, InvalidCursor, StmtCursor
-from schedc.errors import SchedcTypeError, SchedcValueError
+from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -23,20 +23,17 @@ _NAME_ALONE = re.compile(r"\s*\w+\s*(#\s*\d+\s*)?")
 
 def library_op(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """Makes a refusal name the function that the user called, then the step that failed."""
+    checked = entry_point(function)
 
     @wraps(function)
     def operation(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         try:
-            return function(*args, **kwargs)
+            return checked(*args, **kwargs)
         except SchedcError as error:
             step = error.operation.rpartition(", in ")[2]
             name = function.__name__
             error.operation = f"{name}, in {step}" if step and step != name else name
             raise
-        except TypeError as error:
-            if error.__traceback__ and error.__traceback__.tb_next:  # not from the call itself
-                raise
-            raise SchedcTypeError(error) from None
 
     return operation
 

@@ -8,7 +8,7 @@ from typing import Any
 from schedc import API_scheduling as primitives
 from schedc import Procedure
 from schedc.API_cursors import Cursor
-from schedc.errors import SchedcTypeError, SchedcValueError, SchedulingError
+from schedc.errors import SchedcTypeError, SchedcValueError, SchedulingError, entry_point
 
 __all__ = ["lift_if", "loop_hack", "repeat", "sched_seq"]
 
@@ -27,6 +27,7 @@ def _require_count(value: object, name: str, least: int) -> None:
         raise SchedcValueError(f"`{name}` must be at least {least}, not {value}")
 
 
+@entry_point
 def repeat(sched: Operation, n_times: int | None = None, verbose: bool = False) -> Operation:
     """An operation that applies `sched` with the same arguments n times, or until it fails."""
     _require_callable(sched)
@@ -54,6 +55,7 @@ def repeat(sched: Operation, n_times: int | None = None, verbose: bool = False) 
     return repeated
 
 
+@entry_point
 def sched_seq(proc: Procedure, sched_list: Sequence[Operation | Sequence[Any]]) -> Procedure:
     """Run each `operation` or `(operation, *arguments)` in turn."""
     if not isinstance(sched_list, list | tuple):
@@ -65,6 +67,7 @@ def sched_seq(proc: Procedure, sched_list: Sequence[Operation | Sequence[Any]]) 
     return proc
 
 
+@entry_point
 def loop_hack(
     sched: Operation, find_func: Callable[[Procedure], Sequence[Any]], verbose: bool = False
 ) -> Operation:
@@ -89,6 +92,7 @@ def loop_hack(
     return at_each
 
 
+@entry_point
 def lift_if(proc: Procedure, cursor: Cursor | str, n_lifts: int = 1) -> Procedure:
     """`lift_scope`, n times."""
     _require_count(n_lifts, "n_lifts", 0)

@@ -36,6 +36,7 @@ from schedc.errors import (
     SchedcTypeError,
     SchedulingError,
     UnificationError,
+    entry_point,
 )
 
 __all__ = [
@@ -77,6 +78,7 @@ def call_site_mem_aware_replace(
     return proc
 
 
+@entry_point
 def replace_all(
     proc: Procedure, subprocs: Procedure | Iterable[Procedure], mem_aware: bool = True
 ) -> Procedure:
@@ -84,6 +86,7 @@ def replace_all(
     return _replace_each(proc, subprocs, mem_aware, once=False)
 
 
+@entry_point
 def replace_once(
     proc: Procedure, subprocs: Procedure | Iterable[Procedure], mem_aware: bool = True
 ) -> Procedure:

@@ -9,11 +9,13 @@ from typing import Any
 from schedc.errors import (
     FragmentSyntaxError,
     LimitError,
+    OperandError,
     ParseError,
     ParseFragmentError,
     SchedcTypeError,
     Span,
     user_line,
+    warn,
 )
 from schedc.ir.binding import Declaration
 from schedc.ir.config import Config
@@ -23,8 +25,8 @@ from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import reachable_procs, walk_expr, walk_exprs, walk_stmts
 from schedc.syntax.assertions import assertion
 from schedc.syntax.expressions import Elaborator
-from schedc.syntax.python_scope import caller_values
 from schedc.syntax.functions import BUILTIN_FUNCTIONS
+from schedc.syntax.python_scope import caller_values
 from schedc.syntax.scope import QuotedExpr, Scope
 from schedc.syntax.source import Source
 from schedc.syntax.strings import parse_string
@@ -88,12 +90,12 @@ def _parse(
         raise ParseFragmentError(f"in `{text}`: {error.message}", hint=error.hint) from None
     except SchedcTypeError as error:
         where = f"in `{text}`: " if isinstance(text, str) else ""
-        raise SchedcTypeError(where + error.message, hint=error.hint) from None
+        raise OperandError(where + error.message, hint=error.hint) from None
     except RecursionError:
         raise LimitError("an expression string is nested too deeply") from None
     if len(elaborator.filled) < len(holes):
         counts = f"{len(elaborator.filled)} holes, but {len(holes)} expressions were given"
-        raise ParseFragmentError(f"`{text}` has {counts}")
+        warn(f"`{text}` has {counts}, so the rest are unused")
     return e
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from schedc.analysis.context import Context
 from schedc.analysis.usage import index_buffers
-from schedc.errors import SchedcTypeError, SchedulingError
+from schedc.errors import OperandError, SchedcTypeError, SchedulingError
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import AllocCursor, ArgCursor
 from schedc.ir.memory import MemoryClass
@@ -160,7 +160,7 @@ def set_window(proc: Procedure, cursor: ArgCursor, is_window: bool = True) -> Pr
     old = _buffer(cursor)
     assert isinstance(old, Param)
     if not old.shape:
-        raise SchedcTypeError(f"`{old.name}` is a scalar, and only an array can be a window")
+        raise OperandError(f"`{old.name}` is a scalar, and only an array can be a window")
     new = _redeclared(proc._ir, cursor, replace(old, is_window=is_window))
     require_satisfiable(new)
     require_proved(new, _scope(new, cursor))
