@@ -29,6 +29,7 @@ from schedc.handles.expression_cursors import (
 from schedc.handles.statement_cursors import (
     AllocCursor,
     ArgCursor,
+    ArgListCursor,
     AssignConfigCursor,
     AssignCursor,
     CallCursor,
@@ -43,6 +44,7 @@ from schedc.handles.types import ExoType
 __all__ = [
     "AllocCursor",
     "ArgCursor",
+    "ArgListCursor",
     "AssignConfigCursor",
     "AssignCursor",
     "BinaryOpCursor",

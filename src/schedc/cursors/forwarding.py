@@ -25,6 +25,7 @@ from schedc.cursors.places import (
     ExprPlace,
     GapPlace,
     Owner,
+    ParamListPlace,
     ParamPlace,
     Place,
     Route,
@@ -57,6 +58,8 @@ class Trail:
         match place := self.place:
             case StmtPlace() | ParamPlace():
                 return _forward_owner(self.version, place, target)
+            case ParamListPlace():
+                return place
             case GapPlace():
                 return GapPlace(_forward_stmt(self.version, place.anchor, target), place.after)
             case BlockPlace():

@@ -50,6 +50,11 @@ class ParamPlace:
     position: int
 
 
+@record()
+class ParamListPlace:
+    positions: range
+
+
 Owner = StmtPlace | ParamPlace
 
 
@@ -67,7 +72,7 @@ class ExprListPlace:
     route: Route = ()
 
 
-Place = StmtPlace | BlockPlace | GapPlace | ParamPlace | ExprPlace | ExprListPlace
+Place = StmtPlace | BlockPlace | GapPlace | ParamPlace | ParamListPlace | ExprPlace | ExprListPlace
 
 
 def owner_at(proc: Proc, owner: Owner) -> Stmt | Param:

@@ -10,12 +10,12 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from schedc.cursors.history import Step, Version
-from schedc.cursors.places import BlockPlace, ParamPlace, Place
-from schedc.errors import SchedcTypeError, UnsupportedError, user_line
+from schedc.cursors.places import BlockPlace, ParamListPlace, ParamPlace, Place
+from schedc.errors import SchedcTypeError, UnsupportedError, entry_point, user_line
 from schedc.handles import contract, expression_cursors  # noqa: F401  (registers its classes)
 from schedc.handles.cursors import BlockCursor, Cursor, cursor_at
 from schedc.handles.lineage import Lineage
-from schedc.handles.statement_cursors import ArgCursor
+from schedc.handles.statement_cursors import ArgCursor, ArgListCursor
 from schedc.handles.types import ExoType, public_type
 from schedc.ir.config import Config
 from schedc.ir.equivalence import same_procs
@@ -88,10 +88,10 @@ class Procedure:
     def name(self) -> str:
         return self._name
 
-    def args(self) -> list[ArgCursor]:
-        return [
-            cast(ArgCursor, cursor_at(self, ParamPlace(k))) for k in range(len(self._ir.params))
-        ]
+    def args(self) -> ArgListCursor | list[ArgCursor]:
+        """A cursor to the arguments, or `[]` if there are none."""
+        positions = range(len(self._ir.params))
+        return ArgListCursor(self, ParamListPlace(positions)) if positions else []
 
     def arg_types(self) -> list[ExoType]:
         """Each argument's type. Unlike `args`, it seldom has to load a library instruction."""
@@ -122,6 +122,7 @@ class Procedure:
         """Always False: every rewrite verifies that no statement stands in two places."""
         return False
 
+    @entry_point
     def forward(self, cur: C) -> C:
         """Where a cursor into an earlier version of this procedure now points."""
         if not isinstance(cur, Cursor):
@@ -150,17 +151,21 @@ class Procedure:
         found = [cursor_at(self, place) for place in places]
         return found if many else found[0]
 
+    @entry_point
     def find(self, pattern: str, many: bool = False) -> Any:
         """The first match, or with `many` a list of all. It raises if there is none."""
         return self._find(pattern, many)
 
+    @entry_point
     def find_all(self, pattern: str) -> Any:
         return self._find(pattern, many=True)
 
+    @entry_point
     def find_loop(self, pattern: str, many: bool = False) -> Any:
         """`find`, which also takes `i` and `i #1`."""
         return self._find(expand_shorthand(pattern, "for {} in _: _"), many)
 
+    @entry_point
     def find_alloc_or_arg(self, pattern: str) -> Any:
         """The argument of this name, or else `find`, which also takes `t` and `t #1`."""
         short = NAME_AND_COUNT.fullmatch(pattern) if isinstance(pattern, str) else None
@@ -178,11 +183,13 @@ class Procedure:
         text = ", ".join(f"{name}={value}" for name, value in values.items())
         return self._with_contract(contract.partial_eval(self._ir, values), "partial_eval", text)
 
+    @entry_point
     def add_assertion(self, assertion: str, configs: Iterable[Config] | None = None) -> Procedure:
         """Add a precondition. `configs` are those that it reads."""
         ir = contract.add_assertion(self._ir, assertion, configs or ())
         return self._with_contract(ir, "add_assertion", repr(assertion))
 
+    @entry_point
     def transpose(self, arg_cursor: ArgCursor) -> Procedure:
         """Swap the dimensions of a 2-D argument. Callers then pass its transpose."""
         if not isinstance(arg_cursor, ArgCursor) or len(arg_cursor._node.shape) != 2:
@@ -208,6 +215,7 @@ class Procedure:
 
         interpret(self._ir, args, kwargs)
 
+    @entry_point
     def compile(self, target: Any = "native", cc: Any = None, opt: str = "-O3") -> Kernel:
         """A cached native function."""
         from schedc.runtime.kernel import compile_kernel
@@ -227,12 +235,14 @@ class Procedure:
 
         return exported_name(self._name)
 
+    @entry_point
     def c_code_str(self, target: Any = None) -> str:
         """The C declarations, then the definitions."""
         from schedc.handles.emission import c_code_str
 
         return c_code_str(self, target)
 
+    @entry_point
     def compile_c(self, directory: str | os.PathLike[str], filename: str) -> None:
         """Write `filename.c` and `filename.h`."""
         from schedc.handles.emission import compile_procs
@@ -278,6 +288,7 @@ class Procedure:
         return _unpickle, (dump_proc(self._ir),)
 
 
+@entry_point
 def check_equivalent(
     p: Procedure, q: Procedure, target: Any = "native", *, trials: int | None = None, seed: int = 0
 ) -> None:

@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, cast
 
-from schedc.cursors.places import BlockPlace, ExprListPlace, Owner, ParamPlace, StmtPlace
+from schedc.cursors.places import (
+    BlockPlace,
+    ExprListPlace,
+    Owner,
+    ParamListPlace,
+    ParamPlace,
+    StmtPlace,
+)
 from schedc.errors import SchedcAssertionError
 from schedc.handles import queries
 from schedc.handles.cursors import (
@@ -13,6 +20,7 @@ from schedc.handles.cursors import (
     ExprCursor,
     ExprListCursor,
     InvalidCursor,
+    ListCursorPrototype,
     StmtCursor,
 )
 from schedc.handles.types import ExoType, public_type
@@ -99,6 +107,27 @@ class ArgCursor(_Declaration, points_at=(Param,)):
 
     def __str__(self) -> str:
         return Printer().declaration(self._node)
+
+
+class ArgListCursor(ListCursorPrototype[ArgCursor], points_at=(ParamListPlace,)):
+    """One or more of a procedure's arguments."""
+
+    _place: ParamListPlace
+
+    def __len__(self) -> int:
+        return len(self._place.positions)
+
+    def _item(self, position: int) -> ArgCursor:
+        return cast(ArgCursor, self._at(ParamPlace(self._place.positions[position])))
+
+    def _slice(self, positions: range) -> ArgListCursor | list[ArgCursor]:
+        chosen = self._place.positions
+        if positions and positions.step == 1:
+            return ArgListCursor(self._proc, ParamListPlace(chosen[positions[0] : positions.stop]))
+        return [self._item(position) for position in positions]
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self))
 
 
 class AllocCursor(StmtCursor, _Declaration, points_at=(Alloc,)):
