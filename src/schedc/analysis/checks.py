@@ -58,7 +58,6 @@ def check_proc(proc: Proc) -> None:
         )
     for param in proc.params:
         checker.extents(context, param)
-    _check_config_writes(proc)
     checker.block(context, proc.body)
     proc.memo["checked"] = True
 
@@ -86,11 +85,12 @@ def check_noop_call(
     _Checker(error).call(context, call)
 
 
-def _check_config_writes(proc: Proc) -> None:
+def check_config_writes(proc: Proc) -> None:
+    """A rule of the source language. The analyses do not need it, so a rewrite may break it."""
     stmts = list(walk_stmts(proc.body))
     variables = {s.name for s in stmts if isinstance(s, For)}
     for s in stmts:
-        if isinstance(s, WriteConfig) and s.rhs.type.is_control and expr_symbols(s.rhs) & variables:
+        if isinstance(s, WriteConfig) and expr_symbols(s.rhs) & variables:
             raise SchedcTypeError(
                 f"the value written to {s.config.name()}.{s.field} depends on a loop variable",
                 at=s.rhs,

@@ -12,6 +12,7 @@ from schedc.arith.facts import Facts
 from schedc.arith.solver import Verdict
 from schedc.arith.terms import (
     Affine,
+    Choice,
     Formula,
     Lookup,
     all_of,
@@ -161,7 +162,7 @@ class Context:
         if not written_fields(s):
             return inner
         loop, fields = inner.loops[-1], dict(inner._fields)
-        for key, left in inner._left_by_each_trip(s).items():
+        for key, left in inner._left_by_trips(s, self, at=inner).items():
             fields[key] = choice(equal(loop.variable, loop.lo), self.field_value(key), left)
         return inner._with(fields=fields)
 
@@ -241,11 +242,19 @@ class Context:
         unknown = {key: inner._unknown() for key in written_fields(s)}
         return inner._with(fields={**self._fields, **unknown}) if unknown else inner
 
-    def _left_by_each_trip(self, s: For) -> dict[ConfigField, Affine]:
-        """From within the loop: the fields that every trip leaves with one and the same value."""
+    def _left_by_trips(self, s: For, before: Context, at: Context) -> dict[ConfigField, Affine]:
+        """From within the loop: what is known of fields at a point that follows a trip or more."""
         end, variable = self.after_all(s.body), self.loops[-1].variable
-        values = {key: end.field_value(key) for key in written_fields(s)}
-        return {key: value for key, value in values.items() if not mentions(value, [variable])}
+        left = {}
+        for key in written_fields(s):
+            value = end.field_value(key)
+            written = list(_outcomes(value) - {self.field_value(key)})
+            if not mentions(value, [variable]):
+                left[key] = value
+            elif len(written) == 1 and not mentions(written[0], [variable]):
+                # Each trip keeps the field or writes this one value, and some trip may have.
+                left[key] = choice(less(0, at._unknown()), written[0], before.field_value(key))
+        return left
 
     def _fields_after(self, s: Stmt) -> dict[ConfigField, Affine]:
         keys = written_fields(s)
@@ -260,7 +269,7 @@ class Context:
                 }
             case For():
                 inner = self._on_any_trip(s)
-                left, runs = inner._left_by_each_trip(s), less(*inner.loops[-1][1:])
+                left, runs = inner._left_by_trips(s, self, at=self), less(*inner.loops[-1][1:])
                 values = {k: left[k] if k in left else self._unknown() for k in keys}
                 return {k: choice(runs, values[k], self.field_value(k)) for k in keys}
             case Call():
@@ -414,6 +423,23 @@ class Context:
         if not values:
             return ""
         return "; it fails when " + ", ".join(f"{n} = {v}" for (n, _), v in zip(shown, values))
+
+
+def _outcomes(term: Affine) -> set[Affine]:
+    """The terms between which it chooses."""
+    found, pending = set(), [term]
+    while pending:
+        if (part := pending.pop()) not in found:
+            found.add(part)
+            pending += _branches(part)
+    return {part for part in found if not _branches(part)}
+
+
+def _branches(term: Affine) -> tuple[Affine, ...]:
+    atom = next(iter(term.terms), None)
+    if isinstance(atom, Choice) and term == Affine.of(atom):
+        return atom.then, atom.otherwise
+    return ()
 
 
 def _lookup_name(lookup: Lookup) -> str | None:

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Mapping
 from types import FrameType, FunctionType
 from typing import Any, overload
 
-from schedc.analysis.checks import check_proc
-from schedc.errors import ParseError, SchedcTypeError, SchedcValueError
+from schedc.analysis.checks import check_config_writes, check_proc
+from schedc.errors import ParseError, SchedcTypeError, SchedcValueError, entry_point
 from schedc.handles.procedure import Procedure
 from schedc.ir.config import Config
 from schedc.ir.node import InstrInfo
@@ -18,13 +18,16 @@ from schedc.syntax.procedures import parse_config, parse_function, parse_source
 from schedc.syntax.python_scope import PythonScope, frame_scope, function_scope, snapshot
 
 _DEF_NAME = re.compile(r"^\ufeff?[ \t]*def[ \t]+([^\s(]+)", re.MULTILINE)
+_CALLER = 2  # frames up from an entry point to the user's code, past the wrapper
 
 
+@entry_point
 def proc(f: Callable[..., Any]) -> Procedure:
     """Make a checked procedure from a function's source. The function is never run."""
-    return _define(f, sys._getframe(1), None)
+    return _define(f, sys._getframe(_CALLER), None)
 
 
+@entry_point
 def instr(
     c_instr: str,
     c_global: str = "",
@@ -44,14 +47,16 @@ def instr(
     return lambda f: _define(f, sys._getframe(1), info)
 
 
+@entry_point
 def proc_from_source(text: str, names: Mapping[str, Any] | None = None) -> Procedure:
     """Make a checked procedure from the text of one `def`.
 
     `names` holds the Python values that it may capture. By default they are the caller's.
     """
-    return Procedure(_checked(parse_source(text, _scope_for(text, names, sys._getframe(1)))))
+    return Procedure(_checked(parse_source(text, _scope_for(text, names, sys._getframe(_CALLER)))))
 
 
+@entry_point
 def instr_from_source(
     text: str,
     c_instr: str,
@@ -67,7 +72,7 @@ def instr_from_source(
     The text is parsed and checked on first use, with the values that its names have now.
     """
     info = instr_info(c_instr, c_global, requires, reads_operands, scope)
-    captured = snapshot(_scope_for(text, names, sys._getframe(1)), text)
+    captured = snapshot(_scope_for(text, names, sys._getframe(_CALLER)), text)
     header = _DEF_NAME.search(text)
     if header is None:
         raise ParseError("the text of an instruction must hold one `def`")
@@ -78,6 +83,7 @@ def instr_from_source(
 def config(_cls: type, *, readwrite: bool = True) -> Config: ...
 @overload
 def config(*, readwrite: bool = True) -> Callable[[type], Config]: ...
+@entry_point
 def config(
     _cls: type | None = None, *, readwrite: bool = True
 ) -> Config | Callable[[type], Config]:
@@ -92,7 +98,7 @@ def config(
             raise SchedcTypeError(f"`@config` goes on a class, not on a {type(cls).__name__}")
         return parse_config(cls, sys._getframe(depth), readwrite)
 
-    return define if _cls is None else define(_cls, 2)
+    return define if _cls is None else define(_cls, _CALLER + 1)
 
 
 def instr_info(
@@ -131,6 +137,7 @@ def _scope_for(text: str, names: Mapping[str, Any] | None, caller: FrameType) ->
 
 
 def _checked(ir: Proc) -> Proc:
+    check_config_writes(ir)
     check_proc(ir)
     return ir
 
