@@ -112,9 +112,9 @@ class RegisterMemory(Memory):
 
     @classmethod
     def alloc(cls, new_name: str, prim_type: str, shape: list[str], srcinfo: object) -> str:
-        if not shape or not all(extent.isdecimal() for extent in shape):
+        if not shape or not shape[-1].isdecimal():
             raise MemGenError(
-                f"{cls.name()} holds arrays of constant size, "
+                f"{cls.name()} holds vectors of a constant length, "
                 f"but `{new_name}` is {prim_type}{''.join(f'[{extent}]' for extent in shape)}",
                 hint="give it a last dimension of one vector, with expand_dim or divide_dim",
             )
@@ -130,7 +130,10 @@ class RegisterMemory(Memory):
             )
         # A masked operation reads the lanes that it keeps, and C does not allow that of an unset
         # variable. Where nothing reads them, the compiler drops the zeros.
-        return f"{vector} {new_name}{''.join(f'[{extent}]' for extent in outer)} = {{0}};"
+        declaration = f"{vector} {new_name}{''.join(f'[{extent}]' for extent in outer)}"
+        if all(extent.isdecimal() for extent in outer):
+            return f"{declaration} = {{0}};"
+        return f"{declaration};\n__builtin_memset({new_name}, 0, sizeof {new_name});"
 
     @classmethod
     def window(

@@ -1,0 +1,132 @@
+"""What Exo programs rely on besides the results of rewrites: list cursors, classes of error."""
+
+from __future__ import annotations
+
+import numpy as np
+import pytest
+
+import schedc
+from schedc import *
+from schedc.API import Procedure
+from schedc.platforms.x86 import *
+from schedc.stdlib.scheduling import *
+from schedc.stdlib.stdlib import cleanup
+
+
+@config
+class Unit:
+    gain: f32
+    count: index
+
+
+@proc
+def scale(n: size, s: f32, x: f32[n], y: f32[n]):
+    for i in seq(0, n):
+        x[i] = s
+        y[i] = s
+
+
+@proc
+def nothing():
+    pass
+
+
+def test_the_arguments_are_a_list_cursor():
+    args = scale.args()
+    assert isinstance(args.proc(), Procedure) and args == scale.args()
+    assert [arg.name() for arg in args[1:][1:]] == ["x", "y"]
+    assert [arg.name() for arg in args[::-2]] == ["y", "s"]
+    assert set_window(scale, "x").forward(args[2:])[0].is_window()
+    assert nothing.args() == []
+    with pytest.raises(IndexError) as caught:
+        args[4]
+    assert isinstance(caught.value, SchedcError)
+
+
+GAP = scale.find("x = _").before()
+
+
+@pytest.mark.parametrize(
+    ("mistake", "kind"),
+    [
+        (lambda: divide_loop(scale, "i", 2, ["io"]), TypeError),
+        (lambda: merge_writes(scale, "x = _ ; y = _"), ValueError),
+        (lambda: specialize(scale, "x = _", "s > 0.0"), SchedulingError),
+        (lambda: stage_mem(scale, "x = _", "x[i, 0]", "t"), SchedulingError),
+        (lambda: stage_mem(scale, "x = _", 3, "t"), TypeError),
+        (lambda: set_window(scale, "s"), SchedulingError),
+        (lambda: insert_noop_call(scale, GAP, prefetch, ["x[i:i + 1]"]), SchedulingError),
+        (lambda: insert_noop_call(scale, GAP, prefetch, ["x[i:i + 1]", "s"]), SchedulingError),
+    ],
+)
+def test_a_mistake_raises_the_class_that_exo_raises(mistake, kind):
+    with pytest.raises(kind, match=r"test_habits\.py:\d+") as caught:
+        mistake()
+    assert isinstance(caught.value, SchedcError)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        proc,
+        config,
+        lambda **option: instr("", **option),
+        scale.compile,
+        scale.c_code_str,
+        lambda **option: check_equivalent(scale, scale, **option),
+        lambda **option: schedc.compile_procs_to_strings([scale], "a.h", **option),
+        lambda **option: simplify(scale, **option),
+        lambda **option: replace_all(scale, [], **option),
+        lambda **option: cleanup(scale, **option),
+    ],
+)
+def test_fastmath_is_refused_with_the_right_spelling(call):
+    with pytest.raises(SchedcError, match=r"(?s)fastmath.*test_habits\.py.*approx=True"):
+        call(fastmath=True)
+
+
+@pytest.mark.parametrize("write", ["Unit.count = i", "Unit.gain = x[i]"])
+def test_source_cannot_write_a_config_from_a_loop_variable(write):
+    with pytest.raises(TypeError, match="depends on a loop variable"):
+        proc_from_source(f"def f(x: f32[4]):\n for i in seq(0, 4):\n  {write}")
+
+
+@proc
+def needs_three():
+    assert Unit.count == 3
+    pass
+
+
+@pytest.mark.parametrize("value", [3, 4])
+def test_a_config_field_that_a_nested_loop_rewrites_unchanged_stays_known(value):
+    def define():
+        @proc
+        def f(n: size, m: size):
+            Unit.count = 3
+            for i in seq(0, n):
+                needs_three()
+                for j in seq(0, m - 1):
+                    if j < i:
+                        Unit.count = value
+            needs_three()
+
+    if value == 3:
+        define()
+    else:
+        with pytest.raises(TypeError, match="could not prove"):
+            define()
+
+
+def test_an_array_of_registers_may_have_any_length():
+    @proc
+    def flip(n: size, x: f32[n, 8]):
+        held: f32[n, 8] @ AVX2
+        for i in seq(0, n):
+            mm256_loadu_ps(held[i, :], x[i, :])
+        for i in seq(0, n):
+            mm256_storeu_ps(x[i, :], held[n - 1 - i, :])
+
+    rows = np.arange(24, dtype=np.float32).reshape(3, 8)
+    x = rows.copy()
+    flip.compile("avx2")(x=x)
+    assert (x == rows[::-1]).all()
