@@ -20,11 +20,22 @@ algorithm = sgemm
 
 
 def schedule(platform, rows=6, depth=512, width=256, threads=False):
-    """A `depth` by `width` block of B stays in cache while strips of `rows` rows of A go by."""
+    """A copy of B does not pay if B is small, or if one strip of A reads it just once."""
     vectors = platform.register_count // 8  # three quarters of the registers hold sums
-    panel = vectors * platform.vector_width()
+    direct, _ = register_block(rename(algorithm, "sgemm_direct"), "i", platform, rows, vectors)
+    large = packed_schedule(platform, rows, vectors, depth, width, threads)
 
-    p, blocked = block_loops(algorithm, "i", {"k": depth, "j": width})
+    is_small = "M <= 96 and N <= 96 and K <= 96" if threads else f"M <= {rows} or max(N, K) <= 96"
+    p = specialize(algorithm, algorithm.body(), is_small)
+    for version in direct, large:
+        p = call_eqv(replace(p, "for i in _: _", algorithm), "sgemm(_)", version)
+    return p
+
+
+def packed_schedule(platform, rows, vectors, depth, width, threads):
+    """A `depth` by `width` block of B stays in cache while strips of `rows` rows of A go by."""
+    panel = vectors * platform.vector_width()
+    p, blocked = block_loops(rename(algorithm, "sgemm_packed"), "i", {"k": depth, "j": width})
     p, packed = pack(p, blocked.nest, "B", "panels", platform, panel=panel)
     p = lift_alloc(p, packed.alloc, n_lifts=2)
     p, tiles = register_block(p, blocked.nest, platform, rows, vectors, prefetch=True)

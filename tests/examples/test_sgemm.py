@@ -5,7 +5,7 @@ from examples import sgemm
 from schedc.platforms import get, native
 from tests.support.guard_pages import guarded
 
-SHAPES = [(1, 1, 1), (6, 16, 8), (5, 7, 3), (13, 127, 9), (64, 64, 64), (23, 301, 515)]
+SHAPES = [(1, 1, 1), (6, 16, 8), (5, 7, 3), (13, 127, 9), (64, 64, 64), (23, 301, 515), (7, 9, 99)]
 
 
 @pytest.mark.parametrize(
