@@ -1,5 +1,7 @@
 """Each instruction does what its body says, and `replace` finds it."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -19,6 +21,7 @@ def dtype(precision):
     return dtype_of(SCALARS_BY_NAME[precision])
 
 
+@cache
 def warp_operations(gpu):
     """Two warps apply every shuffle and reduction in every precision, each to a row of `y`."""
     w, lines, instructions = gpu.warp, [], []
@@ -60,10 +63,10 @@ def test_shuffles_and_warp_reductions(place):
         np.testing.assert_array_equal(got[name], wanted[name], name)
 
 
-def vector_copies(gpu):
+def vector_copies(gpu, types=("f8e4m3", "f16", "f32", "i64")):
     """Through registers to shared memory, and through registers again, at every width."""
     lines, signature, instructions = [], [], {}
-    for t in TYPES:
+    for t in types:
         signature += [f"x_{t}: {t}[2, 64]", f"y_{t}: {t}[2, 64]"]
         lines.insert(0, f"assert aligned(x_{t}, 16) and aligned(y_{t}, 16)")
         lines += [f"s_{t}: {t}[2, 16] @ SHARED", "for t in threads(0, 2):"]
@@ -83,7 +86,7 @@ def vector_copies(gpu):
 
 @pytest.mark.parametrize("place", ["cuda_model", "on_device"])
 def test_vector_loads_and_stores(place):
-    p, rng = vector_copies(platform_at(place)), np.random.default_rng(3)
+    p, rng = vector_copies(platform_at(place), TYPES), np.random.default_rng(3)
     arrays = {}
     for t in TYPES:
         arrays[f"x_{t}"] = rng.integers(1, 100, (2, 8 * bits(t)), np.uint8).view(dtype(t))

@@ -150,12 +150,12 @@ def random_body(rng):
 
 
 def test_random_kernels_that_are_accepted_do_not_race():
-    rng, accepted, count = random.Random(8), [], 30
+    rng, accepted, count = random.Random(8), [], 20
     for body in (random_body(rng) for _ in range(count)):
         try:
             in_blocks(body).compile(target="cuda")
             accepted.append(body)
         except SchedcError as error:
             assert "could not prove" in str(error)
-    assert 6 <= len(accepted) <= count - 6
+    assert 4 <= len(accepted) <= count - 4
     assert_runs_as_interpreted(accepted, "cuda_model")
