@@ -130,3 +130,19 @@ def test_an_array_of_registers_may_have_any_length():
     x = rows.copy()
     flip.compile("avx2")(x=x)
     assert (x == rows[::-1]).all()
+
+
+def test_an_instructions_global_code_may_name_the_window_structs():
+    helper = "static float last(struct exo_win_1f32c w) { return w.data[w.strides[0]]; }"
+
+    @instr("*{out} = last({pair});", c_global=helper)
+    def take_last(out: f32, pair: [f32][2]):
+        out = pair[1]
+
+    @proc
+    def corner(x: f32[2, 2], out: f32):
+        take_last(out, x[:, 0])
+
+    out = np.zeros(1, np.float32)
+    corner(np.float32([[1, 2], [3, 4]]), out)
+    assert out[0] == 3

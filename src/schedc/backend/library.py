@@ -190,7 +190,7 @@ class Library:
         foreign = merged_globals(text for code in self._foreign.values() for text in code.globals)
         checks = [CHECK_DEFINITIONS, *self._checks]
         checks = [f"#ifdef {CHECKS_MACRO}\n{sections(checks)}#endif"] if self._checks else []
-        code = sections([*foreign, *private_structs, *checks, *self._definitions])
+        code = sections([*private_structs, *foreign, *checks, *self._definitions])
         support = support_code(routines_named_in(code), dialect.helper_specifiers)
         return sections(
             [
