@@ -237,15 +237,15 @@ def bad_call(function: Callable[..., object], problem: object, *keywords: str) -
     return SchedcTypeError(problem, hint=hint)
 
 
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
 
 
-def entry_point(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+def entry_point(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
     """Makes an unknown option or a missing argument a `SchedcError` that names the right ones."""
 
     @functools.wraps(function)
-    def checked(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+    def checked(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
         try:
             return function(*args, **kwargs)
         except TypeError as error:
