@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import math
 import pickle
 import resource
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle, islice
 from pathlib import Path
-from time import perf_counter
+from statistics import median
+from time import perf_counter, thread_time
 
 from schedc.errors import NotEquivalentError, SchedcValueError
 from schedc.handles.procedure import check_equivalent
@@ -41,15 +41,15 @@ def measure(job: Job) -> Outcome:
 
 
 def _race(functions: Sequence[Function], calls: Sequence[Call], rounds: int) -> list[float]:
-    """Each one's time for a call in its best turn. Turns are short, so load falls on all alike."""
+    """Each one's time for a call in its median turn. Short turns share any load alike."""
     stream = cycle(calls)
     counts = [_calls_per_turn(function, stream, len(calls)) for function in functions]
-    best = [math.inf] * len(functions)
+    samples: list[list[float]] = [[] for _ in functions]
     for first in range(rounds):
         for turn in range(first, first + len(functions)):
             k = turn % len(functions)
-            best[k] = min(best[k], _time(functions[k], stream, counts[k]) / counts[k])
-    return best
+            samples[k].append(_time(functions[k], stream, counts[k]) / counts[k])
+    return list(map(median, samples))
 
 
 def _calls_per_turn(function: Function, stream: Iterator[Call], count: int) -> int:
@@ -60,10 +60,16 @@ def _calls_per_turn(function: Function, stream: Iterator[Call], count: int) -> i
 
 
 def _time(function: Function, stream: Iterator[Call], count: int) -> float:
-    start = perf_counter()
+    """CPU time leaves out the turns of other programs, but is right only if nothing waited."""
+    waits, wall, cpu = _waits(), perf_counter(), thread_time()
     for call in islice(stream, count):
         function(**call)
-    return perf_counter() - start
+    cpu, wall = thread_time() - cpu, perf_counter() - wall
+    return cpu if cpu > 0 and _waits() == waits else wall
+
+
+def _waits() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
 
 
 def main(folder: Path) -> None:
