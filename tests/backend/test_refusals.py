@@ -83,7 +83,7 @@ TILES = "a: f32[4] @ Tiles\nb: f32[4] @ Tiles\n{}\nc: f32[4] @ Tiles\non_tile(b)
         ("t: f32[8] @ AVX2\nt[0] = 1.0", MemGenError, "only an instruction can write to `t`"),
         ("t: f32[8] @ AVX2\nt[0] += 1.0", MemGenError, "can reduce into `t`"),
         ("t: f32[7] @ AVX2", MemGenError, "last extent must be 8"),
-        ("t: f32[n, 8] @ AVX2", MemGenError, "constant size"),
+        ("t: f32[8, n] @ AVX2", MemGenError, "constant length"),
         ("t: f32[8] @ AVX2\non_register(t[4:8])", MemGenError, "starts at lane 4"),
         ("t: f32[8] @ AVX2\ntakes_register(t)", MemGenError, "no address"),
         ("t: f32[n] @ DRAM_STACK", MemGenError, "constant extents"),
