@@ -10,13 +10,14 @@ from schedc.rewrites.arguments import ArgOrAllocCursorA as ArgOrAllocCursorA
 from schedc.rewrites.arguments import BlockCursorA as BlockCursorA
 from schedc.rewrites.arguments import BoolA as BoolA
 from schedc.rewrites.arguments import ProcA as ProcA
-from schedc.rewrites.binding import *
 from schedc.rewrites.buffers.allocations import *
 from schedc.rewrites.buffers.declarations import *
 from schedc.rewrites.buffers.dimensions import *
 from schedc.rewrites.buffers.staging import *
 from schedc.rewrites.buffers.windows import *
-from schedc.rewrites.calls import *
+from schedc.rewrites.calls.callees import *
+from schedc.rewrites.calls.naming import *
+from schedc.rewrites.calls.replacing import *
 from schedc.rewrites.configs import *
 from schedc.rewrites.control.branches import *
 from schedc.rewrites.control.fission import *
@@ -26,17 +27,16 @@ from schedc.rewrites.control.modes import *
 from schedc.rewrites.control.ranges import *
 from schedc.rewrites.control.tiling import *
 from schedc.rewrites.conversions import *
-from schedc.rewrites.expressions import *
+from schedc.rewrites.expressions.bind_expr import *
+from schedc.rewrites.expressions.in_place import *
 from schedc.rewrites.extraction.primitives import *
 from schedc.rewrites.lockstep import *
-from schedc.rewrites.naming import *
 from schedc.rewrites.noops import *
 from schedc.rewrites.operands import *
 from schedc.rewrites.operation import is_atomic_scheduling_op as is_atomic_scheduling_op
 from schedc.rewrites.operation import sched_op as sched_op
 from schedc.rewrites.partial_reductions import *
 from schedc.rewrites.predication import *
-from schedc.rewrites.replacing import *
 from schedc.rewrites.simplification.statements import *
-from schedc.rewrites.statements import *
-from schedc.rewrites.writes import *
+from schedc.rewrites.statements.motion import *
+from schedc.rewrites.statements.writes import *

@@ -48,7 +48,7 @@ from schedc.ir.traverse import (
 )
 from schedc.rewrites.arguments import ExprCursorA, ForCursorA, ListA, MemoryA, PosIntA
 from schedc.rewrites.editing import edit
-from schedc.rewrites.exactness import with_widened_operands
+from schedc.rewrites.expressions.exactness import with_widened_operands
 from schedc.rewrites.operation import sched_op
 from schedc.rewrites.partial_reductions import trip_modulo
 from schedc.rewrites.temporaries import Temporaries

@@ -22,11 +22,11 @@ from schedc.ir.paths import Path, Region, splice
 from schedc.ir.printing import expr_text
 from schedc.ir.traverse import Block, map_stmts, same_nodes, walk_stmts
 from schedc.rewrites.arguments import BlockCursorA, BoolA, NameA
+from schedc.rewrites.calls.replacing import require_valid_call
 from schedc.rewrites.editing import edit, finish
 from schedc.rewrites.extraction.closure import Closure, Site
 from schedc.rewrites.extraction.narrowing import narrowed
 from schedc.rewrites.operation import sched_op
-from schedc.rewrites.replacing import require_valid_call
 from schedc.rewrites.unification.fitting import fit
 
 __all__ = ["extract_subproc", "outline"]

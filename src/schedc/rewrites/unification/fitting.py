@@ -15,14 +15,14 @@ from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import is_pass, is_required
 from schedc.ir.nodes import Call, Expr, Proc, Stmt
 from schedc.rewrites.unification.inference import infer_arguments
-from schedc.rewrites.unification.lockstep import (
+from schedc.rewrites.unification.obligations import (
     Given,
-    Lockstep,
     Obligation,
     Pair,
     SameElement,
     SameTruth,
     SameValue,
+    SideBySide,
     mismatch,
     tests_data,
 )
@@ -54,13 +54,13 @@ def fit(
     return Fit(replace(call, required=walk.takes_required), hints)
 
 
-def _walk(context: Context, stmts: Sequence[Stmt], callee: Proc, entry: Context) -> Lockstep:
-    walk = Lockstep(callee, context)
+def _walk(context: Context, stmts: Sequence[Stmt], callee: Proc, entry: Context) -> SideBySide:
+    walk = SideBySide(callee, context)
     walk.blocks(entry, callee.body, context, stmts, Pair(callee.body[-1], stmts[-1], context))
     return walk
 
 
-def require_met(walk: Lockstep, call: Call, obligation: Obligation) -> None:
+def require_met(walk: SideBySide, call: Call, obligation: Obligation) -> None:
     claim, context = _claim(walk, call, obligation), obligation.at.context
     if claim is False:
         mismatch(call.callee, obligation.at)
@@ -78,7 +78,7 @@ def require_mere_hint(noop: Stmt, callee: Proc) -> None:
         )
 
 
-def _claim(walk: Lockstep, call: Call, obligation: Obligation) -> Formula:
+def _claim(walk: SideBySide, call: Call, obligation: Obligation) -> Formula:
     match obligation:
         case SameValue(theirs, ours):
             return equal(theirs, ours)

@@ -25,13 +25,13 @@ from schedc.ir.binding import expr_symbols
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Expr, Param, Read, Var, Window
 from schedc.ir.scalars import Scalar
-from schedc.rewrites.unification.lockstep import (
+from schedc.rewrites.unification.obligations import (
     Given,
-    Lockstep,
     Pair,
     SameElement,
     SameTruth,
     SameValue,
+    SideBySide,
     mismatch,
 )
 
@@ -55,13 +55,13 @@ class _Placement(NamedTuple):
     at: Pair
 
 
-def infer_arguments(walk: Lockstep, unknowns: Context) -> tuple[Expr, ...]:
+def infer_arguments(walk: SideBySide, unknowns: Context) -> tuple[Expr, ...]:
     """`unknowns` is the context in which the callee was walked."""
     return _Inference(walk, unknowns).arguments()
 
 
 class _Inference:
-    def __init__(self, walk: Lockstep, unknowns: Context) -> None:
+    def __init__(self, walk: SideBySide, unknowns: Context) -> None:
         self.walk, self.context = walk, walk.start
         params = walk.callee.params
         self.views = {p: unknowns.buffer(p.name) for p in params if p.type.is_data}

@@ -26,7 +26,7 @@ from schedc.ir.printing import expr_text
 from schedc.ir.traverse import map_stmts, walk_stmts
 from schedc.rewrites.arguments import AssignCursorA, AssignOrReduceCursorA, BlockCursorA
 from schedc.rewrites.editing import edit, require_proved
-from schedc.rewrites.exactness import cast, computes_alike, plainest
+from schedc.rewrites.expressions.exactness import cast, computes_alike, plainest
 from schedc.rewrites.operation import sched_op
 
 __all__ = ["fold_into_reduce", "lift_reduce_constant", "merge_writes", "split_write"]

@@ -99,7 +99,7 @@ def mismatch(callee: Proc, at: Pair, why: str = "") -> NoReturn:
 
 
 @dataclass
-class Lockstep:
+class SideBySide:
     callee: Proc
     start: Context
     obligations: list[Obligation] = field(default_factory=list)

@@ -36,10 +36,10 @@ from schedc.rewrites.arguments import (
     NameA,
 )
 from schedc.rewrites.editing import finish
-from schedc.rewrites.exactness import cast, computes_alike, with_widened_operands
+from schedc.rewrites.expressions.exactness import cast, computes_alike, with_widened_operands
+from schedc.rewrites.expressions.probes import probe_for, require_unchanged
+from schedc.rewrites.expressions.sites import Sites, at_each, rewritten, sites_of
 from schedc.rewrites.operation import sched_op
-from schedc.rewrites.sites import Sites, at_each, rewritten, sites_of
-from schedc.rewrites.values import probe_for, require_unchanged
 
 __all__ = ["bind_expr"]
 

@@ -23,9 +23,9 @@ from schedc.ir.reductions import extremum_reduction
 from schedc.ir.traverse import map_expr, map_operands, map_stmts, operands, with_operands
 from schedc.rewrites.arguments import AssignCursorA, BlockCursorA
 from schedc.rewrites.editing import edit
-from schedc.rewrites.exactness import cast, plainest
+from schedc.rewrites.expressions.exactness import cast, plainest
+from schedc.rewrites.expressions.probes import probe_for, require_unchanged
 from schedc.rewrites.operation import sched_op
-from schedc.rewrites.values import probe_for, require_unchanged
 
 __all__ = ["inline_assign", "reorder_stmts"]
 

@@ -1,0 +1,1 @@
+"""The rewrites of expressions, and the tests that one keeps its value."""

@@ -1,0 +1,1 @@
+"""The rewrites of straight-line code: the order of statements, and their writes."""
