@@ -9,6 +9,7 @@ import platform
 import re
 import statistics
 import sys
+import time
 import timeit
 from pathlib import Path
 from typing import NamedTuple
@@ -44,18 +45,22 @@ class Timing(NamedTuple):
     median: float
 
 
-def race(contestants, rounds=31, round_seconds=0.005, names=None):
+def race(contestants, rounds=31, round_seconds=0.005, names=None, rest=0, clock=time.perf_counter):
     """Time each of `{label: function}`, and give `{label: Timing}`.
 
     A contestant may be a statement, run with the variables in `names`. That leaves out the cost of
-    a lambda, which matters below a microsecond.
+    a lambda, which matters below a microsecond. Each turn starts after `rest` seconds of sleep.
     """
-    timers = {label: timeit.Timer(code, globals=names) for label, code in contestants.items()}
+    timers = {
+        label: timeit.Timer(code, timer=clock, globals=names) for label, code in contestants.items()
+    }
     calls = {label: _calls_per_round(timer, round_seconds) for label, timer in timers.items()}
     samples = {label: [] for label in timers}
     order = list(timers)
     for _ in range(rounds):
         for label in order:
+            if rest:
+                time.sleep(rest)
             samples[label].append(timers[label].timeit(calls[label]) / calls[label])
         order = order[1:] + order[:1]  # nobody always inherits the same neighbour's cache
     return {label: Timing(min(s), statistics.median(s)) for label, s in samples.items()}
@@ -82,7 +87,9 @@ def report(title, timings, peers):
     width = max(map(len, timings))
     print(f"{title}\n  {'':{width}}  {'best':>9}  {'median':>9}  speed")
     for label, (best, median) in timings.items():
-        print(f"  {label:{width}}  {duration(best):>9}  {duration(median):>9}  {speeds[label]:.2f}×")
+        print(
+            f"  {label:{width}}  {duration(best):>9}  {duration(median):>9}  {speeds[label]:.2f}×"
+        )
     return speeds
 
 

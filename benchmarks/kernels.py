@@ -1,0 +1,187 @@
+"""The example kernels against their fastest peers, and against the machine's own limits."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import time
+from functools import cache, partial
+from importlib import import_module, metadata
+from pathlib import Path
+from typing import NamedTuple
+
+import timing
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+import limits
+import numpy as np
+import workloads
+
+from schedc.platforms import native
+
+ROOT = Path(__file__).resolve().parents[1]
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+
+# For each kernel: its usual shapes, which the chart shows, and odd ones.
+SHAPES = {
+    "exp2": ([(65_536,)], [(65_003,)]),
+    "to_half": ([(65_536,)], [(65_003,)]),
+    "softmax": ([(64, 1024)], [(61, 1003)]),
+    "mx_dequant": ([(128, 256)], [(115, 288)]),
+    "sgemm": (
+        [(n, n, n) for n in (64, 256, 1024)],
+        [(61, 67, 63), (255, 257, 253), (1000, 1023, 1001), (97, 1531, 389), (1531, 97, 389)],
+    ),
+    "attention": ([(4, 1024)], [(3, 1001)]),
+    "blur": ([(2560, 1920)], [(2551, 1913)]),
+}
+THREADED = {"sgemm": [(1024, 1024, 1024), (1000, 1023, 1001)], "attention": [(4, 1024)]}
+
+
+class Row(NamedTuple):
+    kernel: str
+    shape: tuple[int, ...]
+    threads: int
+    seconds: float
+    peer: str
+    speed: float  # as a multiple of that peer's
+    share: float  # of the limit
+    limit: str
+
+    @property
+    def size(self):
+        return " × ".join(map(str, self.shape))
+
+    def __str__(self):
+        return (
+            f"| {self.kernel:10} | {self.size:18} | {self.threads:7} "
+            f"| {timing.duration(self.seconds):>7} | {self.peer:12} | {self.speed:5.2f}× "
+            f"| {f'{self.share:.0%} of {self.limit}':32} |"
+        )
+
+
+HEADING = (
+    "| Kernel     | Size               | Threads |    Time | Fastest peer |  Speed "
+    "| Share of the limit               |\n"
+    "|------------|--------------------|--------:|--------:|--------------|-------:"
+    "|----------------------------------|"
+)
+
+
+@cache
+def compiled(name, is_threaded, cc):
+    options = {"threads": True} if is_threaded else {}
+    return import_module(f"examples.{name}").schedule(native(), **options).compile(cc=cc)
+
+
+def check(label, call, workload):
+    """A contestant's time counts only if its result is right."""
+    workload.output[...] = 0
+    result = call()
+    found = workload.output if result is None else np.asarray(result)
+    tolerance = {"rtol": 0, "atol": 0} | (workload.tolerance or {})
+    if not np.allclose(found.reshape(workload.expected.shape), workload.expected, **tolerance):
+        sys.exit(f"{label} gives a wrong result")
+
+
+def measure(name, shape, threads, options):
+    timing.use_threads(1)  # so that no thread is left spinning by the reference
+    workload = getattr(workloads, name)(*shape)
+    kernel = compiled(name, threads > 1, options.cc)
+    timing.use_threads(threads)
+    contestants = {"schedc": partial(kernel, **workload.arguments), **workload.peers}
+    for label, call in contestants.items():
+        check(f"{name} {shape}: {label}", call, workload)
+
+    work = workload.flops or sum(array.nbytes for array in workload.arguments.values())
+    ideals, ideal_work = limits.fma_peak(threads) if workload.flops else limits.copies(work)
+    # One library's idle threads spin for a while, which would slow the next library's.
+    pace = {"rest": 0.15, "round_seconds": 0.03} if threads > 1 else {"round_seconds": 0.001}
+    rounds = max(1, options.rounds // 4) if threads > 1 else options.rounds
+    clock = time.process_time if options.cpu_time else time.perf_counter
+    times = timing.race(contestants | dict(enumerate(ideals)), rounds, clock=clock, **pace)
+    if options.verbose:
+        timing.report(
+            f"{name} {shape}", {label: times[label] for label in contestants}, workload.peers
+        )
+
+    ours, peer = times["schedc"].best, min(workload.peers, key=lambda label: times[label].best)
+    rate = ideal_work / min(times[k].best for k in range(len(ideals)))
+    limit_text = f"{rate / 1e9:.0f} " + ("GFLOP/s FMA peak" if workload.flops else "GB/s copy")
+    library, speed = peer.partition(":")[0], times[peer].best / ours
+    return Row(name, shape, threads, ours, library, speed, work / ours / rate, limit_text)
+
+
+def source_to_c(cpu_time):
+    """Seconds for a new Python to import schedc, schedule sgemm and emit its C."""
+    script = (
+        "from examples import sgemm; from schedc.platforms import native;"
+        "sgemm.schedule(native()).c_code_str()"
+    )
+    run = partial(subprocess.run, [sys.executable, "-c", script], cwd=ROOT, check=True)
+    clock = (lambda: sum(os.times()[2:4])) if cpu_time else time.perf_counter  # the child's
+    return timing.race({"sgemm": run}, rounds=3, clock=clock)["sgemm"].best
+
+
+def setting(cc):
+    packages = ("numpy", "scipy", "torch", "ml_dtypes", "halide")
+    versions = ", ".join(f"{name} {metadata.version(name)}" for name in packages)
+    return f"{timing.machine()}, `{native().name}`, {cc or 'the default C compiler'}; {versions}."
+
+
+def publish(rows, text):
+    import chart
+
+    page = ROOT / "docs" / "performance.md"
+    table = re.compile(r"(?<=<!-- measured -->\n).*(?=<!-- /measured -->)", re.DOTALL)
+    page.write_text(table.sub(lambda _: f"{text}\n", page.read_text()))
+    usual = [row for row in rows if row.shape in SHAPES[row.kernel][0]]
+    chart.draw(usual, ROOT / "docs" / "kernels.svg")
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kernels", nargs="*", metavar="KERNEL", help=f"of {', '.join(SHAPES)}")
+    parser.add_argument("--cc", help="the C compiler for schedc's kernels")
+    parser.add_argument("--rounds", type=int, default=40, help="turns for each contestant")
+    clocks = parser.add_mutually_exclusive_group()
+    clocks.add_argument("--cpu-time", action="store_true", help="for a busy machine; one thread")
+    clocks.add_argument("--threads", type=int, default=CORES, help="for the threaded rows")
+    parser.add_argument("--verbose", action="store_true", help="show every peer's times")
+    parser.add_argument("--write", action="store_true", help="refresh docs/: the table and chart")
+    options = parser.parse_args()
+    if unknown := [name for name in options.kernels if name not in SHAPES]:
+        parser.error(f"there is no kernel {unknown[0]!r}; choose from {', '.join(SHAPES)}")
+    if min(options.rounds, options.threads) < 1:
+        parser.error("--rounds and --threads must be positive")
+    if options.write and options.kernels:
+        parser.error("--write needs every kernel")
+    return options
+
+
+def main():
+    options = parse_options()
+    names = options.kernels or list(SHAPES)
+    cases = [(name, shape, 1) for name in names for shapes in SHAPES[name] for shape in shapes]
+    if options.threads > 1 and not options.cpu_time:
+        cases += [(n, shape, options.threads) for n in names for shape in THREADED.get(n, ())]
+    print(HEADING)
+    rows = []
+    for case in cases:
+        rows.append(measure(*case, options))
+        print(rows[-1], flush=True)
+    notes = ["", setting(options.cc)]
+    if options.cpu_time:
+        notes += ["These are CPU times, for a busy machine, so there are no threaded rows."]
+    if "sgemm" in names:
+        seconds = source_to_c(options.cpu_time)
+        notes += ["", f"The sgemm schedule goes from source to C in {seconds:.2f} s."]
+    print(*notes, sep="\n")
+    if options.write:
+        publish(rows, "\n".join([HEADING, *map(str, rows), *notes]))
+
+
+if __name__ == "__main__":
+    main()
