@@ -50,6 +50,7 @@ SECTIONS = {
         "operands",
         "partial_reductions",
         "predication",
+        "vectors",
     ],
 }
 
