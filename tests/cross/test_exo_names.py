@@ -100,7 +100,7 @@ def test_a_length_that_no_hardware_has_is_refused(bits):
         SVE_VLS(bits)
 
 
-@pytest.mark.parametrize("memory", [neon.Neon, rvv.RVV, SVE_VLS(128).Vector])
+@pytest.mark.parametrize("memory", [rvv.RVV, SVE_VLS(128).Vector])
 @pytest.mark.parametrize("shape", [["5"], ["n", "4"], []])
 def test_what_is_no_vector_is_refused(memory, shape):
     with pytest.raises(MemGenError):

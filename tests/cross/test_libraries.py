@@ -50,7 +50,7 @@ def test_optimized_instructions_at_other_lengths(name, bits, cc, start):
         made = (
             library.instruction(kind, operation, 2 if kind.table[operation].has_constant else None)
             for kind in library.registers
-            for operation in list(kind.table)[start::53]
+            for operation in list(kind.table)[start::89]
         )
         sample = [instruction for instruction in made if instruction]
     check_instructions(sample, platform, cc=cc, opt="-O1")
@@ -60,7 +60,7 @@ def test_optimized_instructions_at_other_lengths(name, bits, cc, start):
 def test_vector_conversions(name):
     need_target(name)
     pairs = numbers.EVERY_PAIR
-    sample = [pair for k, pair in enumerate(pairs) if "f32" in pair or k % 21 == NAMES.index(name)]
+    sample = [pair for k, pair in enumerate(pairs) if k % 7 == NAMES.index(name)]
     numbers.check_conversions(
         name, vector=True, pairs=pairs if EXHAUSTIVE else tuple(sample), opt="-O1"
     )

@@ -7,7 +7,7 @@ from itertools import count
 from math import prod
 
 from schedc.core.memory import BufferType
-from schedc.errors import SchedcValueError
+from schedc.errors import MemGenError, SchedcValueError
 from schedc.libs.memories import RegisterMemory
 
 LEAST_BITS = 128  # of a register, on any such hardware
@@ -49,6 +49,11 @@ class ScalableRegisters(RegisterMemory):
     @classmethod
     def alloc(cls, new_name: str, prim_type: str, shape: list[str], srcinfo: object) -> str:
         super().alloc(new_name, prim_type, shape, srcinfo)  # which refuses any other shape
+        if not all(extent.isdecimal() for extent in shape):
+            raise MemGenError(
+                f"{cls.name()} needs constant extents, but `{new_name}` has [{', '.join(shape)}]",
+                hint="bound the buffer with resize_dim, or stage a tile of it",
+            )
         *outer, lanes = map(int, shape)
         vector, zero = cls.vector_types[prim_type, lanes], cls.zero(prim_type, lanes)
         needed = cls.needed_bits(prim_type, lanes)
