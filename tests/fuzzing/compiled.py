@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from schedc import DRAM
-from schedc.errors import MemGenError
+from schedc.errors import MemGenError, SchedcTypeError
 from schedc.handles.procedure import Procedure
 from schedc.ir.nodes import Alloc, Noop, Op
 from schedc.ir.traverse import reachable_procs, walk_exprs, walk_stmts
@@ -31,7 +31,7 @@ def _is_comparable(p):
     if any(isinstance(s, Alloc) and s.mem is not DRAM for s in walk_stmts(stmts)):
         try:
             p.c_code_str()
-        except MemGenError:
+        except (MemGenError, SchedcTypeError):  # such as a static buffer in a `par` loop
             return False
     return True
 

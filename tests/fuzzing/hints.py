@@ -72,7 +72,7 @@ def _operand(scene, path):
     buffer, roll = scene.pick(*buffers, *buffers[-2:] * 2), scene.rng.random()
     parts = [index() for _ in range(_rank(buffer))]
     if roll < 0.1:
-        return index().replace("at[2]", "n"), False  # by itself, that would be data
+        return index().replace("at[2]", "1"), False  # by itself, that would be data
     if roll < 0.2 or not parts:
         return buffer.name.text, not parts
     if roll < 0.35:
