@@ -31,8 +31,8 @@ def schedule(platform):
     p = resize_dim(p, "across", 0, 3, 0, fold=True)
     line = platform.cache_line // 2  # in pixels
     p = simplify(resize_dim(p, "across", 1, f"(W + {line - 1}) / {line} * {line}", 0))
-    for access, distance in (p.forward(ahead).find("image[_]"), 1024), ("out[_] = _", 256):
-        p = prefetch_offset_from_access(p, access, [0, distance], 3, platform.prefetch)
+    for access in p.forward(ahead).find("image[_]"), "out[_] = _":
+        p = prefetch_offset_from_access(p, access, [1, 0], 3, platform.prefetch)
     for row in p.find_loop("x", many=True):
         p = vectorize(p, row, platform, interleave=2)
     return p
