@@ -5,7 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from schedc import Procedure, SchedulingError
-from schedc.API_cursors import AllocCursor, Cursor, ForCursor, ReduceCursor, WindowExprCursor
+from schedc.API_cursors import (
+    AllocCursor,
+    BlockCursor,
+    Cursor,
+    ForCursor,
+    ReduceCursor,
+    WindowExprCursor,
+)
 from schedc.API_scheduling import (
     FormattedExprStr,
     divide_dim,
@@ -121,8 +128,7 @@ def _vector_tile(
     """From `columns: rows: summed` to `summed: rows: vectors`, between a start and a store."""
     kind = platform.registers(update.type())
     proc, nests = _separate_nests(proc, columns)
-    block = nests[0].expand(0, len(nests) - 1)
-    proc, packed = stage(proc, block, update.name(), "sums", kind.lanes, accum=len(nests) == 1)
+    proc, packed = stage(proc, nests, update.name(), "sums", kind.lanes, accum=len(nests) == 1)
     loops = [innermost(nest) for nest in (packed.load, *packed.block, packed.store) if nest]
     if prefetch:
         proc = _prefetch_target(proc, loops[0], loops[-1], platform)
@@ -143,7 +149,7 @@ def _vector_tile(
     return proc
 
 
-def _separate_nests(proc: Procedure, columns: ForCursor) -> tuple[Procedure, list[ForCursor]]:
+def _separate_nests(proc: Procedure, columns: ForCursor) -> tuple[Procedure, BlockCursor]:
     """One nest for what precedes the sum, one for the sum, and one for what follows it."""
     rows = inner_loop(proc.forward(columns))
     summed = inner_loop(rows)
@@ -155,7 +161,7 @@ def _separate_nests(proc: Procedure, columns: ForCursor) -> tuple[Procedure, lis
     if has_start:
         proc = fission(proc, summed.before(), n_lifts=2)
     proc = lift_scope(lift_scope(proc, summed), summed)
-    return proc, list(proc.forward(summed).expand(int(has_start), int(has_finish)))
+    return proc, proc.forward(summed).expand(int(has_start), int(has_finish))
 
 
 def _prefetch_target(
@@ -164,7 +170,9 @@ def _prefetch_target(
     """While a row of sums is started, ask for the lines that it will be stored to."""
     store, width = columns.body()[0], columns.hi().constant()
     row, same_row = columns.parent(), start.parent()
-    names = {row.name(): same_row.name()} if isinstance(row, ForCursor) else {}
+    names = {}
+    if isinstance(row, ForCursor) and isinstance(same_row, ForCursor):
+        names[row.name()] = same_row.name()
     per_line = platform.cache_line * 8 // store.type().bits()
     # Each line is named by its last element, since the tile before has the one that they share.
     for column in range(width - 1, -1, -per_line) if width else ():

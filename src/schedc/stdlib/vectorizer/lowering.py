@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeGuard
+from typing import Any, NamedTuple, TypeGuard, cast
 
 from schedc import Procedure, SchedcError, SchedulingError
 from schedc.API_cursors import (
     AllocCursor,
     AssignCursor,
     BlockCursor,
-    Cursor,
     ForCursor,
     IfCursor,
     InvalidCursor,
@@ -121,7 +120,7 @@ class Lowering:
         self.loop = self.proc.forward(self.loop)
         self.surroundings = Surroundings(self.loop)
         # Accumulators that no register holds are filled and combined a lane at a time.
-        self.scalar_loops: list[Cursor] = []
+        self.scalar_loops: list[ForCursor] = []
         self.is_guarded = is_guarded_vector(self.loop, self.lanes)
         self.is_one_vector = (self.loop.lo().constant(), self.loop.hi().constant()) == (
             0,
@@ -161,7 +160,7 @@ class Lowering:
                 ) from None
             if home not in self.registers:
                 loop = self.proc.forward(self.loop)
-                self.scalar_loops += [loop.prev(), loop.next()]
+                self.scalar_loops += [cast(ForCursor, s) for s in (loop.prev(), loop.next())]
             reduces = True
         return reduces
 
