@@ -45,6 +45,8 @@ class Dialect:
     function_attributes: ClassVar[str] = ""
     # The target is built with -fno-strict-overflow, so a pointer may be moved anywhere.
     pointers_wrap: ClassVar[bool] = False
+    # The C round each comparison of floats.
+    float_test: ClassVar[str] = "{}"
     hardware_loops: ClassVar[HardwareLoops | None] = None
 
     def library_type(self) -> type[Library]:

@@ -120,7 +120,10 @@ class Translator:
 
     def data_operator(self, name: str, kind: Scalar, args: list[cexpr.Expr]) -> cexpr.Expr:
         form = self.frame.dialect.operator_forms.get((name, kind))
-        return applied(form or scalar.operator_form(name, kind), *args)
+        result = applied(form or scalar.operator_form(name, kind), *args)
+        if kind.is_float and OPERATORS[name].gives_bool:
+            return cexpr.Expr(self.frame.dialect.float_test.format(result), result.precedence)
+        return result
 
     def control_operator(self, e: Op, args: list[cexpr.Expr]) -> cexpr.Expr:
         operator = OPERATORS[e.op]

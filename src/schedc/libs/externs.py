@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,6 +17,8 @@ class _Stock(Extern):
 
     Each C type gets a static function, so arguments are evaluated once and two files can link.
     """
+
+    is_stock = True
 
     def __init__(self, name: str, params: str, c_result: str, meaning: Callable[..., Any]) -> None:
         super().__init__(name)
@@ -44,8 +47,8 @@ class _Stock(Extern):
         params = ", ".join(f"{prim_type} {param}" for param in self._params)
         result = self._c_result.format(f="f" * (prim_type == "float"))
         return (
-            "#include <math.h>\n" * ("(" in self._c_result)
-            + f"static inline __attribute__((unused)) {prim_type} {self._c_name(prim_type)}"
+            "#include <math.h>\n" * bool(re.search(r"[a-z]\(", result))
+            + f"SCHEDC_INLINE {prim_type} {self._c_name(prim_type)}"
             + f"({params}) {{\n    return {result};\n}}"
         )
 
@@ -74,4 +77,4 @@ sqrt = _Sqrt("sqrt", "x", "sqrt{f}(x)", lambda x: math.sqrt(x) if x >= 0 else ma
 relu = _Stock("relu", "x", "x > 0 ? x : 0", lambda x: x if x > 0 else 0)
 # As C's: a NaN loses to a number. Spelt out so that every target picks the same zero.
 fmaxf = _Stock("fmaxf", "x y", "y > x || x != x ? y : x", lambda x, y: y if y > x or x != x else x)
-select = _Stock("select", "a b y z", "a < b ? y : z", lambda a, b, y, z: y if a < b else z)
+select = _Stock("select", "a b y z", "SCHEDC_TESTED(a < b) ? y : z", lambda a, b, y, z: y if a < b else z)

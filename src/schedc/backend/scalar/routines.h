@@ -29,6 +29,16 @@
 // SCHEDC_HAS_I64_CONVERSION
 #define SCHEDC_HAS_I64_CONVERSION (UINTPTR_MAX > UINT32_MAX)
 
+// SCHEDC_TESTED
+/* On Hexagon, clang makes sfmax or sfmin of a choice between the floats that it has just compared,
+ * which is wrong for NaN. So there the outcome is hidden from it. */
+#ifdef __hexagon__
+#define SCHEDC_TESTED(test) \
+  __extension__({ int schedc_is = (test); __asm__("" : "+r"(schedc_is)); schedc_is; })
+#else
+#define SCHEDC_TESTED(test) (test)
+#endif
+
 // schedc_select_ui32
 /* No branch, so that loops around it vectorise. */
 SCHEDC_INLINE uint32_t schedc_select_ui32(bool first, uint32_t a, uint32_t b) {
@@ -42,12 +52,14 @@ SCHEDC_INLINE uint64_t schedc_select_ui64(bool first, uint64_t a, uint64_t b) {
 
 // schedc_select_f32
 SCHEDC_INLINE float schedc_select_f32(bool first, float a, float b) {
-  return schedc_ui32_as_f32(schedc_select_ui32(first, schedc_f32_as_ui32(a), schedc_f32_as_ui32(b)));
+  return schedc_ui32_as_f32(schedc_select_ui32(SCHEDC_TESTED(first),
+                                               schedc_f32_as_ui32(a), schedc_f32_as_ui32(b)));
 }
 
 // schedc_select_f64
 SCHEDC_INLINE double schedc_select_f64(bool first, double a, double b) {
-  return schedc_ui64_as_f64(schedc_select_ui64(first, schedc_f64_as_ui64(a), schedc_f64_as_ui64(b)));
+  return schedc_ui64_as_f64(schedc_select_ui64(SCHEDC_TESTED(first),
+                                               schedc_f64_as_ui64(a), schedc_f64_as_ui64(b)));
 }
 
 // schedc_abs_f32

@@ -133,6 +133,8 @@ def _operator(name: str, op: Operator, kind: Scalar) -> str | None:
     elif c := op.meaning(kind).c:
         names = {"T": c_type(kind), "U": f"uint{kind.bits}_t", "BITS": str(kind.bits)}
         result = re.sub(r"\b[A-Z]+\b", lambda found: names[found[0]], c)
+        if kind.is_float:
+            result = re.sub(r"^(.+?) \? ", r"SCHEDC_TESTED(\1) ? ", result)
     elif kind in VOCABULARIES:
         return sequences.define(VOCABULARIES[kind], op.name, name)
     else:
