@@ -8,6 +8,7 @@ from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
+from schedc.backend.hardware_loops.evidence import warn_of_plain_loops
 from schedc.backend.library import emit_unit
 from schedc.errors import SchedcTypeError, SchedcValueError, ToolchainError
 from schedc.ir.nodes import Proc
@@ -62,6 +63,8 @@ class Kernel:
         self.c_source = self._unit.source
         if target.runner.obstacle() is None:
             self.function = target.runner.load(self._program(target))
+            if rules := target.dialect.hardware_loops:
+                warn_of_plain_loops(rules, proc, self.assembly)
         elif cc:  # the build waits for a call, since the code may be wanted only for reading
             chosen_compiler(cc, target.compilers)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -55,6 +56,7 @@ class Emulator(Runner):
 
     command: the words before the executable's path. With none it runs directly.
     package: what provides the command.
+    needs: other programs, or files by absolute path, each with the package that provides it.
     link_flags: what linking needs.
     linkers: compilers to link with, where the target's compiler cannot.
     support: C to build with the harness, such as start-up code.
@@ -66,6 +68,7 @@ class Emulator(Runner):
 
     command: tuple[str, ...] = ()
     package: str = ""
+    needs: tuple[tuple[str, str], ...] = ()
     link_flags: tuple[str, ...] = ("-static", "-lm")
     linkers: tuple[Compiler, ...] = ()
     support: str = ""
@@ -79,6 +82,9 @@ class Emulator(Runner):
     def obstacle(self) -> str | None:
         if self.command and not find_program(self.command[0]):
             return f"`{self.command[0]}` is not installed (install {self.package or 'it'})"
+        for name, package in self.needs:
+            if not (os.path.exists(name) if os.path.isabs(name) else find_program(name)):
+                return f"`{name}` is not installed (install {package})"
         return None
 
     def load(self, program: Program) -> Function:

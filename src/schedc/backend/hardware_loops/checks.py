@@ -18,7 +18,7 @@ from schedc.backend.signatures import fixed_strides
 from schedc.errors import HardwareLoopError
 from schedc.ir.build import constant_value
 from schedc.ir.node import LoopMode
-from schedc.ir.nodes import Call, Expr, ExternCall, For, If, Op, Proc, Stmt
+from schedc.ir.nodes import Call, Cast, Expr, ExternCall, For, If, Op, Proc, Stmt
 from schedc.ir.printing import expr_text
 from schedc.ir.traverse import blocks, walk_exprs, walk_stmts
 
@@ -83,18 +83,23 @@ def _check_statement(rules: HardwareLoops, loop: For, s: Stmt) -> None:
 
 
 def _check_expression(rules: HardwareLoops, loop: For, e: Expr) -> None:
-    if isinstance(e, ExternCall):
-        kind = c_type(extern_precision(e.type))
-        check_no_library_call(rules, loop, e.function.globl(kind), e)
-        name = e.function.name()
-    elif isinstance(e, Op) and constant_value(e) is None and not _is_shift_or_mask(e):
-        name = e.op
-    else:
-        return
-    kind = "index" if e.args and e.args[0].type.is_control else str(e.type)
-    if name in rules.barred_operators or f"{name} on {kind}" in rules.barred_operators:
-        rule = f"its body may not hold `{name}` on {kind}, which takes a call or a branch here"
-        raise broken(loop, rule, e)
+    match e:
+        case ExternCall():
+            check_no_library_call(
+                rules, loop, e.function.globl(c_type(extern_precision(e.type))), e
+            )
+            name, full_name = e.function.name(), f"{e.function.name()} on {e.type}"
+        case Op() if not _is_shift_or_mask(e):
+            kind = e.args[0].type
+            name, full_name = e.op, f"{e.op} on {'index' if kind.is_control else kind}"
+        case Cast():
+            name = full_name = f"{e.arg.type} to {e.type}"
+        case _:
+            return
+    if name in rules.barred_operators or full_name in rules.barred_operators:
+        raise broken(
+            loop, f"its body may not hold `{full_name}`, which takes a call or a branch", e
+        )
 
 
 def _is_shift_or_mask(e: Op) -> bool:

@@ -46,8 +46,8 @@ class _Use(NamedTuple):
 class _Pointer:
     """It starts each trip at the first of its uses."""
 
-    uses: list[_Use]
-    window: Sym = field(default_factory=lambda: Sym("pointer"))
+    window: Sym
+    uses: list[_Use] = field(default_factory=list)
 
     def offsets(self, use: _Use) -> list[Sum]:
         pairs = zip(use.motions, self.uses[0].motions)
@@ -66,7 +66,8 @@ class Pointers:
         self._by_motion: dict[object, _Pointer] = {}
         for s in walk_stmts(loop.body):
             for use in self._uses(s) if not is_noop(s) else ():
-                self._by_motion.setdefault(_key(use), _Pointer([])).uses.append(use)
+                new = _Pointer(use.access.name.copy())
+                self._by_motion.setdefault(_key(use), new).uses.append(use)
         for key, pointer in list(self._by_motion.items()):
             if self._declare(pointer):
                 del self._by_motion[key]  # it moves within a trip, so nothing else may use it

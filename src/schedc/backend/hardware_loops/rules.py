@@ -11,17 +11,20 @@ from schedc.errors import SchedcTypeError, SchedcValueError
 _COUNTER = re.compile(r"(u?)int(8|16|32|64)_t")
 
 
+def _compiled(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except (re.error, TypeError) as error:
+        raise SchedcValueError(f"{pattern!r} is not a pattern: {error}") from None
+
+
 @dataclass(frozen=True)
 class _LoopForm:
     pattern: str
     replacement: str
 
     def __post_init__(self) -> None:
-        try:
-            groups = re.compile(self.pattern).groupindex
-        except (re.error, TypeError) as error:
-            raise SchedcValueError(f"{self.pattern!r} is not a pattern: {error}") from None
-        if "operand" not in groups:
+        if "operand" not in _compiled(self.pattern).groupindex:
             raise SchedcValueError(
                 f"the pattern {self.pattern!r} has no group named `operand`",
                 hint=r"capture the parameter's name with (?P<operand>\w+)",
@@ -29,7 +32,7 @@ class _LoopForm:
 
     def find(self, template: str, parameter: str) -> re.Match[str] | None:
         """Where the template uses the parameter, if this form is its only use."""
-        uses = re.findall(rf"\{{{re.escape(parameter)}(?:_data|_int)?\}}", template)
+        uses = re.findall(rf"\{{{re.escape(parameter)}(?:_data|_int|:constant)?\}}", template)
         found = (m for m in re.finditer(self.pattern, template) if m["operand"] == parameter)
         return next(found, None) if len(uses) == 1 else None
 
@@ -70,10 +73,11 @@ class HardwareLoops:
     counter: the C type of the trip counter, such as `uint16_t`.
     depth: how many loops may nest, counting from the innermost.
     branches, calls, plain_loops: whether the body may hold these.
-    barred_operators: those that it may not hold, as `max` or `/ on i32`. An index has type `index`.
+    barred_operators: those that it may not hold, as `max`, `/ on i32`, `% on index` or `f64 to i8`.
     barred_words: those that the C of its instructions may not hold, such as `__asm__`.
     address_bits: the width of a pointer, which limits arrays and so the loops over them.
     pragma: a line for the C compiler, just before the loop.
+    evidence: a regular expression that the assembly matches once for each hardware loop.
     forms: `PostUpdate`s and `Countdown`s.
     """
 
@@ -86,6 +90,7 @@ class HardwareLoops:
     barred_words: Collection[str] = frozenset()
     address_bits: int = 64
     pragma: str = ""
+    evidence: str = ""
     forms: Sequence[PostUpdate | Countdown] = ()
 
     def __post_init__(self) -> None:
@@ -100,6 +105,7 @@ class HardwareLoops:
         for name in ("barred_operators", "barred_words"):
             if isinstance(getattr(self, name), str):
                 raise SchedcTypeError(f"`{name}` must be a collection of strings, not one string")
+        _compiled(self.evidence)
         if not all(isinstance(form, PostUpdate | Countdown) for form in self.forms):
             raise SchedcTypeError("each of `forms` must be a PostUpdate or a Countdown")
 

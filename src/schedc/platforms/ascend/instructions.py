@@ -62,7 +62,7 @@ def _copy(precision: str, width: int | None, is_inward: bool) -> Procedure:
     else:
         extents, elements = (f"{width} * n", f"n, {width}"), [f"chip[{width} * r + i]", "far[r, i]"]
         loops = f"for r in seq(0, n):\n        for i in seq(0, {width}):"
-        bursts, strides = f"{{n}}, {size * width}", f"{size} * {{far}}.strides[0], {size * width}"
+        bursts, strides = f"{{n}}, {size * width}", f"{size} * {{far:stride0}}, {size * width}"
     places = ["(__ubuf__ uint8_t *)&{chip_data}", "(__gm__ uint8_t *)&{far_data}"]
     if is_inward:
         call = f"copy_gm_to_ubuf_align_v2({', '.join(places)}, 0, {bursts}, 0, 0, false, 0, "
@@ -70,7 +70,8 @@ def _copy(precision: str, width: int | None, is_inward: bool) -> Procedure:
         call = f"copy_ubuf_to_gm_align_v2({', '.join(places[::-1])}, 0, {bursts}, 0, "
     name = f"copy_{'in' if is_inward else 'out'}_{precision}{f'x{width}' if width else ''}"
     return _instruction(
-        f"{name}(n: size, chip: [{precision}][{extents[0]}] @ UB, far: [{precision}][{extents[1]}])",
+        f"{name}(n: size, chip: [{precision}][{extents[0]}] @ UB, "
+        f"far: [{precision}][{extents[1]}])",
         [
             f"assert stride(chip, 0) == 1 and stride(far, {int(bool(width))}) == 1",
             "assert aligned(chip, 32)",

@@ -3,7 +3,14 @@
 from __future__ import annotations
 
 from schedc import Procedure, SchedulingError
-from schedc.API_cursors import AssignCursor, BinaryOpCursor, CastCursor, ExprCursor, ForCursor
+from schedc.API_cursors import (
+    AssignCursor,
+    BinaryOpCursor,
+    CastCursor,
+    ExprCursor,
+    ForCursor,
+    ReadCursor,
+)
 from schedc.API_scheduling import (
     bind_expr,
     divide_dim,
@@ -42,11 +49,12 @@ def decode_scales(proc: Procedure, nest: ForCursor | str) -> tuple[Procedure, Fo
     a loop over groups, round one over a group's 32 elements.
     """
     nest = loop_in(proc, nest)
-    scales = _factors(nest)[1].arg().buffer()
+    scales = _element(_factors(nest)[1]).buffer()
     proc = mult_loops(proc, nest, "j")
-    write, (code, scale) = _write(proc.forward(nest)), _factors(proc.forward(nest))
-    for use, index in ((write, "j"), (code.arg(), "j"), (scale.arg(), f"j / {GROUP}")):
-        proc = rewrite_expr(proc, use.idx()[0], index)
+    write = _write(proc.forward(nest))
+    code, scale = map(_element, _factors(proc.forward(nest)))
+    for old, new in ((write.idx(), "j"), (code.idx(), "j"), (scale.idx(), f"j / {GROUP}")):
+        proc = rewrite_expr(proc, old[0], new)
     proc = simplify(divide_loop(proc, nest, GROUP, ["group", "i"], perfect=True))
     groups = proc.forward(nest)
     proc = _shared(proc, _factors(groups)[1], "factor", groups, scales.shape()[0].constant())
@@ -69,7 +77,7 @@ def scale_by_groups(proc: Procedure, groups: ForCursor | str) -> Procedure:
     proc = simplify(divide_loop(proc, trips, VECTOR_BYTES, ["trip", "byte"], perfect=True))
     work = inner_loop(proc.forward(trips))
     span = f"[{VECTOR_BYTES} * trip:{VECTOR_BYTES} * trip + {VECTOR_BYTES}]"
-    codes, results = _factors(work)[0].arg().name(), _write(work).name()
+    codes, results = _element(_factors(work)[0]).name(), _write(work).name()
     proc = _in_registers(proc, work, codes + span, "codes")
     load = proc.forward(work).prev()
     proc = _in_registers(proc, work, results + span, "results")
@@ -79,7 +87,7 @@ def scale_by_groups(proc: Procedure, groups: ForCursor | str) -> Procedure:
     proc = simplify(divide_loop(proc, work, PARTS, ["lane", "part"], perfect=True))
 
     lanes = proc.forward(work)
-    proc = _shared(proc, _write(lanes).rhs().rhs(), "spread", lanes, LANES)
+    proc = _shared(proc, _factors(lanes)[1], "spread", lanes, LANES)
     proc = set_memory(proc, proc.forward(lanes).prev(), VREG)
     products = next_loop(proc.forward(lanes))
     proc = _by_parts(reorder_loops(proc, products), proc.forward(lanes))
@@ -98,30 +106,35 @@ def _by_parts(proc: Procedure, spreading: ForCursor) -> Procedure:
     proc = lift_alloc(proc, proc.forward(parts).body()[0])
     proc = fission(proc, proc.forward(parts).body()[0].after())
     proc = replace(proc, next_loop(proc.forward(parts)), instructions.interleave_parts)
-    proc = _in_lanes(proc, _write(proc.forward(parts)).rhs().lhs(), "widened")
+    proc = _in_lanes(proc, _factors(proc.forward(parts))[0], "widened")
     proc = replace(proc, proc.forward(parts).body()[-1], PLATFORM.instruction("mul"))
-    before, after = proc.forward(parts).prev(), proc.forward(parts).next()
+    trips = proc.forward(parts).parent()
     proc = simplify(unroll_loop(proc, parts))
-    s, widenings = proc.forward(before), []
-    while (s := s.next()) != proc.forward(after):
-        widenings += [s] if isinstance(s, ForCursor) else []
+    widenings = [s.parent() for s in proc.forward(trips).find("widened = _", many=True)]
     for loop, instruction in zip(widenings, instructions.widen_parts):
         proc = replace(proc, loop, instruction)
     return proc
 
 
 def _write(nest: ForCursor) -> AssignCursor:
-    body = innermost(nest).body()
-    if len(body) != 1 or not isinstance(body[0], AssignCursor):
+    write, *others = innermost(nest).body()
+    if others or not isinstance(write, AssignCursor):
         raise SchedulingError("the loops must hold one assignment", at=nest.span())
-    return body[0]
+    return write
 
 
-def _factors(nest: ForCursor) -> tuple[CastCursor, ExprCursor]:
+def _factors(nest: ForCursor) -> tuple[ExprCursor, ExprCursor]:
     product = _write(nest).rhs()
-    if not (isinstance(product, BinaryOpCursor) and isinstance(product.lhs(), CastCursor)):
+    if not (isinstance(product, BinaryOpCursor) and product.op() == "*"):
         raise SchedulingError(f"`{product}` is not `f32(code) * f32(scale)`", at=nest.span())
     return product.lhs(), product.rhs()
+
+
+def _element(factor: ExprCursor) -> ReadCursor:
+    read = factor.arg() if isinstance(factor, CastCursor) else factor
+    if not (isinstance(read, ReadCursor) and len(read.idx()) == 1):
+        raise SchedulingError(f"`{factor}` does not read a flat array", hint="use move_on_chip")
+    return read
 
 
 def _in_registers(proc: Procedure, loop: ForCursor, window: str, name: str) -> Procedure:

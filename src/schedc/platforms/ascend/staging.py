@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from schedc import DRAM, Procedure, SchedulingError
-from schedc.API_cursors import CallCursor, Cursor, ForCursor, GapCursor, StmtCursor
+from schedc.API_cursors import AllocCursor, CallCursor, Cursor, ForCursor, GapCursor, StmtCursor
 from schedc.API_scheduling import (
     insert_noop,
     mult_dim,
@@ -93,6 +93,7 @@ def _stage(proc: Procedure, nest: ForCursor, name: str) -> Procedure:
     load = nest.prev() if isinstance(nest.prev(), ForCursor) else None
     store = nest.next() if nest.next() != proc.forward(following) else None
     alloc = nest.prev(2 if load else 1)
+    assert isinstance(alloc, AllocCursor)
     length, *widths = [extent.constant() for extent in alloc.shape()]
     if not (length or bound) or len(widths) > 1 or None in widths:
         raise SchedulingError(

@@ -7,7 +7,7 @@ from functools import partial
 
 from schedc.libs.memories import RegisterMemory
 from schedc.platforms.kit import Calls, Function, Registers, Spelling
-from schedc.platforms.kit.operations import NARROW_INTEGERS, bits
+from schedc.platforms.kit.operations import COMPARISONS, NARROW_INTEGERS, bits
 from schedc.platforms.kit.scaling import SCALING
 from schedc.platforms.kit.sequences import sequence_spellings
 from schedc.sequences import Vocabulary
@@ -39,6 +39,13 @@ _FIRST = Function(
 # There is no vector division or square root, so these two go a lane at a time.
 _ROOTS = "(float32x4_t){{" + ", ".join(f"__builtin_sqrtf({{0}}[{k}])" for k in range(LANES)) + "}}"
 
+
+def _ordered(test: str, a: str, b: str) -> str:
+    """clang swaps the sides of a float comparison, which changes its outcome for NaN."""
+    sizes = (f"(uint32x4_t)vabsq_f32({x})" for x in (a, b))
+    return f"({test} & vcmpcsq_u32(vdupq_n_u32(0x7f800000), vmaxq_u32({', '.join(sizes)})))"
+
+
 _WORDS = {
     "splat": "vdupq_n_f32({0})",
     "splat_bits": "vdupq_n_s32((int32_t){0})",
@@ -57,7 +64,7 @@ _WORDS = {
     "shift_right": "(int32x4_t)vshrq_n_u32((uint32x4_t){0}, {1})",
     "truncate": "vcvtq_s32_f32({0})",
     "to_floats": "vcvtq_f32_s32({0})",
-    "less": "vcmpgtq_f32({1}, {0})",  # the `lt` condition would hold for NaN
+    "less": _ordered("vcmpgtq_f32({1}, {0})", "{0}", "{1}"),
     "less_bits": "vcmpltq_s32({0}, {1})",
     "select": "vpselq_f32({1}, {2}, {0})",
     "select_bits": "vpselq_s32({1}, {2}, {0})",
@@ -105,6 +112,8 @@ def _common(kind: str) -> Spellings:
         "load_groups": lambda group: _gather(t, _indices(k // group for k in range(LANES))),
         "load_every": lambda step: _gather(t, _indices(k * step for k in range(LANES))),
     }
+    for name in COMPARISONS if kind == "f32" else ():
+        table[name] = _ordered(str(table[name]), "{a}", "{b}")
     for other, suffix in _SUFFIXES.items():
         if other != kind:
             table[f"bitcast_{other}"] = same_bits = f"vreinterpretq_{t}_{suffix}({{a}})"

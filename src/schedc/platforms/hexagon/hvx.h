@@ -7,7 +7,6 @@
 typedef int32_t schedc_hvx_i32 __attribute__((vector_size(128)));
 typedef uint32_t schedc_hvx_ui32 __attribute__((vector_size(128)));
 typedef int32_t schedc_hvx_unaligned __attribute__((vector_size(128), aligned(1), may_alias));
-typedef int32_t schedc_hvx_line __attribute__((vector_size(128), may_alias));
 typedef union { schedc_hvx_i32 bits; float f32[32]; int32_t i32[32]; } schedc_hvx_lanes;
 
 #define SCHEDC_HVX_INLINE static inline __attribute__((always_inline, unused))
@@ -20,11 +19,19 @@ SCHEDC_HVX_INLINE schedc_hvx_i32 schedc_hvx_select(schedc_hvx_i32 mask, schedc_h
   return (mask & a) | (~mask & b);
 }
 
+/* The aligned 128 bytes that hold this one. As a load in C, the compiler would conclude that it
+ * cannot see the stores to any array shorter than that. */
+SCHEDC_HVX_INLINE schedc_hvx_i32 schedc_hvx_line(const char *byte) {
+  schedc_hvx_i32 line;
+  __asm__("%0 = vmem(%1+#0)" : "=v"(line) : "r"(byte), "m"(*byte)); /* to clang, any memory */
+  return line;
+}
+
 /* Up to 128 bytes, from any address. It reads only the one or two lines that hold them. */
-SCHEDC_HVX_INLINE schedc_hvx_i32 schedc_hvx_bytes(const void *from, uintptr_t bytes) {
-  uintptr_t first = (uintptr_t)from, last = first + bytes - 1;
-  return Q6_V_valign_VVR(*(const schedc_hvx_line *)(last & -128),
-                         *(const schedc_hvx_line *)(first & -128), first);
+SCHEDC_HVX_INLINE schedc_hvx_i32 schedc_hvx_bytes(const void *from, int32_t bytes) {
+  const char *first = (const char *)from;
+  return Q6_V_valign_VVR(schedc_hvx_line(first + bytes - 1), schedc_hvx_line(first),
+                         (int32_t)(uintptr_t)first);
 }
 
 SCHEDC_HVX_INLINE schedc_hvx_i32 schedc_hvx_min(schedc_hvx_i32 a, int32_t limit) {

@@ -48,6 +48,7 @@ def _by_lane(name: str, operands: str, value: str, result: str) -> Calls:
     unions = "".join(f"{operand} = {{ {operand}_bits }}, " for operand in operands)
     steps = (
         f"schedc_hvx_lanes {unions}y;",
+        "#pragma clang loop unroll(disable) /* or a large kernel takes many minutes to build */",
         f"for (int k = 0; k < {LANES}; k++) {result} = {value};",
         "return y.bits;",
     )

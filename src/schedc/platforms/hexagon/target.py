@@ -13,6 +13,7 @@ _ROOTED = ("f16", "bf16", "f32", "f64")
 
 class HexagonC(Dialect):
     includes = ("stdalign.h", "stddef.h")
+    float_test = "SCHEDC_TESTED({})"
     pointers_wrap = True
     # `loop0` goes to the innermost loop, marked or not, and `loop1` to the one round it.
     hardware_loops = HardwareLoops(
@@ -31,6 +32,7 @@ class HexagonC(Dialect):
         ),
         address_bits=32,
         pragma="#pragma clang loop unroll(disable)",
+        evidence=r":endloop[01]",
     )
 
     def prelude(self) -> str:
@@ -39,7 +41,7 @@ class HexagonC(Dialect):
 
 TARGET = Target(
     name="hexagon",
-    compilers=(Compiler("clang", "clang-19 and lld-19", ("--target=hexagon-unknown-linux-musl",)),),
+    compilers=(Compiler("clang", "clang-19", ("--target=hexagon-unknown-linux-musl",)),),
     flags=(
         *("-mv67", "-mhvx", "-mhvx-length=128b"),
         *("-ffreestanding", "-nostdlibinc", "-fno-strict-overflow"),
@@ -49,6 +51,7 @@ TARGET = Target(
     runner=Emulator(
         command=("qemu-hexagon",),
         package="qemu-user",
+        needs=(("ld.lld", "lld-19"),),
         link_flags=("-nostdlib", "-static", "-fuse-ld=lld"),
         support="\n".join(
             (_FOLDER / name).read_text(encoding="utf-8") for name in ("system.c", "arithmetic.c")
