@@ -40,6 +40,10 @@ def bits_of(values):
     return values.view(f"u{values.itemsize}")
 
 
+def is_subnormal(values):
+    return (values != 0) & (abs(values) < np.finfo(np.float32).smallest_normal)
+
+
 def every_value(kind):
     size = DTYPES[kind].itemsize
     return np.arange(256**size).astype(f"u{size}").view(DTYPES[kind])
@@ -303,7 +307,8 @@ def _math_judges(kind, step):
 
 
 @quietly
-def check_math(target, kind="f32", *, vector=False, step=1, **options):
+def check_math(target, kind="f32", *, vector=False, step=1, flushes=False, **options):
+    """With `flushes`, a subnormal input may give anything, and a subnormal result may be 0."""
     platform = platforms.get(target) if vector else None
     p = sweep_math.procedure(sweep_math.MATH_FUNCTIONS, kind, platform)
     x, judges = _math_judges(kind, step)
@@ -311,6 +316,8 @@ def check_math(target, kind="f32", *, vector=False, step=1, **options):
     runner(p, target, **options)(x=x, y=y)
     for row, (judge, approx) in zip(y, itertools.product(judges, (False, True))):
         errors = judge.errors(row, approx)
+        if flushes:
+            errors[is_subnormal(x) | (is_subnormal(judge.exact) & (row == 0))] = 0
         limit, k = (
             sweep_math.bound(judge.function, approx) if x.itemsize > 2 else 1,
             errors.argmax(),
