@@ -8,31 +8,20 @@ from typing import Any
 from schedc import API_scheduling as primitives
 from schedc import Procedure
 from schedc.API_cursors import Cursor
-from schedc.errors import SchedcTypeError, SchedcValueError, SchedulingError, entry_point
+from schedc.errors import SchedcTypeError, SchedulingError, entry_point
+from schedc.stdlib.arguments import expect_count, expect_operation
 
 __all__ = ["lift_if", "loop_hack", "repeat", "sched_seq"]
 
 Operation = Callable[..., Procedure]
 
 
-def _require_callable(value: object) -> None:
-    if not callable(value) or isinstance(value, Procedure):
-        raise SchedcTypeError(f"expected a scheduling operation, not {value!r}")
-
-
-def _require_count(value: object, name: str, least: int) -> None:
-    if not isinstance(value, int) or isinstance(value, bool):
-        raise SchedcTypeError(f"`{name}` must be an int, not {value!r}")
-    if value < least:
-        raise SchedcValueError(f"`{name}` must be at least {least}, not {value}")
-
-
 @entry_point
 def repeat(sched: Operation, n_times: int | None = None, verbose: bool = False) -> Operation:
     """An operation that applies `sched` with the same arguments n times, or until it fails."""
-    _require_callable(sched)
+    expect_operation(sched)
     if n_times is not None:
-        _require_count(n_times, "n_times", 0)
+        expect_count(n_times, "n_times", 0)
 
     def repeated(proc: Procedure, *args: Any, **kwargs: Any) -> Procedure:
         done = 0
@@ -62,7 +51,7 @@ def sched_seq(proc: Procedure, sched_list: Sequence[Operation | Sequence[Any]]) 
         raise SchedcTypeError(f"expected a list of operations, not {sched_list!r}")
     for item in sched_list:
         operation, *args = item if isinstance(item, list | tuple) and item else (item,)
-        _require_callable(operation)
+        expect_operation(operation)
         proc = operation(proc, *args)
     return proc
 
@@ -72,8 +61,8 @@ def loop_hack(
     sched: Operation, find_func: Callable[[Procedure], Sequence[Any]], verbose: bool = False
 ) -> Operation:
     """An operation that applies `sched` at each cursor of `find_func`, found afresh each time."""
-    _require_callable(sched)
-    _require_callable(find_func)
+    expect_operation(sched)
+    expect_operation(find_func)
 
     def at_each(proc: Procedure, *args: Any, **kwargs: Any) -> Procedure:
         count = len(find_func(proc))
@@ -95,7 +84,7 @@ def loop_hack(
 @entry_point
 def lift_if(proc: Procedure, cursor: Cursor | str, n_lifts: int = 1) -> Procedure:
     """`lift_scope`, n times."""
-    _require_count(n_lifts, "n_lifts", 0)
+    expect_count(n_lifts, "n_lifts", 0)
     scope = proc.find(cursor) if isinstance(cursor, str) else cursor
     for done in range(n_lifts):
         try:

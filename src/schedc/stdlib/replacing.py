@@ -17,8 +17,6 @@ from schedc.API_cursors import (
     CastCursor,
     ExprCursor,
     ExternFunctionCursor,
-    ForCursor,
-    IfCursor,
     InvalidCursorError,
     LiteralCursor,
     PassCursor,
@@ -38,6 +36,8 @@ from schedc.errors import (
     UnificationError,
     entry_point,
 )
+from schedc.stdlib.arguments import expect
+from schedc.stdlib.inspecting.traversal import inner_blocks, walk_stmts
 
 __all__ = [
     "MemoryError",
@@ -54,8 +54,7 @@ class MemoryError(SchedcError):
 
 def check_call_mem_types(call_cursor: CallCursor) -> bool:
     """Whether each argument's memory is its parameter's, or a subclass of that."""
-    if not isinstance(call_cursor, CallCursor):
-        raise SchedcTypeError(f"expected a cursor to a call, not {call_cursor!r}")
+    expect(call_cursor, CallCursor, "a cursor to a call")
     return all(
         issubclass(arg.buffer().mem(), param.mem())
         for param, arg in zip(call_cursor.subproc().args(), call_cursor.args())
@@ -69,7 +68,7 @@ def call_site_mem_aware_replace(
 ) -> Procedure:
     """`replace`, refused with `MemoryError` if any call's memories then mismatch."""
     proc = primitives.replace(proc, block_cursor, subproc, quiet=quiet)
-    for stmt in _statements(proc.body()):
+    for stmt in walk_stmts(proc.body()):
         if isinstance(stmt, CallCursor) and not check_call_mem_types(stmt):
             raise MemoryError(
                 f"an argument of `{stmt.subproc().name()}` is not in the memory that it takes",
@@ -123,7 +122,7 @@ def replace_in_source_order(proc: Procedure, subprocs: Sequence[Procedure]) -> P
     for subproc in subprocs:
         for block in index.candidates(_body_sketches(subproc), mem_aware=True):
             fitting.setdefault(block[0], []).append((block, subproc))
-    for stmt in _statements(proc.body()):
+    for stmt in walk_stmts(proc.body()):
         results = (
             _replaced(proc, block, subproc, True) for block, subproc in fitting.get(stmt, ())
         )
@@ -146,19 +145,6 @@ def _replaced(
         s for s in result.forward(block) if isinstance(s, CallCursor) and s.subproc() == subproc
     ]
     return result if not mem_aware or all(map(check_call_mem_types, calls)) else None
-
-
-def _statements(block: Iterable[StmtCursor]) -> Iterator[StmtCursor]:
-    for stmt in block:
-        yield stmt
-        for inner in _blocks(stmt):
-            yield from _statements(inner)
-
-
-def _blocks(stmt: StmtCursor) -> list[BlockCursor]:
-    orelse = stmt.orelse() if isinstance(stmt, IfCursor) else None
-    body = [stmt.body()] if isinstance(stmt, ForCursor | IfCursor) else []
-    return [*body, orelse] if isinstance(orelse, BlockCursor) else body
 
 
 Operand = tuple[type[Memory], ExoType] | None
@@ -240,7 +226,7 @@ class _Index:
             sketch = _joined(type(stmt), [_access_sketch(stmt), _expr_sketch(stmt.rhs())])
             self.precisions.update(operand[1] for operand in sketch.operands if operand)
             return sketch
-        inner = [self._sketch_block(block) for block in _blocks(stmt)]
+        inner = [self._sketch_block(block) for block in inner_blocks(stmt)]
         return _joined(type(stmt), [_joined(k, parts) for k, parts in enumerate(inner) if parts])
 
     def candidates(self, wanted: list[_Sketch], mem_aware: bool) -> Iterator[BlockCursor]:

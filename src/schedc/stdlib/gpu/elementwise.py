@@ -7,6 +7,7 @@ from schedc.API_cursors import ForCursor
 from schedc.API_scheduling import bind_loop, simplify
 from schedc.platforms.gpu import GpuPlatform
 from schedc.stdlib.arguments import expect_count, library_op, loop_in
+from schedc.stdlib.blocking.tiling import trips
 from schedc.stdlib.gpu.spreading import (
     Tile,
     assert_aligned,
@@ -14,7 +15,6 @@ from schedc.stdlib.gpu.spreading import (
     inner_loop,
     spread,
     tidy,
-    trips,
     variants,
     widest_vector,
 )

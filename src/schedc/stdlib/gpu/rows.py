@@ -46,8 +46,9 @@ from schedc.stdlib.gpu.spreading import (
     variants,
     widest_vector,
 )
+from schedc.stdlib.inspecting.traversal import walk_stmts
 from schedc.stdlib.vectorizer.preparing import uses
-from schedc.stdlib.vectorizer.terms import Lanes, Write, statements
+from schedc.stdlib.vectorizer.terms import Lanes, Write
 
 _STREAMING_THREADS, _STREAMING_VECTORS = 512, 4
 
@@ -147,7 +148,7 @@ def _map_one(
 def _publish_results(p: Procedure, rows: ForCursor, read: set[str], gpu: GpuPlatform) -> Procedure:
     """Outside the sweeps one thread writes an argument, so fence it if the others may read it."""
     for s in p.forward(rows).body():
-        inner = list(statements(s.as_block()))
+        inner = list(walk_stmts(s.as_block()))
         is_spread = any(isinstance(i, ForCursor) and i.mode() == "threads" for i in inner)
         writes = [i for i in inner if isinstance(i, Write) and isinstance(i.buffer(), ArgCursor)]
         if not is_spread and any(write.name() in read for write in writes):

@@ -31,9 +31,11 @@ from schedc.API_scheduling import (
 from schedc.platforms.gpu import REGISTER, GpuPlatform
 from schedc.platforms.kit import Place
 from schedc.stdlib.arguments import expect, loop_in, one_in
+from schedc.stdlib.blocking.tiling import trips
 from schedc.stdlib.expression_text import substituted, tidied
+from schedc.stdlib.inspecting.traversal import inner_blocks, walk_stmts
 from schedc.stdlib.vectorizer.preparing import uses
-from schedc.stdlib.vectorizer.terms import Lanes, Write, statements
+from schedc.stdlib.vectorizer.terms import Lanes, Write
 
 Use = ReadCursor | Write
 
@@ -73,10 +75,6 @@ def _is_declared_within(s: StmtCursor, name: str) -> bool:
     return False
 
 
-def trips(loop: ForCursor) -> str:
-    return tidied(f"({loop.hi()}) - ({loop.lo()})")
-
-
 def adjacent_uses(loop: ForCursor) -> list[Use]:
     """Its accesses to arguments in which one trip's element follows the last one's."""
     reader = Lanes(loop, 1, ())
@@ -114,7 +112,7 @@ def variants(p: Procedure, s: StmtCursor, tests: list[str]) -> tuple[Procedure, 
     for _ in tests:
         assert isinstance(rest, IfCursor)
         copies.append(rest.body()[0])
-        rest = next(statements(rest.orelse()))
+        rest = inner_blocks(rest)[1][0]
     return p, [loop_in(p, copy) for copy in (*copies, rest)]
 
 
@@ -149,7 +147,7 @@ def spread(
 
 def tidy(p: Procedure, nest: ForCursor) -> Procedure:
     """Without the sequential loops of one trip that spreading has left in the nest."""
-    for s in reversed(list(statements(p.forward(nest).body()))):
+    for s in reversed(list(walk_stmts(p.forward(nest).body()))):
         if isinstance(s, ForCursor) and s.mode() == "seq" and _is_one_trip(s):
             p = unroll_loop(p, s)
     return p

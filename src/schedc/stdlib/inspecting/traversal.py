@@ -36,11 +36,16 @@ __all__ = ["get_children", "lrn", "lrn_stmts", "nlr", "nlr_stmts", "nrl", "rln"]
 Access = ReadCursor | WindowExprCursor | AssignCursor | ReduceCursor
 
 
+def inner_blocks(cursor: Cursor) -> list[BlockCursor]:
+    """The body of a loop, or the branches of an if."""
+    orelse = cursor.orelse() if isinstance(cursor, IfCursor) else None
+    body = [cursor.body()] if isinstance(cursor, ForCursor | IfCursor) else []
+    return [*body, orelse] if isinstance(orelse, BlockCursor) else body
+
+
 def inner_stmts(cursor: Cursor) -> list[StmtCursor]:
     """The statements directly in a loop, or in either branch of an if."""
-    orelse = cursor.orelse() if isinstance(cursor, IfCursor) else None
-    body = list(cursor.body()) if isinstance(cursor, ForCursor | IfCursor) else []
-    return [*body, *orelse] if isinstance(orelse, BlockCursor) else body
+    return [stmt for block in inner_blocks(cursor) for stmt in block]
 
 
 def solid(stmts: Iterable[StmtCursor]) -> list[StmtCursor]:
