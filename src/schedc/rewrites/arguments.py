@@ -173,7 +173,6 @@ class CursorA:
 
 _LOOP = "for {} in _: _"
 
-AnyCursorA = CursorA((Cursor,), "some code")
 GapCursorA = CursorA((GapCursor,), "a gap, such as `stmt.before()`")
 StmtCursorA = CursorA((StmtCursor,), "a statement")
 ExprCursorA = CursorA((ExprCursor,), "an expression")
