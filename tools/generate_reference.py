@@ -35,23 +35,16 @@ these are imported:
 {IMPORTS}```
 """
 
-# Each section, and the modules under schedc.rewrites whose primitives it holds.
+# Each section, and the families under schedc.rewrites whose primitives it holds.
 SECTIONS = {
     "Loops and branches": ["control"],
     "Buffers": ["buffers"],
-    "Statements": ["simplification", "statements", "writes"],
-    "Expressions": ["binding", "expressions"],
-    "Calls and instructions": ["calls", "extraction", "naming", "replacing"],
+    "Statements": ["simplification", "statements"],
+    "Expressions": ["expressions"],
+    "Calls and instructions": ["calls", "extraction"],
     "No-ops": ["noops"],
     "Configs": ["configs"],
-    "Steps toward vector code": [
-        "conversions",
-        "lockstep",
-        "operands",
-        "partial_reductions",
-        "predication",
-        "vectors",
-    ],
+    "Steps toward vector code": ["vectors"],
 }
 
 

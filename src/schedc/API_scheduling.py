@@ -26,17 +26,17 @@ from schedc.rewrites.control.interchange import *
 from schedc.rewrites.control.modes import *
 from schedc.rewrites.control.ranges import *
 from schedc.rewrites.control.tiling import *
-from schedc.rewrites.conversions import *
 from schedc.rewrites.expressions.bind_expr import *
 from schedc.rewrites.expressions.in_place import *
 from schedc.rewrites.extraction.primitives import *
-from schedc.rewrites.lockstep import *
 from schedc.rewrites.noops import *
-from schedc.rewrites.operands import *
 from schedc.rewrites.operation import is_atomic_scheduling_op as is_atomic_scheduling_op
 from schedc.rewrites.operation import sched_op as sched_op
-from schedc.rewrites.partial_reductions import *
-from schedc.rewrites.predication import *
 from schedc.rewrites.simplification.statements import *
 from schedc.rewrites.statements.motion import *
 from schedc.rewrites.statements.writes import *
+from schedc.rewrites.vectors.conversions import *
+from schedc.rewrites.vectors.lockstep import *
+from schedc.rewrites.vectors.operands import *
+from schedc.rewrites.vectors.partial_reductions import *
+from schedc.rewrites.vectors.predication import *

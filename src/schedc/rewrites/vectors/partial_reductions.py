@@ -31,8 +31,8 @@ from schedc.rewrites.buffers.reindexing import extents
 from schedc.rewrites.control.scopes import require_unchanged
 from schedc.rewrites.editing import edit
 from schedc.rewrites.operation import sched_op
-from schedc.rewrites.reduction_forms import Reduction, as_reduction
-from schedc.rewrites.temporaries import Temporaries, identity
+from schedc.rewrites.vectors.reduction_forms import Reduction, as_reduction
+from schedc.rewrites.vectors.temporaries import Temporaries, identity
 
 __all__ = ["split_reduction"]
 

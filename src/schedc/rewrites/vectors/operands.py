@@ -50,8 +50,8 @@ from schedc.rewrites.arguments import ExprCursorA, ForCursorA, ListA, MemoryA, P
 from schedc.rewrites.editing import edit
 from schedc.rewrites.expressions.exactness import with_widened_operands
 from schedc.rewrites.operation import sched_op
-from schedc.rewrites.partial_reductions import trip_modulo
-from schedc.rewrites.temporaries import Temporaries
+from schedc.rewrites.vectors.partial_reductions import trip_modulo
+from schedc.rewrites.vectors.temporaries import Temporaries
 
 __all__ = ["bind_operands", "hoist_invariants"]
 

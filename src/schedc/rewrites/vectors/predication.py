@@ -20,10 +20,10 @@ from schedc.ir.reductions import extremum_reduction
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, map_stmts, walk_expr, walk_stmts, with_operands
 from schedc.rewrites.arguments import IfCursorA
-from schedc.rewrites.conversions import cast
 from schedc.rewrites.editing import edit
 from schedc.rewrites.operation import sched_op
-from schedc.rewrites.temporaries import Temporaries, identity
+from schedc.rewrites.vectors.conversions import cast
+from schedc.rewrites.vectors.temporaries import Temporaries, identity
 
 __all__ = ["flatten_branch"]
 

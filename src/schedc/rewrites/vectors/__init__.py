@@ -1,0 +1,1 @@
+"""The steps from a scalar loop toward vector code."""
