@@ -479,6 +479,29 @@ def test_delete_config():
             delete_config(p, p.body()[position])
 
 
+@pytest.mark.parametrize(
+    ("between", "is_safe"),
+    [
+        ("y[0] = State.gain", True),
+        ("x[0] = 2.0", False),
+        ("w[0] = 2.0", False),
+        ("State.gain = s", False),
+    ],
+)
+@pytest.mark.parametrize("in_loop", [False, True])
+def test_delete_config_on_a_repeated_write_of_data(between, is_safe, in_loop):
+    write, use = "State.gain = x[0]", "y[1] += State.gain"
+    rest = [between, write, use]
+    if in_loop:  # there the statement comes between one trip's write and the next
+        rest = ["for i in seq(0, n):", *(f"    {line}" for line in (write, use, between))]
+    p = body("w = x[0:2]", write, *rest)
+    if is_safe:
+        assert_same(p, delete_config(p, f"{write} #1"), configs=ON_ENTRY)
+    else:
+        with pytest.raises(SchedulingError, match="no read sees"):
+            delete_config(p, f"{write} #1")
+
+
 def test_lineage_tracks_the_fields_left_different():
     p = body("x[0] = s", "State.at = 1")
     hidden = write_config(p, p.body().before(), State, "at", 2)

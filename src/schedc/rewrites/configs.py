@@ -19,6 +19,7 @@ from schedc.handles.cursors import ExprCursor, GapCursor, StmtCursor
 from schedc.handles.fragments import new_expression
 from schedc.handles.procedure import Procedure
 from schedc.ir.config import Config, ConfigField
+from schedc.ir.equivalence import same_stmts
 from schedc.ir.hints import is_noop
 from schedc.ir.node import Sym
 from schedc.ir.nodes import (
@@ -33,7 +34,7 @@ from schedc.ir.nodes import (
     Var,
     WriteConfig,
 )
-from schedc.ir.paths import Path, splice, stmt_at
+from schedc.ir.paths import Path, Region, ancestors, block_around, sibling, splice, stmt_at
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.scalars import Scalar
 from schedc.rewrites.arguments import (
@@ -151,7 +152,9 @@ def _changed_fields(
     proc: Proc, path: Path, s: Stmt, intended: Expr | None = None
 ) -> list[ConfigField]:
     """The fields that `s`, at `path`, may leave changed on return. Refuses if a read sees one."""
-    changed = []
+    changed: list[ConfigField] = []
+    if _only_repeats(proc, path, s):
+        return changed
     for key in _altered_by(Context.at(proc, path), s):
         effects = lifetime(proc, key, path)
         writes = effects.under([s])
@@ -166,6 +169,24 @@ def _changed_fields(
         if find_flow(on_return, writes, on_return.where(lambda access: not access.stmts)):
             changed.append(key)
     return changed
+
+
+def _only_repeats(proc: Proc, path: Path, s: Stmt) -> bool:
+    """Whether the same statement has surely run, and nothing since has changed what it touches.
+
+    This sees the repeated writes of data, whose values `_altered_by` cannot compare.
+    """
+    own = Effects.at(proc, Region(path))
+    if own.reads().by_location().keys() & own.writes().by_location().keys():
+        return False
+    for here in (path, *(outer for outer, _ in reversed(ancestors(proc, path)))):
+        earlier = block_around(proc, here)[: here[-1][1]]
+        for distance, other in enumerate(reversed(earlier)):
+            if same_stmts([other], [s]):
+                since = Effects.at(proc, Region(sibling(here, -distance), distance + 1))
+                changed = since.outside([s]).writes().by_location()
+                return not changed.keys() & own.by_location().keys()
+    return False
 
 
 def _altered_by(context: Context, s: Stmt) -> Iterable[ConfigField]:
