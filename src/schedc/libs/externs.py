@@ -77,4 +77,6 @@ sqrt = _Sqrt("sqrt", "x", "sqrt{f}(x)", lambda x: math.sqrt(x) if x >= 0 else ma
 relu = _Stock("relu", "x", "x > 0 ? x : 0", lambda x: x if x > 0 else 0)
 # As C's: a NaN loses to a number. Spelt out so that every target picks the same zero.
 fmaxf = _Stock("fmaxf", "x y", "y > x || x != x ? y : x", lambda x, y: y if y > x or x != x else x)
-select = _Stock("select", "a b y z", "SCHEDC_TESTED(a < b) ? y : z", lambda a, b, y, z: y if a < b else z)
+select = _Stock(
+    "select", "a b y z", "SCHEDC_TESTED(a < b) ? y : z", lambda a, b, y, z: y if a < b else z
+)
