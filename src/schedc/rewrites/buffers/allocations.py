@@ -45,7 +45,7 @@ from schedc.rewrites.buffers.checks import (
     require_valid_calls,
 )
 from schedc.rewrites.buffers.dimensions import expanded
-from schedc.rewrites.buffers.reindexing import allocatable, require_unchanged
+from schedc.rewrites.buffers.reindexing import allocatable, require_same_values
 from schedc.rewrites.buffers.scopes import Scope
 from schedc.rewrites.buffers.uses import aliases, finish_dropping, involving
 from schedc.rewrites.editing import edit, finish
@@ -92,7 +92,7 @@ def _lifted(proc: Proc, path: Path, n_lifts: int) -> Proc:
         # One walk from the new place to the old, so that both speak of the same unknowns.
         outer = Context.at(proc, target)
         inner = _walked_in(outer, [s for _, s in crossed], path[len(target) :])
-        require_unchanged(inner, alloc.shape, outer.cell(alloc.shape))
+        require_same_values(inner, alloc.shape, outer.cell(alloc.shape))
         require_readable(outer, alloc.shape)
         if (shape := allocatable(outer, alloc.shape)) != alloc.shape:
             alloc = replace(alloc, shape=shape)
@@ -226,7 +226,7 @@ def sink_alloc(proc: Procedure, alloc_cursor: AllocCursor) -> Procedure:
         )
     # `finish` refuses any use that is left outside.
     if isinstance(holder, For):
-        require_unchanged(context.inside(holder), alloc.shape, context.buffer(alloc.name).shape)
+        require_same_values(context.inside(holder), alloc.shape, context.buffer(alloc.name).shape)
         effects = replace(scope, body=(holder,)).effects()
         require_no_flow(
             effects,

@@ -27,7 +27,7 @@ from schedc.rewrites.buffers.reindexing import (
     mapped,
     minus,
     require_point,
-    require_unchanged,
+    require_same_values,
     start,
 )
 from schedc.rewrites.buffers.scopes import Scope
@@ -81,7 +81,7 @@ def expanded(scope: Scope, extents: Parts, indices: Parts, dim: int) -> tuple[Al
             )
 
     def change(site: Site, parts: Parts) -> Parts:
-        require_unchanged(site.context, indices, values)
+        require_same_values(site.context, indices, values)
         return (*parts[:dim], *indices, *parts[dim:])
 
     return scope.reshaped((*shape[:dim], *extents, *shape[dim:]), change)
@@ -127,7 +127,7 @@ def resize_dim(
     )
 
     def change(site: Site, parts: Parts) -> Parts:
-        require_unchanged(site.context, [offset], (first,))
+        require_same_values(site.context, [offset], (first,))
         return _with(parts, dim_idx, minus(parts[dim_idx], offset))
 
     return scope.finish(proc, *scope.reshaped(_with(scope.alloc.shape, dim_idx, size), change))

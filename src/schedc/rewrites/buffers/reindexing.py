@@ -51,7 +51,7 @@ def minus(part: Expr, offset: Expr) -> Expr:
     return mapped(part, lambda e: sub(e, offset))
 
 
-def require_unchanged(context: Context, exprs: Sequence[Expr], values: Cell) -> None:
+def require_same_values(context: Context, exprs: Sequence[Expr], values: Cell) -> None:
     """Expressions that are copied from elsewhere must have the values here that they had there."""
     for e, value in zip(exprs, values):
         if (same := equal(context.term(e), value)) is not True:
@@ -71,7 +71,7 @@ def extents(context: Context, name: Sym) -> Parts:
     else:
         assert isinstance(declaration, Param | Alloc)
         shape = declaration.shape
-    require_unchanged(context, shape, context.buffer(name).shape)
+    require_same_values(context, shape, context.buffer(name).shape)
     return shape
 
 
@@ -105,7 +105,7 @@ def descend(context: Context, name: Sym, parts: Parts, base: Sym) -> Parts:
         declaration = context.declaration(name)
         assert isinstance(declaration, WindowStmt)
         window, inner = declaration.rhs, iter(parts)
-        require_unchanged(context, [start(p) for p in window.idx], context.buffer(name).offsets)
+        require_same_values(context, [start(p) for p in window.idx], context.buffer(name).offsets)
         parts = tuple(
             [plus(next(inner), p.lo) if isinstance(p, Interval) else p for p in window.idx]
         )

@@ -10,7 +10,7 @@ from schedc.handles.statement_cursors import WindowStmtCursor
 from schedc.ir.nodes import Expr, Interval, WindowStmt
 from schedc.ir.paths import rest_of_block, splice, stmts_in
 from schedc.rewrites.arguments import WindowStmtCursorA
-from schedc.rewrites.buffers.reindexing import is_bare, require_unchanged, through_base
+from schedc.rewrites.buffers.reindexing import is_bare, require_same_values, through_base
 from schedc.rewrites.buffers.uses import Site, Use, finish_dropping, rewrite_uses
 from schedc.rewrites.operation import sched_op
 
@@ -39,7 +39,7 @@ def inline_window(proc: Procedure, winstmt_cursor: WindowStmtCursor) -> Procedur
     def inlined(site: Site, use: Use) -> Use:
         if not is_bare(use):
             return through_base(site.context, use, window.name)
-        require_unchanged(site.context, bounds, values)
+        require_same_values(site.context, bounds, values)
         return replace(window, span=use.span, tag=use.tag)
 
     body = rewrite_uses(context.after(stmt), rest, {stmt.name}, inlined)

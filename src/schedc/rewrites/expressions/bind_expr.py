@@ -37,7 +37,7 @@ from schedc.rewrites.arguments import (
 )
 from schedc.rewrites.editing import finish
 from schedc.rewrites.expressions.exactness import cast, computes_alike, with_widened_operands
-from schedc.rewrites.expressions.probes import probe_for, require_unchanged
+from schedc.rewrites.expressions.probes import probe_for, require_steady_probe
 from schedc.rewrites.expressions.sites import Sites, at_each, rewritten, sites_of
 from schedc.rewrites.operation import sched_op
 
@@ -102,7 +102,7 @@ def require_hoistable(proc: Proc, sites: Sites, region: Region, e: Expr) -> None
     context = Context.at(proc, region.start)
     probe = probe_for(e, e.type)
     probed = at_each(proc, sites, lambda s, routes: rewritten(s, routes, lambda _: probe))
-    require_unchanged(context, stmts_in(probed, region), probe)
+    require_steady_probe(context, stmts_in(probed, region), probe)
     require_in_bounds(context, e)
 
 

@@ -22,7 +22,7 @@ def probe_for(e: Expr, kind: Scalar) -> Cast:
     return Cast(map_expr(e, replace), kind)
 
 
-def require_unchanged(context: Context, stmts: Iterable[Stmt], probe: Cast) -> None:
+def require_steady_probe(context: Context, stmts: Iterable[Stmt], probe: Cast) -> None:
     """Wherever the probe stands in the statements, it has the value that it had before them."""
     effects = Effects.of(context, stmts)
     require_no_flow(

@@ -24,7 +24,7 @@ from schedc.ir.traverse import map_expr, map_operands, map_stmts, operands, with
 from schedc.rewrites.arguments import AssignCursorA, BlockCursorA
 from schedc.rewrites.editing import edit
 from schedc.rewrites.expressions.exactness import cast, plainest
-from schedc.rewrites.expressions.probes import probe_for, require_unchanged
+from schedc.rewrites.expressions.probes import probe_for, require_steady_probe
 from schedc.rewrites.operation import sched_op
 
 __all__ = ["inline_assign", "reorder_stmts"]
@@ -80,7 +80,7 @@ def inline_assign(proc: Procedure, alloc_cursor: AssignCursor) -> Procedure:
     require_seen_only_by_uses(proc, path, assign, context, rest)
     probe = probe_for(assign.rhs, assign.target.type)
     probed = map_stmts(rest, lambda s: _substituted(s, assign.target, probe))
-    require_unchanged(context, probed, probe)
+    require_steady_probe(context, probed, probe)
 
     def inline(s: Stmt) -> Stmt:
         plain = _substituted(s, assign.target, assign.rhs)

@@ -73,9 +73,11 @@ def spell_out_conversions(
             return s
         if isinstance(s, Reduce):
             kind = s.target.type
-            total = op("+", cast(s.target, kind.promoted), cast(s.rhs, kind.promoted))
+            total = op(
+                "+", cast_if_needed(s.target, kind.promoted), cast_if_needed(s.rhs, kind.promoted)
+            )
             own = replace(s.target, tag=object())
-            s = Assign(own, cast(total, kind), span=s.span, tag=s.tag)
+            s = Assign(own, cast_if_needed(total, kind), span=s.span, tag=s.tag)
         *targets, value = operands(s)
         value = map_expr(value, _in_f32)
         if narrow_to is not None:
@@ -99,7 +101,7 @@ def require_chosen_precisions(stmts: Block) -> None:
             )
 
 
-def cast(e: Expr, kind: Scalar) -> Expr:
+def cast_if_needed(e: Expr, kind: Scalar) -> Expr:
     return e if e.type is kind else Cast(e, kind, span=e.span)
 
 
@@ -120,7 +122,7 @@ def _in_f32(e: Expr) -> Expr:
     if e.op == "fma" and e.type is Scalar.BF16:
         return e
     wide = Scalar.F64 if e.op == "fma" else Scalar.F32
-    return cast(with_operands(e, [Cast(arg, wide) for arg in e.args]), e.type)
+    return cast_if_needed(with_operands(e, [Cast(arg, wide) for arg in e.args]), e.type)
 
 
 def _through_32_bits(e: Expr) -> Expr:
@@ -144,13 +146,13 @@ def _through_32_bits(e: Expr) -> Expr:
         middle = Scalar.F64 if result in (Scalar.BF16, Scalar.E8M0) else Scalar.F32
     else:
         return e
-    return cast(cast(e.arg, middle), result)
+    return cast_if_needed(cast_if_needed(e.arg, middle), result)
 
 
 def _narrow_stores(e: Expr, kind: Scalar) -> Expr:
     is_cut = isinstance(e, Cast) and e.type.is_integer and e.type.bits <= kind.bits
     if isinstance(e, Cast) and is_cut and e.arg.type is Scalar.I32:
-        return cast(_narrowed(e.arg, kind), e.type)
+        return cast_if_needed(_narrowed(e.arg, kind), e.type)
     if isinstance(e, Read):
         return e
     return with_operands(e, [_narrow_stores(part, kind) for part in operands(e)])
@@ -162,12 +164,12 @@ def _narrowed(e: Expr, kind: Scalar) -> Expr:
         case Const():
             return Const(convert(convert(e.value, e.type), kind), kind)
         case Cast() if e.arg.type.is_narrow_integer:
-            return cast(_narrow_stores(e.arg, kind), kind)
+            return cast_if_needed(_narrow_stores(e.arg, kind), kind)
         case Op():
             wraps = e.op in _WRAPPING or (e.op == "<<" and _fits(e.args[1], kind))
             if wraps or all(_fits(arg, kind) for arg in e.args):
                 return Cast(with_operands(e, [_narrowed(arg, kind) for arg in e.args]), kind)
-    return cast(e, kind)
+    return cast_if_needed(e, kind)
 
 
 def _fits(e: Expr, kind: Scalar) -> bool:

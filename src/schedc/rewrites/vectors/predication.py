@@ -22,7 +22,7 @@ from schedc.ir.traverse import Block, map_stmts, walk_expr, walk_stmts, with_ope
 from schedc.rewrites.arguments import IfCursorA
 from schedc.rewrites.editing import edit
 from schedc.rewrites.operation import sched_op
-from schedc.rewrites.vectors.conversions import cast
+from schedc.rewrites.vectors.conversions import cast_if_needed
 from schedc.rewrites.vectors.temporaries import Temporaries, identity
 
 __all__ = ["flatten_branch"]
@@ -165,7 +165,7 @@ class _Flattener:
             sides = self.held(new, s), self.held(unchanged, s)
             value: Expr = self.choose(*(sides if taken else sides[::-1]))
             if folds and isinstance(s, Assign):
-                value = with_operands(s.rhs, [old, cast(value, old.type)])
+                value = with_operands(s.rhs, [old, cast_if_needed(value, old.type)])
             return [*self.out, replace(s, rhs=value)]
 
         before = self.out
@@ -174,7 +174,7 @@ class _Flattener:
     def held(self, value: Expr, write: Assign | Reduce) -> Read:
         """A scalar that holds the value as the write would store it."""
         kind = write.target.type
-        stored = value if self.holder(kind) is kind else cast(value, kind)
+        stored = value if self.holder(kind) is kind else cast_if_needed(value, kind)
         return self.temporaries.bind("side", stored, self.holder(kind), self.out, write.span)
 
     def chooser(self, cond: Expr) -> Choose:
