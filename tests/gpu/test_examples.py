@@ -17,13 +17,12 @@ from tests.support.gpu import (
     CUDA,
     PLACES,
     kernel,
-    need_clang,
-    needs_nvcc,
     platform_at,
     run,
     sass,
 )
 from tests.support.numbers import assert_same, quietly, samples
+from tests.support.toolchains import need_programs, needs_nvcc
 
 RNG = np.random.default_rng(4)
 NVIDIA = ["cuda_model", "on_device"]
@@ -164,7 +163,7 @@ def test_sass_moves_each_element_once_in_wide_accesses(example, traffic):
 
 @pytest.mark.parametrize("example", [exp2, to_half, mx_dequant, softmax, transpose])
 def test_gfx942_keeps_everything_in_registers(example):
-    need_clang()
+    need_programs("clang")
     assembly = scheduled(example, AMDGCN).compile(target="amdgcn").assembly()
     assert set(re.findall(r"\.private_segment_fixed_size: (\d+)", assembly)) == {"0"}
     assert set(re.findall(r"\.wavefront_size: (\d+)", assembly)) == {"64"}

@@ -12,7 +12,8 @@ from schedc.runtime.arrays import dtype_of
 from schedc.stdlib.gpu import insert_barrier
 from schedc.stdlib.prefetch import prefetch_offset_from_access
 from schedc.stdlib.scheduling import *
-from tests.support.gpu import AMDGCN, CUDA, PLACES, kernel, need_clang, needs_nvcc, platform_at, run
+from tests.support.gpu import AMDGCN, CUDA, PLACES, kernel, platform_at, run
+from tests.support.toolchains import need_programs, needs_nvcc
 
 WIDE = ["f32", "f64", "i32", "ui32", "i64", "ui64"]
 
@@ -120,7 +121,7 @@ def test_nvcc_takes_every_instruction():
 
 
 def test_clang_takes_every_instruction():
-    need_clang()
+    need_programs("clang")
     assert "s_barrier" in with_hints_and_barriers(AMDGCN).compile(target="amdgcn").assembly()
     assert "ds_bpermute_b32" in warp_operations(AMDGCN)[1].compile(target="amdgcn").assembly()
     assert "global_store_dwordx4" in vector_copies(AMDGCN).compile(target="amdgcn").assembly()

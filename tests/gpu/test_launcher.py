@@ -9,8 +9,9 @@ import pytest
 
 from examples import exp2
 from schedc import SchedcError, ToolchainError, compile_procs, config
-from tests.support.gpu import CUDA, PLACES, kernel, need_clang, needs_nvcc, platform_at, run
+from tests.support.gpu import CUDA, PLACES, kernel, platform_at, run
 from tests.support.sanitized import run as execute
+from tests.support.toolchains import need_programs, needs_nvcc
 
 SIGNATURE = "n: size, steps: size, flip: bool, a: f32, x: [f32][n], stream: f32[2, n], total: f32"
 SEVERAL_KERNELS = """\
@@ -51,7 +52,7 @@ def test_nvcc_takes_several_kernels():
 
 
 def test_clang_takes_several_kernels():
-    need_clang()
+    need_programs("clang")
     assert several_kernels().compile(target="amdgcn").assembly().count(".amdhsa_kernel ") == 3
 
 

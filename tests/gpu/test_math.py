@@ -9,7 +9,8 @@ import pytest
 from schedc.libs import externs
 from schedc.platforms.kit.operations import MATH, TYPES
 from schedc.runtime.tools import find_program
-from tests.support.gpu import kernel, need_clang, needs_nvcc, platform_at, run, sass
+from tests.support.gpu import kernel, platform_at, run, sass
+from tests.support.toolchains import need_programs, needs_nvcc
 
 
 def four_sites(approx):
@@ -40,7 +41,7 @@ def test_only_exact_exp2_has_range_handling_in_sass():
 
 
 def test_only_exact_exp2_has_range_handling_on_amd():
-    need_clang()
+    need_programs("clang")
     fast, exact = (four_sites(a).compile(target="amdgcn").assembly() for a in (True, False))
     assert opcodes(fast, r"v_\w*f32|v_cnd") == ["v_exp_f32_e32"] * 4
     assert len(opcodes(exact, "v_exp_f32")) == len(opcodes(exact, "v_cmp")) == 4
@@ -58,7 +59,7 @@ def test_exact_exp2_keeps_subnormals(place):
 
 @pytest.mark.parametrize("target", [pytest.param("cuda", marks=needs_nvcc), "amdgcn"])
 def test_conversions_functions_and_stock_externs_are_device_code(target):
-    need_clang()
+    need_programs("clang")
     lines = [f"y_{a}[{k}] = x_{b}[0]" for a in TYPES for k, b in enumerate(TYPES)]
     lines += [f"y_{t}[20] += {f}(x_{t}[1])" for t in ("f16", "f32", "f64") for f in (*MATH, "sqrt")]
     lines += ["y_f32[21] = select(x_f32[0], x_f32[1], relu(x_f32[2]), x_f32[3])"]
@@ -77,7 +78,7 @@ def test_nvcc_fuses_nothing_even_with_its_default_flags():
 
 
 def test_clang_fuses_nothing_even_with_its_default_flags():
-    need_clang()
+    need_programs("clang")
     flags = "-x hip --offload-arch=gfx942 --cuda-device-only -nogpuinc -nogpulib -O3 -S -o - -"
     command, source = [find_program("clang"), *flags.split()], PRODUCTS.c_code_str("amdgcn")
     done = subprocess.run(command, input=source, capture_output=True, text=True, check=True)

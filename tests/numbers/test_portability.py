@@ -9,10 +9,10 @@ from schedc import compile_procs_to_strings
 from schedc.backend import scalar
 from schedc.ir.scalars import PRECISIONS, Scalar
 from schedc.stdlib.scheduling import rename
-from tests.support import numbers
+from tests.support import numbers, toolchains
 from tools import sweep_math
 
-CLANG = shutil.which("clang-19") or "clang"
+CLANG = toolchains.CLANG or "clang"
 NM = shutil.which("llvm-nm-19") or shutil.which("llvm-nm") or "nm"
 FREESTANDING = "-ffreestanding -O2"
 TOOLCHAINS = {
@@ -49,15 +49,14 @@ def folder(tmp_path_factory):
 @pytest.mark.parametrize("toolchain", TOOLCHAINS)
 def test_no_runtime_helper_and_no_libm_is_needed(toolchain, folder):
     command = [*TOOLCHAINS[toolchain].split(), "-Iempty", *FLAGS.split()]
-    if not shutil.which(command[0]):
-        pytest.skip(f"{command[0]} is not installed")
+    toolchains.need_programs(command[0])
     built = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert built.returncode == 0, built.stderr[:3000]
     listing = subprocess.check_output([NM, "-u", "numerics.o"], cwd=folder, text=True)
     assert set(listing.split()) <= {"U", "memcpy", "memmove", "memset", "_GLOBAL_OFFSET_TABLE_"}
 
 
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
+@toolchains.needs_nvcc
 def test_the_routines_are_cuda_device_code(tmp_path):
     f16, operators = Scalar.F16, (*sweep_math.MATH_FUNCTIONS, "abs", "sqrt")
     forms = [(s, scalar.conversion_form(s, d), d) for s in PRECISIONS for d in PRECISIONS]

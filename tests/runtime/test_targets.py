@@ -23,12 +23,7 @@ from schedc import (
     proc,
 )
 from schedc.runtime.cpu import architecture, parse_cpuinfo
-from schedc.runtime.tools import find_program
-
-
-def need(*programs):
-    if missing := [name for name in programs if not find_program(name)]:
-        pytest.skip(f"{missing} not installed")
+from tests.support.toolchains import need_programs
 
 
 @proc
@@ -50,13 +45,13 @@ def test_every_host_target_runs_here_and_never_contracts(target):
 
 
 def test_avx512_assembly_needs_no_such_cpu():
-    need("cc" if architecture() == "x86_64" else "x86_64-linux-gnu-gcc")
+    need_programs("cc" if architecture() == "x86_64" else "x86_64-linux-gnu-gcc")
     kernel = square.compile("avx512")
     assert "vmulps" in kernel.assembly() and "void square(" in kernel.c_source
 
 
 def test_another_compiler_and_level():
-    need("clang")
+    need_programs("clang")
     kernel = square.compile(cc="clang", opt="-O0")
     run_square(kernel)
     assert "clang" in kernel.assembly()
@@ -203,7 +198,7 @@ CHILD = Target(name="child", runner=Emulator(link_flags=["-lm"], timeout=1))
 
 @pytest.mark.parametrize("target", [AARCH64, BARE_ARM], ids=["aarch64", "bare-arm"])
 def test_an_emulated_call_carries_windows_scalars_and_configs(target):
-    need(target.compilers[0].command, *target.runner.command)
+    need_programs(target.compilers[0].command, *target.runner.command)
     x = np.arange(64, dtype=np.int8).reshape(4, 16)[::-1, 8::3]
     block, state = np.full((6, 4), -1.0), ConfigState({(Tally, "scale"): 0.1})
     transpose.compile(target)(state, on=True, bias=-3, x=x, y=block[::-2])
@@ -212,7 +207,7 @@ def test_an_emulated_call_carries_windows_scalars_and_configs(target):
 
 
 def test_an_emulated_target_runs_its_own_instructions():
-    need("aarch64-linux-gnu-gcc", "qemu-aarch64")
+    need_programs("aarch64-linux-gnu-gcc", "qemu-aarch64")
     p = calling('__asm("fmov %s0, 1.0" : "=w"({y_data}));')
     check_equivalent(calling("{y_data} = 1;"), p, AARCH64, trials=2)
     assert "fmov" in p.compile(AARCH64).assembly()

@@ -1,7 +1,6 @@
 """Running GPU kernels on NumPy arrays: on the host model under ThreadSanitizer, or on a device."""
 
 import importlib.util
-import os
 import re
 import subprocess
 import tempfile
@@ -20,15 +19,6 @@ from tests.support.snippets import snippet
 
 CUDA, AMDGCN = platforms.get("cuda"), platforms.get("amdgcn")
 PLACES = ["cuda_model", "amdgcn_model", "on_device"]
-
-needs_nvcc = pytest.mark.skipif(not find_program("nvcc"), reason="install the CUDA toolkit")
-
-
-def need_clang():
-    if not find_program("clang"):
-        (pytest.fail if os.environ.get("SCHEDC_REQUIRE_TOOLCHAINS") else pytest.skip)(
-            "install clang"
-        )
 
 
 def kernel(signature, body, name="kernel", **names):

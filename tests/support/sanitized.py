@@ -1,6 +1,5 @@
 """Building emitted C under ASan and UBSan, with warnings as errors, and running it on arrays."""
 
-import shutil
 import subprocess
 import tempfile
 from dataclasses import replace
@@ -12,8 +11,8 @@ from numpy.lib.stride_tricks import as_strided
 from schedc.backend.library import HOSTED_C, Library
 from schedc.ir.nodes import Call
 from schedc.ir.traverse import map_stmts, reachable_procs
+from tests.support.toolchains import CLANG
 
-CLANG = shutil.which("clang-19") or shutil.which("clang")
 COMPILERS = [cc for cc in ("gcc", CLANG and Path(CLANG).name) if cc]
 STRICT = ["-Wall", "-Wextra", "-Werror"]
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]

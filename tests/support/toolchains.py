@@ -7,8 +7,13 @@ import numpy as np
 import pytest
 
 from schedc import ToolchainError, proc_from_source
+from schedc.runtime.tools import find_program
 
 EXHAUSTIVE = bool(os.environ.get("SCHEDC_EXHAUSTIVE"))
+CLANG = find_program("clang-19") or find_program("clang")
+
+# Only a skip, even in CI, which has the CUDA toolkit on some machines alone.
+needs_nvcc = pytest.mark.skipif(not find_program("nvcc"), reason="install the CUDA toolkit")
 
 
 @cache
@@ -21,6 +26,15 @@ def _obstacle(target, cc):
     return None
 
 
+def _give_up(reason):
+    (pytest.fail if os.environ.get("SCHEDC_REQUIRE_TOOLCHAINS") else pytest.skip)(reason)
+
+
 def need_target(target, cc=None):
     if obstacle := _obstacle(target, cc):
-        (pytest.fail if os.environ.get("SCHEDC_REQUIRE_TOOLCHAINS") else pytest.skip)(obstacle)
+        _give_up(obstacle)
+
+
+def need_programs(*programs):
+    if missing := [name for name in programs if not find_program(name)]:
+        _give_up(f"install {', '.join(missing)}")
