@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
-from schedc.platforms.kit.division import reciprocal
+from schedc.platforms.kit.division import quotient_from_high, reciprocal
 from schedc.platforms.kit.instructions import fill
 from schedc.platforms.kit.library import MemoryClass, Registers
 from schedc.platforms.kit.operations import FLOATS, INTEGERS, NARROW_INTEGERS, Operation, bits
@@ -182,6 +182,9 @@ def _shift_by(v: Vectors, op: Callable[..., str], shift: str, count: int) -> str
 
 
 def _divide_by(v: Vectors, op: Callable[..., str], divisor: int) -> str | Calls:
+    def combine(name: str, a: str, b: str) -> str:
+        return op(name, a=a, b=b)
+
     def right(value: str, count: int) -> str:
         return op("shift_right", a=value, count=str(count)) if count else value
 
@@ -190,15 +193,7 @@ def _divide_by(v: Vectors, op: Callable[..., str], divisor: int) -> str | Calls:
     is_signed = v.family == "i"
     multiplier, shift = reciprocal(divisor, v.element, is_signed)
     high = op("mul_high", a="a", b=op("broadcast", s=f"{multiplier % (1 << v.element)}u"))
-    # Where the multiplier's top bit does not fit, its share of the product is `a` itself.
-    overflows = multiplier >> v.element - is_signed
-    if is_signed:
-        floor = right(op("add", a="high", b="a") if overflows else "high", shift)
-        quotient = op("sub", a=floor, b=right("a", v.element - 1))
-    elif overflows:
-        quotient = right(op("add", a=right(op("sub", a="a", b="high"), 1), b="high"), shift - 1)
-    else:
-        quotient = right("high", shift)
+    quotient = quotient_from_high(multiplier, shift, v.element, is_signed, combine, right)
     steps = (f"{v.c_type} high = {high};", f"return {quotient};")
     return v.function(f"div_by_{divisor}", v, *steps).of("{a}")
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from schedc.platforms.kit import Calls, Spelling
-from schedc.platforms.kit.division import reciprocal
+from schedc.platforms.kit.division import quotient_from_high, reciprocal
 from schedc.platforms.x86.intrinsics import Shape
 
 Spellings = dict[str, Spelling]
@@ -182,15 +182,7 @@ def _divide_by(v: Shape, divisor: int) -> str | Calls:
             high = v.op("mask_blend", "0xaaaa", even, odd)
         else:
             high = v.op("blend", even, odd, "0xaa")
-    # Where the multiplier's top bit does not fit, its share of the product is `a` itself.
-    overflows = multiplier >> v.element - is_signed
-    if is_signed:
-        quotient = v.op("srai", v.op("add", "high", "a") if overflows else "high", shift)
-        quotient = v.op("sub", quotient, v.op("srai", "a", v.element - 1))
-    elif overflows:
-        mean = v.op("add", v.op("srli", v.op("sub", "a", "high"), 1), "high")
-        quotient = v.op("srli", mean, shift - 1)
-    else:
-        quotient = v.op("srli", "high", shift)
+    right = partial(v.op, "srai" if is_signed else "srli")
+    quotient = quotient_from_high(multiplier, shift, v.element, is_signed, v.op, right)
     steps = (f"{v.c_type} high = {high};", f"return {quotient};")
     return v.function(f"div_by_{divisor}", "a", *steps).of("{a}")
