@@ -7,9 +7,9 @@ from examples import exp2
 from schedc import SchedcError, SchedulingError, platforms
 from schedc.API_cursors import CallCursor, IfCursor
 from schedc.libs.externs import fmaxf, sin
+from schedc.stdlib.inspecting.traversal import walk_stmts
 from schedc.stdlib.prefetch import prefetch_ahead
 from schedc.stdlib.scheduling import divide_loop, set_memory, simplify, vectorize
-from schedc.stdlib.vectorizer.terms import statements
 from tests.support.comparison import assert_same, define
 from tests.support.guard_pages import guarded
 from tests.vectorize.test_kernels import plain
@@ -18,7 +18,7 @@ AVX2 = platforms.get("avx2")
 
 
 def calls(block):
-    names = [s.subproc().name() for s in statements(block) if isinstance(s, CallCursor)]
+    names = [s.subproc().name() for s in walk_stmts(block) if isinstance(s, CallCursor)]
     return [name.removeprefix("avx2_").rpartition("_")[0] or name for name in names]
 
 
@@ -68,7 +68,7 @@ def test_wrapping_16_bit_arithmetic_takes_16_lanes():
 
 def test_a_predicated_loop_has_no_tail():
     _, made = vectorize(plain("saxpy"), "i", AVX2, tail="predicate", rc=True)
-    assert not made.tail and not any(isinstance(s, IfCursor) for s in statements(made.block))
+    assert not made.tail and not any(isinstance(s, IfCursor) for s in walk_stmts(made.block))
 
 
 def test_one_hint_a_vector():

@@ -9,8 +9,8 @@ import pytest
 from schedc import platforms, proc_from_source
 from schedc.API_cursors import AssignCursor, ReduceCursor
 from schedc.libs import externs
+from schedc.stdlib.inspecting.traversal import walk_stmts
 from schedc.stdlib.scheduling import vectorize
-from schedc.stdlib.vectorizer.terms import statements
 from tests.support.comparison import inputs, run
 from tests.support.guard_pages import guarded
 from tests.support.numbers import assert_same
@@ -79,5 +79,5 @@ def test_it_matches_the_plain_loop_and_touches_nothing_past_the_end(name, settin
 
 @pytest.mark.parametrize("name", [name for name in KERNELS if name != "narrow_totals"])
 def test_no_scalar_code_writes_an_array(name):
-    for s in statements(vectorized(name, "avx2").body()):
+    for s in walk_stmts(vectorized(name, "avx2").body()):
         assert not isinstance(s, AssignCursor | ReduceCursor) or len(s.idx()) == 0, s.heading()

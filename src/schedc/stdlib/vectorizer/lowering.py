@@ -34,6 +34,7 @@ from schedc.errors import SchedcTypeError, UnificationError
 from schedc.platforms import Platform
 from schedc.platforms.kit import Place
 from schedc.platforms.kit.operations import NARROW_INTEGERS, bits
+from schedc.stdlib.inspecting.traversal import walk_stmts
 from schedc.stdlib.vectorizer.preparing import Surroundings, is_guarded_vector
 from schedc.stdlib.vectorizer.refusing import refusal
 from schedc.stdlib.vectorizer.selection import Binding, Missing, Selector
@@ -43,7 +44,6 @@ from schedc.stdlib.vectorizer.terms import (
     Trips,
     Write,
     is_control,
-    statements,
     tests_data,
 )
 
@@ -167,7 +167,7 @@ class Lowering:
     def split_operations(self) -> None:
         """Leave one instruction's work in each statement, with invariants before the loop."""
         original = self.proc
-        for s in statements(self.proc.forward(self.loop).body()):
+        for s in walk_stmts(self.proc.forward(self.loop).body()):
             if isinstance(s, AllocCursor):
                 self.proc = set_memory(self.proc, s, self.selector.home(s.type().spelling()))
         self.proc = spell_out_conversions(self.proc, self.loop, self.narrow_to)
@@ -236,7 +236,7 @@ class Lowering:
         reader = Lanes(group, self.lanes, self.registers)
         accumulators: dict[Any, Write] = {}
         made = list(self.surroundings.block(self.proc))
-        for s in statements(group.body()):
+        for s in walk_stmts(group.body()):
             if isinstance(s, Write) and not reader.is_local(s) and s.buffer() in made:
                 accumulators.setdefault(s.buffer(), s)
         for buffer, s in accumulators.items():
@@ -244,7 +244,7 @@ class Lowering:
                 self.proc = split_reduction(self.proc, main, s, parts, buffer.mem(), by=group)
 
     def replace_lane_loops(self) -> None:
-        loops = [s for s in statements(self.surroundings.block(self.proc)) if _is_lane_loop(s)]
+        loops = [s for s in walk_stmts(self.surroundings.block(self.proc)) if _is_lane_loop(s)]
         scalar = [self.proc.forward(loop) for loop in self.scalar_loops]
         for loop in (loop for loop in loops if not any(s.is_ancestor_of(loop) for s in scalar)):
             s, tail = loop.body()[0], ""
@@ -271,10 +271,10 @@ class Lowering:
 
     def separate_registers(self) -> None:
         """For a target whose vector types cannot form arrays."""
-        for s in reversed(list(statements(self.surroundings.block(self.proc)))):
+        for s in reversed(list(walk_stmts(self.surroundings.block(self.proc)))):
             if isinstance(s, ForCursor) and s.name() == "part":
                 self.proc = unroll_loop(self.proc, s)
-        for s in statements(self.surroundings.block(self.proc)):
+        for s in walk_stmts(self.surroundings.block(self.proc)):
             if isinstance(s, AllocCursor) and s.mem() in self.registers and len(s.shape()) > 1:
                 self.proc = unroll_buffer(self.proc, s, 0)
 
@@ -283,7 +283,7 @@ def _is_lane_loop(s: StmtCursor) -> TypeGuard[ForCursor]:
     """Lockstep leaves every write of a vector in an innermost loop of its own."""
     if not isinstance(s, ForCursor):
         return False
-    inside = list(statements(s.body()))
+    inside = list(walk_stmts(s.body()))
     is_innermost = not any(isinstance(each, ForCursor) for each in inside)
     return is_innermost and any(isinstance(each, Write) for each in inside)
 

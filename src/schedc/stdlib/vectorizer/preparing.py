@@ -30,21 +30,20 @@ from schedc.API_scheduling import (
     sink_alloc,
 )
 from schedc.stdlib.expression_text import substituted, tidied
+from schedc.stdlib.inspecting.traversal import walk, walk_stmts
 from schedc.stdlib.vectorizer.refusing import refusal
 from schedc.stdlib.vectorizer.terms import (
     Lanes,
     Step,
     Write,
     is_control,
-    statements,
-    subexpressions,
     tests_data,
 )
 
 
 def inline_everything(proc: Procedure, loop: ForCursor) -> Procedure:
     while True:
-        for s in statements(proc.forward(loop).body()):
+        for s in walk_stmts(proc.forward(loop).body()):
             if isinstance(s, WindowStmtCursor):
                 proc = inline_window(proc, s)
             elif isinstance(s, CallCursor) and not s.is_noop() and not s.subproc().is_instr():
@@ -61,9 +60,9 @@ def inline_everything(proc: Procedure, loop: ForCursor) -> Procedure:
 def uses(loop: ForCursor) -> list[ReadCursor | Write]:
     """Every read and write of data in the loop."""
     found: list[ReadCursor | Write] = []
-    for s in statements(loop.body()):
+    for s in walk_stmts(loop.body()):
         if isinstance(s, Write | IfCursor):
-            parts = subexpressions(s.cond() if isinstance(s, IfCursor) else s.rhs())
+            parts = walk(s.cond() if isinstance(s, IfCursor) else s.rhs())
             found += [e for e in parts if isinstance(e, ReadCursor) and e.type().is_numeric()]
         if isinstance(s, Write):
             found.append(s)
@@ -138,9 +137,9 @@ def cut_at_tests(proc: Procedure, loop: ForCursor) -> tuple[Procedure, list[ForC
 
 def _test_on_variable(loop: ForCursor) -> tuple[IfCursor, BinaryOpCursor] | None:
     reader = Lanes(loop, 1, ())
-    branches = [s for s in statements(loop.body()) if isinstance(s, IfCursor)]
+    branches = [s for s in walk_stmts(loop.body()) if isinstance(s, IfCursor)]
     for branch in (s for s in branches if not s.is_hint_scope()):
-        for test in (e for e in subexpressions(branch.cond()) if isinstance(e, BinaryOpCursor)):
+        for test in (e for e in walk(branch.cond()) if isinstance(e, BinaryOpCursor)):
             if test.type().is_bool() and test.lhs().type().is_indexable() and reader.varies(test):
                 return branch, test
     return None
@@ -152,7 +151,7 @@ def _turning_point(loop: ForCursor, branch: IfCursor, test: BinaryOpCursor) -> s
     left, right = reader.step(test.lhs()), reader.step(test.rhs())
     inner = [
         e
-        for e in subexpressions(test)
+        for e in walk(test)
         if isinstance(e, ReadCursor) and e.declaration() != loop and not _is_outside(loop, e)
     ]
     if inner or not (left and right) or left.group * right.group > 1 or left == right:
@@ -186,10 +185,10 @@ def flatten_branches(proc: Procedure, loop: ForCursor) -> Procedure:
     """Inner branches first. One that every lane takes alike can stay."""
     loop = proc.forward(loop)
     reader = Lanes(loop, 1, ())
-    for s in statements(loop.body()):
+    for s in walk_stmts(loop.body()):
         if isinstance(s, ForCursor) and (reader.varies(s.lo()) or reader.varies(s.hi())):
             raise refusal(s, "its bounds differ from lane to lane", "vectorize this loop instead")
-    branches = [s for s in statements(loop.body()) if isinstance(s, IfCursor)]
+    branches = [s for s in walk_stmts(loop.body()) if isinstance(s, IfCursor)]
     for branch in reversed(branches):
         if tests_data(branch.cond()) and reader.varies(branch.cond()):
             proc = flatten_branch(proc, branch)
