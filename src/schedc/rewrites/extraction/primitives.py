@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import TypeGuard, TypeVar
+from typing import TypeVar
 
 from schedc.analysis.checks import check_proc
 from schedc.analysis.context import Context
@@ -17,7 +17,7 @@ from schedc.handles.upkeep import as_refusal
 from schedc.ir.build import or_pass
 from schedc.ir.hints import is_hint
 from schedc.ir.memory import DRAM
-from schedc.ir.nodes import Aligned, Alloc, Call, Expr, Param, Proc, Read, Stmt, Window
+from schedc.ir.nodes import Aligned, Alloc, Call, Expr, Param, Proc, Stmt
 from schedc.ir.paths import Path, Region, splice
 from schedc.ir.printing import expr_text
 from schedc.ir.traverse import Block, map_stmts, same_nodes, walk_stmts
@@ -28,6 +28,7 @@ from schedc.rewrites.extraction.closure import Closure, Site
 from schedc.rewrites.extraction.narrowing import narrowed
 from schedc.rewrites.operation import sched_op
 from schedc.rewrites.unification.fitting import fit
+from schedc.rewrites.unification.obligations import names_place
 
 __all__ = ["extract_subproc", "outline"]
 
@@ -140,16 +141,12 @@ def outline(proc: Procedure, blocks: list[BlockCursor], name: str) -> tuple[Proc
 
 def _shared_param(param: Param, uses: list[tuple[Context, Expr]]) -> Param:
     """The parameter in a memory that suits every site: plain `DRAM`, if they differ within it."""
-    buffers = [context.view(arg).storage for context, arg in uses if _is_buffer(arg)]
+    buffers = [context.view(arg).storage for context, arg in uses if names_place(arg)]
     memories = {buffer.mem or DRAM for buffer in buffers}
     if len(memories) > 1 and all(issubclass(memory, DRAM) for memory in memories):
         param = replace(param, mem=DRAM)
     require_alike(param, buffers)
     return param
-
-
-def _is_buffer(arg: Expr) -> TypeGuard[Read | Window]:
-    return isinstance(arg, Read | Window) and arg.type.is_data
 
 
 def require_alike(param: Param, buffers: list[Param | Alloc]) -> None:

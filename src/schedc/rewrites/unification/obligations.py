@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn, TypeGuard
 
 from schedc.analysis.context import Context
 from schedc.analysis.usage import index_reads
@@ -224,10 +224,9 @@ class SideBySide:
     def arguments(self, callee: Context, theirs: Expr, block: Context, ours: Expr) -> None:
         """Operands that name a place, or else are values."""
         at = Pair(theirs, ours, block)
-        if not (_names_place(theirs) and _names_place(ours)):
+        if not (names_place(theirs) and names_place(ours)):
             self.exprs(callee, theirs, block, ours)
             return
-        assert isinstance(theirs, Read | Window) and isinstance(ours, Read | Window)
         self.pair_index_reads(callee, theirs.idx, block, ours.idx)
         a, b = callee.view(theirs), block.view(ours)
         if len(a.shape) == len(b.shape):
@@ -352,7 +351,7 @@ def tests_data(e: Expr) -> bool:
     return e.type is Scalar.BOOL and any(part.type.is_data for part in walk_expr(e))
 
 
-def _names_place(e: Expr) -> bool:
+def names_place(e: Expr) -> TypeGuard[Read | Window]:
     return isinstance(e, Read | Window) and e.type.is_data
 
 
