@@ -208,11 +208,12 @@ REFUSED = {
     ),
     "a register that one thread wrote, read by all": (
         "only its own values of `r`",
-        "r: f32\nfor t in threads(0, 1):\n    r = 1.0\nfor t in threads(0, 8):\n    y[b, t] = r",
+        "r: f32 @ REGISTER\nfor t in threads(0, 1):\n    r = 1.0\n"
+        "for t in threads(0, 8):\n    y[b, t] = r",
     ),
     "a sum over threads in a register": (
         "only its own values of `r`",
-        "r: f32\nr = 0.0\nfor t in threads(0, 8):\n    r += x[b, t]\ny[b, 0] = r",
+        "r: f32 @ REGISTER\nr = 0.0\nfor t in threads(0, 8):\n    r += x[b, t]\ny[b, 0] = r",
     ),
     "shared memory within a thread": (
         "declared within a `threads` loop",

@@ -100,6 +100,34 @@ def test_the_host_model_sees_a_barrier_that_does_nothing():
         assert_runs_as_interpreted([body], "cuda_model", idle=idle)
 
 
+OWN_BARRIERS = {
+    name: instr_from_source(f"def {name}():\n    noop(required=True)\n", c)
+    for name, c in (("sync", "__syncthreads();"), ("sync_warp", "__syncwarp();"))
+}
+IN_DEFAULT_MEMORY = SAFE["reversed through shared memory"].replace(" @ SHARED", "")
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_a_kernel_needs_no_name_from_the_gpu_library(place):
+    platform_at(place)
+    assert_runs_as_interpreted(
+        [IN_DEFAULT_MEMORY.replace("barrier()", "sync()")], place, **OWN_BARRIERS
+    )
+
+
+@pytest.mark.parametrize(
+    "body, reason",
+    [
+        (IN_DEFAULT_MEMORY.replace("barrier()", ""), "keeps two threads in order on `s`"),
+        (IN_DEFAULT_MEMORY.replace("barrier()", "sync_warp()"), "keeps two threads in order"),
+        (IN_DEFAULT_MEMORY.replace("barrier()", "noop(required=True)"), "not been replaced"),
+        ("for t in threads(0, 64):\n    if t < 5:\n        sync()", "must reach this barrier"),
+    ],
+)
+def test_such_a_kernel_is_held_to_the_same_proof(body, reason):
+    assert reason in str(refusal(in_blocks(body, **OWN_BARRIERS)))
+
+
 def test_a_synchronisation_point_with_no_scope_orders_nothing():
     fence = instr_from_source("def fence():\n    noop(required=True)\n", "__threadfence();")
     body = SAFE["reversed through shared memory"].replace("barrier()", "fence()")

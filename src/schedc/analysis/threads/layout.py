@@ -40,8 +40,14 @@ class Parting(NamedTuple):
     width: int
 
 
+_STANDARD_BARRIERS = {"__syncthreads()": "block", "__syncwarp()": "warp"}
+
+
 def scope_of(s: Stmt) -> str | None:
-    return s.callee.instr.scope if isinstance(s, Call) and s.callee.instr else None
+    """CUDA's own barriers wait whether or not their instruction declares a scope."""
+    if not (isinstance(s, Call) and (info := s.callee.instr)):
+        return None
+    return info.scope or _STANDARD_BARRIERS.get("".join(info.template.split()).rstrip(";"))
 
 
 def is_collective(s: Stmt) -> bool:

@@ -69,7 +69,10 @@ def _refuse(trace: Trace, hazard: Hazard) -> NoReturn:
     ]
     if gap:
         culprits.append((gap.anchor, f"a barrier would do {gap.side} this"))
-        hint = f"put a barrier for both threads {gap.side} `{stmt_head(gap.anchor)}`"
+        hint = (
+            f"put a barrier for both threads {gap.side} `{stmt_head(gap.anchor)}`: "
+            "`platform.barrier`, or an instruction of your own with a `scope`"
+        )
     else:
         hint = (
             "no gap between the two is reached by every thread, so no barrier would do: "

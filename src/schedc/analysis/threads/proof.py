@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from schedc.analysis.context import Context
 from schedc.analysis.races import require_race_free
 from schedc.analysis.threads.barriers import Barrier, Team
 from schedc.analysis.threads.layout import Layout, Machine, scope_of
 from schedc.analysis.threads.ordering import require_ordered
-from schedc.analysis.threads.registers import fixed_dimensions, require_private
+from schedc.analysis.threads.registers import find_foreign_read, fixed_dimensions, require_private
 from schedc.analysis.threads.trace import Site, Trace
 from schedc.arith.terms import equal
 from schedc.errors import MemGenError, SchedcTypeError
+from schedc.ir.hints import is_required
+from schedc.ir.memory import DRAM
 from schedc.ir.node import LoopMode, Sym
-from schedc.ir.nodes import Alloc, Call, For
-from schedc.ir.traverse import Block, reachable_procs, walk_stmts
+from schedc.ir.nodes import Alloc, Call, For, Noop, Stmt
+from schedc.ir.traverse import Block, map_stmts, reachable_procs, walk_stmts
 
 
 @dataclass(frozen=True)
 class Plan:
     """How the threads of a block run the kernel's body. Statements are known by their tags."""
 
+    body: Block  # with the buffers that threads share moved to shared memory
     layout: Layout
     run_by_first_thread: set[object]
     fixed_dimensions: dict[Sym, int]  # for each buffer in registers
@@ -31,10 +34,15 @@ class Plan:
 def prove_kernel(context: Context, grid: tuple[For, ...], body: Block, machine: Machine) -> Plan:
     """`context` stands before the `blocks` loops in `grid`, and `body` is within them all."""
     require_only_thread_loops(body, machine)
+    require_replaced_barriers(body)
     for loop in grid:
         require_race_free(context, loop)
         context = context.inside(loop)
-    trace = Trace(context, body, Layout(context, body, machine))
+    layout = Layout(context, body, machine)
+    trace = Trace(context, body, layout)
+    while exchanged := _exchanged_buffers(trace):
+        body = _moved_to_shared(body, exchanged, machine)
+        trace = Trace(context, body, layout)
     require_placed_allocations(trace)
     for call, site in trace.collectives:
         require_one_warp(trace, call, site)
@@ -48,7 +56,36 @@ def prove_kernel(context: Context, grid: tuple[For, ...], body: Block, machine: 
         require_private(trace, name)
     require_ordered(trace, barriers)
     fixed = {name: fixed_dimensions(trace, name) for name in private}
-    return Plan(trace.layout, trace.run_by_first_thread, fixed, teams)
+    return Plan(body, layout, trace.run_by_first_thread, fixed, teams)
+
+
+def _exchanged_buffers(trace: Trace) -> set[Sym]:
+    """The block's buffers, left in the default memory, through which its threads pass values."""
+    return {
+        name
+        for name, (alloc, site) in trace.allocations.items()
+        if alloc.mem is DRAM and not site.trips and find_foreign_read(trace, name)
+    }
+
+
+def _moved_to_shared(body: Block, names: set[Sym], machine: Machine) -> Block:
+    def moved(s: Stmt) -> Stmt:
+        if isinstance(s, Alloc) and s.name in names:
+            return replace(s, mem=machine.shared_memory)
+        return s
+
+    return map_stmts(body, moved)
+
+
+def require_replaced_barriers(body: Block) -> None:
+    """Otherwise the proof would call the barrier missing."""
+    for s in walk_stmts(body):
+        if isinstance(s, Noop) and is_required(s):
+            raise SchedcTypeError(
+                "a required no-op has not been replaced",
+                at=s,
+                hint="`replace` it by a barrier, such as `platform.barrier`",
+            )
 
 
 def require_only_thread_loops(body: Block, machine: Machine) -> None:

@@ -13,6 +13,16 @@ from schedc.ir.node import Sym
 
 
 def require_private(trace: Trace, name: Sym) -> None:
+    if hazard := find_foreign_read(trace, name):
+        hazard.refuse(
+            f"each thread reads only its own values of `{name}`, which is in registers",
+            f"put it in {trace.layout.machine.shared_memory.name()}, with a barrier; "
+            "or give each thread its own (sink_alloc, expand_dim)",
+            SchedcTypeError,
+        )
+
+
+def find_foreign_read(trace: Trace, name: Sym) -> Hazard | None:
     """A thread's copy is right wherever the thread itself made every earlier write."""
     _, home = trace.allocations[name]
     touches = trace.touches.get(name, [])
@@ -27,12 +37,8 @@ def require_private(trace: Trace, name: Sym) -> None:
         unseen = negate(writers.include(second[THREAD]))
         formula = all_of([clash(first, second), *one_lifetime, unseen])
         if trace.context.facts.allows(formula):
-            Hazard(trace.context, (first, second), formula).refuse(
-                f"each thread reads only its own values of `{name}`, which is in registers",
-                f"put it in {trace.layout.machine.shared_memory.name()}, with a barrier; "
-                "or give each thread its own (sink_alloc, expand_dim)",
-                SchedcTypeError,
-            )
+            return Hazard(trace.context, (first, second), formula)
+    return None
 
 
 def fixed_dimensions(trace: Trace, name: Sym) -> int:

@@ -59,7 +59,7 @@ def kernel_function(
     thread, size = Sym("thread"), plan.layout.size
     define(thread, dialect.thread_index)
     context = context.over(build.loop(thread, 0, size, ()))
-    out += emit_block(frame, (*kernel.windows, *lower(context, kernel.body, plan, thread)), context)
+    out += emit_block(frame, (*kernel.windows, *lower(context, plan, thread)), context)
     specifiers = f'extern "C" __global__ __launch_bounds__({size})'
     return mark_unused(cstmt.Function(kernel.signature.name, parameters, out, specifiers)), size
 

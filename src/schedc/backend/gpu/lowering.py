@@ -70,9 +70,9 @@ def without_heap(body: Block) -> Block:
     )
 
 
-def lower(context: Context, body: Block, plan: Plan, thread: Sym) -> Block:
+def lower(context: Context, plan: Plan, thread: Sym) -> Block:
     whole_block = _Group(build.as_expr(thread), plan.layout.size)
-    body = _Lowering(plan, thread).block(context, body, whole_block)
+    body = _Lowering(plan, thread).block(context, plan.body, whole_block)
     return without_heap(_without_fixed_dimensions(body, plan.fixed_dimensions))
 
 

@@ -32,6 +32,11 @@ SCHEDC_GPU void schedc_gpu_warp_barrier() {
     __builtin_amdgcn_wave_barrier();
     __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
+// CUDA's spellings, for instructions that use them.
+#undef __syncthreads
+#undef __syncwarp
+#define __syncthreads schedc_gpu_barrier
+#define __syncwarp schedc_gpu_warp_barrier
 template <typename V> SCHEDC_GPU void schedc_gpu_put(V *to, const V &vector) { *to = vector; }
 SCHEDC_GPU int schedc_gpu_lane() { return __builtin_amdgcn_workitem_id_x() % 64; }
 template <typename T> SCHEDC_GPU T schedc_gpu_shuffle(T value, int lane) {
