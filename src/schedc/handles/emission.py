@@ -11,7 +11,9 @@ from schedc.backend.dialect import Dialect
 from schedc.backend.library import HOSTED_C, emit_library, emit_listing
 from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
 from schedc.handles.procedure import Procedure
-from schedc.ir.nodes import Proc
+from schedc.ir.node import LoopMode
+from schedc.ir.nodes import For, Proc
+from schedc.ir.traverse import reachable_procs, walk_stmts
 
 
 @entry_point
@@ -47,7 +49,16 @@ def compile_procs(
 
 
 def c_code_str(proc: Procedure, target: object = None) -> str:
+    if target is None and _has_target_loops(proc._ir):
+        from schedc.runtime.targets import implied_target
+
+        target = implied_target([proc._ir])
     return emit_listing(proc._ir, dialect_for([proc._ir], target))
+
+
+def _has_target_loops(proc: Proc) -> bool:
+    loops = (s for p in reachable_procs([proc]) for s in walk_stmts(p.body) if isinstance(s, For))
+    return any(loop.mode not in (LoopMode.SEQ, LoopMode.PAR) for loop in loops)
 
 
 def irs_of(proc_list: Iterable[Procedure]) -> list[Proc]:

@@ -237,7 +237,10 @@ class Procedure:
 
     @entry_point
     def c_code_str(self, target: Any = None) -> str:
-        """The C declarations, then the definitions."""
+        """The C declarations, then the definitions.
+
+        With no `target`, GPU loops give CUDA, and hardware loops their instructions' target's C.
+        """
         from schedc.handles.emission import c_code_str
 
         return c_code_str(self, target)

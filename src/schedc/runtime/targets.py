@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import importlib
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
 from schedc.backend.dialect import Dialect
 from schedc.errors import SchedcTypeError, SchedcValueError, ToolchainError
-from schedc.ir.nodes import Call, Proc
+from schedc.ir.node import LoopMode
+from schedc.ir.nodes import Call, For, Proc
 from schedc.ir.traverse import reachable_procs, walk_stmts
 from schedc.runtime import cpu
 from schedc.runtime.runners import InProcess, Runner
@@ -117,6 +118,24 @@ def resolve_target(target: object) -> Target:
             hint='pass a name such as "native" or "avx2", a Platform, or a Target',
         )
     return found
+
+
+def implied_target(procs: Sequence[Proc]) -> Target | None:
+    """The target that text with GPU or hardware loops is for, where the procedures show it.
+
+    GPU loops take the first GPU that has all the instructions. Hardware loops differ in their
+    rules, so they need an instruction that only their target has.
+    """
+    stmts = [s for p in reachable_procs(procs) for s in walk_stmts(p.body)]
+    modes = {s.mode for s in stmts if isinstance(s, For)}
+    infos = [s.callee.instr for s in stmts if isinstance(s, Call) and s.callee.instr]
+    needs = {feature for info in infos for feature in info.requires}
+    if modes & {LoopMode.BLOCK, LoopMode.THREAD}:
+        needs.add("gpu")
+    elif LoopMode.HARDWARE not in modes or not needs:
+        return None
+    targets = map(resolve_target, importlib.import_module("schedc.platforms").names())
+    return next((target for target in targets if needs <= set(target.features)), None)
 
 
 def check_features(proc: Proc, target: Target) -> None:
