@@ -24,6 +24,7 @@ from tests.support.instructions import check_instructions
 def test_facts():
     avx2, avx512 = platforms.get("avx2"), platforms.get("avx512")
     assert [avx2.vector_width(t) for t in ("f32", ExoType.F64, "ui16", "R")] == [8, 4, 16, 8]
+    assert [avx2.vector_width(t) for t in (ExoType.F16, "bf16", "f8e4m3")] == [8, 8, 8]
     assert (avx512.vector_width(), avx512.register_count, avx512.cache_line) == (16, 32, 64)
     assert avx2.memory is AVX2 and issubclass(platforms.get("c").memory, DRAM_STACK)
 

@@ -11,6 +11,12 @@ from schedc.API_cursors import ForCursor
 from schedc.errors import SchedcValueError, SchedulingError
 from schedc.platforms import portable
 from schedc.platforms.kit import Library, Registers
+from schedc.platforms.kit.operations import NARROW_INTEGERS, SMALL_FLOATS
+
+
+def _spelling(precision: str | ExoType) -> str:
+    name = precision.name.lower() if isinstance(precision, ExoType) else precision
+    return "f32" if name in ("R", "r") else name
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,8 +45,7 @@ class Platform:
 
     def registers(self, precision: str | ExoType = "f32", lanes: int | None = None) -> Registers:
         """The kind of register that holds this type: the widest, unless `lanes` is given."""
-        name = precision.name.lower() if isinstance(precision, ExoType) else precision
-        name = "f32" if name in ("R", "r") else name
+        name = _spelling(precision)
         kinds = [k for k in self.library.registers if k.type == name and lanes in (None, k.lanes)]
         if not kinds:
             held = dict.fromkeys(f"{k.lanes} {k.type}" for k in self.library.registers)
@@ -52,7 +57,14 @@ class Platform:
         return max(kinds, key=lambda kind: kind.lanes)
 
     def vector_width(self, precision: str | ExoType = "f32") -> int:
-        """How many elements of this type a vector holds."""
+        """How many elements of this type a vector holds.
+
+        A narrow type with no registers of its own is widened as it loads, and so counts as f32.
+        """
+        name = _spelling(precision)
+        is_held = any(kind.type == name for kind in self.library.registers)
+        if not is_held and name in (*SMALL_FLOATS, *NARROW_INTEGERS):
+            precision = "f32"
         return self.registers(precision).lanes
 
     @property
