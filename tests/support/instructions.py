@@ -69,10 +69,9 @@ class Harness:
         for instruction in instructions:
             self._add(instruction)
         pools = [f"pool_{kind}: {kind}[{TRIALS}, {width}]" for kind, width in self.widths.items()]
-        head = [
-            f"def harness({', '.join(pools)}, at: i32[64]):",
-            f"    assert all(0 <= at[k] < {_TABLE} for k in seq(0, 64))",
-        ]
+        arrays = [*pools, *(f"at_{kind}: {kind}[64]" for kind in INTEGERS)]
+        in_range = f"    assert all(0 <= at_{{}}[k] < {_TABLE} for k in seq(0, 64))"
+        head = [f"def harness({', '.join(arrays)}):", *map(in_range.format, INTEGERS)]
         self.procedure = proc_from_source("\n".join(head + self.lines), self.names)
 
     def _named(self, value):
@@ -105,7 +104,7 @@ class Harness:
                 continue
             extent, known = substituted(str(a.shape()[0]), sizes), a.shape()[0].constant()
             if f"[{name}[i]]" in text:
-                arguments.append(f"at[t:t + {extent}]")
+                arguments.append(f"at_{kind}[t:t + {extent}]")
             elif f"stride({name}, 0)" not in text:
                 columns = [self._columns(instruction, kind, 1) for _ in range(_STRIDE)]
                 before.append(f"column: {kind}[{known}, {_STRIDE}]")
@@ -143,7 +142,7 @@ class Harness:
             if block.dtype.kind == "f" and (_FUSED.search(name) or _INEXACT.search(name)):
                 least = 1 if "approx" in name else -16  # an approximation has a domain
                 block[...] = rng.integers(least, 17, block.shape) / 4  # exact in any order
-        return pools | {"at": rng.integers(0, _TABLE, 64, np.int32)}
+        return pools | {f"at_{k}": rng.integers(0, _TABLE, 64, DTYPES[k]) for k in INTEGERS}
 
 
 def _values(rng, kind, shape):

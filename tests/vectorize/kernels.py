@@ -99,6 +99,13 @@ KERNELS = {
         "at: i32[n], x: f32[4], y: f32[n]",
         f"assert all(0 <= at[k] < 4 for k in seq(0, n))\n{LOOP} y[i] = x[at[i]]",
     ),
+    **{
+        f"gather_by_{index}": (
+            f"at: {index}[n], x: f32[4], y: f32[n]",
+            f"assert all(0 <= at[k] < 4 for k in seq(0, n))\n{LOOP} y[i] = x[at[i]]",
+        )
+        for index in ("i64", "ui8")
+    },
     "sparse_row": (
         "ends: i32[2], at: i32[n + 3], v: f32[n + 3], x: f32[4], s: f32",
         "assert all(0 <= at[k] < 4 for k in seq(0, n + 3))\n"

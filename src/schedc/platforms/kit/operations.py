@@ -216,11 +216,15 @@ _NARROWED = _WIDENED | {"f64": _WIDENED["f32"], "i64": SMALL_FLOATS, "ui64": SMA
 
 
 def _gathers(own: str) -> dict[str, Operation]:
-    signature = f"m: size, dst: {own}, src: {own}[m] gather, idx: i32 memory"
     in_range = "all(0 <= idx[k] < m for k in seq(0, {}))"
-    gather = Operation(signature, "dst[i] = src[idx[i]]", (in_range.format("W"),))
-    tail = replace(gather.masked(zeroing=True), asserts=(in_range.format("min(n, W)"),))
-    return {"gather": gather, "gather_zeroing": tail}
+    table = {}
+    for index in INTEGERS:
+        name = "gather" if index == "i32" else f"gather_by_{index}"
+        signature = f"m: size, dst: {own}, src: {own}[m] gather, idx: {index} memory"
+        table[name] = Operation(signature, "dst[i] = src[idx[i]]", (in_range.format("W"),))
+        tail = table[name].masked(zeroing=True)
+        table[f"{name}_zeroing"] = replace(tail, asserts=(in_range.format("min(n, W)"),))
+    return table
 
 
 @cache

@@ -57,7 +57,7 @@ class Unspelt(Exception):
 _C_TYPES = {"f32": "float", "f64": "double", "f16": "uint16_t", "bf16": "uint16_t"}
 _TYPE = "|".join(TYPES)
 _TRANSFER = re.compile(
-    r"(load|store|gather)(?:_(groups|strided|every|reversed))?"
+    rf"(load|store|gather)(?:_by_(?:{_TYPE}))?(?:_(groups|strided|every|reversed))?"
     rf"(?:_({_TYPE}))?(?:_(zeroing|masked))?"
 )
 _POSITIONS = {"groups": "k / {K}", "every": "k * {K}", "reversed": "({W} - 1 - k)"}

@@ -85,6 +85,8 @@ class _Reader:
                 return Term("literal", "")
             case ast.Constant(int(value) | float(value)):
                 return Term("literal", "", constant=value)
+            case ast.Subscript(source, ast.Subscript() as index):
+                return self.term(source)._replace(index_type=self.term(index).type)
             case ast.Subscript(ast.Name(name)) | ast.Name(name) if name in self.operands:
                 operand = self.operands[name]
                 return Term("read", operand.type, place=operand.place, text=name)

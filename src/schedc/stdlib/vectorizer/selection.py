@@ -128,6 +128,8 @@ class Selector:
         if shape == pattern.target:
             return term.op == "read" and term.text == fit.target.text
         if shape.op == "read":
+            if shape.place is Place.GATHER and shape.index_type != term.index_type:
+                return False
             return self._is_operand(shape.place, term, fit)
         if shape.op != term.op or len(shape.args) != len(term.args):
             return False

@@ -37,6 +37,7 @@ class Term(NamedTuple):
     constant: float | None = None  # a literal's value, or the K of a read's place
     text: str = ""  # what a read names
     cursor: ExprCursor | None = None
+    index_type: str = ""  # of the array that a gather takes its indices from
 
     @property
     def is_uniform(self) -> bool:
@@ -156,7 +157,11 @@ class Lanes:
         elif self.is_local(use):
             place, constant = Place.MEMORY, None
         text = use.name() + (f"[{use.idx()}]" if indices else "")
-        return Term("read", use.type().spelling(), (), place, constant, text)
+        read = Term("read", use.type().spelling(), (), place, constant, text)
+        if place is not Place.GATHER:
+            return read
+        (index,) = (i for i in indices if isinstance(i, ReadCursor) and self.step(i) is None)
+        return read._replace(index_type=index.buffer().type().spelling())
 
     def _layout(self, indices: list[ExprCursor]) -> tuple[Place | None, int | None]:
         moving = [(index, step) for index in indices if (step := self.step(index)) != Step(0)]
