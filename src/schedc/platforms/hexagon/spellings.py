@@ -48,13 +48,13 @@ def _by_lane(name: str, operands: str, value: str, result: str) -> Calls:
     unions = "".join(f"{operand} = {{ {operand}_bits }}, " for operand in operands)
     steps = (
         f"schedc_hvx_lanes {unions}y;",
-        "#pragma clang loop unroll(disable) /* or a large kernel takes many minutes to build */",
         f"for (int k = 0; k < {LANES}; k++) {result} = {value};",
         "return y.bits;",
     )
     parameters = ", ".join(f"{_VECTOR} {operand}_bits" for operand in operands)
     arguments = ", ".join(f"{{{operand}}}" for operand in operands)
-    return Function(_VECTOR, f"schedc_hvx_{name}_by_lane", parameters, steps).of(arguments)
+    returned = f"__attribute__((noinline)) {_VECTOR}"  # or a large kernel takes minutes to build
+    return Function(returned, f"schedc_hvx_{name}_by_lane", parameters, steps).of(arguments)
 
 
 def _to_float(name: str, operands: str, value: str) -> Calls:

@@ -30,6 +30,7 @@ class HexagonC(Dialect):
             ),
             *("% on index", "fma on f64", "tanh on f64", "approx_tanh on f64"),
         ),
+        barred_words=("noinline",),  # a routine that stays a call
         address_bits=32,
         pragma="#pragma clang loop unroll(disable)",
         evidence=r":endloop[01]",
