@@ -170,3 +170,20 @@ def test_an_extern_with_no_python_meaning_says_so():
 
     with pytest.raises(InterpreterError, match="`opaque` cannot be interpreted"):
         use.interpret(np.ones((), np.float32))
+
+
+def test_bitcast_keeps_a_signalling_nan_in_an_f32_argument():
+    @proc
+    def swap(x: f32[1], bits: ui32[1]):
+        old: ui32
+        old = bitcast(ui32, x[0])
+        x[0] = bitcast(f32, bits[0])
+        bits[0] = old
+
+    @proc
+    def caller(x: f32[1], bits: ui32[1]):
+        swap(x, bits)
+
+    x, bits = np.uint32([0x7F800001]), np.uint32([0xFF812345])
+    caller.interpret(x.view(np.float32), bits)
+    assert (x[0], bits[0]) == (0xFF812345, 0x7F800001)

@@ -69,6 +69,7 @@ class Evaluator:
 
     def __init__(self) -> None:
         self.slots: dict[Sym, int] = {}
+        self.has_bitcast = False
 
     def declare(self, name: Sym) -> int:
         return self.slots.setdefault(name, len(self.slots) + 1)
@@ -97,6 +98,7 @@ class Evaluator:
             case Cast():
                 return _strict(numbers.converter(e.arg.type, e.type), [self.expr(e.arg)])
             case Bitcast():
+                self.has_bitcast = True
                 return _strict(numbers.bitcaster(e.arg.type, e.type), [self.expr(e.arg)])
             case ExternCall():
                 return _extern_call(e, list(map(self.expr, e.args)))

@@ -47,7 +47,7 @@ def interpret(proc: Proc, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Non
             frame.append(call.controls[p.name])
         else:
             array, strides = call.arrays[p.name], call.strides[p.name]
-            frame.append(views.array_view(array, p.type.concrete, strides))
+            frame.append(views.array_view(array, p.type.concrete, strides, routine.has_bitcast))
     routine.body(frame + routine.locals)
     if isinstance(call.configs, ConfigState):
         call.configs.clear()
@@ -158,6 +158,7 @@ class _Routine(Evaluator):
 
     def _call(self, s: Call) -> Step:
         callee = _Routine.of(s.callee)
+        self.has_bitcast |= callee.has_bitcast
         arguments = [self._argument(callee, p, e) for p, e in zip(s.callee.params, s.args)]
 
         def call(frame: Frame) -> None:

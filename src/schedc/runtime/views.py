@@ -78,9 +78,11 @@ def _view(cells: Any, offset: int, shape: Any, strides: list[int]) -> View:
     return tuple(view)
 
 
-def array_view(array: Array, kind: Scalar, strides: list[int]) -> View:
+def array_view(array: Array, kind: Scalar, strides: list[int], keeps_nans: bool) -> View:
+    """`keeps_nans` costs time: `memoryview` reads f32 quickly, but quiets a signalling NaN."""
     memory, offset = flat_memory(array)
-    cells = memory.data if kind.is_integer or kind.bits >= 32 else _EncodedCells(memory, kind)
+    is_native = kind.is_integer or kind is Scalar.F64 or (kind is Scalar.F32 and not keeps_nans)
+    cells = memory.data if is_native else _EncodedCells(memory, kind)
     return _view(cells, offset, array.shape, strides)
 
 
