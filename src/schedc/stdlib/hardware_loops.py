@@ -9,6 +9,7 @@ from schedc import HardwareLoopError, Procedure
 from schedc.API_cursors import ForCursor
 from schedc.API_scheduling import hardware_loop
 from schedc.errors import SchedcTypeError
+from schedc.stdlib.inspecting.traversal import walk_stmts
 
 if TYPE_CHECKING:
     from schedc.platforms import Platform
@@ -23,13 +24,12 @@ def mark_hardware_loops(proc: Procedure, platform: Platform) -> Procedure:
     `hwloop`. To be told why another is not one, use `hardware_loop` on it.
     """
     from schedc.platforms import Platform
-    from schedc.stdlib.vectorizer.terms import statements
 
     if not isinstance(proc, Procedure) or not isinstance(platform, Platform):
         raise SchedcTypeError("`mark_hardware_loops` takes a Procedure and a Platform")
     if platform.hardware_loops is None:
         return proc
-    for loop in reversed(list(statements(proc.body()))):
+    for loop in reversed(list(walk_stmts(proc.body()))):
         if isinstance(loop, ForCursor) and loop.mode() == "seq":
             with suppress(HardwareLoopError):
                 marked = hardware_loop(proc, loop)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import overload
 
 from schedc import Procedure
 from schedc.API_cursors import (
@@ -15,6 +16,7 @@ from schedc.API_cursors import (
     CallCursor,
     CastCursor,
     Cursor,
+    ExprCursor,
     ExprListCursor,
     ExternFunctionCursor,
     ForCursor,
@@ -53,7 +55,11 @@ def solid(stmts: Iterable[StmtCursor]) -> list[StmtCursor]:
     return [s for s in stmts if not s.is_noop()]
 
 
-def children(cursor: Cursor) -> list[Cursor]:
+@overload
+def children(cursor: ExprCursor) -> Sequence[ExprCursor]: ...
+@overload
+def children(cursor: Cursor) -> Sequence[Cursor]: ...
+def children(cursor: Cursor) -> Sequence[Cursor]:
     match cursor:
         case BlockCursor() | ExprListCursor():
             return list(cursor)
@@ -84,6 +90,10 @@ def children(cursor: Cursor) -> list[Cursor]:
     return []
 
 
+@overload
+def walk(cursor: ExprCursor) -> Iterator[ExprCursor]: ...
+@overload
+def walk(cursor: Cursor, node_first: bool = True, lr: bool = True) -> Iterator[Cursor]: ...
 def walk(cursor: Cursor, node_first: bool = True, lr: bool = True) -> Iterator[Cursor]:
     if node_first:
         yield cursor

@@ -15,7 +15,6 @@ from schedc.API_cursors import (
     ExternFunctionCursor,
     ForCursor,
     IfCursor,
-    InvalidCursor,
     LiteralCursor,
     ReadCursor,
     ReduceCursor,
@@ -23,6 +22,7 @@ from schedc.API_cursors import (
     UnaryMinusCursor,
 )
 from schedc.platforms.kit import Place
+from schedc.stdlib.inspecting.traversal import children, walk
 
 Write = AssignCursor | ReduceCursor
 
@@ -63,37 +63,8 @@ def operation(op: str, args: list[Term]) -> Term:
     return Term(op, precision, tuple(arg if arg.type else arg.converted(precision) for arg in args))
 
 
-def children(e: ExprCursor) -> list[ExprCursor]:
-    match e:
-        case BinaryOpCursor():
-            return [e.lhs(), e.rhs()]
-        case UnaryMinusCursor() | CastCursor():
-            return [e.arg()]
-        case ExternFunctionCursor():
-            return list(e.args())
-        case ReadCursor():
-            return list(e.idx())
-    return []
-
-
-def subexpressions(e: ExprCursor) -> Iterator[ExprCursor]:
-    yield e
-    for child in children(e):
-        yield from subexpressions(child)
-
-
-def statements(block: BlockCursor | InvalidCursor) -> Iterator[StmtCursor]:
-    """Every statement in a block, outer first."""
-    for s in block if isinstance(block, BlockCursor) else ():
-        yield s
-        if isinstance(s, ForCursor | IfCursor):
-            yield from statements(s.body())
-        if isinstance(s, IfCursor):
-            yield from statements(s.orelse())
-
-
 def tests_data(condition: ExprCursor) -> bool:
-    return any(e.type().is_numeric() for e in subexpressions(condition))
+    return any(e.type().is_numeric() for e in walk(condition))
 
 
 class Step(NamedTuple):
@@ -115,7 +86,7 @@ class Lanes:
         return isinstance(buffer, StmtCursor) and self.loop.is_ancestor_of(buffer)
 
     def varies(self, e: ExprCursor) -> bool:
-        reads = (part for part in subexpressions(e) if isinstance(part, ReadCursor))
+        reads = (part for part in walk(e) if isinstance(part, ReadCursor))
         return any(
             self.is_local(read) if read.type().is_numeric() else self._is_lane(read)
             for read in reads
