@@ -99,7 +99,7 @@ class Normalizer:
     """`context` gives the ranges of loops, and `known` the expressions that equal a literal."""
 
     context: Context
-    known: Mapping[Expr, Const]
+    known: dict[Expr, Const]
     _done: dict[Expr, Expr | None] = field(default_factory=dict)  # None: normal already
 
     def expr(self, e: Expr) -> Expr:
@@ -118,7 +118,7 @@ class Normalizer:
             case ForAll():
                 inner = Normalizer(self.context.over(e), self.known)
                 return with_operands(e, [self.expr(e.lo), self.expr(e.hi), inner.expr(e.body)])
-        new = with_operands(e, [self.expr(child) for child in operands(e)])
+        new: Expr = with_operands(e, [self.expr(child) for child in operands(e)])
         if isinstance(new, Op) and new.type is Scalar.BOOL:
             new = _decided(new)
         return self.known.get(new, new) if self.known and new.type.is_control else new
