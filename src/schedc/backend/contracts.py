@@ -10,7 +10,8 @@ from schedc.backend.buffers import Holder, Storage
 from schedc.backend.expressions import value
 from schedc.backend.frame import Frame
 from schedc.backend.scalar import c_type
-from schedc.backend.signatures import conjuncts, is_const, memory_of, pointer_type
+from schedc.backend.signatures import is_const, memory_of, pointer_type
+from schedc.ir.build import conjuncts
 from schedc.ir.nodes import Aligned, Expr, ForAll, Read, ReadConfig
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
@@ -36,7 +37,7 @@ def assumptions(frame: Frame) -> list[cstmt.Stmt]:
     """Tell the C compiler what the asserts say of sizes and of alignment."""
     out: list[cstmt.Stmt] = []
     params = {p.name: p for p in frame.proc.params}
-    for e in conjuncts(*frame.proc.asserts):
+    for e in conjuncts(frame.proc.asserts):
         if isinstance(e, Aligned):
             param, storage = params[e.name], frame.views[e.name].storage
             if storage.holder is Holder.POINTER:
@@ -89,7 +90,7 @@ class _Checker:
     def assertion(self, whole: Expr, requirement: str) -> list[cstmt.Stmt]:
         frame = self.frame
         out: list[cstmt.Stmt] = []
-        for e in conjuncts(whole):
+        for e in conjuncts([whole]):
             match e:
                 case _ if _is_hidden_from_c(e):
                     pass

@@ -6,7 +6,6 @@ functions a window travels as a pointer and those of its strides that no assert 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from schedc.analysis.effects import written_buffers
@@ -15,10 +14,10 @@ from schedc.backend.cstmt import Parameter
 from schedc.backend.dialect import Dialect
 from schedc.backend.names import CONTEXT, Names
 from schedc.backend.scalar import c_type
-from schedc.ir.build import constant_value
+from schedc.ir.build import conjuncts, constant_value
 from schedc.ir.memory import DRAM, MemoryClass
 from schedc.ir.node import Sym
-from schedc.ir.nodes import Expr, Op, Param, Proc, Stride
+from schedc.ir.nodes import Op, Param, Proc, Stride
 from schedc.ir.scalars import Scalar
 
 
@@ -83,18 +82,10 @@ def is_unpacked(param: Param) -> bool:
     return param.is_window and has_plain_windows(memory_of(param))
 
 
-def conjuncts(*conditions: Expr) -> Iterator[Expr]:
-    for e in conditions:
-        if isinstance(e, Op) and e.op == "and":
-            yield from conjuncts(*e.args)
-        else:
-            yield e
-
-
 def fixed_strides(proc: Proc) -> dict[tuple[Sym, int], int]:
     """The strides that the asserts set to a constant, by buffer and dimension."""
     found = {}
-    for e in conjuncts(*proc.asserts):
+    for e in conjuncts(proc.asserts):
         match e:
             case Op("==", (Stride() as stride, other)) | Op("==", (other, Stride() as stride)):
                 if (value := constant_value(other)) is not None:

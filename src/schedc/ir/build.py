@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import reduce
 
 from schedc.errors import Span
@@ -71,6 +71,15 @@ def negation(condition: Expr) -> Op:
 def conjunction(conditions: Iterable[Expr]) -> Expr:
     parts = list(conditions)
     return reduce(lambda a, b: op("and", a, b), parts) if parts else as_expr(True)
+
+
+def conjuncts(conditions: Iterable[Expr]) -> Iterator[Expr]:
+    """The conditions, in order, with each `and` taken apart."""
+    for e in conditions:
+        if isinstance(e, Op) and e.op == "and":
+            yield from conjuncts(e.args)
+        else:
+            yield e
 
 
 def interval(lo: Operand, hi: Operand, span: Span | None = None) -> Interval:

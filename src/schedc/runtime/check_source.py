@@ -10,11 +10,11 @@ from collections.abc import Iterator
 
 from schedc.errors import InternalError
 from schedc.ir.binding import expr_symbols
+from schedc.ir.build import conjuncts
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Aligned, Const, Expr, ForAll, Op, Read, ReadConfig, Stride, Var
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
-from schedc.runtime.conditions import conjuncts
 from schedc.runtime.signature import Signature
 from schedc.runtime.words import WordLayout
 

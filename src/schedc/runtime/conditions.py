@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from schedc.errors import InternalError, SchedcValueError
+from schedc.ir.build import conjuncts
 from schedc.ir.config import ConfigField
 from schedc.ir.node import Number, Sym
 from schedc.ir.nodes import Aligned, Const, Expr, ForAll, Op, Read, ReadConfig, Stride, Var
@@ -20,17 +21,6 @@ from schedc.runtime.config_state import field_text
 
 _ELEMENTWISE: dict[str, Any] = {"max": np.maximum, "min": np.minimum}
 _SMALL = 1 << 31  # a product of two such numbers fits in 64 bits
-
-
-def conjuncts(conditions: tuple[Expr, ...]) -> Iterator[Expr]:
-    """The conditions, in order, with each `and` taken apart."""
-    pending = list(conditions[::-1])
-    while pending:
-        e = pending.pop()
-        if isinstance(e, Op) and e.op == "and":
-            pending += e.args[::-1]
-        else:
-            yield e
 
 
 @dataclass(slots=True)

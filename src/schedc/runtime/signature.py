@@ -16,14 +16,14 @@ import numpy as np
 from schedc.analysis.effects import written_buffers
 from schedc.errors import SchedcError, SchedcTypeError, SchedcValueError
 from schedc.ir.binding import expr_symbols
-from schedc.ir.build import constant_value
+from schedc.ir.build import conjuncts, constant_value
 from schedc.ir.hints import noop_only_params
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Expr, Op, Param, Proc, Stride, Var
 from schedc.ir.printing import expr_text
 from schedc.runtime import arrays
 from schedc.runtime.arrays import Array
-from schedc.runtime.conditions import Arguments, conjuncts
+from schedc.runtime.conditions import Arguments
 from schedc.runtime.config_state import ConfigState, checked_number
 from schedc.runtime.foreign import as_array
 

@@ -20,12 +20,12 @@ from schedc.backend.gpu.lowering import is_plain
 from schedc.backend.loops import counted_loop
 from schedc.backend.parameters import Convention, bind_parameters
 from schedc.backend.scalar import c_type
-from schedc.backend.signatures import conjuncts, fixed_strides, memory_of
+from schedc.backend.signatures import fixed_strides, memory_of
 from schedc.backend.statements import emit_block
 from schedc.backend.unused import mark_unused
 from schedc.errors import MemGenError, SchedcTypeError
 from schedc.ir.binding import declared_symbols, expr_symbols, free_symbols
-from schedc.ir.build import constant_value
+from schedc.ir.build import conjuncts, constant_value
 from schedc.ir.hints import is_noop, is_required
 from schedc.ir.memory import DRAM
 from schedc.ir.node import LoopMode
@@ -187,7 +187,7 @@ class Launcher:
             p for p in self.scope if isinstance(p, Param) and (p.type.is_control or p.name in used)
         ]
         names = {p.name for p in params}
-        asserts = tuple([e for e in conjuncts(*self.proc.asserts) if expr_symbols(e) <= names])
+        asserts = tuple([e for e in conjuncts(self.proc.asserts) if expr_symbols(e) <= names])
         name = self.declare(f"{self.proc.name}_kernel")
         signature = Proc(name, tuple(params), asserts, (*windows, *piece), None)
         by_value = names & {p.name for p in self.proc.params if is_read_by_host(self.proc, p)}

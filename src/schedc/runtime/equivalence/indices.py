@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from schedc.ir import build
+from schedc.ir.build import conjuncts
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Expr, ForAll, Op, Param, Read
 from schedc.ir.traverse import map_expr, walk_expr
 from schedc.runtime.arrays import Array
-from schedc.runtime.conditions import Arguments, conjuncts
+from schedc.runtime.conditions import Arguments
 from schedc.runtime.signature import slope
 
 _UNBOUNDED = 40  # the range of an index that no assert limits on one side

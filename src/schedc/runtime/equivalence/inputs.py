@@ -15,13 +15,14 @@ from schedc.analysis.usage import index_buffers
 from schedc.arith import solver
 from schedc.arith.terms import Affine, Formula, Quantified, equal, within
 from schedc.ir.binding import rename_expr
+from schedc.ir.build import conjuncts
 from schedc.ir.config import ConfigField
 from schedc.ir.nodes import Aligned, Expr, Param, Proc, ReadConfig, Stride, Var, WriteConfig
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import reachable_procs, walk_expr, walk_exprs, walk_stmts
 from schedc.runtime import arrays
 from schedc.runtime.arrays import Array
-from schedc.runtime.conditions import Arguments, conjuncts
+from schedc.runtime.conditions import Arguments
 from schedc.runtime.equivalence import values
 from schedc.runtime.equivalence.indices import arrays_read, fill_indices
 from schedc.runtime.equivalence.sizes import Wish

@@ -17,6 +17,7 @@ from schedc.API_scheduling import (
 )
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
 from schedc.stdlib.expression_text import tidied
+from schedc.stdlib.inspecting.relatives import lineage
 from schedc.stdlib.inspecting.traversal import inner_stmts
 
 
@@ -92,10 +93,10 @@ def block_loops(
     nest = loop_in(proc, nest)
     expect(sizes, Mapping, "a dict from loops to tile sizes")
     loops = [_within(proc, nest, loop) for loop in sizes]
-    depth, strips = _depth(nest), []
+    depth, strips = len(lineage(nest)), []
     for placed, (loop, size) in enumerate(zip(loops, sizes.values())):
         proc, strip = strip_mine(proc, loop, size)
-        while _depth(proc.forward(strip.outer)) > depth + placed:
+        while len(lineage(proc.forward(strip.outer))) > depth + placed:
             proc = lift_scope(proc, strip.outer)
         strips.append(strip)
     outer = [proc.forward(strip.outer) for strip in strips]
@@ -108,10 +109,3 @@ def _within(proc: Procedure, nest: ForCursor, loop: ForCursor | str) -> ForCurso
     if not nest.is_ancestor_of(found):
         raise SchedulingError(f"loop `{found.name()}` is not within loop `{nest.name()}`")
     return found
-
-
-def _depth(loop: ForCursor) -> int:
-    depth, parent = 0, loop.parent()
-    while parent:
-        depth, parent = depth + 1, parent.parent()
-    return depth
