@@ -9,4 +9,5 @@ prepare() {
         python -m pip install --quiet --disable-pip-version-check --editable ".${1:+[$1]}"
         cp setup.cfg "$stamp"
     fi
+    python -m compileall -q src  # an editable install has no bytecode, and may not write its own
 }
