@@ -263,7 +263,7 @@ def specialize(scene):
 @generator(0.12)
 def add_unsafe_guard(scene):
     """Only with a condition that holds, since the caller answers for it."""
-    return f"{scene.at(Assign | Reduce | For | Call)}, {scene.pick('n > 0', 'k < 3')!r}"
+    return f"{scene.at(Assign | Reduce | For | Call)}, {scene.pick('k > -2', 'k < 3')!r}"
 
 
 @generator(3)

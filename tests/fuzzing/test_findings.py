@@ -149,6 +149,7 @@ def test_an_overwritten_value_is_not_inlined_into_a_later_maximum():
     "text, primitive, branch",
     [
         ("if k > 0; > if u > 0.0; >> t = 1.0", lift_scope, 2),
+        ("v: f32; v = u; if k > 0; > if v > 0.0; >> t = 1.0", lift_scope, 2),
         ("if t > 0.0; > u = x[1]; > if u > 0.0; >> t = 1.0", flatten_branch, 1),
         ("if t > 0.0 and (x[0] > 1.0 or u > 0.0); > t = 1.0", flatten_branch, 1),
         ("if t > 0.0; > v: f32; > v = u; > if v > 0.0; >> t = 1.0", flatten_branch, 1),

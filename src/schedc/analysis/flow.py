@@ -27,9 +27,18 @@ from schedc.arith.terms import (
 )
 from schedc.errors import LimitError
 from schedc.ir.node import Sym
-from schedc.ir.nodes import Alloc, Param, Proc, Stmt
-from schedc.ir.paths import Path, ancestors, block_around, rest_of_block, sibling, stmt_at
+from schedc.ir.nodes import Alloc, Param, Proc, Read, Stmt, Window
+from schedc.ir.paths import (
+    Path,
+    ancestors,
+    block_around,
+    rest_of_block,
+    sibling,
+    stmt_at,
+    walk_paths,
+)
 from schedc.ir.printing import stmt_head
+from schedc.ir.traverse import operands, walk_expr
 
 MAX_KILLERS = 512
 
@@ -169,15 +178,31 @@ def require_set(
     The tests are those reads of the names, by the statement at `path`, that `is_test` picks. That
     statement's own writes do not count.
     """
-    context, s = Context.at(proc, path), stmt_at(proc, path)
-    for name in sorted(names, key=str):
-        if isinstance(storage := context.buffer(name).storage, Alloc):
-            life = lifetime(proc, storage.name, path)
-            earlier = life.where(lambda a: a.kind is Kind.READ or s not in a.stmts)
-            tests = earlier.under([s]).where(is_test)
-            if hazard := find_exposed_read(earlier, tests):
+    branch = stmt_at(proc, path)
+    pending, seen = [(path, sorted(names, key=str))], {branch}
+    while pending:
+        here, read_names = pending.pop()
+        context, s = Context.at(proc, here), stmt_at(proc, here)
+        for storage in (context.buffer(name).storage for name in read_names):
+            if not isinstance(storage, Alloc):
+                continue
+            life = lifetime(proc, storage.name, here)
+            reads = life.under([s])
+            if s is branch:
+                life = life.where(lambda a: a.kind is Kind.READ or branch not in a.stmts)
+                reads = life.under([s]).where(is_test)
+            if hazard := find_exposed_read(life, reads):
                 hint = f"give `{storage.name}` a value before `{stmt_head(s)}`"
                 hazard.refuse(f"`{storage.name}` has a value wherever it is now to be tested", hint)
+            # What is computed from an unset value is unset too.
+            writers = {write.stmts[-1] for write in life.writes()} - seen
+            seen |= writers
+            pending += [(at, _buffers_in(w)) for at, w in walk_paths(proc) if w in writers]
+
+
+def _buffers_in(s: Stmt) -> list[Sym]:
+    parts = (part for e in operands(s) for part in walk_expr(e))
+    return list(dict.fromkeys(part.name for part in parts if isinstance(part, Read | Window)))
 
 
 def find_second_run_change(context: Context, stmts: Sequence[Stmt]) -> Hazard | None:
