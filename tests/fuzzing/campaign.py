@@ -17,10 +17,11 @@ from tests.fuzzing import oracles
 from tests.fuzzing.compiled import Sample
 from tests.fuzzing.hints import check_hinted_result, with_hints
 from tests.fuzzing.library import NAMES
-from tests.fuzzing.moves import PRIMITIVES, Move, Scene
+from tests.fuzzing.moves import PRIMITIVES, Move, random_move
 from tests.fuzzing.oracles import Violation, expect
 from tests.fuzzing.programs import random_procedure
 from tests.fuzzing.running import random_inputs
+from tests.fuzzing.scenes import Scene
 
 _STEPS, _ATTEMPTS, _LARGEST = 10, 24, 20
 _DEAD_ENDS = {"make_instr", "hardware_loop", "bind_loop", "set_window"}
@@ -153,7 +154,7 @@ class Campaign:
         for _ in range(_ATTEMPTS):
             if steps == _STEPS or not any(before):
                 return
-            move, step_seed = scene.random_move(), rng.randrange(2**32)
+            move, step_seed = random_move(scene), rng.randrange(2**32)
             self.tried[move.primitive] += 1
             try:
                 step = check_step(p, move, inputs, before, step_seed, self.shares)

@@ -14,9 +14,9 @@ from schedc.ir.nodes import Alloc, For, If, Interval, Param, WindowStmt
 from schedc.ir.paths import declarations_at
 from schedc.ir.traverse import map_stmts
 from tests.fuzzing.library import touch
-from tests.fuzzing.moves import Scene, cursor
 from tests.fuzzing.oracles import differences, expect
 from tests.fuzzing.running import FIRST_MARK, Watch
+from tests.fuzzing.scenes import Scene, cursor
 
 _LAYOUTS = {"expand_dim", "resize_dim", "divide_dim", "mult_dim", "rearrange_dim", "unroll_buffer"}
 _LAYOUTS |= {"autolift_alloc", "reuse_buffer", "lockstep", "hoist_invariants"}
