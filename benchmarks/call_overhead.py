@@ -51,7 +51,9 @@ def main():
         timing.report("PyTorch tensors of 8 values", timings, calls[:1])
 
     cost = 1 / min(speed for call, speed in speeds.items() if call != PEER)
-    print(f"The dearest call on NumPy arrays costs {cost:.2f}× np.add; the goal is at most {MOST}×.")
+    print(
+        f"The dearest call on NumPy arrays costs {cost:.2f}× np.add; the goal is at most {MOST}×."
+    )
     return cost > MOST
 
 
