@@ -64,10 +64,12 @@ class Affine:
         return Affine(terms, self.constant + factor * other.constant)
 
     def __add__(self, other: Term) -> Affine:
+        if isinstance(other, int):
+            return Affine(self.terms, self.constant + other)
         return self.plus(Affine.of(other))
 
     def __sub__(self, other: Term) -> Affine:
-        return self.plus(Affine.of(other), -1)
+        return self + -other if isinstance(other, int) else self.plus(Affine.of(other), -1)
 
     def __mul__(self, factor: int) -> Affine:
         return ZERO.plus(self, factor)
