@@ -80,8 +80,8 @@ def test_vector_math_is_within_its_bounds(name, kind):
     numbers.check_math(name, kind, vector=True, step=1 if EXHAUSTIVE else 5, opt="-O1")
 
 
-@pytest.mark.skipif(not EXHAUSTIVE, reason="each operator is an instruction, and tested as one")
-@pytest.mark.parametrize("vector", [False, True])
+# Each vector operator is an instruction, and is tested as one.
+@pytest.mark.parametrize("vector", [False, True] if EXHAUSTIVE else [False])
 @pytest.mark.parametrize("name", NAMES)
 def test_operators(name, vector):
     need_target(name)
