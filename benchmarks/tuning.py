@@ -15,7 +15,7 @@ from examples import gather, sgemm
 from schedc import tune
 from schedc.platforms import native
 
-SGEMM_SPACE = {"rows": [4, 6], "depth": [256, 512], "width": [128, 256, 512]}
+SGEMM_SPACE = {"rows": [4, 6], "depth": [264, 520], "width": [256, 512, 1024]}
 GATHER_SPACE = {"distance": [0, 2, 4, 8, 16, 32, 64, 128]}
 
 

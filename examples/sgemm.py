@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from schedc import *
 from schedc.stdlib.blocking import block_loops, pack, register_block
-from schedc.stdlib.prefetch import insert_prefetch
+from schedc.stdlib.prefetch import insert_prefetch, prefetch_offset_from_access
 from schedc.stdlib.scheduling import *
 
 
@@ -19,9 +19,11 @@ def sgemm(M: size, N: size, K: size, A: f32[M, K], B: f32[K, N], C: f32[M, N]):
 algorithm = sgemm
 
 
-def schedule(platform, rows=6, depth=512, width=256, threads=False):
+def schedule(platform, rows=6, depth=520, width=None, threads=False):
     """A copy of B does not pay if B is small, or if one strip of A reads it just once."""
     vectors = platform.register_count // 8  # three quarters of the registers hold sums
+    # The widest vectors use B up faster than L3 supplies it, so their block must fit in L2.
+    width = width or (256 if platform.vector_width() > 8 else 512)
     direct, _ = register_block(rename(algorithm, "sgemm_direct"), "i", platform, rows, vectors)
     large = packed_schedule(platform, rows, vectors, depth, width, threads)
 
@@ -33,10 +35,14 @@ def schedule(platform, rows=6, depth=512, width=256, threads=False):
 
 
 def packed_schedule(platform, rows, vectors, depth, width, threads):
-    """A `depth` by `width` block of B stays in cache while strips of `rows` rows of A go by."""
+    """A `depth` by `width` block of B stays in cache while strips of `rows` rows of A go by.
+
+    A depth that is no power of two keeps the panels out of each other's cache sets.
+    """
     panel = vectors * platform.vector_width()
     p, blocked = block_loops(rename(algorithm, "sgemm_packed"), "i", {"k": depth, "j": width})
     p, packed = pack(p, blocked.nest, "B", "panels", platform, panel=panel)
+    p = prefetch_offset_from_access(p, packed.load.find("B[_]"), [4, 0], 2, platform.prefetch)
     p = lift_alloc(p, packed.alloc, n_lifts=2)
     p, tiles = register_block(p, blocked.nest, platform, rows, vectors, prefetch=True)
 
