@@ -251,6 +251,6 @@ def entry_point(function: Callable[_Parameters, _Result]) -> Callable[_Parameter
         except TypeError as error:
             if error.__traceback__ and error.__traceback__.tb_next:  # not from the call itself
                 raise
-            raise bad_call(function, error, *kwargs) from None
+            raise bad_call(function, error, *list(kwargs)) from None
 
     return checked

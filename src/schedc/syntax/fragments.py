@@ -25,10 +25,10 @@ from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import reachable_procs, walk_expr, walk_exprs, walk_stmts
 from schedc.syntax.assertions import assertion
 from schedc.syntax.expressions import Elaborator
-from schedc.syntax.functions import BUILTIN_FUNCTIONS
 from schedc.syntax.python_scope import caller_values
 from schedc.syntax.scope import QuotedExpr, Scope
 from schedc.syntax.source import Source
+from schedc.syntax.spelling import BUILTIN_FUNCTIONS
 from schedc.syntax.strings import parse_string
 
 Fragment = str | int | float
