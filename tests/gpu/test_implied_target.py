@@ -5,6 +5,7 @@ import pytest
 from schedc import HardwareLoopError, bind_loop, hardware_loop, platforms
 from schedc.stdlib.scheduling import vectorize
 from tests.support.gpu import AMDGCN, kernel
+from tests.support.snippets import snippet
 
 DOUBLE = kernel("n: size, x: f32[n]", "for i in seq(0, n):\n    x[i] = 2.0 * x[i]")
 
@@ -22,7 +23,9 @@ def test_an_operation_on_64_lanes_gives_amdgcn():
 
 @pytest.mark.parametrize("name", ["helium", "hexagon", "ascend"])
 def test_a_hardware_loop_is_for_the_target_of_its_instructions(name):
-    p, parts = vectorize(DOUBLE, "i", platforms.get(name), rc=True)
+    # A copy, since on Hexagon float arithmetic is a call, which no hardware loop may hold.
+    copy = snippet("n: size, x: f32[n], y: f32[n]", "for i in seq(0, n):\n    y[i] = x[i]")
+    p, parts = vectorize(copy, "i", platforms.get(name), rc=True)
     p = hardware_loop(p, parts.loop)
     assert p.c_code_str() == p.c_code_str(name)
 
