@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
 from schedc import Procedure, SchedcError
 from schedc.API_cursors import BlockCursor, Cursor, ForCursor, InvalidCursor, StmtCursor
-from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
+from schedc.errors import InvalidCursorError, SchedcTypeError, SchedcValueError, entry_point
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -93,3 +94,12 @@ def block_in(proc: Procedure, value: Cursor | str) -> BlockCursor:
     found = cursor_in(proc, value)
     expect(found, StmtCursor | BlockCursor, "a cursor to a statement or a block")
     return cast(BlockCursor, found.as_block())
+
+
+def surviving(proc: Procedure, cursors: Iterable[Cursor]) -> list[Any]:
+    """Forward those whose code is still there."""
+    found = []
+    for cursor in cursors:
+        with suppress(InvalidCursorError):
+            found.append(proc.forward(cursor))
+    return found

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from schedc import Procedure, SchedulingError
@@ -12,7 +11,6 @@ from schedc.API_cursors import (
     Cursor,
     ForCursor,
     InvalidCursor,
-    InvalidCursorError,
 )
 from schedc.API_scheduling import (
     divide_dim,
@@ -23,7 +21,7 @@ from schedc.API_scheduling import (
     simplify,
     stage_mem,
 )
-from schedc.stdlib.arguments import block_in, expect, expect_count, library_op
+from schedc.stdlib.arguments import block_in, expect, expect_count, library_op, surviving
 from schedc.stdlib.blocking.tiling import inner_loop, innermost, next_loop
 from schedc.stdlib.index_bounds import constant_bound, footprint, window_text
 from schedc.stdlib.inspecting.traversal import walk
@@ -117,8 +115,6 @@ def pack(
         panels = [proc.forward(row) for row in rows]
         rows = [loop for whole in panels for loop in (inner_loop(whole), next_loop(whole))]
         proc = simplify(proc)
-    for row in rows if platform else ():
-        with suppress(InvalidCursorError):  # simplify removes a tail that never runs
-            row = proc.forward(row)
-            proc = vectorize(proc, row, platform)
+    for row in surviving(proc, rows) if platform else ():  # a tail that never runs is gone
+        proc = vectorize(proc, row, platform)
     return proc, forwarded(proc, packed)

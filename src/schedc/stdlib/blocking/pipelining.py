@@ -11,7 +11,6 @@ from schedc.API_cursors import (
     ForCursor,
     GapCursor,
     InvalidCursor,
-    InvalidCursorError,
 )
 from schedc.API_scheduling import (
     cut_loop,
@@ -23,7 +22,7 @@ from schedc.API_scheduling import (
     shift_loop,
     simplify,
 )
-from schedc.stdlib.arguments import expect_count, library_op, one_in
+from schedc.stdlib.arguments import expect_count, library_op, one_in, surviving
 from schedc.stdlib.blocking.tiling import next_loop, trips
 from schedc.stdlib.inspecting.traversal import accesses
 
@@ -69,11 +68,5 @@ def software_pipeline(
     for ring in rings:
         proc = resize_dim(proc, ring, 0, distance + 1, 0, fold=True)
     proc = simplify(proc)
-    return proc, Pipelined(*(_surviving(proc, part) for part in (prologue, ahead, epilogue)))
-
-
-def _surviving(proc: Procedure, loop: ForCursor) -> Cursor:
-    try:
-        return proc.forward(loop)
-    except InvalidCursorError:
-        return InvalidCursor()
+    found = (surviving(proc, [part]) for part in (prologue, ahead, epilogue))
+    return proc, Pipelined(*(loops[0] if loops else InvalidCursor() for loops in found))

@@ -9,11 +9,18 @@ from schedc import DRAM, Memory, Procedure, SchedulingError
 from schedc import API_scheduling as primitives
 from schedc.API_cursors import Cursor, ForCursor
 from schedc.errors import SchedcValueError
-from schedc.stdlib.arguments import expect, expect_count, expect_option, library_op, loop_in
+from schedc.stdlib.arguments import (
+    expect,
+    expect_count,
+    expect_option,
+    library_op,
+    loop_in,
+    surviving,
+)
 from schedc.stdlib.composite.fissioning import isolate, lift_own_allocs, split_after
 from schedc.stdlib.composite.loop_bounds import binary_specialize, divide_loop_recursive
 from schedc.stdlib.composite.reductions import parallelize_all_reductions
-from schedc.stdlib.composite.tidying import never_runs, surviving
+from schedc.stdlib.composite.tidying import never_runs
 from schedc.stdlib.composite.wrappers import divide_loop_
 from schedc.stdlib.inspecting.relatives import get_enclosing_loop, get_inner_loop
 from schedc.stdlib.inspecting.traversal import solid

@@ -24,8 +24,9 @@ from schedc.stdlib.arguments import (
     library_op,
     loop_in,
     stmt_in,
+    surviving,
 )
-from schedc.stdlib.composite.tidying import as_literal, never_runs, surviving
+from schedc.stdlib.composite.tidying import as_literal, never_runs
 from schedc.stdlib.composite.wrappers import cut_loop_, divide_loop_, result, specialize_
 from schedc.stdlib.inspecting.relatives import get_inner_loop
 from schedc.stdlib.inspecting.traversal import solid, uses_variable

@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from contextlib import suppress
-from typing import Any
-
 from schedc import API_scheduling as primitives
 from schedc import Memory, Procedure
 from schedc.API_cursors import AllocCursor, Cursor, ExprCursor, ForCursor, IfCursor, LiteralCursor
-from schedc.errors import InvalidCursorError
 from schedc.stdlib.arguments import WHOLE, expect_count, library_op
 from schedc.stdlib.composite.wrappers import what_became_of
 from schedc.stdlib.higher_order import attempt, make_pass, predicate
@@ -30,15 +25,6 @@ inline_copies = make_pass(predicate(attempt(primitives.inline_assign), is_copy))
 def never_runs(loop: ForCursor) -> bool:
     """Whether it provably has no trips, so that `simplify` may remove it."""
     return loop.proves(f"{loop.hi()} <= {loop.lo()}")
-
-
-def surviving(proc: Procedure, cursors: Iterable[Cursor]) -> list[Any]:
-    """Forward those whose code is still there."""
-    found = []
-    for cursor in cursors:
-        with suppress(InvalidCursorError):
-            found.append(proc.forward(cursor))
-    return found
 
 
 def as_literal(proc: Procedure, index: ExprCursor) -> Procedure:
