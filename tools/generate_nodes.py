@@ -1,5 +1,7 @@
 """Write src/schedc/ir/nodes.py from loop.asdl, so that mypy and editors see real classes."""
 
+import subprocess
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +21,15 @@ PYTHON_TYPES = {
 PREAMBLE = '''\
 """The IR's node classes. Generated from loop.asdl by tools/generate_nodes.py: do not edit."""
 
+# Frozen classes cannot otherwise spell out their constructors.
+# mypy: disable-error-code="misc"
+
 from __future__ import annotations
 
 from operator import attrgetter
 from typing import Any
 
+from schedc.errors import Span
 from schedc.ir.config import Config
 from schedc.ir.extern import Extern
 from schedc.ir.memory import MemoryClass
@@ -74,7 +80,20 @@ def operand_members(name: str, fields: list[Any]) -> list[str]:
         f"    operands = property({getter})",
         "",
         f"    def rebuilt(self, new: tuple[Any, ...]) -> {name}:",
-        f"        return {name}({values}, span=self.span, tag=self.tag)",
+        f"        return {name}({values}, self.span, self.tag)",
+    ]
+
+
+def constructor(fields: list[Any], is_expr: bool) -> list[str]:
+    parameters = [f"{field.name}: {annotation(field)}" for field in fields]
+    parameters = ["self", *parameters, "span: Span | None = None", "tag: object = None"]
+    return [
+        "",
+        f"    def __init__({', '.join(parameters)}) -> None:",
+        *(f"        self.{field.name} = {field.name}" for field in fields),
+        "        self.span = span",
+        "        self.tag = tag or object()",
+        *([] if is_expr else ["        self.memo = {}"]),
     ]
 
 
@@ -84,6 +103,7 @@ def node_class(name: str, fields: list[Any], is_expr: bool) -> str:
         f"@record(eq={is_expr and not holds_number})",
         f"class {name}({'Node' if is_expr else 'MemoNode'}):",
         *(f"    {field.name}: {annotation(field)}" for field in fields),
+        *constructor(fields, is_expr),
     ]
     if name not in ("Proc", "Param"):
         lines += operand_members(name, fields)
@@ -93,8 +113,7 @@ def node_class(name: str, fields: list[Any], is_expr: bool) -> str:
 
 
 def union(name: str, members: list[str]) -> str:
-    line = f"{name} = {' | '.join(members)}"
-    return line if len(line) <= 100 else f"{name} = (\n    " + "\n    | ".join(members) + "\n)"
+    return f"{name} = {' | '.join(members)}"
 
 
 def generate() -> str:
@@ -106,7 +125,8 @@ def generate() -> str:
         else:
             parts += [node_class(c.name, c.fields, name == "expr") for c in definition.types]
             parts.append(union(class_name(name), [c.name for c in definition.types]))
-    return "\n\n\n".join(parts) + "\n"
+    command = [sys.executable, "-m", "ruff", "format", "--stdin-filename", IR_FOLDER / "nodes.py"]
+    return subprocess.check_output(command, input="\n\n\n".join(parts), text=True)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from schedc.analysis.usage import written_buffers, written_fields
@@ -57,6 +56,7 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.paths import Path
 from schedc.ir.printing import expr_text
+from schedc.ir.record import record, replace
 from schedc.ir.scalars import Scalar
 
 OUT_OF_BUDGET = "the solver ran out of budget"
@@ -81,7 +81,7 @@ class _Binding(NamedTuple):
     meaning: Affine | View
 
 
-@dataclass(slots=True, eq=False)
+@record(eq=False, frozen=False)
 class Context:
     """Facts at one point. Moving on gives a new context and leaves this one as it is.
 

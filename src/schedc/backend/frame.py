@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 from schedc.analysis.context import Context
 from schedc.backend import cexpr
@@ -16,14 +15,14 @@ from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Proc
 
 
-@dataclass
 class SourceFile:
-    dialect: Dialect
-    context_struct: ContextStruct
-    function_names: dict[Proc, str] = field(default_factory=dict)  # what a call of each calls
-    window_structs: dict[WindowStruct, None] = field(default_factory=dict)
-    # For each procedure emitted, its allocations and its callees' that all threads would share.
-    shared_buffers: dict[Proc, list[Alloc]] = field(default_factory=dict)
+    def __init__(self, dialect: Dialect, context_struct: ContextStruct) -> None:
+        self.dialect = dialect
+        self.context_struct = context_struct
+        self.function_names: dict[Proc, str] = {}  # what a call of each calls
+        self.window_structs: dict[WindowStruct, None] = {}
+        # For each procedure emitted, its allocations and its callees' that all threads would share.
+        self.shared_buffers: dict[Proc, list[Alloc]] = {}
 
 
 class Frame:

@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
 
 from schedc.ir.config import ConfigField
 
 
-@dataclass(eq=False)
 class Family:
     """All that was scheduled from one procedure, and what the user has declared equal to it."""
 
-    joins: list[tuple[Lineage, Lineage]] = field(default_factory=list)
+    def __init__(self) -> None:
+        self.joins: list[tuple[Lineage, Lineage]] = []
 
 
-@dataclass(frozen=True, eq=False)
 class Lineage:
     """A version's family, and a mark for the last step that may have changed each config field.
 
     Two versions of a family leave a field alike if they have the same mark for it, or none.
     """
 
-    family: Family = field(default_factory=Family)
-    marks: Mapping[ConfigField, object] = field(default_factory=dict)
+    def __init__(
+        self, family: Family | None = None, marks: Mapping[ConfigField, object] | None = None
+    ) -> None:
+        self.family = family or Family()
+        self.marks = marks or {}
 
     def after(self, changed: Iterable[ConfigField]) -> Lineage:
         """The lineage after a step that may change what these fields hold on return."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 from schedc.ir.build import Operand, as_expr
 from schedc.ir.node import Sym
@@ -21,6 +20,7 @@ from schedc.ir.nodes import (
     Window,
     WindowStmt,
 )
+from schedc.ir.record import replace
 from schedc.ir.traverse import (
     Block,
     blocks,

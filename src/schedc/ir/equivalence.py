@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
-from typing import Any, get_args
+from typing import Any
 
 from schedc.ir.node import Node, Sym
 from schedc.ir.nodes import Alloc, Call, Const, Expr, For, ForAll, Op, Param, Proc, Stmt, WindowStmt
@@ -17,12 +16,6 @@ def fold_negated_literal(e: Expr) -> Expr:
         case Op("neg", (Const(value),)) if value != 0 or isinstance(value, float):
             return Const(-value, e.args[0].type, span=e.span, tag=e.tag)
     return e
-
-
-_COMPARED_FIELDS = {
-    kind: tuple(f.name for f in fields(kind) if f.compare)
-    for kind in (Proc, Param, *get_args(Stmt), *get_args(Expr))
-}
 
 
 def _same(a: Any, b: Any, names: dict[Sym, Sym]) -> bool:
@@ -43,7 +36,7 @@ def _same(a: Any, b: Any, names: dict[Sym, Sym]) -> bool:
     declares = isinstance(a, Param | Alloc | WindowStmt | For | ForAll)
     if declares:
         names[a.name] = b.name
-    for field in _COMPARED_FIELDS[type(a)]:
+    for field in a.__match_args__:
         x, y = getattr(a, field), getattr(b, field)
         # A use of a size is as good as a use of an index: only declarations tell them apart.
         both_indices = isinstance(x, Scalar) and x.is_index and y.is_index and not declares

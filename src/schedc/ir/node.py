@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import field, fields
 from enum import Enum
 from typing import Any, ClassVar, Self
 
@@ -62,8 +61,8 @@ class Node:
     statements of a procedure share a tag.
     """
 
-    span: Span | None = field(default=None, repr=False, compare=False)
-    tag: object = field(default_factory=object, repr=False, compare=False)
+    span: Span | None = None
+    tag: object = None  # None: make a new one
 
     operands: ClassVar[Any] = ()  # the expressions directly under it, in source order
 
@@ -72,17 +71,14 @@ class Node:
         return self
 
 
-@record(eq=False, kw_only=True)
 class MemoNode(Node):
     """A node that remembers facts derived from it. Nodes never change, so none goes stale."""
 
-    memo: dict[object, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
+    __slots__ = ("memo",)
+    memo: dict[object, Any]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (
-            type(self),
-            {f.name: getattr(self, f.name) for f in fields(self) if f.init},
-        )
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        return _rebuild, (type(self), dict(zip(self._positions, self._values(self))))
 
 
 def _rebuild(kind: type[MemoNode], values: dict[str, Any]) -> MemoNode:

@@ -1,10 +1,14 @@
 """The IR's node classes. Generated from loop.asdl by tools/generate_nodes.py: do not edit."""
 
+# Frozen classes cannot otherwise spell out their constructors.
+# mypy: disable-error-code="misc"
+
 from __future__ import annotations
 
 from operator import attrgetter
 from typing import Any
 
+from schedc.errors import Span
 from schedc.ir.config import Config
 from schedc.ir.extern import Extern
 from schedc.ir.memory import MemoryClass
@@ -22,6 +26,27 @@ class Proc(MemoNode):
     instr: InstrInfo | None
     out_of_line: bool = False
 
+    def __init__(
+        self,
+        name: str,
+        params: tuple[Param, ...],
+        asserts: tuple[Expr, ...],
+        body: tuple[Stmt, ...],
+        instr: InstrInfo | None,
+        out_of_line: bool = False,
+        span: Span | None = None,
+        tag: object = None,
+    ) -> None:
+        self.name = name
+        self.params = params
+        self.asserts = asserts
+        self.body = body
+        self.instr = instr
+        self.out_of_line = out_of_line
+        self.span = span
+        self.tag = tag or object()
+        self.memo = {}
+
 
 @record(eq=False)
 class Param(MemoNode):
@@ -31,16 +56,44 @@ class Param(MemoNode):
     is_window: bool
     mem: MemoryClass | None
 
+    def __init__(
+        self,
+        name: Sym,
+        type: Scalar,
+        shape: tuple[Expr, ...],
+        is_window: bool,
+        mem: MemoryClass | None,
+        span: Span | None = None,
+        tag: object = None,
+    ) -> None:
+        self.name = name
+        self.type = type
+        self.shape = shape
+        self.is_window = is_window
+        self.mem = mem
+        self.span = span
+        self.tag = tag or object()
+        self.memo = {}
+
 
 @record(eq=False)
 class Assign(MemoNode):
     target: Read
     rhs: Expr
 
+    def __init__(
+        self, target: Read, rhs: Expr, span: Span | None = None, tag: object = None
+    ) -> None:
+        self.target = target
+        self.rhs = rhs
+        self.span = span
+        self.tag = tag or object()
+        self.memo = {}
+
     operands = property(attrgetter("target", "rhs"))
 
     def rebuilt(self, new: tuple[Any, ...]) -> Assign:
-        return Assign(new[0], new[1], span=self.span, tag=self.tag)
+        return Assign(new[0], new[1], self.span, self.tag)
 
 
 @record(eq=False)
@@ -48,10 +101,19 @@ class Reduce(MemoNode):
     target: Read
     rhs: Expr
 
+    def __init__(
+        self, target: Read, rhs: Expr, span: Span | None = None, tag: object = None
+    ) -> None:
+        self.target = target
+        self.rhs = rhs
+        self.span = span
+        self.tag = tag or object()
+        self.memo = {}
+
     operands = property(attrgetter("target", "rhs"))
 
     def rebuilt(self, new: tuple[Any, ...]) -> Reduce:
-        return Reduce(new[0], new[1], span=self.span, tag=self.tag)
+        return Reduce(new[0], new[1], self.span, self.tag)
 
 
 @record(eq=False)
@@ -60,10 +122,20 @@ class WriteConfig(MemoNode):
     field: str
     rhs: Expr
 
+    def __init__(
+        self, config: Config, field: str, rhs: Expr, span: Span | None = None, tag: object = None
+    ) -> None:
+        self.config = config
+        self.field = field
+        self.rhs = rhs
+        self.span = span
+        self.tag = tag or object()
+        self.memo = {}
+
     operands = property(lambda self: (self.rhs,))
 
     def rebuilt(self, new: tuple[Any, ...]) -> WriteConfig:
-        return WriteConfig(self.config, self.field, new[0], span=self.span, tag=self.tag)
+        return WriteConfig(self.config, self.field, new[0], self.span, self.tag)
 
 
 @record(eq=False)
@@ -71,10 +143,19 @@ class Noop(MemoNode):
     args: tuple[Expr, ...]
     required: bool
 
+    def __init__(
+        self, args: tuple[Expr, ...], required: bool, span: Span | None = None, tag: object = None
+    ) -> None:
+        self.args = args
+        self.required = required
+        self.span = span
+        self.tag = tag or object()
+        self.memo = {}
+
     operands = property(attrgetter("args"))
 
     def rebuilt(self, new: tuple[Any, ...]) -> Noop:
-        return Noop(new, self.required, span=self.span, tag=self.tag)
+        return Noop(new, self.required, self.span, self.tag)
 
 
 @record(eq=False)
@@ -83,10 +164,25 @@ class If(MemoNode):
     body: tuple[Stmt, ...]
     orelse: tuple[Stmt, ...]
 
+    def __init__(
+        self,
+        cond: Expr,
+        body: tuple[Stmt, ...],
+        orelse: tuple[Stmt, ...],
+        span: Span | None = None,
+        tag: object = None,
+    ) -> None:
+        self.cond = cond
+        self.body = body
+        self.orelse = orelse
+        self.span = span
+        self.tag = tag or object()
+        self.memo = {}
+
     operands = property(lambda self: (self.cond,))
 
     def rebuilt(self, new: tuple[Any, ...]) -> If:
-        return If(new[0], self.body, self.orelse, span=self.span, tag=self.tag)
+        return If(new[0], self.body, self.orelse, self.span, self.tag)
 
 
 @record(eq=False)
@@ -97,10 +193,29 @@ class For(MemoNode):
     body: tuple[Stmt, ...]
     mode: LoopMode
 
+    def __init__(
+        self,
+        name: Sym,
+        lo: Expr,
+        hi: Expr,
+        body: tuple[Stmt, ...],
+        mode: LoopMode,
+        span: Span | None = None,
+        tag: object = None,
+    ) -> None:
+        self.name = name
+        self.lo = lo
+        self.hi = hi
+        self.body = body
+        self.mode = mode
+        self.span = span
+        self.tag = tag or object()
+        self.memo = {}
+
     operands = property(attrgetter("lo", "hi"))
 
     def rebuilt(self, new: tuple[Any, ...]) -> For:
-        return For(self.name, new[0], new[1], self.body, self.mode, span=self.span, tag=self.tag)
+        return For(self.name, new[0], new[1], self.body, self.mode, self.span, self.tag)
 
 
 @record(eq=False)
@@ -110,10 +225,27 @@ class Alloc(MemoNode):
     shape: tuple[Expr, ...]
     mem: MemoryClass
 
+    def __init__(
+        self,
+        name: Sym,
+        type: Scalar,
+        shape: tuple[Expr, ...],
+        mem: MemoryClass,
+        span: Span | None = None,
+        tag: object = None,
+    ) -> None:
+        self.name = name
+        self.type = type
+        self.shape = shape
+        self.mem = mem
+        self.span = span
+        self.tag = tag or object()
+        self.memo = {}
+
     operands = property(attrgetter("shape"))
 
     def rebuilt(self, new: tuple[Any, ...]) -> Alloc:
-        return Alloc(self.name, self.type, new, self.mem, span=self.span, tag=self.tag)
+        return Alloc(self.name, self.type, new, self.mem, self.span, self.tag)
 
 
 @record(eq=False)
@@ -122,10 +254,25 @@ class Call(MemoNode):
     args: tuple[Expr, ...]
     required: bool
 
+    def __init__(
+        self,
+        callee: Proc,
+        args: tuple[Expr, ...],
+        required: bool,
+        span: Span | None = None,
+        tag: object = None,
+    ) -> None:
+        self.callee = callee
+        self.args = args
+        self.required = required
+        self.span = span
+        self.tag = tag or object()
+        self.memo = {}
+
     operands = property(attrgetter("args"))
 
     def rebuilt(self, new: tuple[Any, ...]) -> Call:
-        return Call(self.callee, new, self.required, span=self.span, tag=self.tag)
+        return Call(self.callee, new, self.required, self.span, self.tag)
 
 
 @record(eq=False)
@@ -133,10 +280,19 @@ class WindowStmt(MemoNode):
     name: Sym
     rhs: Window
 
+    def __init__(
+        self, name: Sym, rhs: Window, span: Span | None = None, tag: object = None
+    ) -> None:
+        self.name = name
+        self.rhs = rhs
+        self.span = span
+        self.tag = tag or object()
+        self.memo = {}
+
     operands = property(lambda self: (self.rhs,))
 
     def rebuilt(self, new: tuple[Any, ...]) -> WindowStmt:
-        return WindowStmt(self.name, new[0], span=self.span, tag=self.tag)
+        return WindowStmt(self.name, new[0], self.span, self.tag)
 
 
 Stmt = Assign | Reduce | WriteConfig | Noop | If | For | Alloc | Call | WindowStmt
@@ -147,11 +303,27 @@ class Var(Node):
     name: Sym
     type: Scalar
 
+    def __init__(
+        self, name: Sym, type: Scalar, span: Span | None = None, tag: object = None
+    ) -> None:
+        self.name = name
+        self.type = type
+        self.span = span
+        self.tag = tag or object()
+
 
 @record(eq=False)
 class Const(Node):
     value: Number
     type: Scalar
+
+    def __init__(
+        self, value: Number, type: Scalar, span: Span | None = None, tag: object = None
+    ) -> None:
+        self.value = value
+        self.type = type
+        self.span = span
+        self.tag = tag or object()
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -170,10 +342,24 @@ class Read(Node):
     idx: tuple[Expr, ...]
     type: Scalar
 
+    def __init__(
+        self,
+        name: Sym,
+        idx: tuple[Expr, ...],
+        type: Scalar,
+        span: Span | None = None,
+        tag: object = None,
+    ) -> None:
+        self.name = name
+        self.idx = idx
+        self.type = type
+        self.span = span
+        self.tag = tag or object()
+
     operands = property(attrgetter("idx"))
 
     def rebuilt(self, new: tuple[Any, ...]) -> Read:
-        return Read(self.name, new, self.type, span=self.span, tag=self.tag)
+        return Read(self.name, new, self.type, self.span, self.tag)
 
 
 @record(eq=True)
@@ -182,10 +368,24 @@ class Window(Node):
     idx: tuple[Expr, ...]
     type: Scalar
 
+    def __init__(
+        self,
+        name: Sym,
+        idx: tuple[Expr, ...],
+        type: Scalar,
+        span: Span | None = None,
+        tag: object = None,
+    ) -> None:
+        self.name = name
+        self.idx = idx
+        self.type = type
+        self.span = span
+        self.tag = tag or object()
+
     operands = property(attrgetter("idx"))
 
     def rebuilt(self, new: tuple[Any, ...]) -> Window:
-        return Window(self.name, new, self.type, span=self.span, tag=self.tag)
+        return Window(self.name, new, self.type, self.span, self.tag)
 
 
 @record(eq=True)
@@ -194,10 +394,19 @@ class Interval(Node):
     hi: Expr
     type: Scalar
 
+    def __init__(
+        self, lo: Expr, hi: Expr, type: Scalar, span: Span | None = None, tag: object = None
+    ) -> None:
+        self.lo = lo
+        self.hi = hi
+        self.type = type
+        self.span = span
+        self.tag = tag or object()
+
     operands = property(attrgetter("lo", "hi"))
 
     def rebuilt(self, new: tuple[Any, ...]) -> Interval:
-        return Interval(new[0], new[1], self.type, span=self.span, tag=self.tag)
+        return Interval(new[0], new[1], self.type, self.span, self.tag)
 
 
 @record(eq=True)
@@ -206,10 +415,24 @@ class Op(Node):
     args: tuple[Expr, ...]
     type: Scalar
 
+    def __init__(
+        self,
+        op: str,
+        args: tuple[Expr, ...],
+        type: Scalar,
+        span: Span | None = None,
+        tag: object = None,
+    ) -> None:
+        self.op = op
+        self.args = args
+        self.type = type
+        self.span = span
+        self.tag = tag or object()
+
     operands = property(attrgetter("args"))
 
     def rebuilt(self, new: tuple[Any, ...]) -> Op:
-        return Op(self.op, new, self.type, span=self.span, tag=self.tag)
+        return Op(self.op, new, self.type, self.span, self.tag)
 
 
 @record(eq=True)
@@ -218,10 +441,24 @@ class ExternCall(Node):
     args: tuple[Expr, ...]
     type: Scalar
 
+    def __init__(
+        self,
+        function: Extern,
+        args: tuple[Expr, ...],
+        type: Scalar,
+        span: Span | None = None,
+        tag: object = None,
+    ) -> None:
+        self.function = function
+        self.args = args
+        self.type = type
+        self.span = span
+        self.tag = tag or object()
+
     operands = property(attrgetter("args"))
 
     def rebuilt(self, new: tuple[Any, ...]) -> ExternCall:
-        return ExternCall(self.function, new, self.type, span=self.span, tag=self.tag)
+        return ExternCall(self.function, new, self.type, self.span, self.tag)
 
 
 @record(eq=True)
@@ -229,10 +466,18 @@ class Cast(Node):
     arg: Expr
     type: Scalar
 
+    def __init__(
+        self, arg: Expr, type: Scalar, span: Span | None = None, tag: object = None
+    ) -> None:
+        self.arg = arg
+        self.type = type
+        self.span = span
+        self.tag = tag or object()
+
     operands = property(lambda self: (self.arg,))
 
     def rebuilt(self, new: tuple[Any, ...]) -> Cast:
-        return Cast(new[0], self.type, span=self.span, tag=self.tag)
+        return Cast(new[0], self.type, self.span, self.tag)
 
 
 @record(eq=True)
@@ -240,10 +485,18 @@ class Bitcast(Node):
     arg: Expr
     type: Scalar
 
+    def __init__(
+        self, arg: Expr, type: Scalar, span: Span | None = None, tag: object = None
+    ) -> None:
+        self.arg = arg
+        self.type = type
+        self.span = span
+        self.tag = tag or object()
+
     operands = property(lambda self: (self.arg,))
 
     def rebuilt(self, new: tuple[Any, ...]) -> Bitcast:
-        return Bitcast(new[0], self.type, span=self.span, tag=self.tag)
+        return Bitcast(new[0], self.type, self.span, self.tag)
 
 
 @record(eq=True)
@@ -252,6 +505,15 @@ class Stride(Node):
     dim: int
     type: Scalar
 
+    def __init__(
+        self, name: Sym, dim: int, type: Scalar, span: Span | None = None, tag: object = None
+    ) -> None:
+        self.name = name
+        self.dim = dim
+        self.type = type
+        self.span = span
+        self.tag = tag or object()
+
 
 @record(eq=True)
 class ReadConfig(Node):
@@ -259,12 +521,30 @@ class ReadConfig(Node):
     field: str
     type: Scalar
 
+    def __init__(
+        self, config: Config, field: str, type: Scalar, span: Span | None = None, tag: object = None
+    ) -> None:
+        self.config = config
+        self.field = field
+        self.type = type
+        self.span = span
+        self.tag = tag or object()
+
 
 @record(eq=True)
 class Aligned(Node):
     name: Sym
     boundary: int
     type: Scalar
+
+    def __init__(
+        self, name: Sym, boundary: int, type: Scalar, span: Span | None = None, tag: object = None
+    ) -> None:
+        self.name = name
+        self.boundary = boundary
+        self.type = type
+        self.span = span
+        self.tag = tag or object()
 
 
 @record(eq=True)
@@ -275,10 +555,28 @@ class ForAll(Node):
     body: Expr
     type: Scalar
 
+    def __init__(
+        self,
+        name: Sym,
+        lo: Expr,
+        hi: Expr,
+        body: Expr,
+        type: Scalar,
+        span: Span | None = None,
+        tag: object = None,
+    ) -> None:
+        self.name = name
+        self.lo = lo
+        self.hi = hi
+        self.body = body
+        self.type = type
+        self.span = span
+        self.tag = tag or object()
+
     operands = property(attrgetter("lo", "hi", "body"))
 
     def rebuilt(self, new: tuple[Any, ...]) -> ForAll:
-        return ForAll(self.name, new[0], new[1], new[2], self.type, span=self.span, tag=self.tag)
+        return ForAll(self.name, new[0], new[1], new[2], self.type, self.span, self.tag)
 
 
 Expr = (

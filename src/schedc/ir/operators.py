@@ -5,14 +5,13 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from enum import Enum, auto
 from functools import cache
 from typing import Any, NamedTuple
 
 from schedc.ir import reals
 from schedc.ir.numbers import rounder
-from schedc.ir.record import record
+from schedc.ir.record import record, replace
 from schedc.ir.scalars import Scalar, common_precision
 
 Function = Callable[..., Any]

@@ -7,7 +7,6 @@ the node's tag and span, so that cursors follow it.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from operator import attrgetter, is_
 from typing import Any, TypeVar, cast
 
@@ -24,6 +23,7 @@ from schedc.ir.nodes import (
     Stmt,
 )
 from schedc.ir.operators import OPERATORS
+from schedc.ir.record import replace
 
 Block = tuple[Stmt, ...]
 S = TypeVar("S", bound=Stmt)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from math import inf
 
 from schedc.analysis.context import Context
@@ -13,7 +12,7 @@ from schedc.ir.binding import clone
 from schedc.ir.build import add, as_expr, conjunction, literal, loop, op
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Assign, Expr, For, If, Interval, Read, Reduce, Stmt, Window
-from schedc.ir.record import record
+from schedc.ir.record import record, replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block
 from schedc.rewrites.buffers.reindexing import descend, extents, lengths, lineage

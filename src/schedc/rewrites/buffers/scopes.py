@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import cast
 
 from schedc.analysis.context import Context
@@ -13,7 +12,7 @@ from schedc.handles.procedure import Procedure
 from schedc.ir.hints import is_noop
 from schedc.ir.nodes import Alloc, Expr, Noop, Proc
 from schedc.ir.paths import Path, Region, rest_of_block, splice, stmts_in
-from schedc.ir.record import record
+from schedc.ir.record import record, replace
 from schedc.ir.traverse import Block
 from schedc.rewrites.buffers.checks import require_same_strides, require_valid_calls
 from schedc.rewrites.buffers.reindexing import Move, Parts, is_bare, relocated, through_base

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import TypeVar
@@ -20,6 +19,7 @@ from schedc.ir.memory import DRAM
 from schedc.ir.nodes import Aligned, Alloc, Call, Expr, Param, Proc, Stmt
 from schedc.ir.paths import Path, Region, splice
 from schedc.ir.printing import expr_text
+from schedc.ir.record import replace
 from schedc.ir.traverse import Block, map_stmts, same_nodes, walk_stmts
 from schedc.rewrites.arguments import BlockCursorA, BoolA, NameA
 from schedc.rewrites.calls.replacing import require_valid_call

@@ -8,14 +8,13 @@ that it was written in, unless such parts cancel or combine.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field, replace
 from math import gcd
 from typing import NamedTuple
 
 from schedc.analysis.context import Context
 from schedc.ir.build import as_expr, constant_value, div, mod, mul, op
 from schedc.ir.nodes import Const, Expr, ForAll, Op, Var
-from schedc.ir.record import record
+from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import operands, with_operands
 from schedc.rewrites.simplification.data_folding import fold_data
@@ -94,13 +93,13 @@ class _Normal(NamedTuple):
         return _Normal(e, _Sum({e: 1}))
 
 
-@record()
 class Normalizer:
     """`context` gives the ranges of loops, and `known` the expressions that equal a literal."""
 
-    context: Context
-    known: dict[Expr, Const]
-    _done: dict[Expr, Expr | None] = field(default_factory=dict)  # None: normal already
+    def __init__(self, context: Context, known: dict[Expr, Const]) -> None:
+        self.context = context
+        self.known = known
+        self._done: dict[Expr, Expr | None] = {}  # None: normal already
 
     def expr(self, e: Expr) -> Expr:
         """Any expression with its control parts normalised: `e` itself, if they already are."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
 from typing import NamedTuple, NoReturn, TypeGuard
 
 from schedc.analysis.context import Context
@@ -41,6 +40,7 @@ from schedc.ir.nodes import (
     WriteConfig,
 )
 from schedc.ir.printing import expr_text, stmt_head
+from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import operands, walk_expr, walk_exprs
 
@@ -98,20 +98,16 @@ def mismatch(callee: Proc, at: Pair, why: str = "") -> NoReturn:
     )
 
 
-@dataclass
 class SideBySide:
-    callee: Proc
-    start: Context
-    obligations: list[Obligation] = field(default_factory=list)
-    locals: dict[View, View] = field(default_factory=dict)  # the callee's buffers, to the block's
-    declared: set[Sym] = field(default_factory=set)  # all that the block binds
-    index_pairs: dict[Affine, Affine] = field(default_factory=dict)  # indices that both load
-    spare_noops: list[tuple[Stmt, tuple[For, ...]]] = field(
-        default_factory=list
-    )  # with their loops
-    takes_required: bool = False
-
-    def __post_init__(self) -> None:
+    def __init__(self, callee: Proc, start: Context) -> None:
+        self.callee = callee
+        self.start = start
+        self.obligations: list[Obligation] = []
+        self.locals: dict[View, View] = {}  # the callee's buffers, to the block's
+        self.declared: set[Sym] = set()  # all that the block binds
+        self.index_pairs: dict[Affine, Affine] = {}  # indices that both load
+        self.spare_noops: list[tuple[Stmt, tuple[For, ...]]] = []  # with their loops
+        self.takes_required = False
         self._params = {param.name: param for param in self.callee.params}
         self._loops: tuple[For, ...] = ()
         self._statement: Stmt | None = None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from itertools import product
 
 from schedc.errors import SchedcValueError, SchedulingError
@@ -26,6 +25,7 @@ from schedc.ir.nodes import (
 from schedc.ir.numbers import convert
 from schedc.ir.operators import evaluator
 from schedc.ir.precision import settle_precision
+from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import (
     Block,

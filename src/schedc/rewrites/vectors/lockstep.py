@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import find_conflict, require_no_conflict
@@ -42,6 +41,7 @@ from schedc.ir.nodes import (
     Window,
     WindowStmt,
 )
+from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import (
     Block,
