@@ -12,7 +12,7 @@ from pathlib import Path
 from schedc.command.loading import imported_files, load_user_code
 from schedc.command.outputs import depfile, library_files
 from schedc.errors import SchedcError, Span
-from schedc.handles.emission import write_files
+from schedc.handles.writing import write_files
 from schedc.version import __version__
 
 __all__ = ["main"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-import threading
+from _thread import allocate_lock
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from functools import cache, lru_cache
@@ -26,7 +26,7 @@ _QUANTIFIED = (("(check-sat-using qsat)", 0.2),)  # where the default tactic oft
 
 _SMALL_VALUES = ((0, 3), (0, 9), (-64, 65))
 _VALUE = re.compile(r"\(shown\d+ (?:\(- (\d+)\)|(\d+))\)")
-_lock = threading.Lock()
+_lock = allocate_lock()
 
 
 class Verdict(Enum):

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable
-from pathlib import PurePath
 
 from schedc.backend.cstmt import comment, sections
 from schedc.backend.ctext import identifiers
@@ -44,8 +44,15 @@ def stem_of(header_name: str) -> str:
             f"{header_name!r} cannot be the name in an #include",
             hint='give a file name such as "kernels.h"',
         )
-    stem = re.sub(r"\W", "_", PurePath(header_name).stem)
+    stem = re.sub(r"\W", "_", _base_name(header_name))
     return stem if stem.isidentifier() else f"_{stem}"
+
+
+def _base_name(path: str) -> str:
+    """A file's name without its folder and its last suffix."""
+    name = os.path.basename(os.path.normpath(path))
+    stem, _, suffix = name.rpartition(".")
+    return stem if stem and suffix else name
 
 
 def guard_of(stem: str) -> str:

@@ -7,7 +7,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
+
+from schedc.backend.resources import packaged_text
 
 CONTEXT = "ctxt"
 
@@ -31,7 +32,7 @@ _RESERVED_PREFIX = re.compile(r"_[_A-Z]|_mm\d*_|schedc_|SCHEDC_|EXO_|\d|$")
 @cache
 def _libc_names() -> tuple[frozenset[str], frozenset[str]]:
     """The C library's names that no variable may have, and those that no function may have."""
-    paragraphs = Path(__file__).with_name("libc_names.txt").read_text().split("\n\n")
+    paragraphs = packaged_text("libc_names.txt").split("\n\n")
     _, macros_and_types, functions = (frozenset(part.split()) for part in paragraphs)
     return macros_and_types | KEYWORDS, functions | macros_and_types | KEYWORDS
 

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import os
-import uuid
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable
 
 from schedc.backend.dialect import Dialect
 from schedc.backend.library import HOSTED_C, emit_library, emit_listing
@@ -40,6 +38,10 @@ def compile_procs(
     target: object = None,
 ) -> None:
     """Write `compile_procs_to_strings` under `basedir`. An error leaves old files as they were."""
+    from pathlib import Path  # only those who write files wait for these
+
+    from schedc.handles.writing import write_files
+
     if not all(isinstance(part, str | os.PathLike) for part in (basedir, c_file, h_file)):
         raise SchedcTypeError("the folder and the two file names must be strings or paths")
     if Path(c_file) == Path(h_file):
@@ -78,21 +80,3 @@ def dialect_for(procs: list[Proc], target: object) -> Dialect:
     for proc in procs:
         check_features(proc, resolved)
     return resolved.dialect
-
-
-def write_files(texts: Mapping[Path, str]) -> None:
-    """Write them all beside their places, and only then move them in: none is ever partial."""
-    drafts = {path: path.with_name(f".{path.name}.{uuid.uuid4().hex}") for path in texts}
-    try:
-        for path, draft in drafts.items():
-            if path.is_dir():
-                raise IsADirectoryError(0, "it is a folder")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft.write_bytes(texts[path].encode(errors="surrogateescape"))
-        for path, draft in drafts.items():
-            draft.replace(path)
-    except OSError as error:
-        raise SchedcValueError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        for draft in filter(os.path.exists, drafts.values()):
-            draft.unlink()

@@ -84,6 +84,21 @@ def convert(value: Number, kind: Scalar) -> Number:
     return result
 
 
+def float_literal(value: float, kind: Scalar) -> str:
+    """The shortest C literal that is exactly this finite f32 or f64 value."""
+    if kind is Scalar.F64:
+        return repr(value)
+    if value.is_integer() and abs(value) <= 2**32:
+        return f"{value!r}f"
+    for digits in range(1, 18):
+        near = float(f"{value:.{digits}g}")
+        # C rounds the decimal once, so the double between must not be what breaks a tie.
+        sides = (math.nextafter(near, -math.inf), math.nextafter(near, math.inf))
+        if all(convert(side, kind) == value for side in sides):
+            break
+    return f"{near!r}f"
+
+
 def converter(source: Scalar, destination: Scalar) -> Converter:
     """The function that converts a value of one precision to another."""
     if source is destination or (destination is Scalar.F64 and not source.is_integer):

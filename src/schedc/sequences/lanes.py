@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self, TypeVar
 
-from schedc.ir.numbers import FORMATS, convert, encode
+from schedc.ir.numbers import FORMATS, convert, encode, float_literal
 from schedc.ir.scalars import Scalar
 
 _WHOLE_ARGUMENT = re.compile(r"(?:(?<=\()|(?<=, ))\{(\d)\}(?=[,)])")
@@ -34,21 +34,6 @@ class Vocabulary:
 
 class MissingWord(Exception):
     """A sequence needs an operation that the target does not have."""
-
-
-def float_literal(value: float, kind: Scalar) -> str:
-    """The shortest C literal that is exactly this finite f32 or f64 value."""
-    if kind is Scalar.F64:
-        return repr(value)
-    if value.is_integer() and abs(value) <= 2**32:
-        return f"{value!r}f"
-    for digits in range(1, 18):
-        near = float(f"{value:.{digits}g}")
-        # C rounds the decimal once, so the double between must not be what breaks a tie.
-        sides = (math.nextafter(near, -math.inf), math.nextafter(near, math.inf))
-        if all(convert(side, kind) == value for side in sides):
-            break
-    return f"{near!r}f"
 
 
 class Value:

@@ -12,10 +12,9 @@ from schedc.backend.scalar.support import (
     operator_routine,
     routines_named_in,
 )
-from schedc.ir.numbers import Number, convert
+from schedc.ir.numbers import Number, convert, float_literal
 from schedc.ir.operators import OPERATORS
 from schedc.ir.scalars import Scalar
-from schedc.sequences.lanes import float_literal
 
 ATOM, UNARY = 16, 15
 _PRECEDENCES = {"*": 13, "/": 13, "+": 12, "-": 12, "==": 9, "&": 8, "^": 7, "|": 6}

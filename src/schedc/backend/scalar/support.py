@@ -14,14 +14,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 
-from schedc import sequences
+from schedc.backend.resources import packaged_text
 from schedc.backend.scalar.c_types import c_type, type_definitions
-from schedc.backend.scalar.vocabulary import QUALIFIER, VOCABULARIES
+from schedc.backend.scalar.vocabulary import LANE_TYPES, QUALIFIER, sequence_routine
+from schedc.ir.numbers import float_literal
 from schedc.ir.operators import OPERATORS, Operator
 from schedc.ir.scalars import PRECISIONS, Scalar
-from schedc.sequences.lanes import float_literal
 
 _WORDS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "<<": "shl", ">>": "shr"}
 _WORDS |= {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq"}
@@ -68,7 +67,7 @@ def support_code(routines: Iterable[str], qualifier: str | None = None) -> str:
 @cache
 def _written_by_hand() -> dict[str, str]:
     """Each paragraph of routines.h, under the name on its first line."""
-    text = Path(__file__).with_name("routines.h").read_text(encoding="utf-8")
+    text = packaged_text("scalar", "routines.h")
     _, *paragraphs = text.strip().split("\n\n// ")
     return {name: body for name, _, body in (p.partition("\n") for p in paragraphs)}
 
@@ -83,7 +82,7 @@ def _define(name: str) -> str | None:
         case [destination, "from", source] if source in _TYPES and destination in _TYPES:
             return _conversion(name, _TYPES[source], _TYPES[destination])
         case ["soft", *words]:
-            return sequences.define(VOCABULARIES[Scalar.F32], "_".join(words), name)
+            return sequence_routine(Scalar.F32, "_".join(words), name)
         case [*words, kind] if kind in _TYPES and (op := _OPERATORS_BY_WORD.get("_".join(words))):
             return _operator(name, op, _TYPES[kind])
     return None
@@ -101,7 +100,7 @@ def _bitcast(name: str, source: Scalar, destination: Scalar) -> str:
 
 
 def _conversion(name: str, source: Scalar, destination: Scalar) -> str | None:
-    if destination.is_integer and source in VOCABULARIES:
+    if destination.is_integer and source in LANE_TYPES:
         return _function(name, destination, {"x": source}, *_saturation(source, destination))
     soft = name.replace("schedc", "schedc_soft")
     if not _define(soft):
@@ -135,8 +134,8 @@ def _operator(name: str, op: Operator, kind: Scalar) -> str | None:
         result = re.sub(r"\b[A-Z]+\b", lambda found: names[found[0]], c)
         if kind.is_float:
             result = re.sub(r"^(.+?) \? ", r"SCHEDC_TESTED(\1) ? ", result)
-    elif kind in VOCABULARIES:
-        return sequences.define(VOCABULARIES[kind], op.name, name)
+    elif kind in LANE_TYPES:
+        return sequence_routine(kind, op.name, name)
     else:
         return None
     return _function(name, Scalar.BOOL if op.gives_bool else kind, parameters, f"return {result};")

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from schedc.backend.scalar.c_types import c_type
 from schedc.ir.scalars import Scalar
-from schedc.sequences import Vocabulary
 
 QUALIFIER = "SCHEDC_INLINE"
+LANE_TYPES = (Scalar.F32, Scalar.F64)
 
 _INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "less": "<", "add_bits": "+"}
 _INFIX |= {"sub_bits": "-", "and": "&", "or": "|", "shift_left": "<<", "shift_right": ">>"}
 
 
-def _vocabulary(kind: Scalar) -> Vocabulary:
+def sequence_routine(kind: Scalar, sequence: str, name: str) -> str | None:
+    """The C function `name`, which runs a shared sequence on one of the lane types."""
+    from schedc.sequences import Vocabulary, define  # most C needs none
+
     bits = kind.bits
     words = {word: f"({{0}} {symbol} {{1}})" for word, symbol in _INFIX.items()} | {
         "splat": "{0}",
@@ -25,9 +28,7 @@ def _vocabulary(kind: Scalar) -> Vocabulary:
         "select": f"schedc_select_{kind}({{0}}, {{1}}, {{2}})",
         "select_bits": f"schedc_select_ui{bits}({{0}}, {{1}}, {{2}})",
     }
-    return Vocabulary(
+    vocabulary = Vocabulary(
         f"schedc_{{}}_{kind}", bits, c_type(kind), f"uint{bits}_t", words, qualifier=QUALIFIER
     )
-
-
-VOCABULARIES = {kind: _vocabulary(kind) for kind in (Scalar.F32, Scalar.F64)}
+    return define(vocabulary, sequence, name)
