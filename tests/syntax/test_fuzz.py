@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import random
 import re
+import textwrap
 from contextlib import suppress
 
 from schedc import SchedcError, proc_from_source
@@ -16,7 +18,10 @@ from schedc.ir.printing import expr_text, proc_text
 from schedc.ir.scalars import Scalar
 from schedc.syntax.fragments import parse_expression
 from schedc.syntax.patterns import find_matches
+from schedc.syntax.plain_python import plain_statements
 from schedc.syntax.procedures import parse_source
+from schedc.syntax.spelling import subscript_parts
+from schedc.syntax.strings import parse_by_grammar
 from tests.support.user_externs import twice
 
 NAMES = {
@@ -121,3 +126,25 @@ def test_damaged_patterns_and_fragments():
         parse_expression(text, p.params, proc=p, expect=rng.choice([None, *Scalar, *p.params]))
 
     assert 10 < outcomes(attempt, 2000) < 1000
+
+
+def outline(node):
+    """A syntax tree without what nothing reads: loads and stores, and a subscript's last comma."""
+    if isinstance(node, list):
+        return [outline(part) for part in node]
+    if isinstance(node, ast.Subscript):
+        return outline(node.value), outline(subscript_parts(node))
+    if not isinstance(node, ast.AST):
+        return repr(node)
+    return type(node), [outline(getattr(node, f, None)) for f in node._fields if f != "ctx"]
+
+
+def test_the_short_cut_gives_the_grammars_tree(count=6000):
+    rng, taken = random.Random(5), 0
+    for _ in range(count):
+        text = rng.choice(["\n".join(block(rng, 2)), expand(rng, rng.choice(list(FORMS)), 1)])
+        code = textwrap.dedent(damaged(rng, text) if rng.random() < 0.9 else text).strip() + "\n"
+        if statements := plain_statements(code):
+            assert outline(statements) == outline(parse_by_grammar(code)), code
+            taken += 1
+    assert taken > count / 10

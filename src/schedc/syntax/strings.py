@@ -1,4 +1,4 @@
-"""Parsing a pattern or an expression string. lark is imported when the first one is met."""
+"""Parsing a pattern or an expression string. lark is imported when one needs it."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import cast
 
 from schedc.errors import FragmentSyntaxError
+from schedc.syntax.plain_python import plain_statements
 
 _ORDINAL = re.compile(r"#\s*([0-9]{1,18})\s*\Z")
 _COMMENT = re.compile(r"#(?!\s*[-0-9]).*")  # a misplaced `#n` is an error, and not a comment
@@ -25,14 +26,19 @@ def split_ordinal(pattern: str) -> tuple[str, int | None]:
 @lru_cache(maxsize=4096)
 def parse_string(text: str) -> tuple[ast.stmt, ...]:
     """The statements of a string. They are shared, and must not be changed."""
+    code = _COMMENT.sub("", text).replace("\r", "")
+    code = (textwrap.dedent(code) if "\n" in code else code).strip() + "\n"
+    return tuple(plain_statements(code) or parse_by_grammar(code))
+
+
+def parse_by_grammar(code: str) -> list[ast.stmt]:
     from lark import LarkError
 
     from schedc.syntax.tree_builder import parser
 
-    code = textwrap.dedent(_COMMENT.sub("", text).replace("\r", "")).strip() + "\n"
     with _PARSER_LOCK:
         try:
-            return tuple(cast("list[ast.stmt]", parser().parse(code)))
+            return cast("list[ast.stmt]", parser().parse(code))
         except (LarkError, ValueError) as error:  # the second is for a malformed number
             raise _syntax_error(code, error) from None
 

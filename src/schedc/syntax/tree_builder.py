@@ -85,7 +85,8 @@ class _TreeBuilder(lark.Transformer[lark.Token, Any]):
         return ast.Attribute(parts[0], _name(parts[1]), _LOAD)
 
     def subscript(self, parts: list[Any]) -> ast.expr:
-        return ast.Subscript(parts[0], ast.Tuple(parts[1:], _LOAD), _LOAD)
+        inside = ast.Tuple(parts[1:], _LOAD) if parts[2:] else parts[1]
+        return ast.Subscript(parts[0], inside, _LOAD)
 
     def slice(self, parts: list[Any]) -> ast.expr:
         return ast.Slice(parts[0], parts[1], None)
