@@ -23,6 +23,7 @@ from schedc.ir.node import Sym
 from schedc.ir.nodes import (
     Alloc,
     Call,
+    Const,
     Expr,
     For,
     ForAll,
@@ -31,6 +32,7 @@ from schedc.ir.nodes import (
     Read,
     ReadConfig,
     Stmt,
+    Var,
     Window,
     WriteConfig,
 )
@@ -139,14 +141,15 @@ class _Checker:
             self.require(context, positive, claim, declaration, "assert that it is")
 
     def expr(self, context: Context, e: Expr) -> None:
-        if isinstance(e, ForAll):
+        if type(e) is ForAll:
             self.expr(context, e.lo)
             self.expr(context, e.hi)
             self.expr(context.over(e), e.body)
             return
-        for child in operands(e):
-            self.expr(context, child)
-        if isinstance(e, Read):
+        for child in e.operands:
+            if type(child) is not Var and type(child) is not Const:
+                self.expr(context, child)
+        if type(e) is Read:
             if e.type.is_control:
                 context.require_index_source(e)
             if e.idx:

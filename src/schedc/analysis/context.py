@@ -10,6 +10,7 @@ from schedc.analysis.views import Cell, View
 from schedc.arith.facts import Facts
 from schedc.arith.solver import Verdict
 from schedc.arith.terms import (
+    ZERO,
     Affine,
     Choice,
     Formula,
@@ -31,7 +32,7 @@ from schedc.errors import Culprit, InternalError, SchedcError, SchedcTypeError, 
 from schedc.ir.binding import Declaration
 from schedc.ir.config import Config, ConfigField
 from schedc.ir.equivalence import fold_negated_literal
-from schedc.ir.node import Sym
+from schedc.ir.node import Node, Sym
 from schedc.ir.nodes import (
     Aligned,
     Alloc,
@@ -76,7 +77,8 @@ class Loop(NamedTuple):
     hi: Affine
 
 
-class _Binding(NamedTuple):
+@record(eq=False)
+class _Binding:
     declaration: Declaration | ForAll
     meaning: Affine | View
 
@@ -133,7 +135,7 @@ class Context:
         return context
 
     def assuming(self, condition: Expr | Formula) -> Context:
-        if isinstance(condition, Expr):
+        if isinstance(condition, Node):
             condition = self.formula(condition, assumed=True)
         return self._with(facts=self.facts.assume(condition))
 
@@ -143,9 +145,9 @@ class Context:
         return self
 
     def after(self, s: Stmt) -> Context:
-        if isinstance(s, Alloc):
+        if type(s) is Alloc:
             return self._bound(s, self._whole_view(s))
-        if isinstance(s, WindowStmt):
+        if type(s) is WindowStmt:
             return self._bound(s, self.view(s.rhs, s.name))
         if not written_fields(s):
             return self
@@ -324,19 +326,19 @@ class Context:
     # Expressions.
 
     def cell(self, indices: Iterable[Expr]) -> Cell:
-        return tuple([self.term(index) for index in indices])
+        return tuple(map(self.term, indices))
 
     def term(self, e: Expr) -> Affine:
         """The value of a control expression."""
+        if type(e) is Var:
+            meaning = self._bindings[e.name].meaning
+            assert isinstance(meaning, Affine)
+            return meaning
+        if type(e) is Const and isinstance(e.value, int):
+            return Affine({}, int(e.value))
+        if type(e) is Op and not e.type.is_bool:
+            return _arithmetic(e, *map(self.term, e.args))
         match e:
-            case Var():
-                meaning = self._bindings[e.name].meaning
-                assert isinstance(meaning, Affine)
-                return meaning
-            case Const() if isinstance(e.value, int):
-                return Affine({}, int(e.value))
-            case Op() if e.type is not Scalar.BOOL:
-                return _arithmetic(e, [self.term(arg) for arg in e.args])
             case ReadConfig():
                 return self.field_value((e.config, e.field))
             case Stride():
@@ -360,7 +362,7 @@ class Context:
                 return all_of(parts) if e.op == "and" else any_of(parts)
             case Op(args=(a, _)) if a.type.is_data:
                 return less(0, self._unknown())
-            case Op(args=(a, b)) if a.type is Scalar.BOOL:
+            case Op(args=(a, b)) if a.type.is_bool:
                 left, right = self.formula(a), self.formula(b)
                 return all_of([implies(left, right), implies(right, left)])
             case Op(args=(a, b)):
@@ -389,7 +391,7 @@ class Context:
         return self.facts.evidently(at_most(0, self.term(e)))
 
     def proves(self, claim: Expr | Formula) -> bool:
-        return self.facts.proves(self.formula(claim) if isinstance(claim, Expr) else claim)
+        return self.facts.proves(self.formula(claim) if isinstance(claim, Node) else claim)
 
     def require(
         self,
@@ -401,7 +403,7 @@ class Context:
         error: type[SchedcError] = SchedulingError,
     ) -> None:
         """Refuse unless the claim is proved. `message` completes "could not prove that ..."."""
-        goal = self.formula(claim) if isinstance(claim, Expr) else claim
+        goal = self.formula(claim) if isinstance(claim, Node) else claim
         if not self.facts.proves(goal):
             text = f"could not prove that {message}{self.counterexample(negate(goal))}"
             raise error(text, culprits=culprits, hint=hint)
@@ -453,21 +455,21 @@ def _lookup_name(lookup: Lookup) -> str | None:
     return None
 
 
-def _arithmetic(e: Op, args: list[Affine]) -> Affine:
-    match e.op, args:
-        case "+", (a, b):
-            return a + b
-        case "-", (a, b):
-            return a - b
-        case "neg", (a,):
+def _arithmetic(e: Op, a: Affine, b: Affine = ZERO) -> Affine:
+    match e.op:
+        case "+":
+            return a.plus(b)
+        case "-":
+            return a.plus(b, -1)
+        case "neg":
             return -a
-        case "*", (a, b) if not (a.terms and b.terms):
+        case "*" if not (a.terms and b.terms):
             return a * b.constant if a.terms else b * a.constant
-        case "/" | "%", (a, b) if not b.terms and b.constant > 0:
+        case "/" | "%" if not b.terms and b.constant > 0:
             return a // b.constant if e.op == "/" else a % b.constant
-        case "max", (a, b):
+        case "max":
             return choice(less(a, b), b, a)
-        case "min", (a, b):
+        case "min":
             return choice(less(b, a), b, a)
     raise SchedcTypeError(
         f"`{expr_text(e)}` is not affine",

@@ -21,6 +21,7 @@ from schedc.ir.nodes import (
     Alloc,
     Assign,
     Call,
+    Const,
     Expr,
     For,
     If,
@@ -32,6 +33,7 @@ from schedc.ir.nodes import (
     Reduce,
     Stmt,
     Stride,
+    Var,
     Window,
     WindowStmt,
     WriteConfig,
@@ -60,13 +62,11 @@ class Kind(Enum):
     MIN = "takes a minimum into"
     LAYOUT = "reads the stride of"  # touches no element, but sees how the buffer is laid out
 
-    @property
-    def reads(self) -> bool:
-        return self not in (Kind.WRITE, Kind.LAYOUT)
+    def __init__(self, verb: str) -> None:
+        self.reads = self.name not in ("WRITE", "LAYOUT")
+        self.writes = self.name not in ("READ", "LAYOUT")
 
-    @property
-    def writes(self) -> bool:
-        return self not in (Kind.READ, Kind.LAYOUT)
+    __hash__ = object.__hash__  # Enum's own is written in Python
 
 
 @record(eq=False, frozen=False)
@@ -258,13 +258,14 @@ class _Collector:
         self.call = outermost
 
     def evaluate(self, context: Context, e: Expr, time: Time, stmts: tuple[Stmt, ...]) -> None:
-        for child in operands(e):
-            self.evaluate(context, child, time, stmts)
-        if isinstance(e, Read):
+        for child in e.operands:
+            if type(child) is not Var and type(child) is not Const:
+                self.evaluate(context, child, time, stmts)
+        if type(e) is Read:
             self.element(context, Kind.READ, e, time, stmts)
-        elif isinstance(e, ReadConfig):
+        elif type(e) is ReadConfig:
             self.record(context, Kind.READ, (e.config, e.field), (), time, stmts, e)
-        elif isinstance(e, Stride):
+        elif type(e) is Stride:
             access = self.record(context, Kind.LAYOUT, context.root(e.name), (), time, stmts, e)
             access.stride = context.term(e)
 

@@ -20,7 +20,7 @@ from schedc.ir.nodes import (
     WindowStmt,
     WriteConfig,
 )
-from schedc.ir.traverse import blocks, operands, walk_expr, walk_stmts
+from schedc.ir.traverse import blocks, operands, parts_of, walk_expr, walk_stmts
 
 
 def _passed_for(call: Call, params: frozenset[Sym]) -> list[Sym]:
@@ -51,8 +51,7 @@ def written_buffers(proc: Proc) -> frozenset[Sym]:
 
 def index_reads(exprs: Iterable[Expr]) -> list[Read]:
     """The places where these expressions take an index from data."""
-    parts = (part for e in exprs for part in walk_expr(e))
-    return [part for part in parts if isinstance(part, Read) and part.type.is_control]
+    return [part for part in parts_of(exprs) if type(part) is Read and part.type.is_control]
 
 
 def index_buffers(proc: Proc) -> frozenset[Sym]:
@@ -60,9 +59,9 @@ def index_buffers(proc: Proc) -> frozenset[Sym]:
     found: frozenset[Sym] | None = proc.memo.get("index_buffers")
     if found is None:
         stmts = [s for s in walk_stmts(proc.body) if not is_noop(s)]
-        names = {read.name for read in index_reads(proc.asserts)}
+        exprs = [*proc.asserts, *[e for s in stmts for e in s.operands]]
+        names = {read.name for read in index_reads(exprs)}
         for s in stmts:
-            names.update(read.name for read in index_reads(operands(s)))
             if isinstance(s, Call):
                 names.update(_passed_for(s, index_buffers(s.callee)))
         found = proc.memo["index_buffers"] = _with_bases(names, stmts)
@@ -100,6 +99,8 @@ def _noop_loads(call: Call) -> Iterator[Sym]:
 
 def written_fields(node: Stmt | Proc) -> tuple[ConfigField, ...]:
     """The config fields that may be written, callees included."""
+    if type(node) is Assign or type(node) is Reduce:
+        return ()
     found: tuple[ConfigField, ...] | None = node.memo.get("written_fields")
     if found is None:
         if isinstance(node, WriteConfig):
@@ -121,9 +122,8 @@ def read_fields(node: Stmt | Proc) -> frozenset[ConfigField]:
             own = (*node.asserts, *(extent for param in node.params for extent in param.shape))
         else:
             own = operands(node)
-        parts = (part for e in own for part in walk_expr(e))
         inner = [node.callee] if isinstance(node, Call) else [s for _, b in blocks(node) for s in b]
         found = node.memo["read_fields"] = frozenset(
-            (part.config, part.field) for part in parts if isinstance(part, ReadConfig)
+            (part.config, part.field) for part in parts_of(own) if type(part) is ReadConfig
         ).union(*map(read_fields, inner))
     return found

@@ -52,7 +52,7 @@ class View:
 
     def holds(self, cell: Cell) -> Formula:
         """That the element lies within this view's own extents."""
-        return all_of([within(0, index, extent) for index, extent in zip(cell, self.shape)])
+        return all_of([within(ZERO, index, extent) for index, extent in zip(cell, self.shape)])
 
     def stride(self, dim: int) -> Affine:
         if self.base is not None:

@@ -54,7 +54,8 @@ class Affine:
     def plus(self, other: Affine, factor: int = 1) -> Affine:
         """`self + factor * other`."""
         if not other.terms:
-            return Affine(self.terms, self.constant + factor * other.constant)
+            shift = factor * other.constant
+            return Affine(self.terms, self.constant + shift) if shift else self
         terms = dict(self.terms)
         for atom, coefficient in other.terms.items():
             if total := terms.get(atom, 0) + factor * coefficient:
@@ -64,15 +65,18 @@ class Affine:
         return Affine(terms, self.constant + factor * other.constant)
 
     def __add__(self, other: Term) -> Affine:
+        if isinstance(other, Affine):
+            return self.plus(other)
         if isinstance(other, int):
             return Affine(self.terms, self.constant + other)
-        return self.plus(Affine.of(other))
+        return self.plus(Affine({other: 1}))
 
     def __sub__(self, other: Term) -> Affine:
-        return self + -other if isinstance(other, int) else self.plus(Affine.of(other), -1)
+        return self.plus(other if isinstance(other, Affine) else Affine.of(other), -1)
 
     def __mul__(self, factor: int) -> Affine:
-        return ZERO.plus(self, factor)
+        terms = {a: c * factor for a, c in self.terms.items()} if factor else {}
+        return Affine(terms, self.constant * factor)
 
     def __neg__(self) -> Affine:
         return self * -1
@@ -97,6 +101,7 @@ class Affine:
 
 
 ZERO = Affine({})
+_MINUS_ONE = Affine({}, -1)
 
 
 @record()
@@ -174,15 +179,16 @@ def is_zero(term: Affine) -> Formula:
 
 
 def at_most(a: Term, b: Term) -> Formula:
-    return non_negative(Affine.of(b) - a)
+    return non_negative(Affine.of(b).plus(Affine.of(a), -1))
 
 
 def less(a: Term, b: Term) -> Formula:
-    return non_negative(Affine.of(b) - a - 1)
+    gap = Affine.of(b).plus(Affine.of(a), -1)
+    return non_negative(Affine(gap.terms, gap.constant - 1))
 
 
 def equal(a: Term, b: Term) -> Formula:
-    return is_zero(Affine.of(a) - b)
+    return is_zero(Affine.of(a).plus(Affine.of(b), -1))
 
 
 def within(lo: Term, value: Term, hi: Term) -> Formula:
@@ -193,10 +199,10 @@ def within(lo: Term, value: Term, hi: Term) -> Formula:
 def _junction(is_all: bool, formulas: Iterable[Formula]) -> Formula:
     parts: list[Formula] = []
     for formula in formulas:
-        if isinstance(formula, bool):
+        if type(formula) is bool:
             if formula is not is_all:
                 return formula
-        elif isinstance(formula, Junction) and formula.is_all is is_all:
+        elif type(formula) is Junction and formula.is_all is is_all:
             parts += formula.parts
         else:
             parts.append(formula)
@@ -218,7 +224,7 @@ def negate(formula: Formula) -> Formula:
         case bool():
             return not formula
         case NonNegative():
-            return NonNegative(-formula.term - 1)
+            return NonNegative(_MINUS_ONE.plus(formula.term, -1))
         case IsZero():
             return IsZero(formula.term, not formula.holds)
         case Junction():
@@ -298,8 +304,9 @@ def atoms(subject: Affine | Formula) -> Iterator[Atom]:
     match subject:
         case Affine():
             for atom in subject.terms:
-                for part in _parts(atom):
-                    yield from atoms(part)
+                if type(atom) is not Sym:
+                    for part in _parts(atom):
+                        yield from atoms(part)
                 yield atom
         case NonNegative() | IsZero():
             yield from atoms(subject.term)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, get_args
 
 from schedc.ir.build import Operand, as_expr
 from schedc.ir.node import Sym
@@ -28,21 +29,25 @@ from schedc.ir.traverse import (
     map_exprs,
     map_operands,
     map_stmts,
-    operands,
+    parts_of,
     walk_stmts,
 )
 
 Declaration = Param | Alloc | WindowStmt | For
 NamingExpr = Var | Read | Window | Stride | Aligned
+NAMING_KINDS = frozenset(get_args(NamingExpr))
 
 
 def expr_symbols(e: Expr) -> set[Sym]:
     """The variables and buffers that an expression mentions."""
-    found = {e.name} if isinstance(e, NamingExpr) else set()
-    for child in operands(e):
-        found |= expr_symbols(child)
-    if isinstance(e, ForAll):
-        found.discard(e.name)
+    return _symbols((e,))
+
+
+def _symbols(exprs: Iterable[Expr]) -> set[Sym]:
+    parts: list[Any] = parts_of(exprs)
+    found = {part.name for part in parts if type(part) in NAMING_KINDS}
+    if ForAll in map(type, parts):
+        found -= {part.name for part in parts if type(part) is ForAll}
     return found
 
 
@@ -53,9 +58,9 @@ def stmt_symbols(s: Stmt) -> frozenset[Sym]:
         symbols: set[Sym] = set()
         for _, block in blocks(s):
             symbols |= free_symbols(block)
-        if isinstance(s, For):
+        if type(s) is For:
             symbols.discard(s.name)
-        found = s.memo["symbols"] = frozenset(symbols.union(*map(expr_symbols, operands(s))))
+        found = s.memo["symbols"] = frozenset(symbols | _symbols(s.operands))
     return found
 
 
@@ -66,7 +71,7 @@ def free_symbols(stmts: Iterable[Stmt]) -> set[Sym]:
     """
     free: set[Sym] = set()
     for s in reversed(tuple(stmts)):
-        if isinstance(s, Alloc | WindowStmt):
+        if type(s) is Alloc or type(s) is WindowStmt:
             free.discard(s.name)
         free |= stmt_symbols(s)
     return free
@@ -77,37 +82,40 @@ def declared_symbols(stmts: Iterable[Stmt]) -> list[Sym]:
     return [s.name for s in stmts if isinstance(s, Alloc | WindowStmt)]
 
 
-def _substituted(e: Expr, values: Mapping[Sym, Operand]) -> Expr:
-    return as_expr(values[e.name]) if isinstance(e, Var) and e.name in values else e
+def _substituter(values: Mapping[Sym, Operand]) -> Callable[[Expr], Expr]:
+    return lambda e: as_expr(values[e.name]) if type(e) is Var and e.name in values else e
 
 
 def substitute_expr(e: Expr, values: Mapping[Sym, Operand]) -> Expr:
     """Put control expressions in the place of control variables."""
-    return map_expr(e, lambda part: _substituted(part, values))
+    return map_expr(e, _substituter(values))
 
 
 def substitute(stmts: Iterable[Stmt], values: Mapping[Sym, Operand]) -> Block:
     """`substitute_expr` throughout the statements, which keep their tags."""
-    return map_exprs(stmts, lambda part: _substituted(part, values))
+    return map_exprs(stmts, _substituter(values))
 
 
-def _renamed(e: Expr, names: Mapping[Sym, Sym]) -> Expr:
-    if isinstance(e, NamingExpr | ForAll) and e.name in names:
-        return replace(e, name=names[e.name])
-    return e
+def _renamer(names: Mapping[Sym, Sym]) -> Callable[[Expr], Expr]:
+    def renamed(e: Any) -> Any:
+        is_named = type(e) in NAMING_KINDS or type(e) is ForAll
+        return replace(e, name=names[e.name]) if is_named and e.name in names else e
+
+    return renamed
 
 
 def rename_expr(e: Expr, names: Mapping[Sym, Sym]) -> Expr:
-    return map_expr(e, lambda part: _renamed(part, names))
+    return map_expr(e, _renamer(names))
 
 
 def rename(stmts: Iterable[Stmt], names: Mapping[Sym, Sym]) -> Block:
     """Change symbols, where they are declared and where they are used."""
+    renamed = _renamer(names)
 
     def rename_stmt(s: Stmt) -> Stmt:
         if isinstance(s, Alloc | WindowStmt | For) and s.name in names:
             s = replace(s, name=names[s.name])
-        return map_operands(s, lambda part: _renamed(part, names))
+        return map_operands(s, renamed)
 
     return map_stmts(stmts, rename_stmt)
 

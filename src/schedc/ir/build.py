@@ -7,7 +7,7 @@ from functools import reduce
 
 from schedc.errors import Span
 from schedc.ir.extern import Extern
-from schedc.ir.node import LoopMode, Sym
+from schedc.ir.node import LoopMode, Node, Sym
 from schedc.ir.nodes import Const, Expr, ExternCall, For, Interval, Noop, Op, Stmt, Var
 from schedc.ir.operators import OPERATORS
 from schedc.ir.scalars import Scalar, common_precision
@@ -15,13 +15,15 @@ from schedc.ir.scalars import Scalar, common_precision
 Operand = Expr | Sym | int
 """An expression; a symbol stands for an index variable, and an int for a control literal."""
 
+_BOOL, _INDEX, _INT = Scalar.BOOL, Scalar.INDEX, Scalar.INT  # an enum's members are slow to look up
+
 
 def as_expr(operand: Operand) -> Expr:
+    if isinstance(operand, Node):
+        return operand
     if isinstance(operand, Sym):
-        return Var(operand, Scalar.INDEX)
-    if isinstance(operand, int):
-        return Const(operand, Scalar.BOOL if isinstance(operand, bool) else Scalar.INT)
-    return operand
+        return Var(operand, _INDEX)
+    return Const(operand, _BOOL if type(operand) is bool else _INT)
 
 
 def literal(value: int | float) -> Const:
@@ -30,8 +32,14 @@ def literal(value: int | float) -> Const:
 
 
 def op(name: str, *operands: Operand, span: Span | None = None) -> Op:
-    args = tuple([as_expr(operand) for operand in operands])
-    return Op(name, args, OPERATORS[name].result_type([a.type for a in args]), span=span)
+    args = tuple(map(as_expr, operands))
+    return Op(name, args, op_type(name, args), span)
+
+
+def op_type(name: str, args: tuple[Expr, ...]) -> Scalar:
+    if OPERATORS[name].gives_bool:
+        return _BOOL
+    return _INDEX if args[0].type.is_control else common_precision([a.type for a in args]).promoted
 
 
 def extern_call(function: Extern, args: Iterable[Expr], span: Span | None = None) -> ExternCall:
@@ -40,7 +48,7 @@ def extern_call(function: Extern, args: Iterable[Expr], span: Span | None = None
 
 
 def extern_type(args: tuple[Expr, ...]) -> Scalar:
-    return common_precision([Scalar.LITERAL, *(a.type for a in args)])
+    return common_precision([a.type for a in args])
 
 
 def add(a: Operand, b: Operand) -> Op:

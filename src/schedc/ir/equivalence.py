@@ -12,9 +12,9 @@ from schedc.ir.scalars import Scalar
 
 def fold_negated_literal(e: Expr) -> Expr:
     """`-1` may be one literal or a minus on another. This gives the first form."""
-    match e:
-        case Op("neg", (Const(value),)) if value != 0 or isinstance(value, float):
-            return Const(-value, e.args[0].type, span=e.span, tag=e.tag)
+    if type(e) is Op and e.op == "neg" and type(literal := e.args[0]) is Const:
+        is_signed = literal.value != 0 or isinstance(literal.value, float)
+        return Const(-literal.value, literal.type, e.span, e.tag) if is_signed else e
     return e
 
 

@@ -16,7 +16,7 @@ def is_noop_instr(proc: Proc) -> bool:
 
 def is_noop(s: Stmt) -> bool:
     """Whether the statement has no effects by its form. Every analysis skips it."""
-    return isinstance(s, Noop) or (isinstance(s, Call) and is_noop_instr(s.callee))
+    return type(s) is Noop or (type(s) is Call and is_noop_instr(s.callee))
 
 
 def is_pass(s: Stmt) -> bool:

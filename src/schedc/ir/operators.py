@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from enum import Enum, auto
 from functools import cache
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from schedc.ir import reals
 from schedc.ir.numbers import rounder
 from schedc.ir.record import record, replace
-from schedc.ir.scalars import Scalar, common_precision
+from schedc.ir.scalars import Scalar
 
 Function = Callable[..., Any]
 
@@ -56,11 +56,6 @@ class Operator:
         if self.on_floats:
             return Operands.ANY if self.on_signed else Operands.FLOATS
         return Operands.INTEGERS if self.on_signed else Operands.NONE
-
-    def result_type(self, types: Sequence[Scalar]) -> Scalar:
-        if self.gives_bool:
-            return Scalar.BOOL
-        return Scalar.INDEX if types[0].is_control else common_precision(types).promoted
 
     def meaning(self, kind: Scalar) -> Meaning:
         """Its meaning on settled operands of this precision."""

@@ -28,7 +28,7 @@ from schedc.ir.nodes import (
     Window,
     WriteConfig,
 )
-from schedc.ir.operators import OPERATORS, Operands
+from schedc.ir.operators import OPERATORS
 from schedc.ir.printing import expr_text
 from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar, common_precision
@@ -53,10 +53,10 @@ def literal_precision(destination: Scalar) -> Scalar:
 
 def operand_precision(e: Op | ExternCall, default: Scalar = Scalar.F32) -> Scalar:
     """The type in which an operator works, given `default` if its operands are all literals."""
-    kind = common_precision([Scalar.LITERAL, *(a.type.concrete for a in e.args)])
-    if kind is Scalar.LITERAL:
+    kind = common_precision([a.type for a in e.args]).concrete
+    if kind.is_literal:
         return default
-    return kind.promoted if isinstance(e, Op) else kind
+    return kind.promoted if type(e) is Op else kind
 
 
 class _Settler:
@@ -67,9 +67,9 @@ class _Settler:
         match s:
             case Assign() | Reduce():
                 kind = s.target.type.concrete
-                if isinstance(s, Reduce) and kind.is_storage:
+                if kind.is_storage and isinstance(s, Reduce):
                     raise _storage_error(s.target, kind)
-                return with_operands(s, [self.expr(s.target), self.converted(s.rhs, kind)])
+                return with_operands(s, (self.expr(s.target), self.converted(s.rhs, kind)))
             case WriteConfig() if (kind := s.config.lookup_type(s.field)).is_data:
                 return with_operands(s, [self.converted(s.rhs, kind)])
             case Alloc():
@@ -81,22 +81,16 @@ class _Settler:
         return with_operands(s, [self.expr(e) for e in operands(s)])
 
     def converted(self, e: Expr, kind: Scalar) -> Expr:
+        if type(e) is Read and e.type is kind:
+            return e
         e = fold_negated_literal(e)
-        if isinstance(e, Const):
-            return replace(e, type=kind)
+        if type(e) is Const:
+            return Const(e.value, kind, e.span, e.tag)
         e = self.expr(e, literal_precision(kind))
         return e if e.type is kind else Cast(e, kind, span=e.span)
 
     def expr(self, e: Expr, default: Scalar = Scalar.F32) -> Expr:
         match e:
-            case Const() if e.type is Scalar.LITERAL:
-                return replace(e, type=default)
-            case Read() | Window() if e.type is Scalar.R:
-                return replace(e, type=Scalar.F32)
-            case Cast():
-                return self.converted(e.arg, e.type.concrete)
-            case Bitcast():
-                return self.bitcast(e)
             case Op() if e.args[0].type.is_control:
                 return with_operands(e, [self.expr(a) for a in e.args])
             case Op() | ExternCall():
@@ -104,6 +98,14 @@ class _Settler:
                 self.check_operands(e, kind)
                 args = tuple([self.converted(a, kind) for a in e.args])
                 return replace(e, args=args, type=kind if e.type.is_data else e.type)
+            case Read() | Window():
+                return e if e.type is e.type.concrete else replace(e, type=e.type.concrete)
+            case Const() if e.type.is_literal:
+                return replace(e, type=default)
+            case Cast():
+                return self.converted(e.arg, e.type.concrete)
+            case Bitcast():
+                return self.bitcast(e)
         return e
 
     def bitcast(self, e: Bitcast) -> Expr:
@@ -132,11 +134,11 @@ class _Settler:
                 hint=f"cast one side, as in `{first.type.concrete}({expr_text(second)})`, "
                 "or use set_precision",
             )
-        if isinstance(e, Op):
-            wanted = OPERATORS[e.op].data
-            if wanted is (Operands.FLOATS if kind.is_integer else Operands.INTEGERS):
+        if type(e) is Op:
+            operator = OPERATORS[e.op]
+            if not (operator.on_signed if kind.is_integer else operator.on_floats):
                 raise SchedcTypeError(
-                    f"`{expr_text(e)}` needs {wanted.name.lower()}, not {kind}",
+                    f"`{expr_text(e)}` needs {operator.data.name.lower()}, not {kind}",
                     at=e,
                     hint="cast or bitcast its operands",
                 )
@@ -144,7 +146,9 @@ class _Settler:
 
 def unlike_operands(e: Op | ExternCall) -> tuple[Expr, Expr] | None:
     """Two operands that may not meet without a cast, if there are any."""
-    typed = [a for a in e.args if a.type is not Scalar.LITERAL]
+    typed = [a for a in e.args if not a.type.is_literal]
+    if len(typed) < 2 or (len(typed) == 2 and typed[0].type is typed[1].type):
+        return None
     if any(a.type.is_narrow_integer for a in typed):
         # Arithmetic on narrow integers gives i32, which may go on to meet more of them.
         typed = [a for a in typed if not (isinstance(a, Op | ExternCall) and a.type is Scalar.I32)]

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from enum import Enum
 from functools import cached_property
-from operator import attrgetter
 
 
 class Scalar(Enum):
@@ -42,12 +41,18 @@ class Scalar(Enum):
         self.is_control = kind == "control"
         self.is_data = kind != "control"
         self.is_index = kind == "control" and spelling != "bool"
+        self.is_bool = spelling == "bool"  # flags are ten times as quick to read as members
+        self.is_literal = spelling == "literal"
         self.is_float = kind == "float"  # has floating-point arithmetic
         self.is_storage = kind == "storage"  # a floating-point format with no arithmetic
         self.is_signed = kind == "signed"
         self.is_integer = kind in ("signed", "unsigned")
         self.is_narrow_integer = self.is_integer and bits < 32
-        self.width_order = spelling != "literal", not self.is_integer, bits, spelling != "R"
+        # Floats come after integers, then wider after narrower, and R just before f32.
+        self.width_order = 0 if self.is_literal else 256 * (not self.is_integer) + bits
+        self.width_order -= spelling == "R"
+        self.concrete = self  # the type that this one is when the procedure runs
+        self.promoted = self  # the type in which arithmetic on this one is done
 
     __hash__ = object.__hash__  # Enum's own is written in Python, and types are hashed often
 
@@ -57,16 +62,6 @@ class Scalar(Enum):
     __repr__ = __str__
 
     @cached_property
-    def concrete(self) -> Scalar:
-        """The type that this one is when the procedure runs."""
-        return Scalar.F32 if self is Scalar.R else self
-
-    @cached_property
-    def promoted(self) -> Scalar:
-        """The type in which arithmetic on this one is done."""
-        return Scalar.I32 if self.is_narrow_integer else self
-
-    @cached_property
     def limits(self) -> tuple[int, int]:
         """The least and the greatest value of an integer type."""
         if self.is_signed or self.is_index:
@@ -74,18 +69,25 @@ class Scalar(Enum):
         return 0, (1 << self.bits) - 1
 
 
+Scalar.R.concrete = Scalar.F32
+Scalar.I8.promoted = Scalar.I16.promoted = Scalar.UI8.promoted = Scalar.UI16.promoted = Scalar.I32
+
 SCALARS_BY_NAME = {t.spelling: t for t in Scalar if t not in (Scalar.INT, Scalar.LITERAL)}
 """The types that a program may write."""
 
-_WIDTH_ORDER = attrgetter("width_order")
+_LITERAL = Scalar.LITERAL
 
 PRECISIONS = tuple(t for t in Scalar if t.is_float or t.is_integer or t.is_storage)
 
 
 def common_precision(types: Iterable[Scalar]) -> Scalar:
-    """The precision in which operands of these types meet.
+    """The precision in which operands of these types meet: `LITERAL` if there are none.
 
     Unlike precisions meet in the wider one. That matters only inside instructions and midway
     through a schedule: elsewhere precision.py refuses the mix before anything runs.
     """
-    return max(types, key=_WIDTH_ORDER)
+    common = _LITERAL
+    for kind in types:
+        if kind.width_order > common.width_order:
+            common = kind
+    return common

@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from operator import attrgetter, is_
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
-from schedc.ir.build import extern_type, or_pass
+from schedc.ir.build import extern_type, op_type, or_pass
 from schedc.ir.node import Node
 from schedc.ir.nodes import (
     Call,
@@ -22,7 +22,6 @@ from schedc.ir.nodes import (
     Proc,
     Stmt,
 )
-from schedc.ir.operators import OPERATORS
 from schedc.ir.record import replace
 
 Block = tuple[Stmt, ...]
@@ -41,13 +40,16 @@ N = TypeVar("N", bound=Expr | Stmt)
 
 def with_operands(node: N, new: Sequence[Expr]) -> N:
     """The node with other operands. An operator's type follows them."""
-    return node if same_nodes(node.operands, new) else cast(N, _rebuilt(node, tuple(new)))
+    old = node.operands
+    if len(old) == len(new) and all(map(is_, old, new)):
+        return node
+    rebuilt: N = _rebuilt(node, tuple(new))
+    return rebuilt
 
 
 def _rebuilt(node: Any, new: tuple[Expr, ...]) -> Any:
     if type(node) is Op:
-        kind = OPERATORS[node.op].result_type([a.type for a in new])
-        return Op(node.op, new, kind, span=node.span, tag=node.tag)
+        return Op(node.op, new, op_type(node.op, new), node.span, node.tag)
     if type(node) is ExternCall:
         return replace(node, args=new, type=extern_type(new))
     return node.rebuilt(new)
@@ -85,8 +87,18 @@ def walk_stmts(stmts: Iterable[Stmt]) -> Iterator[Stmt]:
     while pending:
         s = pending.pop()
         yield s
-        for _, block in blocks(s)[::-1]:
-            pending += block[::-1]
+        if type(s) is For:
+            pending += s.body[::-1]
+        elif type(s) is If:
+            pending += (s.body + s.orelse)[::-1]
+
+
+def parts_of(exprs: Iterable[Expr]) -> list[Expr]:
+    """The expressions and all within them, level by level. It is far quicker than `walk_expr`."""
+    parts = list(exprs)
+    for e in parts:
+        parts += e.operands
+    return parts
 
 
 def walk_exprs(stmts: Iterable[Stmt]) -> Iterator[Expr]:
@@ -96,13 +108,20 @@ def walk_exprs(stmts: Iterable[Stmt]) -> Iterator[Expr]:
             yield from walk_expr(e)
 
 
+def exprs_in(stmts: Iterable[Stmt]) -> list[Expr]:
+    """`walk_exprs` for when the order does not matter."""
+    return parts_of([e for s in walk_stmts(stmts) for e in s.operands])
+
+
 def map_expr(e: Expr, rewrite: Callable[[Expr], Expr]) -> Expr:
     """Apply `rewrite` to every subexpression, inner first."""
-    if children := e.operands:
-        new = tuple([map_expr(child, rewrite) for child in children])
-        if not all(map(is_, children, new)):
-            e = _rebuilt(e, new)
-    return rewrite(e)
+    new, is_changed = [], False
+    for child in e.operands:
+        image = map_expr(child, rewrite) if child.operands else rewrite(child)
+        new.append(image)
+        if image is not child:
+            is_changed = True
+    return rewrite(_rebuilt(e, tuple(new)) if is_changed else e)
 
 
 def map_operands(s: S, rewrite: Callable[[Expr], Expr]) -> S:
@@ -114,8 +133,9 @@ def map_stmts(stmts: Iterable[Stmt], rewrite: Callable[[Stmt], Stmt | Iterable[S
     """Apply `rewrite` to every statement, inner first. It may give none, one or several."""
     result: list[Stmt] = []
     for s in stmts:
-        for field, block in blocks(s):
-            s = with_block(s, field, map_stmts(block, rewrite))
+        if type(s) is For or type(s) is If:
+            for field, block in blocks(s):
+                s = with_block(s, field, map_stmts(block, rewrite))
         new = rewrite(s)
         result += (new,) if isinstance(new, Node) else new
     return tuple(result)

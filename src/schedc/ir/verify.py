@@ -7,11 +7,11 @@ user's doing and is reported to the caller; any other fault is a bug in a rewrit
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from operator import indexOf, is_
-from typing import NamedTuple, get_args
+from operator import attrgetter, indexOf, is_
+from typing import NamedTuple
 
 from schedc.errors import InternalError, LimitError
-from schedc.ir.binding import Declaration, NamingExpr
+from schedc.ir.binding import NAMING_KINDS, Declaration, NamingExpr
 from schedc.ir.hints import noop_only_params
 from schedc.ir.limits import MAX_EXPRESSION_DEPTH, MAX_NESTING, require_statement_count
 from schedc.ir.node import Sym
@@ -88,7 +88,7 @@ def _common_length(a: Block, b: Block) -> int:
 
 
 def _declarations(stmts: Block) -> Iterator[Stmt]:
-    return (s for s in stmts if isinstance(s, Alloc | WindowStmt))
+    return (s for s in stmts if type(s) is Alloc or type(s) is WindowStmt)
 
 
 def _only_changed_block(old: Stmt, new: Stmt) -> tuple[str, Block, Block] | None:
@@ -161,7 +161,8 @@ class _Census:
 
 
 def _identities(s: Stmt) -> tuple[object, ...]:
-    return (s.tag, s.name) if isinstance(s, Alloc | WindowStmt | For) else (s.tag,)
+    binds = type(s) is For or type(s) is Alloc or type(s) is WindowStmt
+    return (s.tag, s.name) if binds else (s.tag,)  # type: ignore[union-attr]
 
 
 def _take_census(proc: Proc) -> _Census:
@@ -195,17 +196,21 @@ class _Checker:
                 f"loops and ifs would nest more than {MAX_NESTING} deep",
                 hint="move the inner part into a subprocedure",
             )
+        declared = []
         for s in stmts:
             self.stmt(s, scope)
-            if isinstance(s, Alloc | WindowStmt | For):
+            if type(s) is For:
                 scope[s.name] = s
-            for _, block in blocks(s):
-                self.block(block, scope, nesting + 1)
-            if isinstance(s, For):
+                self.block(s.body, scope, nesting + 1)
                 scope.pop(s.name, None)
-        for s in stmts:
-            if isinstance(s, Alloc | WindowStmt):
-                scope.pop(s.name, None)
+            elif type(s) is If:
+                self.block(s.body, scope, nesting + 1)
+                self.block(s.orelse, scope, nesting + 1)
+            elif type(s) is Alloc or type(s) is WindowStmt:
+                scope[s.name] = s
+                declared.append(s.name)
+        for name in declared:
+            scope.pop(name, None)
 
     def stmt(self, s: Stmt, scope: Scope) -> None:
         """Remembers the declarations that it passed against, which seldom change."""
@@ -224,8 +229,9 @@ class _Checker:
             s.memo["verified"] = uses, declarations
 
 
-_NAMING = frozenset(get_args(NamingExpr))
 _INDEXING = frozenset((Read, Window, Interval))
+_is_index = attrgetter("type.is_index")
+_COUNTER = Scalar.INDEX, 0
 
 
 def _uses(exprs: Iterable[Expr]) -> list[NamingExpr]:
@@ -236,13 +242,18 @@ def _uses(exprs: Iterable[Expr]) -> list[NamingExpr]:
     for _ in range(MAX_EXPRESSION_DEPTH):
         below: list[Expr] = []
         for e in level:
-            if type(e) in _NAMING:
+            if type(e) in NAMING_KINDS:
                 if e.name not in bound:  # type: ignore[union-attr]
                     uses.append(e)  # type: ignore[arg-type]
             elif type(e) is ForAll:
                 bound.add(e.name)
             if children := e.operands:
-                if not _is_well_typed(e, children):
+                # An operator's own type is not checked: every way of making one derives it.
+                if type(e) is Op:
+                    fits = children[0].type.is_control is children[-1].type.is_control
+                else:
+                    fits = type(e) not in _INDEXING or all(map(_is_index, children))
+                if not fits:
                     raise InternalError(f"`{expr_text(e)}` is ill-typed")
                 below += children
         if not below:
@@ -254,27 +265,11 @@ def _uses(exprs: Iterable[Expr]) -> list[NamingExpr]:
     )
 
 
-def _is_well_typed(e: Expr, children: tuple[Expr, ...]) -> bool:
-    """An operator's own type is not checked: every way of making one derives it."""
-    if type(e) is Op:
-        return children[0].type.is_control is children[-1].type.is_control
-    return type(e) not in _INDEXING or all([child.type.is_index for child in children])
-
-
-def _alike(a: Scalar, b: Scalar) -> bool:
-    return a is b or (a.is_index and b.is_index)
-
-
-def _declared_type(d: Declaration) -> Scalar:
-    if isinstance(d, For):
-        return Scalar.INDEX
-    return d.rhs.type if isinstance(d, WindowStmt) else d.type
-
-
-def _declared_rank(d: Declaration) -> int:
-    if isinstance(d, Param | Alloc):
-        return len(d.shape)
-    return _window_rank(d.rhs) if isinstance(d, WindowStmt) else 0
+def _declared_form(d: Declaration) -> tuple[Scalar, int]:
+    """Its type and its rank."""
+    if type(d) is Param or type(d) is Alloc:
+        return d.type, len(d.shape)
+    return (d.rhs.type, _window_rank(d.rhs)) if type(d) is WindowStmt else _COUNTER
 
 
 def _window_rank(window: Window) -> int:
@@ -282,10 +277,10 @@ def _window_rank(window: Window) -> int:
 
 
 def _check_use(use: NamingExpr, declaration: Declaration) -> None:
-    kind, rank = _declared_type(declaration), _declared_rank(declaration)
+    kind, rank = _declared_form(declaration)
     match use:
         case Var():
-            fits = kind.is_control and _alike(use.type, kind)
+            fits = kind.is_control and (use.type is kind or (use.type.is_index and kind.is_index))
         case Read():
             typed = use.type is kind or (use.type.is_index and kind.is_integer)
             fits = kind.is_data and typed and len(use.idx) in (0, rank)
@@ -303,21 +298,22 @@ def _check_use(use: NamingExpr, declaration: Declaration) -> None:
 
 
 def _rank(e: Expr, scope: Scope) -> int:
-    if isinstance(e, Read) and not e.idx:
-        return _declared_rank(scope[e.name])
-    return _window_rank(e) if isinstance(e, Window) else 0
+    if type(e) is Read and not e.idx:
+        return _declared_form(scope[e.name])[1]
+    return _window_rank(e) if type(e) is Window else 0
 
 
 def _check_statement(s: Stmt, scope: Scope) -> None:
     match s:
         case Assign() | Reduce():
-            fits = all(e.type.is_data and _rank(e, scope) == 0 for e in (s.target, s.rhs))
+            fits = s.target.type.is_data and s.rhs.type.is_data
+            fits = fits and not _rank(s.target, scope) and not _rank(s.rhs, scope)
         case WriteConfig():
             fits = s.rhs.type.is_data == s.config.lookup_type(s.field).is_data
         case If():
-            fits = s.cond.type is Scalar.BOOL
+            fits = s.cond.type.is_bool
         case For() | Alloc():
-            fits = all(e.type.is_index for e in operands(s))
+            fits = all(map(_is_index, s.operands))
         case Call():
             places = noop_only_params(s.callee)
             fits = len(s.args) == len(s.callee.params) and all(

@@ -10,7 +10,7 @@ import math
 
 from schedc.ir.equivalence import fold_negated_literal
 from schedc.ir.node import number_key
-from schedc.ir.nodes import Cast, Const, Expr, ExternCall, Op
+from schedc.ir.nodes import Cast, Const, Expr, ExternCall, Op, Read
 from schedc.ir.numbers import Number, convert, converter
 from schedc.ir.operators import OPERATORS, evaluator
 from schedc.ir.precision import literal_precision, operand_precision, unlike_operands
@@ -23,32 +23,36 @@ _ARITHMETIC = ("+", "-", "*", "/", "neg")
 def fold_data(e: Expr, destination: Scalar) -> Expr:
     """An expression that gives what `e` does, once both are converted to `destination`."""
     e = fold_negated_literal(e)
-    if isinstance(e, Cast):
+    if type(e) is Cast:
         return with_operands(e, [fold_data(e.arg, e.type.concrete)])
-    if not isinstance(e, Op | ExternCall) or not e.args:
+    if (type(e) is not Op and type(e) is not ExternCall) or not e.args:
         return e
     default = literal_precision(destination)
     kind = operand_precision(e, default)
     if kind.is_storage:
         return e
-    new = with_operands(e, [fold_data(arg, kind) for arg in e.args])
-    if isinstance(new, Op) and new.op in _ARITHMETIC:
+    new = with_operands(e, [a if type(a) is Read else fold_data(a, kind) for a in e.args])
+    if type(new) is Op and new.op in _ARITHMETIC and Const in map(type, new.args):
         folded = _literal_result(new, kind, destination) or _without_identity(
             new, kind, destination
         )
         if folded is not None:
             return folded
+    if new is e:
+        return e
     # An operand that became a literal, or lost its promotion, may have changed the operator's type.
     same_precision = operand_precision(new, default) is kind
     return new if same_precision and (unlike_operands(e) or not unlike_operands(new)) else e
 
 
 def _value(e: Expr, kind: Scalar) -> Number | None:
-    return convert(e.value, kind) if isinstance(e, Const) and e.type is Scalar.LITERAL else None
+    return convert(e.value, kind) if type(e) is Const and e.type.is_literal else None
 
 
 def _literal_result(e: Op, kind: Scalar, destination: Scalar) -> Const | None:
     """A literal with all of a double's digits, since set_precision may yet widen its context."""
+    if not (e.args[0].type.is_literal and e.args[-1].type.is_literal):
+        return None
     values = [_value(arg, kind) for arg in e.args]
     if None in values:
         return None
@@ -72,11 +76,11 @@ def _without_identity(e: Op, kind: Scalar, destination: Scalar) -> Expr | None:
     if len(e.args) != 2:
         return None
     orders = [e.args, e.args[::-1]] if e.op in ("+", "*") else [e.args]
-    neutral = convert({"+": -0.0, "-": 0.0}.get(e.op, 1.0), kind)
     for x, literal in orders:
         value = _value(literal, kind)
-        if value is None or x.type.concrete.promoted is not kind:
+        if value not in (0, 1) or x.type.concrete.promoted is not kind:
             continue
+        neutral = convert({"+": -0.0, "-": 0.0}.get(e.op, 1.0), kind)
         if number_key(value) == number_key(neutral):
             return x
         if e.op == "*" and kind.is_integer and value == 0 and destination is not Scalar.E8M0:

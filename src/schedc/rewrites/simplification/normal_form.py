@@ -9,18 +9,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from math import gcd
-from typing import NamedTuple
+from operator import countOf
 
 from schedc.analysis.context import Context
 from schedc.ir.build import as_expr, constant_value, div, mod, mul, op
 from schedc.ir.nodes import Const, Expr, ForAll, Op, Var
-from schedc.ir.record import replace
+from schedc.ir.record import record, replace
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import operands, with_operands
+from schedc.ir.traverse import with_operands
 from schedc.rewrites.simplification.data_folding import fold_data
 
 
-class _Sum(NamedTuple):
+@record()
+class _Sum:
     """`constant + sum(coefficient * part)`, the parts in the order that they were written."""
 
     terms: Mapping[Expr, int]
@@ -29,9 +30,11 @@ class _Sum(NamedTuple):
     def plus(self, other: _Sum, factor: int = 1) -> _Sum:
         terms = dict(self.terms)
         for part, coefficient in other.terms.items():
-            terms[part] = terms.get(part, 0) + factor * coefficient
-        kept = {part: coefficient for part, coefficient in terms.items() if coefficient}
-        return _Sum(kept, self.constant + factor * other.constant)
+            if total := terms.get(part, 0) + factor * coefficient:
+                terms[part] = total
+            else:
+                terms.pop(part, None)
+        return _Sum(terms, self.constant + factor * other.constant)
 
     def times(self, factor: int) -> _Sum:
         return _Sum({}).plus(self, factor)
@@ -44,7 +47,7 @@ class _Sum(NamedTuple):
 
     @property
     def compound_parts(self) -> int:
-        return sum(not isinstance(part, Var) for part in self.terms)
+        return len(self.terms) - countOf(map(type, self.terms), Var)
 
     def expr(self) -> Expr:
         terms: list[tuple[Expr | None, int]] = list(self.terms.items())
@@ -78,7 +81,8 @@ def _scaled(part: Expr | None, factor: int) -> Expr:
     return mul(factor, part) if isinstance(part, Var) else mul(part, factor)
 
 
-class _Normal(NamedTuple):
+@record(eq=False)
+class _Normal:
     """An index in normal form, and the same as a sum."""
 
     expr: Expr
@@ -103,22 +107,19 @@ class Normalizer:
 
     def expr(self, e: Expr) -> Expr:
         """Any expression with its control parts normalised: `e` itself, if they already are."""
-        match e:
-            case Const():
-                return e
-            case Var() if not self.known:
-                return e
-            case Var() | Op() if e.type.is_index:
-                done = self._done.get(e, e)
-                if done is e:
-                    normal = self._index(e).expr
-                    done = self._done[e] = None if normal == e else normal
-                return e if done is None else replace(done, span=e.span, tag=e.tag)
-            case ForAll():
-                inner = Normalizer(self.context.over(e), self.known)
-                return with_operands(e, [self.expr(e.lo), self.expr(e.hi), inner.expr(e.body)])
-        new: Expr = with_operands(e, [self.expr(child) for child in operands(e)])
-        if isinstance(new, Op) and new.type is Scalar.BOOL:
+        if type(e) is Const or (type(e) is Var and not self.known):
+            return e
+        if e.type.is_index and (type(e) is Op or type(e) is Var):
+            done = self._done.get(e, e)
+            if done is e:
+                normal = self._index(e).expr
+                done = self._done[e] = None if normal == e else normal
+            return e if done is None else replace(done, span=e.span, tag=e.tag)
+        if type(e) is ForAll:
+            inner = Normalizer(self.context.over(e), self.known)
+            return with_operands(e, [self.expr(e.lo), self.expr(e.hi), inner.expr(e.body)])
+        new: Expr = with_operands(e, list(map(self.expr, e.operands)))
+        if new.type.is_bool and type(new) is Op:
             new = _decided(new)
         return self.known.get(new, new) if self.known and new.type.is_control else new
 
