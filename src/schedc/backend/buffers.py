@@ -50,9 +50,11 @@ class Storage:
     @property
     def pointer(self) -> cexpr.Expr:
         name = cexpr.Expr(self.name)
-        if self.holder is Holder.STRUCT:
-            return cexpr.Expr(f"{name}.data")
-        return cexpr.prefix("&", name) if self.holder is Holder.VARIABLE else name
+        if self.holder is Holder.POINTER:
+            return name
+        return (
+            cexpr.Expr(f"{name}.data") if self.holder is Holder.STRUCT else cexpr.prefix("&", name)
+        )
 
     def whole(self, is_window: bool = False) -> View:
         rank = len(self.extents)
@@ -76,9 +78,9 @@ class View:
         """The view that starts `offsets` further on, and keeps those of this one's dimensions."""
         start = list(self.start)
         for dim, offset in zip(self.dims, offsets):
-            start[dim] = cexpr.add(start[dim], offset)
-        dims = tuple([self.dims[k] for k in kept])
-        return View(self.storage, tuple(start), dims, is_window=True)
+            start[dim] = offset if start[dim] is cexpr.ZERO else cexpr.add(start[dim], offset)
+        dims = tuple([self.dims[k] for k in kept]) if kept else ()
+        return View(self.storage, tuple(start), dims, True)
 
     def offset(self) -> cexpr.Expr:
         return reduce(cexpr.add, map(cexpr.multiply, self.start, self.storage.strides), cexpr.ZERO)
@@ -86,11 +88,11 @@ class View:
     def element(self) -> cexpr.Expr:
         """The first element, for plain code."""
         storage = self.storage
+        if storage.extents:
+            return cexpr.subscript(storage.pointer, self.offset())
         if storage.holder is Holder.VARIABLE:
             return cexpr.Expr(storage.name)
-        if not storage.extents:
-            return cexpr.prefix("*", storage.pointer)
-        return cexpr.subscript(storage.pointer, self.offset())
+        return cexpr.prefix("*", storage.pointer)
 
     def place(self, span: Span | None) -> cexpr.Expr:
         """The first element as the memory spells it: in a register memory, the register."""
@@ -117,6 +119,6 @@ class View:
         if offset == cexpr.ZERO or not has_plain_windows(self.storage.memory):
             return self.place(span)
         size = cexpr.Expr(f"sizeof({c_type(self.storage.type)})")
-        distance = cexpr.binary("*", cexpr.wrapping(offset, "uintptr_t"), size)
-        address = cexpr.binary("+", cexpr.cast("uintptr_t", self.storage.pointer), distance)
+        distance = cexpr.Binary("*", cexpr.wrapping(offset, "uintptr_t"), size)
+        address = cexpr.Binary("+", cexpr.cast("uintptr_t", self.storage.pointer), distance)
         return cexpr.Expr(f"(*{cexpr.cast(pointer_type, address)})")

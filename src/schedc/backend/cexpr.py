@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from schedc.ir.record import record
+from functools import lru_cache
 
 POSTFIX, UNARY, CONDITIONAL, LOWEST = 16, 15, 3, 0
 NEGATION = 10  # lower than it is, because compilers warn of `!a == b`
@@ -20,12 +20,25 @@ _PRECEDENCE = {
 
 # Compilers warn where these rely on precedence, so their operands must bind at least this tightly.
 _CAUTIOUS = {">>": UNARY, "&": UNARY, "==": 11, "||": 6}
+# Each operator's precedence, and how tightly its left and its right operand must bind.
+_BINDING = {
+    op: (own, max(own, _CAUTIOUS.get(op, 0)), max(own + 1, _CAUTIOUS.get(op, 0)))
+    for op, own in _PRECEDENCE.items()
+}
 
 
-@record()
 class Expr:
-    text: str
-    precedence: int = POSTFIX
+    __slots__ = ("precedence", "text")
+
+    def __init__(self, text: str, precedence: int = POSTFIX) -> None:
+        self.text = text
+        self.precedence = precedence
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Expr) and self.text == other.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
 
     def __str__(self) -> str:
         return self.text
@@ -35,23 +48,34 @@ class Expr:
         return self.text if self.precedence >= precedence else f"({self.text})"
 
 
-@record(kw_only=True)
 class Integer(Expr):
-    value: int
+    __slots__ = ("value",)
+
+    def __init__(self, value: int) -> None:
+        self.text = "INT64_MIN" if value == -(2**63) else str(value)
+        self.precedence = UNARY if value < 0 else POSTFIX
+        self.value = value
 
 
-@record(kw_only=True)
 class Binary(Expr):
-    op: str
-    left: Expr
-    right: Expr
+    __slots__ = ("left", "op", "right")
+
+    def __init__(self, op: str, left: Expr, right: Expr) -> None:
+        own, for_left, for_right = _BINDING[op]
+        is_bare = left.precedence >= for_left or (op == "||" and left.precedence == own)
+        first = left.text if is_bare else f"({left.text})"
+        second = right.text if right.precedence >= for_right else f"({right.text})"
+        self.text = f"{first} {op} {second}"
+        self.precedence = own
+        self.op = op
+        self.left = left
+        self.right = right
 
 
+@lru_cache(maxsize=1024)
 def integer(value: int) -> Integer:
     """A 64-bit literal. A larger value wraps, which only the address of a hint can need."""
-    value = (value + 2**63) % 2**64 - 2**63
-    text = "INT64_MIN" if value == -(2**63) else str(value)
-    return Integer(text, UNARY if value < 0 else POSTFIX, value=value)
+    return Integer((value + 2**63) % 2**64 - 2**63)
 
 
 ZERO: Expr = integer(0)
@@ -63,38 +87,30 @@ def boolean(value: bool) -> Expr:
     return TRUE if value else FALSE
 
 
-def binary(op: str, left: Expr, right: Expr) -> Binary:
-    precedence, least = _PRECEDENCE[op], _CAUTIOUS.get(op, 0)
-    is_chain = op == "||" and left.precedence == precedence
-    left_text = left.text if is_chain else left.within(max(precedence, least))
-    text = f"{left_text} {op} {right.within(max(precedence + 1, least))}"
-    return Binary(text, precedence, op=op, left=left, right=right)
-
-
 def add(a: Expr, b: Expr) -> Expr:
-    match a, b:
-        case Integer(value=x), Integer(value=y):
-            return integer(x + y)
-        case (Integer(value=0), other) | (other, Integer(value=0)):
-            return other
-        case _, Integer(value=y) if y < 0:
-            return binary("-", a, integer(-y))
-    return binary("+", a, b)
+    if type(a) is Integer:
+        if type(b) is Integer:
+            return integer(a.value + b.value)
+        if a.value == 0:
+            return b
+    elif type(b) is Integer and b.value <= 0:
+        return Binary("-", a, integer(-b.value)) if b.value else a
+    return Binary("+", a, b)
 
 
 def subtract(a: Expr, b: Expr) -> Expr:
-    return add(a, integer(-b.value)) if isinstance(b, Integer) else binary("-", a, b)
+    return add(a, integer(-b.value)) if isinstance(b, Integer) else Binary("-", a, b)
 
 
 def multiply(a: Expr, b: Expr) -> Expr:
-    match a, b:
-        case Integer(value=x), Integer(value=y):
-            return integer(x * y)
-        case (Integer(value=0), _) | (_, Integer(value=0)):
-            return ZERO
-        case (Integer(value=1), other) | (other, Integer(value=1)):
-            return other
-    return binary("*", a, b)
+    if type(a) is Integer:
+        if type(b) is Integer:
+            return integer(a.value * b.value)
+        if 0 <= a.value <= 1:
+            return b if a.value else ZERO
+    elif type(b) is Integer and 0 <= b.value <= 1:
+        return a if b.value else ZERO
+    return Binary("*", a, b)
 
 
 def prefix(op: str, operand: Expr) -> Expr:
@@ -107,7 +123,7 @@ def cast(c_type: str, operand: Expr) -> Expr:
 
 
 def subscript(array: Expr, index: Expr) -> Expr:
-    return Expr(f"{array.within(POSTFIX)}[{index}]")
+    return Expr(f"{array.within(POSTFIX)}[{index.text}]")
 
 
 def call(function: str, *args: Expr) -> Expr:
@@ -132,5 +148,5 @@ def wrapping(e: Expr, unsigned_type: str) -> Expr:
             return e
         case Binary(op="+" | "-" | "*"):
             left, right = wrapping(e.left, unsigned_type), wrapping(e.right, unsigned_type)
-            return binary(e.op, left, right)
+            return Binary(e.op, left, right)
     return cast(unsigned_type, e)

@@ -10,14 +10,13 @@ from schedc.backend.scalar import c_type
 from schedc.errors import SchedcTypeError
 from schedc.ir.config import Config, ConfigField
 from schedc.ir.nodes import Proc, ReadConfig, WriteConfig
-from schedc.ir.traverse import walk_expr, walk_exprs, walk_stmts
+from schedc.ir.traverse import exprs_in, parts_of, walk_stmts
 
 
 def _configs_of(proc: Proc) -> list[Config]:
     signature = [*proc.asserts, *(extent for p in proc.params for extent in p.shape)]
-    nodes = [*walk_stmts(proc.body), *walk_exprs(proc.body)]
-    nodes += [part for e in signature for part in walk_expr(e)]
-    return [node.config for node in nodes if isinstance(node, ReadConfig | WriteConfig)]
+    nodes = [*walk_stmts(proc.body), *exprs_in(proc.body), *parts_of(signature)]
+    return [node.config for node in nodes if type(node) is ReadConfig or type(node) is WriteConfig]
 
 
 class ContextStruct:

@@ -59,7 +59,7 @@ def entry_checks(frame: Frame, function: str) -> list[cstmt.Stmt]:
     buffers = {p: frame.views[p.name].storage for p in proc.params if p.type.is_data}
     for p in proc.params:
         if p.type is Scalar.SIZE:
-            is_positive = cexpr.binary(">=", frame.variables[p.name], cexpr.ONE)
+            is_positive = cexpr.Binary(">=", frame.variables[p.name], cexpr.ONE)
             out += checker.test(is_positive, f"{p.name} >= 1")
     for p, storage in buffers.items():
         out += checker.test(storage.pointer, f"that {p.name} is not NULL")
@@ -99,12 +99,12 @@ class _Checker:
                     with frame.names.scope():
                         k = frame.variables[e.name] = cexpr.Expr(frame.names.declare(e.name.text))
                         body = self.assertion(e.body, requirement)
-                    test = cexpr.binary("<", k, hi)
+                    test = cexpr.Binary("<", k, hi)
                     out.append(cstmt.For(f"int64_t {k} = {lo}", test, f"{k}++", body))
                 case Aligned():
                     address = cexpr.cast("uintptr_t", frame.views[e.name].storage.pointer)
-                    excess = cexpr.binary("%", address, cexpr.integer(e.boundary))
-                    out += self.test(cexpr.binary("==", excess, cexpr.ZERO), requirement)
+                    excess = cexpr.Binary("%", address, cexpr.integer(e.boundary))
+                    out += self.test(cexpr.Binary("==", excess, cexpr.ZERO), requirement)
                 case _:
                     out += self.test(value(frame, e), requirement)
         return out

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
 _NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.S)
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|.)*", re.M)
 _IDENTIFIER = re.compile(r"(?<![\w.])(?<!->)[^\W\d]\w*")
 _ASSIGNED = re.compile(r"(?:^|(?<=[;{})]))[\s(]*\w+(?=\)*\s*(?:\[|[-+*/|&^]?=[^=]))")
 _PARENTHESES = re.compile(r"\([^()]*\)")
+_FEW_NAMES = 32
 
 
 def code_of(text: str) -> str:
@@ -19,6 +21,11 @@ def code_of(text: str) -> str:
 def identifiers(text: str) -> set[str]:
     """The names that the text mentions, other than those of members."""
     return set(_IDENTIFIER.findall(code_of(text)))
+
+
+def may_mention(text: str, names: Collection[str]) -> bool:
+    """False only if none of the names is in the text. It is far quicker than `identifiers`."""
+    return len(names) > _FEW_NAMES or any(map(text.__contains__, names))
 
 
 def identifiers_read(text: str) -> set[str]:

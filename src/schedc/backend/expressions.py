@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from schedc.backend import cexpr, cstmt, scalar
 from schedc.backend.buffers import View, has_plain_windows
@@ -28,7 +29,7 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.operators import OPERATORS
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import operands, walk_expr
+from schedc.ir.traverse import parts_of
 
 # A divisor is a positive literal, so neither of these can overflow.
 INDEX_ROUTINES = {
@@ -58,18 +59,18 @@ class Translator:
         self.frame = frame
 
     def value(self, e: Expr) -> cexpr.Expr:
-        args = list(map(self.value, operands(e)))
+        if type(e) is Var:
+            return self.frame.variables[e.name]
+        if type(e) is Const:
+            return _literal(e)
+        args = list(map(self.value, e.operands))
         match e:
-            case Var():
-                return self.frame.variables[e.name]
-            case Const():
-                return _literal(e)
-            case Read():
-                return self.read(e, self.frame.views[e.name].moved(args))
             case Op() if e.args[0].type.is_control:
                 return self.control_operator(e, args)
             case Op():
                 return self.data_operator(e.op, e.args[0].type, args)
+            case Read():
+                return self.read(e, self.frame.views[e.name].moved(args))
             case ExternCall():
                 return _extern_call(e, args)
             case Cast():
@@ -89,7 +90,7 @@ class Translator:
             return whole
         if not whole.storage.memory.has_address():
             self.frame.register_indices |= expr_symbols(e)
-        kept = [k for k, entry in enumerate(e.idx) if isinstance(entry, Interval)]
+        kept = [k for k, entry in enumerate(e.idx) if type(entry) is Interval]
         translate = self.value if has_plain_windows(whole.storage.memory) else self.folded
         return whole.moved([translate(start_of(entry)) for entry in e.idx], kept)
 
@@ -126,14 +127,14 @@ class Translator:
         return result
 
     def control_operator(self, e: Op, args: list[cexpr.Expr]) -> cexpr.Expr:
+        if e.op in _ARITHMETIC:
+            return _ARITHMETIC[e.op](*args)
         operator = OPERATORS[e.op]
         constants = [a.value for a in args if isinstance(a, cexpr.Integer)]
         if len(constants) == len(args) and operator.on_control:
             result = operator.on_control(*constants)
             return cexpr.boolean(result) if operator.gives_bool else cexpr.integer(result)
         match e.op:
-            case "+" | "-" | "*":
-                return _ARITHMETIC[e.op](*args)
             case "/" | "%":
                 return self.floor_division(e, *args)
             case "neg":
@@ -142,7 +143,7 @@ class Translator:
                 return cexpr.call(f"schedc_index_{e.op}", *args)
             case "==" if args[1] == cexpr.FALSE:
                 return cexpr.Expr(f"!{args[0].within(cexpr.UNARY)}", cexpr.NEGATION)
-        return cexpr.binary(_CONNECTIVES.get(e.op, e.op), *args)
+        return cexpr.Binary(_CONNECTIVES.get(e.op, e.op), *args)
 
     def floor_division(self, e: Op, dividend: cexpr.Expr, divisor: cexpr.Expr) -> cexpr.Expr:
         is_quotient = e.op == "/"
@@ -151,10 +152,10 @@ class Translator:
         if isinstance(divisor, cexpr.Integer) and divisor.value.bit_count() == 1:
             # A shift and a mask floor for either sign, where `/` and `%` cost a fix-up.
             if is_quotient:
-                return cexpr.binary(">>", dividend, cexpr.integer(divisor.value.bit_length() - 1))
-            return cexpr.binary("&", dividend, cexpr.integer(divisor.value - 1))
+                return cexpr.Binary(">>", dividend, cexpr.integer(divisor.value.bit_length() - 1))
+            return cexpr.Binary("&", dividend, cexpr.integer(divisor.value - 1))
         if self.is_nonnegative(e.args[0]):
-            return cexpr.binary(e.op, dividend, divisor)
+            return cexpr.Binary(e.op, dividend, divisor)
         return cexpr.call(f"schedc_floor_{'div' if is_quotient else 'mod'}", dividend, divisor)
 
     def is_nonnegative(self, e: Expr) -> bool:
@@ -162,7 +163,7 @@ class Translator:
 
 
 def start_of(entry: Expr) -> Expr:
-    return entry.lo if isinstance(entry, Interval) else entry
+    return entry.lo if type(entry) is Interval else entry
 
 
 def value(frame: Frame, e: Expr) -> cexpr.Expr:
@@ -175,7 +176,7 @@ def pinned(frame: Frame, e: Expr, name: str, out: list[cstmt.Stmt]) -> cexpr.Exp
     One that loads from a config or from data goes into a constant, declared in `out`: a config
     may change, and the compiler may not see that data cannot.
     """
-    if not any(isinstance(part, Read | ReadConfig) for part in walk_expr(e)):
+    if not {Read, ReadConfig}.intersection(map(type, parts_of([e]))):
         return Translator(frame).folded(e)
     result = value(frame, e)
     name = frame.names.declare(name)
@@ -184,14 +185,19 @@ def pinned(frame: Frame, e: Expr, name: str, out: list[cstmt.Stmt]) -> cexpr.Exp
 
 
 def _literal(e: Const) -> cexpr.Expr:
-    if e.type is Scalar.BOOL:
+    if e.type.is_bool:
         return cexpr.boolean(bool(e.value))
     if e.type.is_data:
-        return applied(scalar.literal_form(e.value, e.type))
+        return _data_literal(e)
     result = cexpr.integer(int(e.value))
     if result.value != e.value:
         raise LimitError(f"{e.value} does not fit in an index, which has 64 bits", at=e)
     return result
+
+
+@lru_cache(maxsize=1024)
+def _data_literal(e: Const) -> cexpr.Expr:
+    return applied(scalar.literal_form(e.value, e.type))
 
 
 def _extern_call(e: ExternCall, args: list[cexpr.Expr]) -> cexpr.Expr:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import lru_cache
 from string import Formatter
 from types import CodeType
 
@@ -12,7 +13,7 @@ from schedc.backend.scalar import c_type
 from schedc.ir.memory import MemoryClass
 from schedc.ir.nodes import Alloc, Call, ExternCall, Proc
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import walk_exprs, walk_stmts
+from schedc.ir.traverse import exprs_in, walk_stmts
 
 _CALLED_OR_TYPE = re.compile(r"\b[A-Za-z_]\w*(?=\()|\b[A-Za-z_]\w*_t\b")
 _MACRO = re.compile(r"#\s*define\s+(\w+)")
@@ -36,8 +37,8 @@ class ForeignCode:
         )
         externs = dict.fromkeys(
             (e.function, extern_precision(e.type.concrete))
-            for e in walk_exprs(proc.body)
-            if isinstance(e, ExternCall)
+            for e in exprs_in(proc.body)
+            if type(e) is ExternCall
         )
         texts = [memory.global_() for memory in memories]
         texts += [info.c_global for info in instrs.values()]
@@ -47,8 +48,8 @@ class ForeignCode:
         self.names: set[str] = set()  # what no variable of the procedure may be called
         for info in instrs.values():
             self.names |= identifiers(" ".join(t for t, *_ in Formatter().parse(info.template)))
-        for kind in (*memories, *(type(extern) for extern, _ in externs)):
-            self.names.update(_names_in_methods(kind))
+        kinds: list[type] = [*memories, *(type(extern) for extern, _ in externs)]
+        self.names.update(*map(_names_in_methods, kinds))
         self.names.update(extern.name() for extern, _ in externs)
         for text in self.globals:
             self.names.update(_CALLED_OR_TYPE.findall(text))
@@ -57,7 +58,8 @@ class ForeignCode:
         self.names |= self.macros
 
 
-def _names_in_methods(kind: type) -> Iterator[str]:
+@lru_cache(maxsize=64)
+def _names_in_methods(kind: type) -> frozenset[str]:
     """The C functions and types that a memory or an extern may spell.
 
     Its text cannot be had before the names are chosen, since it is given them and may keep state.
@@ -65,12 +67,14 @@ def _names_in_methods(kind: type) -> Iterator[str]:
     """
     methods = [getattr(m, "__func__", m) for base in kind.__mro__ for m in vars(base).values()]
     constants = [getattr(method, "__code__", None) for method in methods]
+    names: set[str] = set()
     while constants:
         match constants.pop():
             case CodeType() as code:
                 constants += code.co_consts
             case str(text):
-                yield from _CALLED_OR_TYPE.findall(text)
+                names.update(_CALLED_OR_TYPE.findall(text))
+    return frozenset(names)
 
 
 def merged_globals(texts: Iterable[str]) -> list[str]:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from schedc.backend.cstmt import comment, sections
-from schedc.backend.ctext import identifiers
+from schedc.backend.ctext import identifiers, may_mention
 from schedc.backend.names import exported_name
 from schedc.backend.scalar import c_type, type_definitions
 from schedc.backend.signatures import is_const
@@ -33,6 +33,8 @@ _ASSUME = """\
 #define EXO_ASSUME(expr) ((void)0)
 #endif
 #endif"""
+
+_DEFINED_TYPES = {c_type(kind): kind for kind in PRECISIONS if type_definitions([kind])}
 
 BASICS = sections(["#include <stdbool.h>\n#include <stdint.h>", _ASSUME])
 
@@ -61,8 +63,10 @@ def guard_of(stem: str) -> str:
 
 def scalar_typedefs(text: str, already: str = "") -> str:
     """The definitions of the element types that `text` spells and `already` does not."""
+    if not may_mention(text, _DEFINED_TYPES):
+        return ""
     words = identifiers(text) - identifiers(already)
-    return type_definitions([kind for kind in PRECISIONS if c_type(kind) in words])
+    return type_definitions([kind for name, kind in _DEFINED_TYPES.items() if name in words])
 
 
 def description(proc: Proc) -> str:

@@ -17,7 +17,7 @@ _RING = ("+", "-", "*", "neg")
 
 
 def all_of(conditions: list[cexpr.Expr]) -> cexpr.Expr:
-    return reduce(partial(cexpr.binary, "&&"), conditions)
+    return reduce(partial(cexpr.Binary, "&&"), conditions)
 
 
 class HintTranslator(Translator):
@@ -78,7 +78,7 @@ def _wrapped(e: cexpr.Expr) -> cexpr.Expr:
 def _bounds_tests(element: View) -> list[cexpr.Expr]:
     """One unsigned comparison a dimension tests both ends, and cannot overflow."""
     return [
-        cexpr.binary("<", cexpr.wrapping(index, "uint64_t"), cexpr.wrapping(extent, "uint64_t"))
+        cexpr.Binary("<", cexpr.wrapping(index, "uint64_t"), cexpr.wrapping(extent, "uint64_t"))
         for index, extent in zip(element.start, element.storage.extents)
         if index != cexpr.ZERO
     ]

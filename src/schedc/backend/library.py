@@ -9,7 +9,7 @@ from schedc.backend.calls import forwarding_call
 from schedc.backend.context_struct import ContextStruct
 from schedc.backend.contracts import CHECK_DEFINITIONS, CHECKS_MACRO
 from schedc.backend.cstmt import sections
-from schedc.backend.ctext import identifiers
+from schedc.backend.ctext import identifiers, may_mention
 from schedc.backend.dialect import Dialect
 from schedc.backend.expressions import INDEX_ROUTINES
 from schedc.backend.foreign import ForeignCode, merged_globals
@@ -237,7 +237,7 @@ def _check_distinct_names(procs: list[Proc]) -> None:
 
 
 def _index_routines(code: str, dialect: Dialect) -> list[str]:
-    words = identifiers(code)
+    words = identifiers(code) if may_mention(code, INDEX_ROUTINES) else ()
     # They may serve only the checks at entry, which are usually compiled out.
     specifiers = f"{dialect.helper_specifiers} __attribute__((unused))"
     return [

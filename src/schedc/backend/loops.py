@@ -25,7 +25,7 @@ def counted_loop(frame: Frame, loop: For, emit_block: BlockEmitter) -> list[cstm
     with frame.names.scope():
         counter = frame.variables[loop.name] = cexpr.Expr(frame.names.declare(loop.name.text))
         body = emit_block(frame, loop.body, frame.facts.inside(loop))
-    test = cexpr.binary("<", counter, hi)
+    test = cexpr.Binary("<", counter, hi)
     return [*out, cstmt.For(f"int64_t {counter} = {lo}", test, f"{counter}++", body)]
 
 

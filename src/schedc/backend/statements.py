@@ -51,7 +51,7 @@ def emit_block(frame: Frame, block: Block, context: Context) -> list[cstmt.Stmt]
                 raise
             context = context.after(s)
     frame.context = outer
-    return [s for s in out if s != cstmt.Text("")]
+    return [s for s in out if type(s) is not cstmt.Text or s.text]
 
 
 def _last_uses(block: Block) -> dict[int, list[Alloc]]:

@@ -5,44 +5,43 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from schedc.backend import cstmt
-from schedc.backend.ctext import identifiers, identifiers_read
+from schedc.backend.ctext import identifiers, identifiers_read, may_mention
 from schedc.ir.record import replace
 
 
 def mark_unused(function: cstmt.Function) -> cstmt.Function:
     unmentioned = {p.name for p in function.parameters}
-    body, _ = _marked(function.body, unmentioned)
+    body = _marked(function.body, unmentioned, set())
     casts = [f"(void){p.name};" for p in function.parameters if p.name in unmentioned]
     return replace(function, body=[cstmt.Text(" ".join(casts)), *body])
 
 
 def _marked(
-    stmts: Sequence[cstmt.Stmt], unmentioned: set[str]
-) -> tuple[list[cstmt.Stmt], set[str]]:
-    """The statements with their casts, and the outer names that they read."""
+    stmts: Sequence[cstmt.Stmt], unmentioned: set[str], unread: set[str]
+) -> list[cstmt.Stmt]:
+    """The statements with their casts. Each set loses the names that they turn out to use."""
     backwards: list[cstmt.Stmt] = []
-    read: set[str] = set()
+    unread.update([s.name for s in stmts if type(s) is cstmt.Declaration])
     for s in reversed(stmts):
         text = ""
         match s:
-            case cstmt.Text() | cstmt.Declaration():
+            case cstmt.Text():
                 text = s.text
+            case cstmt.Declaration():
+                text = s.text
+                if s.name in unread:
+                    backwards.append(cstmt.Text(f"(void){s.name};"))
+                    unread.remove(s.name)
             case cstmt.If():
-                body, in_body = _marked(s.body, unmentioned)
-                orelse, in_orelse = _marked(s.orelse, unmentioned)
+                orelse = _marked(s.orelse, unmentioned, unread)
+                body = _marked(s.body, unmentioned, unread)
                 text, s = f"if ({s.test})", cstmt.If(s.test, body, orelse)
-                read.update(in_body, in_orelse)
             case cstmt.For() | cstmt.Scope():
-                body, in_body = _marked(s.body, unmentioned)
                 text = f"for ({s.start}, {s.test})" if isinstance(s, cstmt.For) else s.opener
-                s = replace(s, body=body)
-                read |= in_body
-        if isinstance(s, cstmt.Declaration) and s.name not in read:
-            backwards.append(cstmt.Text(f"(void){s.name};"))
-        if unmentioned:
+                s = replace(s, body=_marked(s.body, unmentioned, unread))
+        if unmentioned and may_mention(text, unmentioned):
             unmentioned -= identifiers(text)
-        read |= identifiers_read(text)
-        if isinstance(s, cstmt.Declaration):
-            read.discard(s.name)
+        if unread and may_mention(text, unread):
+            unread -= identifiers_read(text)
         backwards.append(s)
-    return backwards[::-1], read
+    return backwards[::-1]

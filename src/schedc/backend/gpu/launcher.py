@@ -166,7 +166,7 @@ class Launcher:
         launch = _checked(f"schedc_launch({function.name}, {shape},\n        {arguments})")
         for loop, first, most in chunks:
             start = f"int64_t {first} = {value(frame, loop.lo)}"
-            test = cexpr.binary("<", first, value(frame, loop.hi))
+            test = cexpr.Binary("<", first, value(frame, loop.hi))
             launch = cstmt.For(start, test, f"{first} += {most}", [launch])
         return [launch]
 

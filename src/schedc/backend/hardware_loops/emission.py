@@ -46,7 +46,7 @@ def hardware_loop(
         stmts = tuple(map(templates.applied, pointers.rewritten(loop.body)))
         body = emit_block(frame, stmts, frame.facts.inside(loop).after_all(pointers.windows))
     checks.check_no_library_call(rules, loop, "\n".join(cstmt.lines_of(body, 0)))
-    test = cexpr.binary("<", counter, end)
+    test = cexpr.Binary("<", counter, end)
     c_loop = cstmt.For(f"{rules.counter} {counter} = 0", test, f"{counter}++", [*body, *steps])
     return [*setup, cstmt.Text(rules.pragma), c_loop]
 
