@@ -10,12 +10,15 @@ from schedc.arith.facts import Facts
 from schedc.arith.terms import (
     Affine,
     Lookup,
+    all_of,
+    any_of,
     at_most,
     choice,
     equal,
     for_all,
     implies,
     less,
+    negate,
     substitute_formula,
     substitute_term,
     within,
@@ -69,6 +72,26 @@ def test_terms_and_proofs_agree_with_brute_force(seed):
         assert not facts.proves(less(min(values), term))
         witness = facts.example(equal(term, max(values)), list(map(Affine.of, (N, I_, J))))
         assert substitute_formula(equal(term, max(values)), at(witness)) is True
+
+
+def random_formula(rng):
+    a, b = (random_term(rng, rng.randrange(3))[0] for _ in range(2))
+    return rng.choice([equal, equal, less, lambda a, b: negate(equal(a, b))])(a, b)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_verdict_reached_without_the_solver_is_the_solvers(seed, monkeypatch):
+    rng, decide, unaided = random.Random(seed), solver.decide, set()
+    monkeypatch.setattr(solver, "decide", lambda question: None)
+    for _ in range(400):
+        parts = [random_formula(rng) for _ in range(3)]
+        parts[rng.randrange(3)] = any_of([random_formula(rng), random_formula(rng)])
+        if isinstance(formula := all_of(parts), bool):
+            continue
+        for verdict in (Facts().verdict(formula), Facts().assume(formula).verdict(True)):
+            assert verdict in (None, decide([formula])), formula
+            unaided.add(verdict)
+    assert unaided == {None, solver.Verdict.POSSIBLE, solver.Verdict.IMPOSSIBLE}
 
 
 def test_a_tiled_index_is_bounded_without_the_solver():

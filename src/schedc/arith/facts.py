@@ -26,37 +26,41 @@ from schedc.arith.terms import (
     mentions,
     negate,
     substitute_formula,
+    substitute_term,
 )
 from schedc.ir.node import Sym
 
 _ELIMINATION_STEPS = 48
 _CHOICES = 4  # each doubles the work
 _INSTANCES = 256
+_LONG_CHAIN = 64  # of facts, past which indexing would recurse too deeply
+_ROUND_NUMBER = Affine.of(2**10 * 3**2 * 5 * 7)
 
 
 class Facts:
     """A conjunction of formulas. `assume` gives a new one."""
 
-    __slots__ = ("_bounds", "_least", "_ranks", "formulas")
+    __slots__ = ("_bounds", "_earlier", "_least", "_ranks", "formulas")
 
-    def __init__(self, formulas: tuple[Formula, ...] = ()) -> None:
+    def __init__(self, formulas: tuple[Formula, ...] = (), earlier: Facts | None = None) -> None:
         self.formulas = formulas
+        self._earlier = earlier  # its formulas are the first of these
         self._ranks: dict[Atom, int] | None = None
         self._bounds: dict[Atom, list[Affine]] = {}
         self._least: dict[Affine, int | None] = {}
 
     def assume(self, formula: Formula) -> Facts:
         parts = conjuncts(formula)
-        return Facts(self.formulas + parts) if parts else self
+        return Facts(self.formulas + parts, self) if parts else self
 
     def proves(self, goal: Formula) -> bool:
         return self.evidently(goal) or self.verdict(negate(goal)) is Verdict.IMPOSSIBLE
 
     def verdict(self, formula: Formula) -> Verdict:
         """Whether the formula can hold here."""
-        if formula is False:
+        if formula is False or _contradicts_its_equations(formula):
             return Verdict.IMPOSSIBLE
-        if formula is True and not self.formulas:
+        if formula is True and _hold_at_a_round_number(self.formulas):
             return Verdict.POSSIBLE
         return solver.decide(self._question(formula))
 
@@ -73,6 +77,8 @@ class Facts:
             case NonNegative():
                 least = self.least(goal.term)
                 return least is not None and least >= 0
+            case IsZero() if goal in self.formulas:
+                return True
             case IsZero():
                 least, greatest = self.least(goal.term), self.greatest(goal.term)
                 if goal.holds:
@@ -108,7 +114,7 @@ class Facts:
             return
         yield None
         ranks = self._index()
-        atom = max(term.terms, key=lambda a: self._rank(a, ranks))
+        atom = _latest(term, ranks)
         coefficient = term.terms[atom]
         for bound in (*_own_bounds(atom), *self._bounds.get(atom, ())[::-1]):
             if (weight := bound.terms[atom]) * coefficient > 0:
@@ -121,32 +127,25 @@ class Facts:
             if cases[0] is not None and cases[1] is not None:
                 yield -(-min(cases[0], cases[1]) // scale)
 
-    def _rank(self, atom: Atom, ranks: dict[Atom, int]) -> tuple[int, int]:
-        """Later variables go first, and a compound atom goes just before the latest inside it."""
-        if isinstance(atom, Sym):
-            return ranks.get(atom, len(ranks)), 0
-        inner = list(atoms(Affine.of(atom)))
-        return max([ranks.get(a, len(ranks)) for a in inner if isinstance(a, Sym)] or [-1]), len(
-            inner
-        )
-
     def _index(self) -> dict[Atom, int]:
         """Rank the variables as they first appear, and file each bound under its latest atom."""
         if self._ranks is None:
-            ranks: dict[Atom, int] = {}
-            bounds: dict[Atom, list[Affine]] = {}
-            for formula in self.formulas:
-                if isinstance(formula, NonNegative):
+            # Sibling loops share what is known outside them, and so its index.
+            outer = self._earlier if self._earlier and len(self.formulas) < _LONG_CHAIN else None
+            ranks = dict(outer._index()) if outer else {}
+            bounds = dict(outer._bounds) if outer else {}
+            for formula in self.formulas[len(outer.formulas) if outer else 0 :]:
+                if type(formula) is NonNegative:
                     terms = [formula.term]
-                elif isinstance(formula, IsZero) and formula.holds:
+                elif type(formula) is IsZero and formula.holds:
                     terms = [formula.term, -formula.term]
                 else:
                     continue
                 for atom in atoms(terms[0]):
-                    if isinstance(atom, Sym):
+                    if type(atom) is Sym:
                         ranks.setdefault(atom, len(ranks))
-                latest = max(terms[0].terms, key=lambda a: self._rank(a, ranks))
-                bounds.setdefault(latest, []).extend(terms)
+                latest = _latest(terms[0], ranks)
+                bounds[latest] = bounds.get(latest, []) + terms
             self._bounds, self._ranks = bounds, ranks
         return self._ranks
 
@@ -163,8 +162,47 @@ class Facts:
         return question
 
 
+def _latest(term: Affine, ranks: dict[Atom, int]) -> Atom:
+    """Later variables go first, and a compound atom goes just before the latest inside it."""
+
+    def rank(atom: Atom) -> tuple[int, int]:
+        if type(atom) is Sym:
+            return ranks.get(atom, len(ranks)), 0
+        inner = list(atoms(Affine.of(atom)))
+        variables = [ranks.get(a, len(ranks)) for a in inner if type(a) is Sym]
+        return max(variables, default=-1), len(inner)
+
+    return max(term.terms, key=rank) if len(term.terms) > 1 else next(iter(term.terms))
+
+
+def _contradicts_its_equations(formula: Formula) -> bool:
+    """Whether it folds to False once its own equations are put into it.
+
+    Most questions of dependence do: two trips that touch one element turn out to be one trip.
+    """
+    parts = conjuncts(formula)
+    values: dict[Sym, Affine] = {}
+    for part in parts:
+        if type(part) is IsZero and part.holds:
+            zero = substitute_term(part.term, values)
+            for atom, sign in zero.terms.items():
+                if type(atom) is Sym and abs(sign) == 1:
+                    solved = {atom: Affine.of(atom).plus(zero, -sign)}
+                    values = {v: substitute_term(t, solved) for v, t in values.items()} | solved
+                    break
+    return bool(values) and any(substitute_formula(part, values) is False for part in parts)
+
+
+def _hold_at_a_round_number(formulas: Sequence[Formula]) -> bool:
+    """Most asserts ask only that sizes be large, or multiples of something."""
+    values = {atom: _ROUND_NUMBER for f in formulas for atom in atoms(f) if type(atom) is Sym}
+    return all(substitute_formula(formula, values) is True for formula in formulas)
+
+
 def _own_bounds(atom: Atom) -> list[Affine]:
     """Terms that are non-negative by what the atom is."""
+    if type(atom) is Sym:
+        return []
     term = Affine.of(atom)
     if isinstance(atom, Quotient):
         remainder = atom.numerator.plus(term, -atom.divisor)

@@ -193,7 +193,10 @@ def equal(a: Term, b: Term) -> Formula:
 
 def within(lo: Term, value: Term, hi: Term) -> Formula:
     """`lo <= value < hi`."""
-    return all_of([at_most(lo, value), less(value, hi)])
+    value = Affine.of(value)
+    above, below = at_most(lo, value), less(value, hi)
+    is_open = type(above) is NonNegative and type(below) is NonNegative
+    return Junction(True, (above, below)) if is_open else all_of((above, below))
 
 
 def _junction(is_all: bool, formulas: Iterable[Formula]) -> Formula:
@@ -259,16 +262,22 @@ def choice(condition: Formula, then: Term, otherwise: Term) -> Affine:
 
 
 def substitute_term(term: Affine, values: Mapping[Sym, Affine]) -> Affine:
-    result = Affine({}, term.constant)
-    for atom, coefficient in term.terms.items():
-        result = result.plus(_substitute_atom(atom, values), coefficient)
-    return result
+    terms: dict[Atom, int] = {}
+    constant = term.constant
+    for atom, factor in term.terms.items():
+        image = values.get(atom) if isinstance(atom, Sym) else _substitute_atom(atom, values)
+        if image is not None:
+            constant += factor * image.constant
+        for part, coefficient in ((atom, 1),) if image is None else image.terms.items():
+            if total := terms.get(part, 0) + factor * coefficient:
+                terms[part] = total
+            else:
+                del terms[part]
+    return Affine(terms, constant)
 
 
-def _substitute_atom(atom: Atom, values: Mapping[Sym, Affine]) -> Affine:
+def _substitute_atom(atom: Quotient | Choice | Lookup, values: Mapping[Sym, Affine]) -> Affine:
     match atom:
-        case Sym():
-            return values[atom] if atom in values else Affine({atom: 1})
         case Quotient():
             return substitute_term(atom.numerator, values) // atom.divisor
         case Choice():
@@ -283,10 +292,10 @@ def _substitute_atom(atom: Atom, values: Mapping[Sym, Affine]) -> Affine:
 def substitute_formula(formula: Formula, values: Mapping[Sym, Affine]) -> Formula:
     """Quantified variables are always fresh, so none is captured."""
     match formula:
-        case bool():
-            return formula
         case NonNegative():
             return non_negative(substitute_term(formula.term, values))
+        case bool():
+            return formula
         case IsZero():
             zero = is_zero(substitute_term(formula.term, values))
             return zero if formula.holds else negate(zero)
