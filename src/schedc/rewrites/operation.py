@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from functools import cache, partial, wraps
+from functools import partial, wraps
 from typing import Any, TypeVar
 
 from schedc.cursors.history import Step
-from schedc.errors import Culprit, LimitError, SchedcError, SchedcTypeError, bad_call, user_line
+from schedc.errors import Culprit, LimitError, SchedcError, SchedcTypeError, user_line
 from schedc.handles.cursors import BlockCursor, Cursor, GapCursor
 from schedc.handles.procedure import Procedure
 from schedc.ir.listing import underlined_listing
 from schedc.ir.node import Node
+from schedc.rewrites.parameters import Parameters
 from schedc.rewrites.steps import new_step
 
 Result = TypeVar("Result")
@@ -43,15 +43,15 @@ def sched_op(
 
     def declare(function: Callable[..., Result]) -> Callable[..., Result]:
         name = function.__name__
-        signature = cache(partial(inspect.signature, function))
+        parameters = Parameters(function)
 
         @wraps(function)
         def operation(*args: Any, **kwargs: Any) -> Result:
             arguments: dict[str, Any] = {}
             token = _current_step.set(new_step(name, arguments))
             try:
-                bound = _convert(function, signature(), kinds, args, kwargs, arguments)
-                return function(*bound.args, **bound.kwargs)
+                given = parameters.bind(args, kwargs)
+                return parameters.call(_convert(given, kinds, arguments))
             except RecursionError:
                 error = LimitError(
                     "the procedure is nested too deeply", hint="outline a part of it"
@@ -74,33 +74,21 @@ def is_atomic_scheduling_op(x: object) -> bool:
     return getattr(x, "_is_atomic", False) is True
 
 
-def _convert(
-    function: Callable[..., object],
-    signature: inspect.Signature,
-    kinds: Sequence[Kind],
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
-    arguments: dict[str, Any],
-) -> inspect.BoundArguments:
+def _convert(given: Arguments, kinds: Sequence[Kind], arguments: dict[str, Any]) -> Arguments:
     """Fills `arguments` as it goes, so that an error can show those that came before."""
-    names = list(signature.parameters)
-    if len(names) != len(kinds) + 1:
-        raise SchedcTypeError(f"sched_op needs {len(names) - 1} kinds, and was given {len(kinds)}")
-    try:
-        bound = signature.bind(*args, **kwargs)
-    except TypeError as error:
-        raise bad_call(function, error, *kwargs) from None
-    bound.apply_defaults()
-    proc = arguments["proc"] = bound.arguments[names[0]]
+    if len(given) != len(kinds) + 1:
+        raise SchedcTypeError(f"sched_op needs {len(given) - 1} kinds, and was given {len(kinds)}")
+    first, *names = converted = dict(given)
+    proc = arguments["proc"] = given[first]
     if not isinstance(proc, Procedure):
         raise SchedcTypeError(f"the first argument must be a Procedure, not {proc!r}")
-    for name, kind in zip(names[1:], kinds):
+    for name, kind in zip(names, kinds):
         try:
-            bound.arguments[name] = arguments[name] = kind(bound.arguments[name], arguments)
+            converted[name] = arguments[name] = kind(given[name], arguments)
         except SchedcError as error:
             error.message = f"argument `{name}`: {error.message}"
             raise
-    return bound
+    return converted
 
 
 def _explained(error: SchedcError, name: str, arguments: Arguments) -> SchedcError:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import sys
 from collections.abc import Mapping
 from functools import partial
@@ -41,6 +40,8 @@ def _library_call(frame: FrameType | None, caller: Span | None) -> Step | None:
     if outermost is None:
         return None
     if _MEMO not in outermost.f_locals:
+        import inspect  # slow, and needed only once a library function is called
+
         names, extra, options, values = inspect.getargvalues(outermost)
         arguments: dict[object, Any] = {name: values.get(name) for name in names}
         arguments |= dict(enumerate(values[extra] if extra else ()))
