@@ -48,6 +48,13 @@ NUMBER_EQUALITY = """
     def __hash__(self) -> int:
         return hash(number_key(self.value))"""
 
+EQUALITY = """
+    def __eq__(self, other: object) -> bool:
+        return type(other) is {name} and {comparisons}
+
+    def __hash__(self) -> int:
+        return hash(({values}))"""
+
 
 def class_name(asdl_name: str) -> str:
     return asdl_name.title().replace("_", "")
@@ -100,7 +107,7 @@ def constructor(fields: list[Any], is_expr: bool) -> list[str]:
 def node_class(name: str, fields: list[Any], is_expr: bool) -> str:
     holds_number = any(field.type == "number" for field in fields)
     lines = [
-        f"@record(eq={is_expr and not holds_number})",
+        "@record(eq=False)",
         f"class {name}({'Node' if is_expr else 'MemoNode'}):",
         *(f"    {field.name}: {annotation(field)}" for field in fields),
         *constructor(fields, is_expr),
@@ -109,6 +116,10 @@ def node_class(name: str, fields: list[Any], is_expr: bool) -> str:
         lines += operand_members(name, fields)
     if holds_number:
         lines.append(NUMBER_EQUALITY.format(name=name))
+    elif is_expr:
+        comparisons = " and ".join(f"self.{field.name} == other.{field.name}" for field in fields)
+        values = ", ".join(f"self.{field.name}" for field in fields)
+        lines.append(EQUALITY.format(name=name, comparisons=comparisons, values=values))
     return "\n".join(lines)
 
 

@@ -298,7 +298,7 @@ class WindowStmt(MemoNode):
 Stmt = Assign | Reduce | WriteConfig | Noop | If | For | Alloc | Call | WindowStmt
 
 
-@record(eq=True)
+@record(eq=False)
 class Var(Node):
     name: Sym
     type: Scalar
@@ -310,6 +310,12 @@ class Var(Node):
         self.type = type
         self.span = span
         self.tag = tag or object()
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Var and self.name == other.name and self.type == other.type
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.type))
 
 
 @record(eq=False)
@@ -336,7 +342,7 @@ class Const(Node):
         return hash(number_key(self.value))
 
 
-@record(eq=True)
+@record(eq=False)
 class Read(Node):
     name: Sym
     idx: tuple[Expr, ...]
@@ -361,8 +367,19 @@ class Read(Node):
     def rebuilt(self, new: tuple[Any, ...]) -> Read:
         return Read(self.name, new, self.type, self.span, self.tag)
 
+    def __eq__(self, other: object) -> bool:
+        return (
+            type(other) is Read
+            and self.name == other.name
+            and self.idx == other.idx
+            and self.type == other.type
+        )
 
-@record(eq=True)
+    def __hash__(self) -> int:
+        return hash((self.name, self.idx, self.type))
+
+
+@record(eq=False)
 class Window(Node):
     name: Sym
     idx: tuple[Expr, ...]
@@ -387,8 +404,19 @@ class Window(Node):
     def rebuilt(self, new: tuple[Any, ...]) -> Window:
         return Window(self.name, new, self.type, self.span, self.tag)
 
+    def __eq__(self, other: object) -> bool:
+        return (
+            type(other) is Window
+            and self.name == other.name
+            and self.idx == other.idx
+            and self.type == other.type
+        )
 
-@record(eq=True)
+    def __hash__(self) -> int:
+        return hash((self.name, self.idx, self.type))
+
+
+@record(eq=False)
 class Interval(Node):
     lo: Expr
     hi: Expr
@@ -408,8 +436,19 @@ class Interval(Node):
     def rebuilt(self, new: tuple[Any, ...]) -> Interval:
         return Interval(new[0], new[1], self.type, self.span, self.tag)
 
+    def __eq__(self, other: object) -> bool:
+        return (
+            type(other) is Interval
+            and self.lo == other.lo
+            and self.hi == other.hi
+            and self.type == other.type
+        )
 
-@record(eq=True)
+    def __hash__(self) -> int:
+        return hash((self.lo, self.hi, self.type))
+
+
+@record(eq=False)
 class Op(Node):
     op: str
     args: tuple[Expr, ...]
@@ -434,8 +473,19 @@ class Op(Node):
     def rebuilt(self, new: tuple[Any, ...]) -> Op:
         return Op(self.op, new, self.type, self.span, self.tag)
 
+    def __eq__(self, other: object) -> bool:
+        return (
+            type(other) is Op
+            and self.op == other.op
+            and self.args == other.args
+            and self.type == other.type
+        )
 
-@record(eq=True)
+    def __hash__(self) -> int:
+        return hash((self.op, self.args, self.type))
+
+
+@record(eq=False)
 class ExternCall(Node):
     function: Extern
     args: tuple[Expr, ...]
@@ -460,8 +510,19 @@ class ExternCall(Node):
     def rebuilt(self, new: tuple[Any, ...]) -> ExternCall:
         return ExternCall(self.function, new, self.type, self.span, self.tag)
 
+    def __eq__(self, other: object) -> bool:
+        return (
+            type(other) is ExternCall
+            and self.function == other.function
+            and self.args == other.args
+            and self.type == other.type
+        )
 
-@record(eq=True)
+    def __hash__(self) -> int:
+        return hash((self.function, self.args, self.type))
+
+
+@record(eq=False)
 class Cast(Node):
     arg: Expr
     type: Scalar
@@ -479,8 +540,14 @@ class Cast(Node):
     def rebuilt(self, new: tuple[Any, ...]) -> Cast:
         return Cast(new[0], self.type, self.span, self.tag)
 
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Cast and self.arg == other.arg and self.type == other.type
 
-@record(eq=True)
+    def __hash__(self) -> int:
+        return hash((self.arg, self.type))
+
+
+@record(eq=False)
 class Bitcast(Node):
     arg: Expr
     type: Scalar
@@ -498,8 +565,14 @@ class Bitcast(Node):
     def rebuilt(self, new: tuple[Any, ...]) -> Bitcast:
         return Bitcast(new[0], self.type, self.span, self.tag)
 
+    def __eq__(self, other: object) -> bool:
+        return type(other) is Bitcast and self.arg == other.arg and self.type == other.type
 
-@record(eq=True)
+    def __hash__(self) -> int:
+        return hash((self.arg, self.type))
+
+
+@record(eq=False)
 class Stride(Node):
     name: Sym
     dim: int
@@ -514,8 +587,19 @@ class Stride(Node):
         self.span = span
         self.tag = tag or object()
 
+    def __eq__(self, other: object) -> bool:
+        return (
+            type(other) is Stride
+            and self.name == other.name
+            and self.dim == other.dim
+            and self.type == other.type
+        )
 
-@record(eq=True)
+    def __hash__(self) -> int:
+        return hash((self.name, self.dim, self.type))
+
+
+@record(eq=False)
 class ReadConfig(Node):
     config: Config
     field: str
@@ -530,8 +614,19 @@ class ReadConfig(Node):
         self.span = span
         self.tag = tag or object()
 
+    def __eq__(self, other: object) -> bool:
+        return (
+            type(other) is ReadConfig
+            and self.config == other.config
+            and self.field == other.field
+            and self.type == other.type
+        )
 
-@record(eq=True)
+    def __hash__(self) -> int:
+        return hash((self.config, self.field, self.type))
+
+
+@record(eq=False)
 class Aligned(Node):
     name: Sym
     boundary: int
@@ -546,8 +641,19 @@ class Aligned(Node):
         self.span = span
         self.tag = tag or object()
 
+    def __eq__(self, other: object) -> bool:
+        return (
+            type(other) is Aligned
+            and self.name == other.name
+            and self.boundary == other.boundary
+            and self.type == other.type
+        )
 
-@record(eq=True)
+    def __hash__(self) -> int:
+        return hash((self.name, self.boundary, self.type))
+
+
+@record(eq=False)
 class ForAll(Node):
     name: Sym
     lo: Expr
@@ -577,6 +683,19 @@ class ForAll(Node):
 
     def rebuilt(self, new: tuple[Any, ...]) -> ForAll:
         return ForAll(self.name, new[0], new[1], new[2], self.type, self.span, self.tag)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            type(other) is ForAll
+            and self.name == other.name
+            and self.lo == other.lo
+            and self.hi == other.hi
+            and self.body == other.body
+            and self.type == other.type
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.lo, self.hi, self.body, self.type))
 
 
 Expr = (

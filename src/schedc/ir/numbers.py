@@ -79,8 +79,7 @@ def decode(bits: int, kind: Scalar) -> Number:
 
 def convert(value: Number, kind: Scalar) -> Number:
     """Any Python number converted to `kind`, rounded once. This is also what a literal means."""
-    source = Scalar.I64 if isinstance(value, int) else Scalar.F64
-    result: Number = _narrowing(source, kind)(value)
+    result: Number = _narrowing(isinstance(value, int), kind)(value)
     return result
 
 
@@ -90,7 +89,7 @@ def float_literal(value: float, kind: Scalar) -> str:
         return repr(value)
     if value.is_integer() and abs(value) <= 2**32:
         return f"{value!r}f"
-    for digits in range(1, 18):
+    for digits in range(6 if abs(value) > 1e-37 else 1, 18):  # `g` drops trailing zeros
         near = float(f"{value:.{digits}g}")
         # C rounds the decimal once, so the double between must not be what breaks a tie.
         sides = (math.nextafter(near, -math.inf), math.nextafter(near, math.inf))
@@ -103,7 +102,7 @@ def converter(source: Scalar, destination: Scalar) -> Converter:
     """The function that converts a value of one precision to another."""
     if source is destination or (destination is Scalar.F64 and not source.is_integer):
         return _unchanged
-    return _narrowing(source, destination)
+    return _narrowing(source.is_integer or source.is_control, destination)
 
 
 def bitcaster(source: Scalar, destination: Scalar) -> Converter:
@@ -121,8 +120,7 @@ def _unchanged(value: Number) -> Number:
 
 
 @cache
-def _narrowing(source: Scalar, kind: Scalar) -> Converter:
-    from_integer = source.is_integer or source.is_control
+def _narrowing(from_integer: bool, kind: Scalar) -> Converter:
     if kind.is_integer:
         least, greatest = kind.limits
         if from_integer:

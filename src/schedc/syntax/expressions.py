@@ -6,7 +6,7 @@ import ast
 import numbers
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 from schedc.errors import LimitError, ParseError, SchedcTypeError, Span
 from schedc.ir import build
@@ -65,10 +65,10 @@ class Elaborator:
         try:
             self.check_depth(0, node)
             match node:
-                case ast.Name() | ast.Set():
+                case ast.Name():
                     return self.embed(self.value(node), node)
-                case ast.Constant(value):
-                    return self.embed(value, node)
+                case ast.Constant():
+                    return self.embed(node.value, node)
                 case ast.Subscript():
                     return self.access(node)
                 case ast.BinOp() if op := OPERATOR_NAMES.get(type(node.op)):
@@ -86,6 +86,8 @@ class Elaborator:
                     return self.attribute(node)
                 case ast.Call():
                     return functions.call(self, node)
+                case ast.Set():
+                    return self.embed(self.value(node), node)
             raise self.error(node, *unsupported(node))
         finally:
             self.depth -= levels
@@ -158,18 +160,21 @@ class Elaborator:
         span = self.span(node)
         match value:
             case Variable():
-                self.check_live([value.name], node)
+                if value.name not in self.scope.live:
+                    self.check_live([value.name], node)
                 if value.type.is_control:
-                    return Var(value.name, value.type, span=span)
-                return Read(value.name, (), value.type, span=span)
+                    return Var(value.name, value.type, span)
+                return Read(value.name, (), value.type, span)
             case bool():
                 return Const(value, Scalar.BOOL, span=span)
+            case float():  # before the abstract classes, which are slow to ask
+                return Const(float(value), Scalar.LITERAL, span)
             case int() | numbers.Integral():
                 if abs(int(value)) > sys.float_info.max:
                     raise self.type_error(node, "this integer does not fit in any type")
-                return Const(int(value), Scalar.INT, span=span)
-            case float() | numbers.Real():
-                return Const(float(value), Scalar.LITERAL, span=span)
+                return Const(int(value), Scalar.INT, span)
+            case numbers.Real():
+                return Const(float(value), Scalar.LITERAL, span)
             case QuotedExpr(e):
                 metaprogramming.check_size(e, self.depth, span)
                 self.check_live(expr_symbols(e), node)
@@ -229,7 +234,7 @@ class Elaborator:
 
     def access(self, node: ast.Subscript) -> Read | Window:
         base = self.expr(node.value, 0) if not isinstance(node.value, ast.Subscript) else None
-        if not isinstance(base, Var | Read) or (isinstance(base, Read) and base.idx):
+        if not (type(base) is Read and not base.idx) and type(base) is not Var:
             hint = "give all the indices at once, as in `x[i, j]`"
             raise self.error(node.value, "only the name of a buffer can be indexed", hint)
         buffer = self.scope.variables[base.name]
@@ -238,10 +243,11 @@ class Elaborator:
             has = f"has rank {len(buffer.shape)}" if buffer.shape else "is not an array"
             raise self.type_error(node, f"too many indices: `{buffer.name}` {has}")
         span = self.span(node)
+        if len(written) == len(buffer.shape) and slice not in map(type, written):
+            return Read(buffer.name, cast("tuple[Expr, ...]", tuple(written)), buffer.type, span)
         written += [slice(None)] * (len(buffer.shape) - len(written))
         idx = tuple([_filled(part, extent, span) for part, extent in zip(written, buffer.shape)])
-        kind = Window if any(isinstance(part, slice) for part in written) else Read
-        return kind(buffer.name, idx, buffer.type, span=span)
+        return Window(buffer.name, idx, buffer.type, span)
 
     def subscripts(self, node: ast.Subscript) -> list[Expr | slice]:
         """Indices, and slices whose bounds are indices or None."""
@@ -252,7 +258,7 @@ class Elaborator:
                     raise self.error(part, "a window has no step")
                 lo, hi = [bound and self.index(bound) for bound in (part.lower, part.upper)]
                 parts.append(slice(lo, hi))
-            elif isinstance(part, ast.Name | ast.Set):
+            elif isinstance(part, (ast.Name, ast.Set)):
                 value = self.value(part)
                 values = value if isinstance(value, tuple) else (value,)
                 parts += [self.embed_subscript(item, part) for item in values]

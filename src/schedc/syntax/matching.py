@@ -9,6 +9,7 @@ from typing import Any
 from schedc.ir.equivalence import fold_negated_literal
 from schedc.ir.extern import Extern
 from schedc.ir.hints import is_noop, is_pass
+from schedc.ir.node import Sym
 from schedc.ir.nodes import (
     Alloc,
     Assign,
@@ -58,7 +59,8 @@ def is_hole(pattern: ast.AST) -> bool:
 
 
 def _is_named(pattern: ast.expr, name: object) -> bool:
-    return isinstance(pattern, ast.Name) and pattern.id in ("_", str(name))
+    text = name.text if type(name) is Sym else str(name)
+    return isinstance(pattern, ast.Name) and (pattern.id == text or pattern.id == "_")
 
 
 def _number(pattern: ast.expr) -> Any:
@@ -134,11 +136,14 @@ class Matcher:
         return self.sequence(patterns, block, 0, len(block)) is not None
 
     def statement(self, pattern: ast.stmt, s: Stmt) -> bool:
+        if type(s) is For:  # most searches are for a loop, and pass over many
+            return (
+                isinstance(pattern, ast.For)
+                and _is_named(pattern.target, s.name)
+                and self.bounds(pattern.iter, s)
+                and self.body(pattern.body, s.body)
+            )
         match pattern, s:
-            case ast.For(target, bounds, body), For():
-                return (
-                    _is_named(target, s.name) and self.bounds(bounds, s) and self.body(body, s.body)
-                )
             case ast.Assign([target], value), Assign():
                 return self.access(target, s.target) and self.expr(value, s.rhs)
             case ast.AugAssign(target, _, value), Reduce():

@@ -11,8 +11,8 @@ import re
 from schedc.syntax.spelling import OPERATOR_NAMES, subscript_parts
 
 _SHORT_AND_SIMPLE = re.compile(r"[-+*/%<>=:,.()\[\] \w\n]{1,200}", re.ASCII)
-# What Python takes and its tree does not show: `1or`, `x[a:b:]`, `x[(i, j)]` and `for (i)`.
-_UNSEEN = re.compile(r"\b\d[\d._]*[A-Za-z]|:\s*[,\]]|(?:\[|for)\s*\(")
+# What Python takes and its tree does not show: `1or`, `x[a:b:]` and `for (i)`.
+_UNSEEN = re.compile(r"\b\d[\d._]*[A-Za-z]|:\s*[,\]]|for\s*\(")
 
 
 def plain_statements(code: str) -> list[ast.stmt] | None:
@@ -38,8 +38,11 @@ def _is_plain(node: ast.AST) -> bool:
             return _is_plain(inner)
         case ast.For(ast.Name(), bounds, body, []):
             return _are_plain(bounds, *body)
-        case ast.Subscript(array) if parts := subscript_parts(node):
-            return _are_plain(array, *parts)
+        case ast.Subscript(array, inside) if parts := subscript_parts(node):
+            is_parenthesised_tuple = inside.col_offset != parts[0].col_offset and (
+                inside.end_col_offset != parts[-1].end_col_offset
+            )
+            return not is_parenthesised_tuple and _are_plain(array, *parts)
         case ast.Slice(lo, hi, None):
             return _are_plain(*filter(None, (lo, hi)))
         case ast.Assign([a], b) | ast.AugAssign(a, ast.Add(), b):

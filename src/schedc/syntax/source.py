@@ -38,7 +38,7 @@ class Source:
             encoded = line.encode()
             start = len(encoded[:start].decode(errors="ignore"))
             end = end and len(encoded[:end].decode(errors="ignore"))
-        return Span(self.file, node.lineno, start, end)
+        return tuple.__new__(Span, (self.file, node.lineno, start, end))  # twice as quick as `Span`
 
     @cached_property
     def statements(self) -> list[ast.stmt]:

@@ -45,7 +45,7 @@ def _terms(e: Expr) -> Iterator[Expr]:
     pending = [e]
     while pending:
         e = pending.pop()
-        if isinstance(e, Op) and e.type is not Scalar.BOOL and e.op != "%":
+        if isinstance(e, Op) and not e.type.is_bool and e.op != "%":
             pending += e.args
         else:
             yield e
@@ -85,11 +85,11 @@ class TypeChecker:
     def index(self, e: Expr) -> Expr:
         """An integer control expression."""
         match e:
-            case Const(value=int(value)) if e.type is not Scalar.BOOL:
-                if not _LEAST_INDEX <= value <= _GREATEST_INDEX:
+            case Const() if isinstance(e.value, int) and not e.type.is_bool:
+                if not _LEAST_INDEX <= e.value <= _GREATEST_INDEX:
                     raise SchedcTypeError("this integer does not fit in 64 bits", at=e)
                 return e if e.type is Scalar.INT else replace(e, type=Scalar.INT)
-            case Op() if e.type is not Scalar.BOOL:
+            case Op() if not e.type.is_bool:
                 if OPERATORS[e.op].on_control is None:
                     raise _wrong(e, "is an operation on data, where a control value is needed")
                 e = with_operands(e, tuple(map(self.index, e.args)))
@@ -100,7 +100,7 @@ class TypeChecker:
                 return replace(e, type=Scalar.INDEX)
         if e.type is Scalar.STRIDE:
             raise _wrong(e, "is a stride, which can only be compared with `==` or passed on")
-        if e.type is Scalar.BOOL:
+        if e.type.is_bool:
             raise _wrong(e, "is a bool, where an integer is needed")
         if e.type.is_data:
             hint = "data can be an index or a bound only if it is an element of an integer argument"
@@ -115,7 +115,7 @@ class TypeChecker:
         match e:
             case Const() if e.type is Scalar.INT:
                 return Const(e.value, Scalar.LITERAL, span=e.span)
-            case Op() if e.type is not Scalar.BOOL:
+            case Op() if not e.type.is_bool:
                 if OPERATORS[e.op].data is Operands.NONE:
                     raise _wrong(e, f"uses `{e.op}` on data; it is for control values only")
                 return with_operands(e, tuple(map(self.data, e.args)))
@@ -131,7 +131,7 @@ class TypeChecker:
 
     def condition(self, e: Expr) -> Expr:
         """A bool, which may test data."""
-        if e.type is not Scalar.BOOL:
+        if not e.type.is_bool:
             raise _wrong(e, "is not a condition", "compare it with something")
         return e
 
@@ -153,7 +153,7 @@ class TypeChecker:
 
     def operand(self, e: Expr) -> Expr:
         """Anything, with the type that it has by itself."""
-        if not isinstance(e, Op | Const) or e.type is Scalar.BOOL:
+        if not isinstance(e, Op | Const) or e.type.is_bool:
             return e
         return self.index(e) if _is_control([e]) else self.data(e)
 
@@ -185,7 +185,7 @@ class TypeChecker:
 
         That lets `if 0 <= idx[k]` guard an access, while `if mask[k] == 1` stays a test of data.
         """
-        if not isinstance(e, Op) or e.type is not Scalar.BOOL:
+        if not isinstance(e, Op) or not e.type.is_bool:
             return e
         if not e.args[0].type.is_data:
             return with_operands(e, tuple(map(self.with_index_tests, e.args)))
