@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
-from schedc.analysis.usage import written_buffers, written_fields
+from schedc.analysis.usage import index_reads, written_buffers, written_fields
 from schedc.analysis.views import Cell, View
 from schedc.arith.facts import Facts
 from schedc.arith.solver import Verdict
@@ -59,6 +59,7 @@ from schedc.ir.paths import Path
 from schedc.ir.printing import expr_text
 from schedc.ir.record import record, replace
 from schedc.ir.scalars import Scalar
+from schedc.ir.traverse import same_nodes
 
 OUT_OF_BUDGET = "the solver ran out of budget"
 
@@ -116,9 +117,18 @@ class Context:
 
     @staticmethod
     def entry(proc: Proc) -> Context:
+        # Versions of a procedure share their signature, and so what has been derived from it.
+        memo = proc.params[0].memo if proc.params else {}
+        signature, known = memo.get("entry", ((), None))
+        if known and same_nodes(signature, (*proc.params, *proc.asserts)):
+            return Context(proc, known.facts.twin(), (), dict(known._bindings), {})
         context = Context.signature(proc)
         for assertion in proc.asserts:
             context = context.assuming(assertion)
+        # Whether a buffer may supply an index depends on the body too.
+        if not index_reads([*proc.asserts, *(e for param in proc.params for e in param.shape)]):
+            kept = replace(context, _bindings=dict(context._bindings))
+            memo["entry"] = (*proc.params, *proc.asserts), kept
         return context
 
     @staticmethod
@@ -160,9 +170,9 @@ class Context:
             return self.assuming(condition if field == "body" else negate(condition))
         if not isinstance(s, For):
             raise InternalError(f"{type(s).__name__} has no inside")
-        inner = self._on_any_trip(s)
         if not written_fields(s):
-            return inner
+            return self.over(s)
+        inner = self._on_any_trip(s)
         loop, fields = inner.loops[-1], dict(inner._fields)
         for key, left in inner._left_by_trips(s, self, at=inner).items():
             fields[key] = choice(equal(loop.variable, loop.lo), self.field_value(key), left)
@@ -174,9 +184,10 @@ class Context:
         is_shared = self._in_callee or isinstance(quantifier, ForAll)
         variable = quantifier.name.copy() if is_shared else quantifier.name
         loop = Loop(variable, self.term(quantifier.lo), self.term(quantifier.hi))
-        inner = self.assuming(within(loop.lo, variable, loop.hi))
+        value = Affine({variable: 1})
+        inner = self._with(self.facts.assume(within(loop.lo, value, loop.hi)))
         inner.loops = (*self.loops, loop)
-        return inner._bound(quantifier, Affine.of(variable))
+        return inner._bound(quantifier, value)
 
     def callee(self, call: Call) -> Context:
         """On entry to the callee, its parameters bound to the arguments. No assert is assumed."""

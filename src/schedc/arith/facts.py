@@ -53,6 +53,10 @@ class Facts:
         parts = conjuncts(formula)
         return Facts(self.formulas + parts, self) if parts else self
 
+    def twin(self) -> Facts:
+        """The same facts, for another search, which must not see this one's unfinished bounds."""
+        return Facts(self.formulas, self)
+
     def proves(self, goal: Formula) -> bool:
         return self.evidently(goal) or self.verdict(negate(goal)) is Verdict.IMPOSSIBLE
 

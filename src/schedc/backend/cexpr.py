@@ -137,8 +137,8 @@ def conditional(test: Expr, then: Expr, otherwise: Expr) -> Expr:
 
 def string(text: str) -> Expr:
     """A string literal. Octal escapes cannot run on, and an escaped `?` makes no trigraph."""
-    plain = [32 <= byte < 127 and chr(byte) not in '"\\?' for byte in range(256)]
-    return Expr('"' + "".join(chr(b) if plain[b] else f"\\{b:03o}" for b in text.encode()) + '"')
+    parts = [chr(b) if 32 <= b < 127 and b not in b'"\\?' else f"\\{b:03o}" for b in text.encode()]
+    return Expr(f'"{"".join(parts)}"')
 
 
 def wrapping(e: Expr, unsigned_type: str) -> Expr:

@@ -37,7 +37,7 @@ from schedc.ir.traverse import Block
 
 def emit_block(frame: Frame, block: Block, context: Context) -> list[cstmt.Stmt]:
     out: list[cstmt.Stmt] = []
-    outer, dying = frame.context, _last_uses(block)
+    outer, dying = frame.context, _last_uses(block) if Alloc in map(type, block) else {}
     with frame.names.scope():
         for position, s in enumerate(block):
             frame.context = context

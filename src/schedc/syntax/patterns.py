@@ -6,7 +6,6 @@ import ast
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice
-from typing import NamedTuple
 
 from schedc.cursors.places import (
     BlockPlace,
@@ -22,6 +21,7 @@ from schedc.ir.hints import is_noop, is_pass
 from schedc.ir.nodes import Alloc, Assign, Call, Expr, For, If, Interval, Proc, Reduce, Stmt
 from schedc.ir.paths import Path, Region, block_around
 from schedc.ir.printing import expr_text, stmt_head
+from schedc.ir.record import record
 from schedc.ir.traverse import Block, blocks
 from schedc.syntax.matching import STATEMENT_KINDS, Matcher, is_hole
 from schedc.syntax.spelling import LOOP_MODES, unsupported
@@ -100,7 +100,8 @@ def _problem(node: ast.AST, whole: Sequence[ast.stmt]) -> tuple[str, str] | None
     return None
 
 
-class _Stretch(NamedTuple):
+@record(eq=False)
+class _Stretch:
     """Positions `start` to `stop` of one statement list."""
 
     parent: Path

@@ -125,8 +125,8 @@ class Normalizer:
 
     def _index(self, e: Expr) -> _Normal:
         match e:
-            case Const(int(value)):
-                return _Normal(e, _Sum({}, value))
+            case Const() if isinstance(e.value, int):
+                return _Normal(e, _Sum({}, e.value))
             case Op():
                 normal = self._operation(e, [self._index(arg) for arg in e.args])
             case Var():
@@ -154,8 +154,8 @@ class Normalizer:
                 return self._remainder(a, b.sum.constant)
             case _:
                 return self._extreme(e, a, b)
-        written = a.sum.compound_parts + (b.sum.compound_parts if len(args) == 2 else 0)
-        if not 0 < total.compound_parts == written:
+        compound = total.compound_parts
+        if not compound or compound != sum(arg.sum.compound_parts for arg in args):
             return _Normal.of(total)
         return _Normal(_without_identity(e, [arg.expr for arg in args]), total)
 
