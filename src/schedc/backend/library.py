@@ -18,6 +18,7 @@ from schedc.backend.names import Names, exported_name
 from schedc.backend.scalar import routines_named_in, support_code
 from schedc.backend.signatures import is_unpacked, public_parameters, window_struct
 from schedc.errors import SchedcTypeError
+from schedc.ir.collector import CollectorPause
 from schedc.ir.config import ConfigField
 from schedc.ir.nodes import Call, Proc
 from schedc.ir.precision import settle_precision
@@ -40,7 +41,8 @@ def emit_library(
     procs: Iterable[Proc], header_name: str, dialect: Dialect = HOSTED_C
 ) -> tuple[str, str]:
     """The source and the header. The procedures are exported, and their callees are static."""
-    library = dialect.library_type()(procs, header.stem_of(header_name), dialect)
+    with CollectorPause():
+        library = dialect.library_type()(procs, header.stem_of(header_name), dialect)
     return library.source(header_name), library.header()
 
 
@@ -79,7 +81,8 @@ def _library_of_one(proc: Proc, dialect: Dialect) -> Library:
     """An instruction becomes a function whose body is its template."""
     if proc.instr is not None:
         proc = replace(proc, name=f"{proc.name}_instr", body=(forwarding_call(proc),), instr=None)
-    return dialect.library_type()([proc], "c_code_str", dialect, with_checks=False)
+    with CollectorPause():
+        return dialect.library_type()([proc], "c_code_str", dialect, with_checks=False)
 
 
 class Library:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from types import FrameType, FunctionType
 from typing import Any, overload
 
 from schedc.analysis.checks import check_config_writes, check_proc
 from schedc.errors import ParseError, SchedcTypeError, SchedcValueError, entry_point
 from schedc.handles.procedure import Procedure
+from schedc.ir.collector import CollectorPause
 from schedc.ir.config import Config
 from schedc.ir.node import InstrInfo
 from schedc.ir.nodes import Proc
@@ -53,7 +55,8 @@ def proc_from_source(text: str, names: Mapping[str, Any] | None = None) -> Proce
 
     `names` holds the Python values that it may capture. By default they are the caller's.
     """
-    return Procedure(_checked(parse_source(text, _scope_for(text, names, sys._getframe(_CALLER)))))
+    scope = _scope_for(text, names, sys._getframe(_CALLER))
+    return Procedure(_checked(partial(parse_source, text, scope)))
 
 
 @entry_point
@@ -76,7 +79,8 @@ def instr_from_source(
     header = _DEF_NAME.search(text)
     if header is None:
         raise ParseError("the text of an instruction must hold one `def`")
-    return Procedure._lazy(header[1], text, lambda: _checked(parse_source(text, captured, info)))
+    parse = partial(parse_source, text, captured, info)
+    return Procedure._lazy(header[1], text, partial(_checked, parse))
 
 
 @overload
@@ -136,9 +140,11 @@ def _scope_for(text: str, names: Mapping[str, Any] | None, caller: FrameType) ->
     return names
 
 
-def _checked(ir: Proc) -> Proc:
-    check_config_writes(ir)
-    check_proc(ir)
+def _checked(parse: Callable[[], Proc]) -> Proc:
+    with CollectorPause():
+        ir = parse()
+        check_config_writes(ir)
+        check_proc(ir)
     return ir
 
 
@@ -150,4 +156,4 @@ def _define(f: object, caller: FrameType, info: InstrInfo | None) -> Procedure:
             f"a procedure is made from a function, not from a {type(f).__name__}",
             hint="for a string, use `proc_from_source`" if isinstance(f, str) else "",
         )
-    return Procedure(_checked(parse_function(f, function_scope(f, caller), info)))
+    return Procedure(_checked(partial(parse_function, f, function_scope(f, caller), info)))

@@ -11,6 +11,7 @@ from schedc.cursors.history import Step
 from schedc.errors import Culprit, LimitError, SchedcError, SchedcTypeError, user_line
 from schedc.handles.cursors import BlockCursor, Cursor, GapCursor
 from schedc.handles.procedure import Procedure
+from schedc.ir.collector import CollectorPause
 from schedc.ir.listing import underlined_listing
 from schedc.ir.node import Node
 from schedc.rewrites.parameters import Parameters
@@ -51,7 +52,8 @@ def sched_op(
             token = _current_step.set(new_step(name, arguments))
             try:
                 given = parameters.bind(args, kwargs)
-                return parameters.call(_convert(given, kinds, arguments))
+                with CollectorPause():
+                    return parameters.call(_convert(given, kinds, arguments))
             except RecursionError:
                 error = LimitError(
                     "the procedure is nested too deeply", hint="outline a part of it"

@@ -1,0 +1,23 @@
+import gc
+
+import pytest
+
+from schedc import SchedcError, proc_from_source
+from schedc.stdlib.scheduling import divide_loop
+
+SOURCE = "def f(n: size, x: f32[n]):\n for i in seq(0, n):\n  x[i] = 0.0"
+
+
+@pytest.mark.parametrize("is_enabled", [True, False])
+def test_the_collector_is_left_as_the_user_set_it(is_enabled):
+    (gc.enable if is_enabled else gc.disable)()
+    try:
+        p = proc_from_source(SOURCE)
+        divide_loop(p, "i", 4, ["io", "ii"]).c_code_str()
+        with pytest.raises(SchedcError):
+            divide_loop(p, "i", 4, ["io", "ii"], perfect=True)
+        with pytest.raises(SchedcError):
+            proc_from_source(SOURCE.replace("x[i]", "x[i + 1]"))
+        assert gc.isenabled() is is_enabled
+    finally:
+        gc.enable()
