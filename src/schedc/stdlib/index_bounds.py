@@ -57,7 +57,8 @@ class Linear:
         return Linear(self.constant // divisor, {a: k // divisor for a, k in self.terms.items()})
 
     def __str__(self) -> str:
-        parts = [a.text if k == 1 else f"{k} * {a.text}" for a, k in self.terms.items()]
+        signs = {1: "", -1: "-"}
+        parts = [signs.get(k, f"{k} * ") + a.text for a, k in self.terms.items()]
         parts += [str(self.constant)] if self.constant or not parts else []
         return " + ".join(parts).replace("+ -", "- ")
 
