@@ -23,8 +23,8 @@ from schedc.API_scheduling import (
     simplify,
 )
 from schedc.stdlib.arguments import expect_count, library_op, one_in, surviving
-from schedc.stdlib.blocking.tiling import next_loop, trips
-from schedc.stdlib.inspecting.traversal import accesses
+from schedc.stdlib.blocking.tiling import next_loop
+from schedc.stdlib.inspecting.traversal import accesses, trips
 
 
 class Pipelined(NamedTuple):

@@ -34,10 +34,9 @@ from schedc.stdlib.blocking.tiling import (
     innermost,
     next_loop,
     strip_mine,
-    trips,
 )
 from schedc.stdlib.expression_text import substituted
-from schedc.stdlib.inspecting.traversal import solid, walk, walk_stmts
+from schedc.stdlib.inspecting.traversal import solid, trips, walk, walk_stmts
 from schedc.stdlib.prefetch import insert_prefetch
 from schedc.stdlib.vectorize import vectorize
 from schedc.stdlib.vectorizer.terms import Write

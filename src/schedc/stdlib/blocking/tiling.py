@@ -18,7 +18,7 @@ from schedc.API_scheduling import (
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
 from schedc.stdlib.expression_text import tidied
 from schedc.stdlib.inspecting.relatives import lineage
-from schedc.stdlib.inspecting.traversal import inner_stmts
+from schedc.stdlib.inspecting.traversal import inner_stmts, trips
 
 
 class Strip(NamedTuple):
@@ -30,10 +30,6 @@ class Blocked(NamedTuple):
     outer: list[ForCursor]  # over the tiles, outermost first
     inner: list[ForCursor]  # within one, in the same order
     nest: ForCursor  # the outermost loop that works on one tile
-
-
-def trips(loop: ForCursor) -> str:
-    return tidied(f"({loop.hi()}) - ({loop.lo()})")
 
 
 def inner_loop(holder: Cursor) -> ForCursor:

@@ -7,7 +7,6 @@ from schedc.API_cursors import ForCursor
 from schedc.API_scheduling import bind_loop, simplify
 from schedc.platforms.gpu import GpuPlatform
 from schedc.stdlib.arguments import expect_count, library_op, loop_in
-from schedc.stdlib.blocking.tiling import trips
 from schedc.stdlib.gpu.spreading import (
     Tile,
     assert_aligned,
@@ -18,6 +17,7 @@ from schedc.stdlib.gpu.spreading import (
     variants,
     widest_vector,
 )
+from schedc.stdlib.inspecting.traversal import trips
 
 
 @library_op

@@ -31,9 +31,8 @@ from schedc.API_scheduling import (
 from schedc.platforms.gpu import REGISTER, GpuPlatform
 from schedc.platforms.kit import Place
 from schedc.stdlib.arguments import expect, loop_in, one_in
-from schedc.stdlib.blocking.tiling import trips
 from schedc.stdlib.expression_text import substituted, tidied
-from schedc.stdlib.inspecting.traversal import inner_blocks, walk_stmts
+from schedc.stdlib.inspecting.traversal import inner_blocks, trips, walk_stmts
 from schedc.stdlib.vectorizer.preparing import uses
 from schedc.stdlib.vectorizer.terms import Lanes, Write
 

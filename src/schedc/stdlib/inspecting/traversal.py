@@ -32,6 +32,7 @@ from schedc.API_cursors import (
     WindowStmtCursor,
 )
 from schedc.stdlib.arguments import WHOLE, block_in, cursor_in
+from schedc.stdlib.expression_text import tidied
 
 __all__ = ["get_children", "lrn", "lrn_stmts", "nlr", "nlr_stmts", "nrl", "rln"]
 
@@ -53,6 +54,11 @@ def inner_stmts(cursor: Cursor) -> list[StmtCursor]:
 def solid(stmts: Iterable[StmtCursor]) -> list[StmtCursor]:
     """Those that are not no-ops."""
     return [s for s in stmts if not s.is_noop()]
+
+
+def trips(loop: ForCursor) -> str:
+    """How many it has, as an expression that primitives take."""
+    return tidied(f"({loop.hi()}) - ({loop.lo()})")
 
 
 @overload
