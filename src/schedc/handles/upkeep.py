@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 
-from schedc.analysis.checks import check_noop_call
+from schedc.analysis.checks import check_noop_call, check_stmts
 from schedc.analysis.context import Context
 from schedc.analysis.usage import read_fields
 from schedc.arith.terms import Affine
@@ -18,7 +18,7 @@ from schedc.errors import SchedcError, SchedulingError, warn
 from schedc.ir.binding import expr_symbols
 from schedc.ir.build import or_pass
 from schedc.ir.config import ConfigField
-from schedc.ir.hints import is_hint, is_noop, is_required
+from schedc.ir.hints import is_hint, is_hint_scope, is_noop, is_required
 from schedc.ir.nodes import Call, Const, Proc, Stmt
 from schedc.ir.paths import Region, sibling, stmts_in, walk_paths
 from schedc.ir.printing import stmt_head
@@ -73,7 +73,7 @@ def drop_hints(proc: Proc, reasons: Mapping[Stmt, str], operation: str) -> Proc:
 
 
 def unproved_noops(proc: Proc, region: Region) -> dict[Stmt, str]:
-    """The calls of no-op instructions whose asserts or bounds cannot be proved where they stand."""
+    """The no-op calls and scopes of hints whose asserts or bounds cannot be proved any longer."""
     unproved: dict[Stmt, str] = {}
     stmts = stmts_in(proc, region)
     if not any(map(_depends_on_facts, walk_stmts(stmts))):
@@ -81,9 +81,12 @@ def unproved_noops(proc: Proc, region: Region) -> dict[Stmt, str]:
     for k, top in enumerate(stmts):
         start = sibling(region.start, k)
         for path, s in ((start, top), *walk_paths(top, start)):
-            if isinstance(s, Call) and _depends_on_facts(s):
+            if _depends_on_facts(s):
                 try:
-                    check_noop_call(Context.at(proc, path), s)
+                    if isinstance(s, Call):
+                        check_noop_call(Context.at(proc, path), s)
+                    else:
+                        check_stmts(Context.at(proc, path), [s])
                 except SchedcError as error:
                     unproved[s] = error.message
     return unproved
@@ -113,7 +116,7 @@ def displaced_noops(old: Proc, new: Proc, fields: Set[ConfigField]) -> dict[Stmt
 def _depends_on_facts(s: Stmt) -> bool:
     """Most hints assert only about literals, which were checked when the call was made."""
     if not (isinstance(s, Call) and s.callee.instr and is_noop(s)):
-        return False
+        return is_hint_scope(s) and any(map(is_hint, walk_stmts([s])))
     literal = {p.name for p, arg in zip(s.callee.params, s.args) if isinstance(arg, Const)}
     shaped = any(not isinstance(e, Const) for p in s.callee.params for e in p.shape)
     sized = any(p.type is Scalar.SIZE and p.name not in literal for p in s.callee.params)

@@ -35,11 +35,6 @@ def is_hint(s: Stmt) -> bool:
     return is_noop(s) and not is_pass(s) and not is_required(s)
 
 
-def solid(stmts: Iterable[Stmt]) -> Block:
-    """The statements of one list that are not no-ops. A rewrite tests shapes on these."""
-    return tuple([s for s in stmts if not is_noop(s)])
-
-
 def is_hint_scope(s: Stmt) -> bool:
     """Whether it is a plain loop or an if round nothing but hints, that reads no state."""
     if not isinstance(s, If) and not (isinstance(s, For) and s.mode is LoopMode.SEQ):
@@ -51,19 +46,24 @@ def is_hint_scope(s: Stmt) -> bool:
     )
 
 
-def substantial(stmts: Iterable[Stmt]) -> Block:
-    """`solid`, less the loops and ifs that only say where or how often hints run."""
-    return tuple([s for s in solid(stmts) if not is_hint_scope(s)])
+def is_inert(s: Stmt) -> bool:
+    """Whether it is a no-op, or a loop or an if that only says where or how often hints run."""
+    return is_noop(s) or is_hint_scope(s)
+
+
+def solid(stmts: Iterable[Stmt]) -> Block:
+    """The statements of one list that are not inert. A rewrite tests shapes on these."""
+    return tuple([s for s in stmts if not is_inert(s)])
 
 
 def nested(loop: For) -> Block:
     """What counts as a loop's body in a perfect nest, even in one that is made of hints."""
-    return substantial(loop.body) or solid(loop.body)
+    return solid(loop.body) or tuple([s for s in loop.body if not is_noop(s)])
 
 
 def without_noops(stmts: Iterable[Stmt]) -> Block:
-    """The statements with their no-ops removed at every depth."""
-    return map_stmts(stmts, lambda s: () if is_noop(s) else s)
+    """The statements with all that is inert removed at every depth."""
+    return map_stmts(stmts, lambda s: () if is_inert(s) else s)
 
 
 def noop_only_params(proc: Proc) -> frozenset[Sym]:
@@ -78,7 +78,7 @@ def noop_only_params(proc: Proc) -> frozenset[Sym]:
         if is_noop_instr(proc):
             names = {p.name for p in proc.params}
         elif proc.instr is not None:
-            used = free_symbols(without_noops(proc.body))
+            used = free_symbols(map_stmts(proc.body, lambda s: () if is_noop(s) else s))
             extents = [e for p in proc.params if p.name in used for e in p.shape]
             names = free_symbols(filter(is_noop, walk_stmts(proc.body)))
             names = names.difference(used, *map(expr_symbols, extents))

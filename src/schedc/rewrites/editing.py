@@ -18,7 +18,7 @@ from schedc.handles.upkeep import (
     without,
 )
 from schedc.ir.config import ConfigField
-from schedc.ir.hints import is_noop
+from schedc.ir.hints import is_inert
 from schedc.ir.limits import require_statement_count
 from schedc.ir.listing import underlined_listing
 from schedc.ir.nodes import Proc, Stmt
@@ -109,7 +109,7 @@ def _rests_on(proc: Proc, fields: set[ConfigField]) -> bool:
 
 def require_in_scope(dangling: list[Dangling]) -> None:
     for stmt, use in dangling:
-        if not is_noop(stmt):
+        if not is_inert(stmt):
             raise SchedulingError(
                 f"`{stmt_head(stmt)}` would use `{use.name}` where it is not in scope",
                 culprits=[(use, "out of scope after this rewrite")],

@@ -37,7 +37,7 @@ from schedc.errors import (
     entry_point,
 )
 from schedc.stdlib.arguments import expect
-from schedc.stdlib.inspecting.traversal import inner_blocks, walk_stmts
+from schedc.stdlib.inspecting.traversal import inner_blocks, is_inert, walk_stmts
 
 __all__ = [
     "MemoryError",
@@ -167,6 +167,7 @@ class _Sketch(NamedTuple):
 
 
 _NOOP = _Sketch("noop", ())
+_HINTS = _Sketch("a loop or an if of hints", ())
 
 
 def _joined(head: object, parts: Sequence[_Sketch]) -> _Sketch:
@@ -212,11 +213,15 @@ class _Index:
         """No form can hold itself, so statements of one form never nest, and stay in order."""
         solid: list[tuple[StmtCursor, _Sketch]] = []
         for stmt in block:
-            if not stmt.is_noop():
+            if not is_inert(stmt):
                 solid.append((stmt, self._sketch(stmt)))
                 self.runs.setdefault(solid[-1][1].form, []).append((solid, len(solid) - 1))
             elif isinstance(stmt, PassCursor):
                 self.runs.setdefault(_NOOP.form, []).append(([(stmt, _NOOP)], 0))
+            elif not stmt.is_noop():
+                self.runs.setdefault(_HINTS.form, []).append(([(stmt, _HINTS)], 0))
+                for inner in inner_blocks(stmt):
+                    self._sketch_block(inner)
         return [sketch for _, sketch in solid]
 
     def _sketch(self, stmt: StmtCursor) -> _Sketch:
@@ -246,5 +251,6 @@ _sketched: WeakKeyDictionary[Procedure, list[_Sketch]] = WeakKeyDictionary()
 
 def _body_sketches(subproc: Procedure) -> list[_Sketch]:
     if subproc not in _sketched:
-        _sketched[subproc] = _Index(subproc).body or [_NOOP]
+        idle = _NOOP if all(stmt.is_noop() for stmt in subproc.body()) else _HINTS
+        _sketched[subproc] = _Index(subproc).body or [idle]
     return _sketched[subproc]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Set
+from itertools import takewhile
 
 from schedc.analysis.context import Context
 from schedc.analysis.effects import Effects
@@ -16,7 +17,7 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import AllocCursor
 from schedc.ir.binding import expr_symbols, rename
 from schedc.ir.build import add, as_expr
-from schedc.ir.hints import is_noop, without_noops
+from schedc.ir.hints import is_inert, solid, without_noops
 from schedc.ir.node import LoopMode, Sym
 from schedc.ir.nodes import (
     Alloc,
@@ -218,8 +219,10 @@ def sink_alloc(proc: Procedure, alloc_cursor: AllocCursor) -> Procedure:
     """
     scope = Scope.at(proc._ir, alloc_cursor._path)
     alloc, context = scope.alloc, scope.context
-    position = next((k for k, s in enumerate(scope.body) if not is_noop(s)), None)
-    if position is None or not isinstance(holder := scope.body[position], For | If):
+    # A loop or an if of hints is passed over, unless nothing better follows it.
+    following = [*solid(scope.body)[:1], *takewhile(is_inert, scope.body)]
+    holder = next((s for s in following if isinstance(s, For | If)), None)
+    if holder is None:
         raise SchedcValueError(
             f"the allocation of `{alloc.name}` must come directly before a loop or an `if`",
             hint="use reorder_stmts to bring it there",
@@ -240,6 +243,7 @@ def sink_alloc(proc: Procedure, alloc_cursor: AllocCursor) -> Procedure:
     if isinstance(holder, If) and holder.orelse:
         copy = replace(alloc, name=alloc.name.copy(), tag=object())
         sunk = with_block(sunk, "orelse", (copy, *rename(holder.orelse, {alloc.name: copy.name})))
+    position = scope.body.index(holder)
     return edit(proc, Region(alloc_cursor._path, position + 2), (*scope.body[:position], sunk))
 
 
@@ -264,8 +268,8 @@ def delete_buffer(proc: Procedure, buf_cursor: AllocCursor) -> Procedure:
 
 
 def require_unused(stmts: Iterable[Stmt], names: Set[Sym], message: str) -> None:
-    for s in walk_stmts(stmts):
-        if not is_noop(s) and any(expr_symbols(e) & names for e in operands(s)):
+    for s in walk_stmts(without_noops(stmts)):
+        if any(expr_symbols(e) & names for e in operands(s)):
             raise SchedulingError(
                 message, at=s, hint="inline_assign or eliminate_dead_code may remove the use"
             )

@@ -11,7 +11,7 @@ from schedc.handles.cursors import GapCursor
 from schedc.handles.procedure import Procedure
 from schedc.ir.binding import declared_symbols, free_symbols, rename, stmt_symbols
 from schedc.ir.build import or_pass
-from schedc.ir.hints import is_noop, is_required, solid, without_noops
+from schedc.ir.hints import is_inert, is_required, solid, without_noops
 from schedc.ir.nodes import For, If, Stmt, WindowStmt
 from schedc.ir.paths import Path, Region, block_around, sibling, splice, stmt_at
 from schedc.ir.printing import stmt_head
@@ -123,7 +123,7 @@ def _parted(scope: Stmt, block: Block, position: int) -> tuple[Block, Block]:
     stay = [
         s
         for s in after
-        if is_noop(s) and stmt_symbols(s) & stranded and not stmt_symbols(s) & later
+        if is_inert(s) and stmt_symbols(s) & stranded and not stmt_symbols(s) & later
         if can_cross(s, scope)
     ]
     rest = [*windows, *(s for s in after if s not in stay)]
@@ -136,6 +136,6 @@ def _without_loop(context: Context, half: Stmt) -> Block:
     # A loop of no-ops alone is there for their sake, and a required one may not lose its operand.
     kept = list(filter(is_required, walk_stmts(half.body))) if solid(half.body) else half.body
     needs_variable = uses(half.body, half.name) or half.name in free_symbols(kept)
-    if needs_variable or find_second_run_change(context, half.body):
+    if needs_variable or find_second_run_change(context, without_noops(half.body)):
         return (half,)
     return once(context, half)

@@ -14,7 +14,7 @@ from schedc.handles.statement_cursors import ForCursor, IfCursor
 from schedc.ir.binding import rename
 from schedc.ir.build import conjunction, op
 from schedc.ir.equivalence import same_exprs, same_stmts
-from schedc.ir.hints import is_noop, is_pass, is_required, substantial
+from schedc.ir.hints import is_inert, is_pass, is_required, solid
 from schedc.ir.nodes import Alloc, Expr, For, If, Stmt, WindowStmt
 from schedc.ir.paths import Region, stmts_in
 from schedc.ir.printing import expr_text, stmt_head
@@ -46,7 +46,7 @@ def _adjacent(proc: Procedure, first: StmtCursor, second: StmtCursor) -> _Pair:
     region = Region(first._path, end - start + 1)
     in_order = (first._path[:-1], field) == (second._path[:-1], other_field) and start < end
     between = stmts_in(proc._ir, region)[1:-1]
-    if not in_order or substantial(between):
+    if not in_order or solid(between):
         raise SchedulingError(
             f"`{stmt_head(second._node)}` must come directly after `{stmt_head(first._node)}`",
             hint="bring them together with reorder_stmts",
@@ -135,17 +135,18 @@ def join_loops(proc: Procedure, loop1_cursor: ForCursor, loop2_cursor: ForCursor
         raise SchedulingError(f"loops `{first.name}` and `{second.name}` have different bodies")
 
     binders = [
-        [s.name for s in walk_stmts([loop]) if isinstance(s, Alloc | WindowStmt | For)]
-        for loop in (second, first)
+        [s.name for s in walk_stmts(essence) if isinstance(s, Alloc | WindowStmt | For)]
+        for essence in (theirs, mine)
     ]
-    body = _with_hints_of(first.body, rename(second.body, dict(zip(*binders))))
+    names = {second.name: first.name} | dict(zip(*binders))
+    body = _with_hints_of(first.body, rename(second.body, names))
     joined = replace(first, hi=second.hi, body=body, mode=shared_mode(first, second))
     stmts = pair.noops.round((joined,))
     return restructure(proc, pair.region, stmts, merges_noops=not pair.loses_noops)
 
 
 def _is_optional(s: Stmt) -> bool:
-    return is_noop(s) and not is_required(s)
+    return is_inert(s) and not is_required(s)
 
 
 def _essence(stmts: Block) -> Block:

@@ -13,7 +13,7 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import ForCursor, IfCursor
 from schedc.ir.binding import clone, expr_symbols
 from schedc.ir.build import op
-from schedc.ir.hints import nested, substantial
+from schedc.ir.hints import nested, solid
 from schedc.ir.nodes import For, If, Read
 from schedc.ir.paths import Region, stmt_at
 from schedc.ir.printing import expr_text, stmt_head
@@ -76,7 +76,7 @@ def lift_scope(proc: Procedure, scope_cursor: ForCursor | IfCursor) -> Procedure
         raise SchedulingError(f"`{stmt_head(inner)}` is not inside a loop or an if")
     outer, context = stmt_at(proc._ir, path), Context.at(proc._ir, path)
     assert isinstance(outer, For | If)
-    if substantial(s for s in getattr(outer, field) if s is not inner):
+    if solid(s for s in getattr(outer, field) if s is not inner):
         raise SchedulingError(
             f"`{stmt_head(inner)}` is not the only statement under `{stmt_head(outer)}`",
             hint="fission on each side of it first",

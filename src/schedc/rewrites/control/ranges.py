@@ -11,7 +11,7 @@ from schedc.handles.statement_cursors import ForCursor
 from schedc.ir import build
 from schedc.ir.binding import clone, substitute
 from schedc.ir.build import add, op, sub
-from schedc.ir.hints import solid
+from schedc.ir.hints import solid, without_noops
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Expr, For
 from schedc.ir.printing import expr_text
@@ -174,5 +174,6 @@ def remove_loop(
         )
     if not unsafe_disable_check:
         repeats = context.assuming(op(">", extent(loop), 1))
-        require_idempotent(repeats, loop.body, hint="only a loop that repeats itself can go")
+        work = without_noops(loop.body)
+        require_idempotent(repeats, work, hint="only a loop that repeats itself can go")
     return restructure(proc, loop_cursor._region, once(context, loop))

@@ -11,9 +11,10 @@ from schedc.arith.terms import Formula, all_of, equal, implies, negate
 from schedc.errors import SchedulingError
 from schedc.ir.binding import substitute
 from schedc.ir.equivalence import same_exprs
-from schedc.ir.hints import is_pass, is_required
+from schedc.ir.hints import is_hint, is_required
 from schedc.ir.nodes import Call, Expr, Proc, Stmt
 from schedc.ir.record import replace
+from schedc.ir.traverse import walk_stmts
 from schedc.rewrites.unification.inference import infer_arguments
 from schedc.rewrites.unification.obligations import (
     Given,
@@ -49,7 +50,7 @@ def fit(
         require_mere_hint(noop, callee)
         for loop in reversed(loops):
             (noop,) = substitute([noop], {loop.name: loop.lo})
-        if not is_pass(noop):
+        if any(map(is_hint, walk_stmts([noop]))):
             hints.append(noop)
     return Fit(replace(call, required=walk.takes_required), hints)
 

@@ -13,7 +13,16 @@ from schedc.errors import UnificationError
 from schedc.ir.binding import expr_symbols
 from schedc.ir.build import constant_value
 from schedc.ir.equivalence import fold_negated_literal, same_procs
-from schedc.ir.hints import is_noop, is_noop_instr, is_pass, is_required, noop_only_params
+from schedc.ir.hints import (
+    is_hint_scope,
+    is_inert,
+    is_noop,
+    is_noop_instr,
+    is_pass,
+    is_required,
+    noop_only_params,
+    solid,
+)
 from schedc.ir.node import Sym, number_key
 from schedc.ir.nodes import (
     Alloc,
@@ -42,7 +51,7 @@ from schedc.ir.nodes import (
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import operands, walk_expr, walk_exprs
+from schedc.ir.traverse import operands, walk_expr, walk_exprs, walk_stmts
 
 
 class Pair(NamedTuple):
@@ -135,7 +144,7 @@ class SideBySide:
                 self.declared.add(s.name)
             if pending and _pairs_as_noops(pending[-1], s):
                 self.noops(callee, Pair(pending.pop(), s, block))
-            elif is_noop(s):
+            elif is_noop(s) or (is_hint_scope(s) and not (pending and _is_idle_scope(pending[-1]))):
                 self.spare_noops.append((s, self._loops))
             elif not isinstance(s, WindowStmt):
                 if not pending:
@@ -153,6 +162,8 @@ class SideBySide:
         """Windows are only names, and a hint beside real work need not have a counterpart."""
         if isinstance(theirs, WindowStmt):
             return True
+        if is_hint_scope(theirs):
+            return bool(solid(self.callee.body)) and not (ours and is_inert(ours))
         if not is_noop(theirs) or (ours is not None and _pairs_as_noops(theirs, ours)):
             return False
         if ours is not None and is_noop(ours):
@@ -341,6 +352,11 @@ def _pairs_as_noops(theirs: Stmt, ours: Stmt) -> bool:
         case Call(f), Call(g):
             return f is g and is_noop(ours)
     return False
+
+
+def _is_idle_scope(s: Stmt) -> bool:
+    """Whether it is a loop or an if of no-ops, with which the block's hints are to be paired."""
+    return not is_noop(s) and all(is_noop(t) or isinstance(t, For | If) for t in walk_stmts([s]))
 
 
 def tests_data(e: Expr) -> bool:

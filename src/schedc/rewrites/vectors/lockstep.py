@@ -15,12 +15,11 @@ from schedc.handles.statement_cursors import ForCursor
 from schedc.ir import build
 from schedc.ir.binding import expr_symbols, stmt_symbols, substitute, substitute_expr
 from schedc.ir.hints import (
-    is_hint_scope,
+    is_inert,
     is_noop,
     is_pass,
     is_required,
     solid,
-    substantial,
     without_noops,
 )
 from schedc.ir.memory import DRAM
@@ -187,7 +186,7 @@ class _Spreader:
         return bool(blocks(s)) and not any(expr_symbols(e) & self.varying for e in operands(s))
 
     def units(self, block: Block) -> Iterator[Stmt]:
-        for s in substantial(block):
+        for s in solid(block):
             if self.is_shared_scope(s):
                 for _, inner in blocks(s):
                     yield from self.units(inner)
@@ -202,7 +201,7 @@ class _Spreader:
         return tuple([new for s in block for new in self.stmt(s)])
 
     def stmt(self, s: Stmt) -> Block:
-        if is_noop(s) or is_hint_scope(s):
+        if is_inert(s):
             return () if is_pass(s) else substitute(self.indexed([s]), {self.lane: 0})
         if isinstance(s, Alloc):
             if stmt_symbols(s) & self.varying:

@@ -18,7 +18,7 @@ from schedc.API_scheduling import (
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
 from schedc.stdlib.expression_text import tidied
 from schedc.stdlib.inspecting.relatives import lineage
-from schedc.stdlib.inspecting.traversal import inner_stmts, trips
+from schedc.stdlib.inspecting.traversal import inner_loops, inner_stmts, solid, trips
 
 
 class Strip(NamedTuple):
@@ -34,11 +34,11 @@ class Blocked(NamedTuple):
 
 def inner_loop(holder: Cursor) -> ForCursor:
     """The loop that a loop or an if opens with, no-ops aside."""
-    return next(s for s in inner_stmts(holder) if isinstance(s, ForCursor))
+    return inner_loops(holder)[0]
 
 
 def innermost(nest: Cursor) -> ForCursor:
-    while any(isinstance(s, ForCursor) for s in inner_stmts(nest)):
+    while any(isinstance(s, ForCursor) for s in solid(inner_stmts(nest))):
         nest = inner_loop(nest)
     assert isinstance(nest, ForCursor)
     return nest

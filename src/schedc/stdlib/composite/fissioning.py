@@ -65,7 +65,7 @@ def lift_own_allocs(proc: Procedure, cursor: Cursor) -> Procedure:
 def split_after(proc: Procedure, cursor: Cursor, n_lifts: int = 1) -> Procedure:
     """`fission` after the statement, unless only no-ops follow. They go with what comes next."""
     stmt = stmt_in(proc, cursor)
-    followed = any(s != stmt and not s.is_noop() for s in stmt.expand(0, None))
+    followed = any(s != stmt for s in solid(stmt.expand(0, None)))
     return primitives.fission(proc, stmt.after(), n_lifts) if followed else proc
 
 

@@ -23,7 +23,7 @@ from schedc.stdlib.composite.reductions import parallelize_all_reductions
 from schedc.stdlib.composite.tidying import never_runs
 from schedc.stdlib.composite.wrappers import divide_loop_
 from schedc.stdlib.inspecting.relatives import get_enclosing_loop, get_inner_loop
-from schedc.stdlib.inspecting.traversal import solid
+from schedc.stdlib.inspecting.traversal import inner_loops, solid
 
 __all__ = [
     "interleave_loop",
@@ -122,7 +122,7 @@ def unroll_and_jam(
 ) -> Procedure:
     """`interleave_outer_loop_with_inner_loop`, with the one loop that is directly in this."""
     outer = loop_in(proc, loop)
-    inner = [s for s in outer.body() if isinstance(s, ForCursor)]
+    inner = inner_loops(outer)
     if len(inner) != 1:
         raise SchedulingError(
             f"loop `{outer.name()}` must have one loop directly in it, and has {len(inner)}",

@@ -46,7 +46,7 @@ from schedc.stdlib.gpu.spreading import (
     variants,
     widest_vector,
 )
-from schedc.stdlib.inspecting.traversal import walk_stmts
+from schedc.stdlib.inspecting.traversal import solid, walk_stmts
 from schedc.stdlib.vectorizer.preparing import uses
 from schedc.stdlib.vectorizer.terms import Lanes, Write
 
@@ -91,7 +91,7 @@ def map_rows(
 
 
 def _sweeps(rows: ForCursor) -> list[ForCursor]:
-    return [s for s in rows.body() if isinstance(s, ForCursor)]
+    return [s for s in solid(rows.body()) if isinstance(s, ForCursor)]
 
 
 def _row_length(rows: ForCursor) -> str:

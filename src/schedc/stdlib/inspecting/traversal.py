@@ -51,9 +51,23 @@ def inner_stmts(cursor: Cursor) -> list[StmtCursor]:
     return [stmt for block in inner_blocks(cursor) for stmt in block]
 
 
+def is_inert(stmt: StmtCursor) -> bool:
+    """Whether it is a no-op, or a loop or an if of hints. To Exo, one of `pass` alone is work."""
+    if not stmt.is_hint_scope():
+        return stmt.is_noop()
+    noops = (s for s in walk_stmts([stmt]) if isinstance(s, PassCursor | CallCursor))
+    return any(isinstance(s, CallCursor) or len(s.args()) for s in noops)
+
+
 def solid(stmts: Iterable[StmtCursor]) -> list[StmtCursor]:
-    """Those that are not no-ops."""
-    return [s for s in stmts if not s.is_noop()]
+    """Those that are not inert."""
+    return [s for s in stmts if not is_inert(s)]
+
+
+def inner_loops(holder: Cursor) -> list[ForCursor]:
+    """The loops directly in a loop or an if. Loops of hints count only if there is no other."""
+    loops = [s for s in inner_stmts(holder) if isinstance(s, ForCursor)]
+    return [loop for loop in loops if not is_inert(loop)] or loops
 
 
 def trips(loop: ForCursor) -> str:
@@ -120,7 +134,7 @@ def walk_stmts(stmts: Iterable[StmtCursor], node_first: bool = True) -> Iterator
 
 def accesses(cursor: Cursor) -> Iterator[Access]:
     """The uses of buffers, each after its operands. A no-op uses nothing."""
-    if isinstance(cursor, StmtCursor) and cursor.is_noop():
+    if isinstance(cursor, StmtCursor) and is_inert(cursor):
         return
     for child in children(cursor):
         yield from accesses(child)
@@ -130,7 +144,7 @@ def accesses(cursor: Cursor) -> Iterator[Access]:
 
 def uses_variable(cursor: Cursor, loop: ForCursor) -> bool:
     """Whether the code, no-ops aside, reads the loop's variable."""
-    if isinstance(cursor, StmtCursor) and cursor.is_noop():
+    if isinstance(cursor, StmtCursor) and is_inert(cursor):
         return False
     if isinstance(cursor, ReadCursor) and cursor.name() == loop.name():
         return cursor.declaration() == loop

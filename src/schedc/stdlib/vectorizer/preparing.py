@@ -30,7 +30,7 @@ from schedc.API_scheduling import (
     sink_alloc,
 )
 from schedc.stdlib.expression_text import substituted, tidied
-from schedc.stdlib.inspecting.traversal import walk, walk_stmts
+from schedc.stdlib.inspecting.traversal import solid, walk, walk_stmts
 from schedc.stdlib.vectorizer.refusing import refusal
 from schedc.stdlib.vectorizer.terms import (
     Lanes,
@@ -102,8 +102,8 @@ class Surroundings:
 
 def is_guarded_vector(loop: ForCursor, lanes: int) -> bool:
     """Whether it is one vector cut short by an `if`, as `divide_loop` leaves it."""
-    guard = loop.body()[0]
-    if len(loop.body()) > 1 or not isinstance(guard, IfCursor) or guard.orelse():
+    guard, *others = solid(loop.body()) or loop.body()
+    if others or not isinstance(guard, IfCursor) or guard.orelse():
         return False
     test, reader = guard.cond(), Lanes(loop, lanes, ())
     if not (isinstance(test, BinaryOpCursor) and test.op() == "<" and is_control(test)):
@@ -185,7 +185,7 @@ def flatten_branches(proc: Procedure, loop: ForCursor) -> Procedure:
     """Inner branches first. One that every lane takes alike can stay."""
     loop = proc.forward(loop)
     reader = Lanes(loop, 1, ())
-    for s in walk_stmts(loop.body()):
+    for s in solid(walk_stmts(loop.body())):
         if isinstance(s, ForCursor) and (reader.varies(s.lo()) or reader.varies(s.hi())):
             raise refusal(s, "its bounds differ from lane to lane", "vectorize this loop instead")
     branches = [s for s in walk_stmts(loop.body()) if isinstance(s, IfCursor)]
