@@ -137,7 +137,7 @@ def test_a_plain_copy_keeps_the_sign_of_zero():
 @pytest.mark.parametrize(
     ("body", "window", "message"),
     [
-        ("y[i] = x[i]", "y[0:2]", r"wholly outside.*\n.*i = [01] writes y\[[01]\]"),
+        ("y[i] = x[i]", "y[0:2]", r"wholly outside.*\n.*i = [23] writes y\[[23]\]"),
         ("y[i] = x[i]", "x[0:2]", "wholly outside"),
         ("w = y[0:8]\n y[0] += w[i]", "y[0:2]", "wholly outside"),
         ("y[i] = x[i]", "y[4:8]", "touches no element"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from schedc.errors import Culprit
+from schedc.ir.node import Node
 from schedc.ir.nodes import Alloc, Expr, Param, Proc, Stmt
 from schedc.ir.printing import INDENT, Line, Printer
 
@@ -15,12 +16,14 @@ _CONTEXT_LINES = 2
 class _MarkingPrinter(Printer):
     """Brackets each culprit's text with control characters, which no printed name can hold."""
 
-    def __init__(self, culprits: tuple[Culprit, ...]) -> None:
+    def __init__(self, numbers: dict[object, int]) -> None:
         super().__init__()
-        self.numbers = {id(node): number for number, (node, _) in enumerate(culprits)}
+        self.numbers = numbers  # of the culprits, by their identities or their tags
+        self.found: set[int | None] = set()
 
-    def marked(self, node: object, text: str) -> str:
-        number = self.numbers.get(id(node))
+    def marked(self, node: Expr | Stmt | Param, text: str) -> str:
+        number = self.numbers.get(id(node), self.numbers.get(node.tag))
+        self.found.add(number)
         return text if number is None else f"\x01{number}\x02{text}\x03"
 
     def expr(self, e: Expr, precedence: int = 0) -> str:
@@ -36,7 +39,12 @@ class _MarkingPrinter(Printer):
 
 def underlined_listing(proc: Proc, culprits: tuple[Culprit, ...]) -> str:
     """The lines round the culprits and the headers above them; empty if none is in `proc`."""
-    lines = _MarkingPrinter(culprits).proc(proc)
+    printer = _MarkingPrinter({id(node): number for number, (node, _) in enumerate(culprits)})
+    lines = printer.proc(proc)
+    # A check is often of a draft of the result, where a culprit has been rebuilt.
+    missing = {k for k in printer.numbers.values() if k not in printer.found}
+    if rebuilt := {n.tag: k for k in missing if isinstance(n := culprits[k][0], Node)}:
+        lines = _MarkingPrinter(printer.numbers | rebuilt).proc(proc)
     marked = [k for k, line in enumerate(lines) if "\x01" in line.text]
     shown = {k for at in marked for k in _context(lines, at)}
     result: list[str] = []

@@ -39,6 +39,7 @@ from schedc.ir.nodes import Expr, For, Read, Window
 from schedc.ir.printing import expr_text
 from schedc.ir.record import record
 from schedc.ir.scalars import SCALARS_BY_NAME, Scalar
+from schedc.ir.traverse import walk_stmts
 from schedc.rewrites.operation import Arguments, Kind
 
 T = TypeVar("T")
@@ -266,9 +267,16 @@ def _find_nest(proc: Procedure, outer: str, inner: str, number: int) -> ForCurso
 
     nests: list[ForCursor] = list(filter(opens_with_inner, proc.find_loop(outer, many=True)))
     if number >= len(nests):
+        loops = (s for s in walk_stmts(proc._ir.body) if isinstance(s, For))
+        pairs = [
+            (s.name.text, t.name.text) for s in loops for t in nested(s)[:1] if isinstance(t, For)
+        ]
+        pairs.sort(key=lambda pair: -len({outer, inner}.intersection(pair)))
+        listed = "".join(f"\n    {a} {b}" for a, b in list(dict.fromkeys(pairs))[:4])
         raise SchedulingError(
             f"found {len(nests)} loops `{outer}` that open with a loop `{inner}`, "
-            f"so there is no match #{number}"
+            f"so there is no match #{number}",
+            hint=f"the nearest candidates are{listed}" if pairs else "no loop opens with another",
         )
     return nests[number]
 

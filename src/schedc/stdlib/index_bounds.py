@@ -188,7 +188,10 @@ class Scope:
         found = [a for a in accesses(self._block) if a.name() == name]
         found = [a for a in found if a.declaration() == declaration]
         if not found:
-            raise SchedulingError(f"{self._block!r} does not use any `{name}` declared before it")
+            raise SchedulingError(
+                f"{self._block!r} does not use any `{name}` declared before it",
+                at=self._block[0].span(),
+            )
         return found
 
 

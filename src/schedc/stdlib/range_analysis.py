@@ -76,7 +76,9 @@ def bounds_inference(
         expect_option(kind, "include", "R", "W")
     uses = [a for a in accesses(loop) if a.name() == buffer_name and set(_kinds(a)) & set(include)]
     if not uses:
-        raise SchedulingError(f"{loop!r} has no access to `{buffer_name}` of the kinds {include}")
+        raise SchedulingError(
+            f"{loop!r} has no access to `{buffer_name}` of the kinds {include}", at=loop.span()
+        )
     inside = Scope(loop.body())
     touched = [inside.touched(access, buffer_dim) for access in uses]
     if not any(touched) and any(len(access.idx()) for access in uses):

@@ -72,6 +72,7 @@ def call_site_mem_aware_replace(
         if isinstance(stmt, CallCursor) and not check_call_mem_types(stmt):
             raise MemoryError(
                 f"an argument of `{stmt.subproc().name()}` is not in the memory that it takes",
+                at=stmt.span(),
                 hint="use set_memory or stage_mem first",
             )
     return proc

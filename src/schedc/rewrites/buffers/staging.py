@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Set
 from functools import cached_property
 
 from schedc.analysis.context import Context
@@ -38,7 +38,6 @@ from schedc.rewrites.arguments import BlockCursorA, BoolA, NameA, WindowExprA
 from schedc.rewrites.buffers.checks import (
     find_stray,
     require_no_new_race,
-    require_of_each_element,
     require_readable,
     require_same_strides,
     require_valid_calls,
@@ -107,12 +106,8 @@ def stage_mem(
     effects = Effects.of(inside, involving(block.stmts, names))
     kinds = {a.kind for a in effects.on(alloc.name)} - {Kind.LAYOUT}
     writes = any(kind.writes for kind in kinds)
-    require_of_each_element(
-        effects.on(root).where(lambda a: writes or not stage.is_read_by_another_name(a)),
-        lambda cell: negate(stage.holds(cell)),
-        f"this access lies wholly inside or wholly outside `{expr_text(win_expr)}`",
-        hint="stage a larger window, or cut the loop where the accesses leave it",
-    )
+    left = effects.on(root).where(lambda a: writes or not stage.is_read_by_another_name(a))
+    require_outside(left, stage.holds, win_expr)
     require_touched(kinds, win_expr)
     require_valid_calls(inside, block.stmts, aliases([alloc.name], block.stmts))
     require_same_strides((context, stage.block), (inside, block.stmts), root, names)
@@ -243,6 +238,19 @@ def _opens_with_write(effects: Effects, alloc: Alloc) -> bool:
 
 def _passes_through(view: View | None, name: Sym) -> bool:
     return view is not None and (view.name is name or _passes_through(view.base, name))
+
+
+def require_outside(left: Effects, holds: Callable[[Cell], Formula], window: Expr) -> None:
+    """The accesses that stay with the original must touch nothing that is staged."""
+    if not (hazard := find_stray(left, lambda cell: negate(holds(cell)))):
+        return
+    # The element outside the window is the one that kept this use from going to the copy.
+    node = hazard.instances[0].access.node
+    beyond = find_stray(left.where(lambda a: a.node is node), holds)
+    (beyond or hazard).refuse(
+        f"this access lies wholly inside or wholly outside `{expr_text(window)}`",
+        hint="stage a larger window, or cut the loop where the accesses leave it",
+    )
 
 
 def require_no_indices(block: Block, names: Set[Sym]) -> None:

@@ -102,7 +102,9 @@ def pack(
             raise SchedulingError("give `panel` or `order`, not both")
     proc, packed = stage(proc, block, buffer, name, panel or 1)
     if not packed.alloc.is_tensor():
-        raise SchedulingError(f"the block touches one element of `{buffer}`", hint="use stage_mem")
+        raise SchedulingError(
+            f"the block touches one element of `{buffer}`", at=block[0].span(), hint="use stage_mem"
+        )
     rows = [innermost(copy) for copy in (packed.load, packed.store) if isinstance(copy, ForCursor)]
     if order is not None:
         proc = rearrange_dim(proc, packed.alloc, order)

@@ -103,5 +103,7 @@ def block_loops(
 def _within(proc: Procedure, nest: ForCursor, loop: ForCursor | str) -> ForCursor:
     found = loop_in(proc, nest.find(f"for {loop} in _: _") if isinstance(loop, str) else loop)
     if not nest.is_ancestor_of(found):
-        raise SchedulingError(f"loop `{found.name()}` is not within loop `{nest.name()}`")
+        raise SchedulingError(
+            f"loop `{found.name()}` is not within loop `{nest.name()}`", at=found.span()
+        )
     return found

@@ -100,7 +100,9 @@ def interleave_outer_loop_with_inner_loop(
     """
     outer, child = loop_in(proc, outer_loop_cursor), loop_in(proc, inner_loop_cursor)
     if child.parent() != outer:
-        raise SchedulingError(f"loop `{child.name()}` is not directly in loop `{outer.name()}`")
+        raise SchedulingError(
+            f"loop `{child.name()}` is not directly in loop `{outer.name()}`", at=child.span()
+        )
     if not isinstance(unroll, Sequence) or [type(flag) for flag in unroll] != [bool] * 3:
         raise SchedcValueError(f"`unroll` must be three of True and False, not {unroll!r}")
     proc, (_, copies, _) = divide_loop_(proc, outer, interleave_factor, "cut", rc=True)
@@ -126,6 +128,7 @@ def unroll_and_jam(
     if len(inner) != 1:
         raise SchedulingError(
             f"loop `{outer.name()}` must have one loop directly in it, and has {len(inner)}",
+            at=outer.span(),
             hint="to choose among several, use unroll_and_jam_parent",
         )
     return interleave_outer_loop_with_inner_loop(proc, outer, inner[0], factor, unroll)

@@ -149,6 +149,7 @@ def bound_loop_by_if(proc: Procedure, loop: Cursor | str) -> Procedure:
     if others or not (isinstance(test, BinaryOpCursor) and _limits(test, whole)):
         raise SchedulingError(
             f"the body of loop `{whole.name()}` must be one `if {whole.name()} < e` with no else",
+            at=whole.span(),
             hint="simplify may put the test in that form",
         )
     proc, (_, beyond) = cut_loop_(proc, whole, test.rhs(), rc=True)
@@ -167,7 +168,9 @@ def undo_divide_and_guard_loop(proc: Procedure, loop: Cursor | str) -> Procedure
     """Make one loop `i` of the `io` and `ii` of a guarded division, and simplify."""
     outer = loop_in(proc, loop)
     if not any(isinstance(s, IfCursor) for s in get_inner_loop(proc, outer).body()):
-        raise SchedulingError(f"loop `{outer.name()}` does not hold a loop with a guard in it")
+        raise SchedulingError(
+            f"loop `{outer.name()}` does not hold a loop with a guard in it", at=outer.span()
+        )
     proc = primitives.simplify(
         primitives.mult_loops(proc, outer, outer.name()[:-1] or outer.name())
     )

@@ -76,9 +76,12 @@ def hoist_stmt(proc: Procedure, stmt: Cursor | str, rc: bool = False) -> Any:
     moved = stmt_in(proc, stmt)
     loop: Any = moved.parent()
     if not isinstance(loop, ForCursor):
-        raise SchedulingError(f"{moved!r} is not directly in a loop")
+        raise SchedulingError(f"`{moved.heading()}` is not directly in a loop", at=moved.span())
     if uses_variable(moved, loop):
-        raise SchedulingError(f"{moved!r} uses `{loop.name()}`, so it cannot leave that loop")
+        raise SchedulingError(
+            f"`{moved.heading()}` uses `{loop.name()}`, so it cannot leave that loop",
+            at=moved.span(),
+        )
 
     needed = {moved, *(access.declaration() for access in accesses(moved))}
     allocs = [s for s in loop.body() if isinstance(s, AllocCursor) and s in needed]
@@ -120,7 +123,7 @@ def jam_stmt(
     moved = stmt_in(proc, stmt)
     loop = next((s for s in solid(moved.expand(0, None)) if s != moved), None)
     if not isinstance(loop, ForCursor):
-        raise SchedulingError(f"{moved!r} is not followed by a loop")
+        raise SchedulingError(f"`{moved.heading()}` is not followed by a loop", at=moved.span())
     from_zero = str(loop.lo()) == "0"
     trips = loop.hi() if from_zero else f"{loop.hi()} - ({loop.lo()})"
     proc = primitives.add_loop(proc, moved, loop.name(), trips, False, unsafe_disable_check)

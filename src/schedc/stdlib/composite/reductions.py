@@ -50,17 +50,23 @@ def parallelize_reduction(
         raise SchedcTypeError(f"expected a cursor to a reduction, not {stmt!r}")
     loop = get_enclosing_loop(proc, stmt, nth_loop)
     if uses_variable(stmt.idx(), loop) or loop.is_ancestor_of(stmt.declaration()):
-        raise SchedulingError(f"each trip of loop `{loop.name()}` reduces into another place")
+        raise SchedulingError(
+            f"each trip of loop `{loop.name()}` reduces into another place", at=stmt.span()
+        )
     if factor is not None:
         expect_count(factor, "factor")
         proc = divide_loop_(proc, loop, factor)
     lanes, *others = solid(proc.forward(loop).body())
     if others or not isinstance(lanes, ForCursor):
         raise SchedulingError(
-            f"loop `{loop.name()}` does not hold just one loop", hint="give a `factor`"
+            f"loop `{loop.name()}` does not hold just one loop",
+            at=loop.span(),
+            hint="give a `factor`",
         )
     if uses_variable(proc.forward(stmt).idx(), lanes):
-        raise SchedulingError(f"each trip of loop `{lanes.name()}` has its own sum already")
+        raise SchedulingError(
+            f"each trip of loop `{lanes.name()}` has its own sum already", at=stmt.span()
+        )
 
     # With the lanes outermost, each has a sum of its own to stage.
     proc = primitives.reorder_loops(proc, loop)

@@ -41,6 +41,7 @@ def checked_replace(
     if not check_call_site(proc, call):
         raise SchedulingError(
             f"an argument of `{subproc.name()}` has another memory or precision than it takes",
+            at=block[0].span(),
             hint="use set_memory, set_precision or stage_mem first",
         )
     return proc

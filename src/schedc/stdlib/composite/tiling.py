@@ -53,7 +53,9 @@ def tile_loops_bottom_up(
     while len(nest) < len(tiles):
         body = solid(nest[-1].body())
         if len(body) != 1 or not isinstance(body[0], ForCursor):
-            raise SchedulingError(f"loop `{nest[-1].name()}` does not hold just one loop")
+            raise SchedulingError(
+                f"loop `{nest[-1].name()}` does not hold just one loop", at=nest[-1].span()
+            )
         nest.append(body[0])
     sunk: set[str] = set()
     for level, size in reversed(list(zip(nest, tiles))):

@@ -36,7 +36,9 @@ def _parting(early: StmtCursor, target: ForCursor) -> tuple[Any, list[Any]]:
     nest: Any = [c for c in own if c not in theirs][-1]
     scopes: list[Any] = [c for c in reversed(theirs) if c not in own]
     if scopes and (nest.expand() != scopes[0].expand() or position(nest) > position(scopes[0])):
-        raise SchedulingError(f"{early!r} does not come before loop `{target.name()}`")
+        raise SchedulingError(
+            f"`{early.heading()}` does not come before loop `{target.name()}`", at=early.span()
+        )
     return nest, scopes
 
 
@@ -106,6 +108,7 @@ def _fuse_into(
     if others or step < 1:
         raise SchedulingError(
             f"loop `{variable}` must step forward through one dimension of `{name}`",
+            at=consumer.span(),
             hint="compute it at a loop further out",
         )
     if with_prologue:  # it goes as late as it can: code in between may need it
@@ -130,7 +133,10 @@ def _bring_outermost(proc: Procedure, name: str, nest: Any, dim: int) -> tuple[P
             for _ in range(depth):
                 proc = primitives.lift_scope(proc, loop)
             return proc, proc.forward(loop)
-    raise SchedulingError(f"no loop round {write!r} alone walks dimension {dim} of `{name}`")
+    raise SchedulingError(
+        f"no loop round `{write.heading()}` alone walks dimension {dim} of `{name}`",
+        at=write.span(),
+    )
 
 
 @library_op
@@ -139,7 +145,9 @@ def store_at(proc: Procedure, producer_alloc: Cursor | str, target_loop: Cursor 
     alloc = one_in(proc, producer_alloc, AllocCursor, "an allocation")
     nest, scopes = _parting(alloc, loop_in(proc, target_loop))
     if nest != alloc:
-        raise SchedulingError(f"`{alloc.name()}` is not in scope at the target loop")
+        raise SchedulingError(
+            f"`{alloc.name()}` is not in scope at the target loop", at=alloc.span()
+        )
     for outer in scopes:
         proc = primitives.sink_alloc(move_up_to(proc, alloc, outer), alloc)
         loop = proc.forward(outer)

@@ -40,7 +40,9 @@ def tile(
     expect(perfect, bool, "True or False for `perfect`")
     rows, columns = loop_in(proc, i_loop), loop_in(proc, j_loop)
     if columns.parent() != rows:
-        raise SchedulingError(f"loop `{columns.name()}` is not directly in loop `{rows.name()}`")
+        raise SchedulingError(
+            f"loop `{columns.name()}` is not directly in loop `{rows.name()}`", at=columns.span()
+        )
     how = {"perfect": True} if perfect else {"tail": "cut"}
     proc = primitives.divide_loop(proc, rows, i_tile_size, new_i_iters, **how)
     proc = primitives.divide_loop(proc, columns, j_tile_size, new_j_iters, **how)
