@@ -289,3 +289,17 @@ def test_tiles_that_do_more_than_recompute_are_not_fused(tile, consumer):
         fuse(p, "i", "i #1")
     with pytest.raises(AssertionError, match="differs"):
         assert_same(p, fuse(p, "i", "i #1", unsafe_disable_check=True))
+
+
+@pytest.mark.parametrize(
+    "schedule",
+    [
+        lambda p: unroll_and_jam(p, "i", 2),
+        lambda p: tile_loops(p, [("i", 2), ("j", 2)])[0],
+        lambda p: tile(p, "i", "j", ["io", "ii"], ["jo", "ji"], 2, 2, perfect=False),
+    ],
+)
+def test_a_window_of_a_row_does_not_keep_its_loop_outside(schedule):
+    body = "for i in seq(0, n):\n row = m[i, :]\n v = row[0:n]\n for j in seq(0, n): v[j] += x[i]"
+    p = define(body, "n: size, m: f32[n, n], x: f32[n]")
+    assert_same(p, schedule(p))

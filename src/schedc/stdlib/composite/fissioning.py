@@ -6,11 +6,18 @@ from collections.abc import Iterable
 
 from schedc import API_scheduling as primitives
 from schedc import Procedure, SchedulingError
-from schedc.API_cursors import AllocCursor, Cursor, ForCursor, IfCursor, StmtCursor
+from schedc.API_cursors import (
+    AllocCursor,
+    Cursor,
+    ForCursor,
+    IfCursor,
+    StmtCursor,
+    WindowStmtCursor,
+)
 from schedc.API_scheduling import FormattedExprStr
 from schedc.stdlib.arguments import expect, expect_count, library_op, one_in, stmt_in
 from schedc.stdlib.inspecting.relatives import get_distance, lineage
-from schedc.stdlib.inspecting.traversal import inner_stmts, solid, walk_stmts
+from schedc.stdlib.inspecting.traversal import accesses, inner_stmts, solid, walk_stmts
 
 __all__ = ["fission_into_singles", "parallelize_allocs", "parallelize_and_lift_alloc"]
 
@@ -30,7 +37,9 @@ def parallelize_and_lift_alloc(
     alloc = one_in(proc, alloc_cursor, AllocCursor, "an allocation")
     scopes = lineage(alloc)[1:]
     if n_lifts > len(scopes):
-        raise SchedulingError(f"`{alloc.name()}` is nested {len(scopes)} deep, not {n_lifts}")
+        raise SchedulingError(
+            f"`{alloc.name()}` is nested {len(scopes)} deep, not {n_lifts}", at=alloc.span()
+        )
     for scope in scopes[:n_lifts]:
         if isinstance(scope, ForCursor):
             extent, index = FormattedExprStr("_", scope.hi()), scope.name()
@@ -71,7 +80,13 @@ def split_after(proc: Procedure, cursor: Cursor, n_lifts: int = 1) -> Procedure:
 
 def isolate(proc: Procedure, cursor: Cursor) -> Procedure:
     """Split the scope round the statement, so that one part holds it and no other work."""
-    earlier = solid(stmt_in(proc, cursor).expand(None, 0))[:-1]
+    stmt = stmt_in(proc, cursor)
+    for window in reversed(list(stmt.expand(None, 0))[:-1]):  # else each part would declare it
+        if isinstance(window, WindowStmtCursor):
+            used = [access.declaration() for access in accesses(proc.forward(stmt))]
+            if proc.forward(window) in used:
+                proc = primitives.inline_window(proc, window)
+    earlier = solid(proc.forward(stmt).expand(None, 0))[:-1]
     proc = split_after(proc, cursor)
     return split_after(proc, earlier[-1]) if earlier else proc
 
