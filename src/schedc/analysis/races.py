@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from schedc.analysis.context import Context
-from schedc.analysis.dependence import require_no_conflict
+from schedc.analysis.dependence import find_conflict
 from schedc.analysis.effects import Effects
+from schedc.analysis.instances import Hazard
 from schedc.arith.terms import less
 from schedc.errors import SchedcError, SchedcTypeError
 from schedc.ir.node import LoopMode, Sym
@@ -12,23 +13,29 @@ from schedc.ir.nodes import For, Proc
 from schedc.ir.paths import walk_paths
 
 
-def require_race_free(
-    context: Context, loop: For, error: type[SchedcError] = SchedcTypeError, on: Sym | None = None
-) -> None:
-    """Refuse unless no trip touches an element, of `on` if given, that another trip changes."""
+def find_race(context: Context, loop: For, on: Sym | None = None) -> Hazard | None:
+    """A trip that touches an element, of `on` if given, that another trip changes."""
     effects = Effects.of(context, [loop]).under(loop.body)
     if on is not None:
         effects = effects.on(on)
-    require_no_conflict(
+    return find_conflict(
         effects,
         effects,
-        f"the trips of loop `{loop.name}` can run in parallel",
         lambda a, b: less(a[loop.name], b[loop.name]),
         over=[loop.name],
         reductions_commute=False,
-        hint="give each trip its own elements (expand_dim, or an allocation inside the loop)",
-        error=error,
     )
+
+
+def require_race_free(
+    context: Context, loop: For, error: type[SchedcError] = SchedcTypeError, on: Sym | None = None
+) -> None:
+    if hazard := find_race(context, loop, on):
+        hazard.refuse(
+            f"the trips of loop `{loop.name}` can run in parallel",
+            "give each trip its own elements (expand_dim, or an allocation inside the loop)",
+            error,
+        )
 
 
 def check_parallel_loops(proc: Proc) -> None:

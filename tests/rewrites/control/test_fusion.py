@@ -5,6 +5,8 @@ from tests.support.bodies import accepted, check, procedure, refused
 
 pytestmark = pytest.mark.filterwarnings("error")
 
+NEST = "for i in seq(0, n); > for j in seq(0, 2); >> "
+
 
 def ends(rewrite):
     """Applies it to the first loop or if, and the last statement."""
@@ -105,3 +107,20 @@ def test_join_refuses(text, message):
 def test_the_dependence_check_can_be_switched_off():
     q = fuse(procedure(two("t = x[i]", "y[j] = t")), "i", "j", unsafe_disable_check=True)
     check(procedure("for i in seq(0, n); > t = x[i]; > y[i] = t"), q)
+
+
+@pytest.mark.parametrize(
+    ("source", "rewrite", "mode"),
+    [
+        (two("x[i] = t", "y[j] = x[j]"), lambda p: fuse(p, "i", "j"), "par"),
+        (two("x[i] = t", "y[0] += x[j]"), lambda p: fuse(p, "i", "j"), "seq"),
+        (two("x[i] = t", "x[j] = t", "0, 2", "2, 4"), lambda p: join_loops(p, "i", "j"), "par"),
+        (two("t += x[i]", "t += x[j]", "0, 1", "1, 4"), lambda p: join_loops(p, "i", "j"), "seq"),
+        (NEST + "a[i, j] = t", lambda p: mult_loops(p, "i j", "k"), "par"),
+        (NEST + "y[i] += a[i, j]", lambda p: mult_loops(p, "i j", "k"), "seq"),
+    ],
+)
+def test_a_parallel_loop_that_takes_in_another_stays_so_unless_it_would_race(source, rewrite, mode):
+    q = accepted(source, lambda p: rewrite(parallelize_loop(p, "i")))
+    assert f" in {mode}(" in q.body()[0].heading()
+    q.c_code_str()

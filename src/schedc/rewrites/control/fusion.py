@@ -26,7 +26,7 @@ from schedc.rewrites.control.scopes import (
     can_cross,
     require_unchanged,
     restructure,
-    shared_mode,
+    with_shared_mode,
 )
 from schedc.rewrites.operation import sched_op
 
@@ -71,8 +71,9 @@ def fuse(
 ) -> Procedure:
     """Join the bodies of two adjacent loops of one range, or of two ifs of one condition.
 
-    The first survives, and no-ops between the two move before it. The loop is sequential unless
-    both had one mode. `unsafe_disable_check` takes it on trust that the trips may be interleaved.
+    The first survives, and no-ops between the two move before it. It keeps a mode that both had,
+    or `par` if no trips would race. `unsafe_disable_check` takes it on trust that the trips may be
+    interleaved.
 
     Example:
         def clear(n: size, x: f32[n], y: f32[n]):
@@ -94,7 +95,7 @@ def fuse(
     fused: Stmt
     if isinstance(first, For) and isinstance(second, For):
         body = first.body + rename(second.body, {second.name: first.name})
-        fused = replace(first, body=body, mode=shared_mode(first, second))
+        fused = with_shared_mode(context, replace(first, body=body), second)
         if not unsafe_disable_check:
             claim = f"loops `{first.name}` and `{second.name}` can be fused"
             require_distributable(context, fused, len(first.body), claim, fusing=True)
@@ -108,8 +109,8 @@ def fuse(
 def join_loops(proc: Procedure, loop1_cursor: ForCursor, loop2_cursor: ForCursor) -> Procedure:
     """Join two adjacent loops with like bodies, the second starting where the first ends.
 
-    The first survives, with the hints of both, and no-ops between the two move before it. It is
-    sequential unless both had one mode.
+    The first survives, with the hints of both, and no-ops between the two move before it. It
+    keeps a mode that both had, or `par` if no trips would race.
 
     Example:
         def clear(n: size, x: f32[n + 4]):
@@ -140,7 +141,7 @@ def join_loops(proc: Procedure, loop1_cursor: ForCursor, loop2_cursor: ForCursor
     ]
     names = {second.name: first.name} | dict(zip(*binders))
     body = _with_hints_of(first.body, rename(second.body, names))
-    joined = replace(first, hi=second.hi, body=body, mode=shared_mode(first, second))
+    joined = with_shared_mode(context, replace(first, hi=second.hi, body=body), second)
     stmts = pair.noops.round((joined,))
     return restructure(proc, pair.region, stmts, merges_noops=not pair.loses_noops)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from schedc.analysis.checks import check_stmts
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import require_commute
+from schedc.analysis.races import find_race
 from schedc.analysis.usage import index_reads, written_fields
 from schedc.handles.procedure import Procedure
 from schedc.handles.upkeep import as_refusal
@@ -59,9 +60,13 @@ def twin(scope: Scope) -> Scope:
     return replace(scope, name=name, body=rename(scope.body, {scope.name: name}), tag=object())
 
 
-def shared_mode(a: For, b: For) -> LoopMode:
-    """The mode of a loop that takes the place of two."""
-    return a.mode if a.mode is b.mode else LoopMode.SEQ
+def with_shared_mode(context: Context, loop: For, other: For) -> For:
+    """A loop that has taken in `other` keeps a mode that both had, or `par` where that is safe."""
+    if loop.mode is other.mode:
+        return loop
+    if loop.mode is LoopMode.PAR and not find_race(context, loop):
+        return loop
+    return replace(loop, mode=LoopMode.SEQ)
 
 
 # Trips

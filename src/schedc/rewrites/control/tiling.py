@@ -33,8 +33,8 @@ from schedc.rewrites.control.scopes import (
     require_unchanged,
     require_valid_header,
     restructure,
-    shared_mode,
     trip_count,
+    with_shared_mode,
 )
 from schedc.rewrites.editing import require_room
 from schedc.rewrites.operation import sched_op
@@ -172,8 +172,8 @@ def _multiple(count: Expr, stride: int) -> Expr:
 def mult_loops(proc: Procedure, nested_loops: ForCursor, new_iter_name: str) -> Procedure:
     """Flatten a loop and the one loop in it, which must have a constant number of trips.
 
-    The new loop has their mode if they share one, and is sequential otherwise. A cursor to the
-    outer loop forwards to it.
+    The new loop keeps a mode that both had, or the outer one's `par` if no trips would race. A
+    cursor to the outer loop forwards to it.
 
     Example:
         def clear(n: size, x: f32[n, 4]):
@@ -199,6 +199,5 @@ def mult_loops(proc: Procedure, nested_loops: ForCursor, new_iter_name: str) -> 
     name = Sym(new_iter_name)
     row = Beside.of(inner, outer.body).round(_body_on(inner, mod(name, width)))
     body = _body_on(replace(outer, body=row), div(name, width))
-    hi, mode = mul(extent(outer), width), shared_mode(outer, inner)
-    flat = replace(outer, name=name, lo=_ZERO, hi=hi, body=body, mode=mode)
-    return restructure(proc, nested_loops._region, [flat])
+    flat = replace(outer, name=name, lo=_ZERO, hi=mul(extent(outer), width), body=body)
+    return restructure(proc, nested_loops._region, [with_shared_mode(context, flat, inner)])
