@@ -6,6 +6,9 @@ import re
 
 WIDTH = 79
 
+_Piece = tuple[str, int]
+"""Some text, and the cost of a break after it: more in deeper brackets and tighter operators."""
+
 _VALUE_START = re.compile(r"^(?:if|assert) |^(?!def |for )[^=]*? \+?= ")
 
 
@@ -21,10 +24,11 @@ def wrap(indent: str, text: str) -> str:
     return "\n".join(lines)
 
 
-def _pieces(text: str) -> list[str]:
-    """Split where a break is both legal and readable: after a comma or operator in brackets."""
+def _pieces(text: str) -> list[_Piece]:
+    """Split where a break is legal: after a comma or an operator in brackets."""
     pieces, start, depth = [], 0, 0
     in_signature = text.startswith("def ")
+    value = found.end() if (found := _VALUE_START.match(text)) else 0  # a target stays whole
     for position, char in enumerate(text):
         depth += (char in "([") - (char in ")]")
         if char == " " and depth > 0:
@@ -33,18 +37,30 @@ def _pieces(text: str) -> list[str]:
             else:
                 may_break = text.endswith((*",+-*/%|&^", " and", " or"), 0, position)
             if may_break:
-                pieces.append(text[start:position])
+                tightness = (
+                    0 if text[position - 1] == "," else 2 if text[position - 1] in "*/%" else 1
+                )
+                pieces.append(
+                    (text[start:position], 3 * (depth + 2 * (position < value)) + tightness)
+                )
                 start = position + 1
-    return [*pieces, text[start:]]
+    return [*pieces, (text[start:], 0)]
 
 
-def _fill(indent: str, pieces: list[str]) -> list[str]:
-    lines = [indent + pieces[0]]
-    opening = lines[0].find("(") + 1
+def _fill(indent: str, pieces: list[_Piece]) -> list[str]:
+    """Each line ends at the last of the cheapest breaks that fit in it."""
+    opening = (indent + pieces[0][0]).find("(") + 1
     hanging = " " * opening if 0 < opening < WIDTH // 2 else indent + " " * 8
-    for piece in pieces[1:]:
-        if len(lines[-1]) + 1 + len(piece) <= WIDTH:
-            lines[-1] += " " + piece
-        else:
-            lines.append(hanging + piece)
+    lines: list[str] = []
+    start = 0
+    while start < len(pieces):
+        margin = hanging if lines else indent
+        last, width = start, len(margin) - 1
+        for k in range(start, len(pieces)):
+            if (width := width + 1 + len(pieces[k][0])) > WIDTH:
+                break
+            if pieces[k][1] <= pieces[last][1]:
+                last = k
+        lines.append(margin + " ".join([text for text, _ in pieces[start : last + 1]]))
+        start = last + 1
     return lines
