@@ -45,7 +45,8 @@ def require_distributable(
     def earlier(a: Instance, b: Instance) -> Formula:
         return less(a[i], b[i])
 
-    if not find_conflict(effects.under(second), effects.under(first), earlier, [i]):
+    hazard = find_conflict(effects.under(second), effects.under(first), earlier, [i])
+    if not hazard:
         return
     inside = context.inside(loop)
     is_early = fusing and _reads_unfinished_temporary(effects, first, second)
@@ -53,9 +54,10 @@ def require_distributable(
         return
     if _only_reloads(inside, loop, position) or only_recomputes(context, loop, position):
         return
+    culprit = hazard.instances[1].access.stmts[1]
     require_no_conflict(
         effects.under(second),
-        effects.under(first).outside(_settled(inside, loop, first, effects)),
+        effects.under(first).outside(_settled(inside, loop, first, effects, culprit)),
         message,
         earlier,
         [i],
@@ -69,19 +71,39 @@ def _is_invariant(stmts: Block, loop: For, preceding: Block) -> bool:
     return varying.isdisjoint(free_symbols(without_noops(stmts)))
 
 
-def _settled(inside: Context, loop: For, first: Block, effects: Effects) -> Block:
-    """The statements among `first` that change nothing after the loop's first trip."""
+def _settled(inside: Context, loop: For, first: Block, effects: Effects, culprit: Stmt) -> Block:
+    """The statements among `first` that change nothing after the loop's first trip.
 
-    def settles(start: int, stmts: Block) -> bool:
-        return (
-            _is_invariant(stmts, loop, first[:start])
-            and not find_conflict(effects.outside(stmts).writes(), effects.under(stmts))
-            and is_idempotent(inside.after_all(first[:start]), stmts)
-        )
+    They are not worth the search if the culprit of a known conflict cannot be among them.
+    """
 
-    if settles(0, first):
+    def is_disturbed(stmts: Block) -> bool:
+        return bool(find_conflict(effects.outside(stmts).writes(), effects.under(stmts)))
+
+    if _is_invariant(first, loop, ()) and not is_disturbed(first) and is_idempotent(inside, first):
         return first
-    return tuple([s for k, s in enumerate(first) if len(solid(first)) > 1 and settles(k, (s,))])
+    if len(solid(first)) < 2 or is_disturbed((culprit,)):
+        return ()
+    starts, varying = {}, {loop.name}
+    for s in first:
+        if varying.isdisjoint(free_symbols(without_noops([s]))):
+            starts[s] = inside
+        varying.update(declared_symbols([s]))
+        inside = inside.after(s)
+    alone = _undisturbed(tuple(starts), effects.under(starts), effects.outside(starts).writes())
+    return tuple([s for s in alone if is_idempotent(starts[s], [s])])
+
+
+def _undisturbed(stmts: Block, own: Effects, writes: Effects) -> Block:
+    """Those whose elements neither `writes` nor the rest of them change. Halving keeps it quick."""
+    threats = writes.accesses if find_conflict(writes, own) else ()
+    if len(stmts) < 2:
+        return () if threats else stmts
+    found: Block = ()
+    for half in stmts[: len(stmts) // 2], stmts[len(stmts) // 2 :]:
+        others = Effects(own.context, [*threats, *own.outside(half).writes()])
+        found += _undisturbed(half, own.under(half), others)
+    return found
 
 
 def _on_every_trip(effects: Effects, variable: Sym) -> bool:

@@ -47,6 +47,17 @@ def test_a_settled_statement_among_others():
     accepted(LOOP + "Cfg.gain = 3.0; > x[i] += 1.0; > y[i] = Cfg.gain", split("x[_] += _"))
 
 
+@pytest.mark.parametrize("position", range(5))
+def test_a_write_anywhere_among_settled_statements_unsettles_one(position):
+    def loop(extra):
+        first = ["Cfg.gain = 3.0", "t = 2.0", "a[0, 0] = 4.0", "a[0, 1] = a[1, 1]"]
+        first.insert(position, extra)
+        return LOOP + "; > ".join(first) + "; > x[i] += 1.0; > y[i] = Cfg.gain + t + a[0, 1]"
+
+    accepted(loop("a[1, 0] += 1.0"), split("x[_] += _"))
+    refused(loop("a[1, 1] += 1.0"), split("x[_] += _"), "can be split")
+
+
 @pytest.mark.parametrize(
     "statements",
     [
