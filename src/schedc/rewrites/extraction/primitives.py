@@ -46,8 +46,9 @@ def extract_subproc(
     """Move a block into a new procedure, and call that. Returns `(proc, subproc)`.
 
     The parameters are the variables, buffers and windows that the block uses, and no others, in
-    order of declaration. With `windows`, each buffer is cut down to the window that the block
-    touches, with the strides and alignment that are known of it.
+    order of declaration; if one is a window statement's, the control variables come first. With
+    `windows`, each buffer is cut down to the window that the block touches, with the strides and
+    alignment that are known of it.
 
     The new procedure asserts what is known of its parameters at the block. Without
     `include_asserts` it keeps only those asserts that it is unsafe without, and warns of them.
