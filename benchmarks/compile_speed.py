@@ -19,6 +19,26 @@ from timing import duration, machine
 SCHEDULES = Path(__file__).parent / "schedules"
 IMPORT = "import schedc\nimport schedc.platforms.x86\n"
 
+# The least work that 200 statements can be: mostly imports, under both compilers.
+SHORT_LOOPS = """
+from __future__ import annotations
+from schedc import *
+from schedc.stdlib.scheduling import *
+
+@proc
+def p(n: size, x: f32[n + 100], y: f32[n + 100]):
+    assert n % 8 == 0
+{loops}
+for k in range(0, 100, 5):
+    p = divide_loop(p, f"i{{k}}", 8, [f"o{{k}}", f"l{{k}}"], perfect=True)
+compile_procs_to_strings([simplify(p)], "loops.h")
+""".format(
+    loops="".join(
+        f"    for i{k} in seq(0, n):\n        y[i{k} + {k}] += x[i{k} + {k % 7}] * {k}.5\n"
+        for k in range(100)
+    )
+)
+
 LONG_SCHEDULE = """
 import time
 from schedc import *
@@ -57,6 +77,7 @@ def run(python, source, folder, **variables):
 def against_exo(exo_python, rounds, folder):
     scripts = {"import with the x86 library": IMPORT}
     scripts |= {path.stem: path.read_text() for path in sorted(SCHEDULES.glob("*.py"))}
+    scripts["a hundred short loops"] = SHORT_LOOPS
     for name, source in scripts.items():
         ours, theirs = [], []
         for _ in range(rounds):
