@@ -11,7 +11,7 @@ from pathlib import Path
 
 from schedc.command.loading import imported_files, load_user_code
 from schedc.command.outputs import depfile, library_files
-from schedc.errors import SchedcError, Span
+from schedc.errors import SchedcError, Span, entry_point
 from schedc.handles.writing import write_files
 from schedc.version import __version__
 
@@ -102,6 +102,7 @@ def _report(error: BaseException) -> str:
     return f"{text}\n  hint: --traceback shows the calls that led here"
 
 
+@entry_point
 def main(argv: Sequence[str] | None = None, name: str = "schedc") -> None:
     """Run the command. On an error it prints a message and raises `SystemExit`."""
     options = _options(argv, name)

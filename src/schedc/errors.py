@@ -14,7 +14,8 @@ import sys
 import textwrap
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, ParamSpec, Protocol, TypeVar
+from types import FunctionType
+from typing import Any, NamedTuple, Protocol, TypeVar, cast
 
 # This package, and the parts of the standard library through which it calls itself.
 _NOT_THE_USERS = (
@@ -230,22 +231,32 @@ def bad_call(function: Callable[..., object], problem: object, *keywords: str) -
     """The error for arguments, some given by these keywords, that do not fit the parameters."""
     import inspect
 
-    names = [name for name in inspect.signature(function).parameters if name != "self"]
+    names = [n for n in inspect.signature(function).parameters if n not in ("self", "cls", "_cls")]
     hint = f"its parameters are {', '.join(names)}" if names else "it takes no arguments"
     if any("fast" in keyword or keyword == "approx" for keyword in keywords):
         hint += "; for approximate math write `exp2(x, approx=True)`, or schedule `use_approx`"
     return SchedcTypeError(problem, hint=hint)
 
 
-_Parameters = ParamSpec("_Parameters")
-_Result = TypeVar("_Result")
+_Callable = TypeVar("_Callable", bound=Callable[..., Any])
 
 
-def entry_point(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
-    """Makes an unknown option or a missing argument a `SchedcError` that names the right ones."""
+def entry_point(function: _Callable) -> _Callable:
+    """Makes an unknown option or a missing argument a `SchedcError` that names the right ones.
+
+    On a class, it does so for the constructor and the public methods that the class defines.
+    """
+    if isinstance(function, type):
+        for name, member in list(vars(function).items()):
+            if name[0] != "_" or name in ("__init__", "__new__"):
+                if isinstance(member, FunctionType):
+                    setattr(function, name, entry_point(member))
+                elif isinstance(member, classmethod | staticmethod):
+                    setattr(function, name, type(member)(entry_point(member.__func__)))
+        return function
 
     @functools.wraps(function)
-    def checked(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
+    def checked(*args: Any, **kwargs: Any) -> Any:
         try:
             return function(*args, **kwargs)
         except TypeError as error:
@@ -253,4 +264,4 @@ def entry_point(function: Callable[_Parameters, _Result]) -> Callable[_Parameter
                 raise
             raise bad_call(function, error, *list(kwargs)) from None
 
-    return checked
+    return cast(_Callable, checked)

@@ -9,10 +9,11 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-from schedc.errors import SchedcTypeError, SchedcValueError
+from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
 from schedc.handles.procedure import Procedure
 
 
+@entry_point
 def load_user_code(path: str | os.PathLike[str]) -> ModuleType:
     """Run a file as a module, as if it began with `from __future__ import annotations`."""
     file = Path(path).absolute()
@@ -40,6 +41,7 @@ def _exported_values(module: ModuleType) -> dict[str, object]:
     return {name: getattr(module, name) for name in names if not name.startswith("_")}
 
 
+@entry_point
 def get_procs_from_module(user_module: ModuleType) -> list[Procedure]:
     """The procedures, not instructions, in its `__all__`, or else among its public names."""
     values = _exported_values(user_module).values()

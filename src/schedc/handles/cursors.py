@@ -32,6 +32,7 @@ from schedc.errors import (
     SchedcTypeError,
     SchedcValueError,
     Span,
+    entry_point,
 )
 from schedc.handles import queries
 from schedc.handles.types import ExoType, public_type
@@ -56,6 +57,7 @@ class Cursor:
     def __init_subclass__(cls, points_at: tuple[object, ...] = ()) -> None:
         super().__init_subclass__()
         _CLASSES.update(dict.fromkeys(points_at, cls))
+        entry_point(cls)
 
     def __init__(self, proc: Procedure, place: Place, node: object = None) -> None:
         self._proc = proc
@@ -69,9 +71,11 @@ class Cursor:
     def _at(self, place: Place) -> Any:
         return cursor_at(self.proc(), place)
 
+    @entry_point
     def proc(self) -> Procedure:
         return self._proc
 
+    @entry_point
     def parent(self) -> Cursor:
         """The expression or statement that holds this. It is invalid at the top level."""
         match self._place:
@@ -89,6 +93,7 @@ class Cursor:
                 return cursor_at(self._proc, StmtPlace(self._place.region.start[:-1]))
         return InvalidCursor()
 
+    @entry_point
     def find(self, pattern: str, many: bool = False) -> Any:
         """Search within this code, itself included."""
         return self.proc()._find(pattern, many, self._place)

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from schedc.analysis.context import Context
 from schedc.analysis.usage import index_reads
 from schedc.cursors.places import ExprPlace
-from schedc.errors import SchedcTypeError
+from schedc.errors import SchedcTypeError, entry_point
 from schedc.ir.nodes import Expr, Param, Proc
 from schedc.ir.paths import Path, declarations_at
 from schedc.ir.scalars import Scalar
@@ -30,6 +30,7 @@ def _expr_of(value: Any) -> Expr | None:
     return value._node if isinstance(getattr(value, "_place", None), ExprPlace) else None
 
 
+@entry_point
 class FormattedExprStr:
     """An expression string in which each `_` is filled, left to right, from a cursor.
 

@@ -85,39 +85,48 @@ class Procedure:
         """The handle on a callee, with the lineage that it had when the call was made."""
         return ir.memo.get("handle") or cls(ir)
 
+    @entry_point
     def name(self) -> str:
         return self._name
 
+    @entry_point
     def args(self) -> ArgListCursor | list[ArgCursor]:
         """A cursor to the arguments, or `[]` if there are none."""
         positions = range(len(self._ir.params))
         return ArgListCursor(self, ParamListPlace(positions)) if positions else []
 
+    @entry_point
     def arg_types(self) -> list[ExoType]:
         """Each argument's type. Unlike `args`, it seldom has to load a library instruction."""
         kinds = skim_parameter_types(self._source) or [param.type for param in self._ir.params]
         return [public_type(kind) for kind in kinds]
 
+    @entry_point
     def asserts(self) -> list[str]:
         """The source of each assertion."""
         return [Printer().expr(condition) for condition in self._ir.asserts]
 
+    @entry_point
     def body(self) -> BlockCursor:
         return BlockCursor(self, BlockPlace(Region((("body", 0),), len(self._ir.body))))
 
+    @entry_point
     def is_instr(self) -> bool:
         return self._is_instr
 
+    @entry_point
     def is_out_of_line(self) -> bool:
         """Whether C compilers are told not to inline it, as for what `outline` makes."""
         return self._ir.out_of_line
 
+    @entry_point
     def get_instr(self) -> str:
         """An instruction's C template."""
         if self._ir.instr is None:
             raise SchedcTypeError(f"`{self._name}` is not an instruction", hint="ask `is_instr()`")
         return self._ir.instr.template
 
+    @entry_point
     def has_dup(self) -> bool:
         """Always False: every rewrite verifies that no statement stands in two places."""
         return False
@@ -140,6 +149,7 @@ class Procedure:
             )
         return cast(C, cursor_at(self, cur._trail.forward(self._version)))
 
+    @entry_point
     def history(self) -> History:
         """The steps that made it: to index, print, or save as a page."""
         from schedc.handles.display.history import History
@@ -200,11 +210,13 @@ class Procedure:
             contract.transpose(self._ir, param), "transpose", str(param.name)
         )
 
+    @entry_point
     def unsafe_assert_eq(self, other_proc: Procedure) -> Procedure:
         """Declare, unchecked, that the two compute the same, so that `call_eqv` may swap them."""
         self._lineage.join(_require_procedure(other_proc)._lineage)
         return self
 
+    @entry_point
     def is_eq(self, proc: Procedure) -> bool:
         """Whether the two share a lineage: one origin, or origins declared equal."""
         return self._lineage.is_related(_require_procedure(proc)._lineage)
@@ -229,6 +241,7 @@ class Procedure:
     # A property, so that `p(...)` goes straight to the kernel with no Python frame.
     __call__ = property(attrgetter("_native_call"))
 
+    @entry_point
     def c_name(self) -> str:
         """The name of its function in emitted C: its own, unless C reserves that."""
         from schedc.backend.names import exported_name

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from enum import Enum, auto
 
+from schedc.errors import entry_point
 from schedc.ir.scalars import Scalar
 
 
+@entry_point
 class ExoType(Enum):
     """The type of a control value, or the element type of data."""
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from schedc.errors import SchedcValueError
+from schedc.errors import SchedcValueError, entry_point
 from schedc.ir.scalars import Scalar
 
 
+@entry_point
 class Config:
     """Global state, declared with `@config`."""
 

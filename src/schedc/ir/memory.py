@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import ClassVar
 
-from schedc.errors import MemGenError
+from schedc.errors import MemGenError, entry_point
 from schedc.ir.record import record
 
 ARRAY_ALIGNMENT = 64  # a cache line, and the widest x86 vector
@@ -58,6 +58,7 @@ def _grouped(text: str) -> str:
     return text if text.replace("_", "").isalnum() else f"({text})"
 
 
+@entry_point
 def generate_offset(indices: Sequence[str], strides: Sequence[str]) -> str:
     """C for the sum of each index times its stride."""
     terms = [
@@ -68,6 +69,7 @@ def generate_offset(indices: Sequence[str], strides: Sequence[str]) -> str:
     return " + ".join(terms) or "0"
 
 
+@entry_point
 def constant_size(shape: Sequence[str]) -> int | None:
     """The number of elements, if every extent is a literal."""
     return prod(map(int, shape)) if all(extent.isdecimal() for extent in shape) else None
@@ -203,6 +205,7 @@ def _fits_on_stack(memory: MemoryClass, shape: list[str]) -> bool:
     return not shape or (is_stock and size is not None and size <= _MOST_STACK_ELEMENTS)
 
 
+@entry_point
 def fixed_declaration(memory: MemoryClass, name: str, prim_type: str, shape: list[str]) -> str:
     """The C declaration of a scalar, or of an aligned array whose extents must be constants."""
     if not shape:

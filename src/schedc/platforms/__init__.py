@@ -5,7 +5,7 @@ from __future__ import annotations
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from schedc.errors import SchedcTypeError, SchedcValueError
+from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
 
 if TYPE_CHECKING:
     from schedc.platforms.platform import Platform
@@ -47,11 +47,13 @@ _HOSTS = {
 }
 
 
+@entry_point
 def names() -> list[str]:
     """The names that `get` knows, besides `native`."""
     return list(_PLATFORMS)
 
 
+@entry_point
 def get(name: str) -> Platform:
     """The platform of this name."""
     if name == "native":
@@ -69,6 +71,7 @@ def get(name: str) -> Platform:
     return platform
 
 
+@entry_point
 def native() -> Platform:
     """The best platform that this machine runs."""
     from schedc import cpu_features
@@ -78,6 +81,7 @@ def native() -> Platform:
     return get(next(fitting, "c"))
 
 
+@entry_point
 def register(platform: Platform) -> Platform:
     """Make a platform known to `get`, and so to `compile(target=...)`, by its name."""
     from schedc.platforms.platform import Platform

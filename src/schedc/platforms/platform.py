@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 
 from schedc import ExoType, HardwareLoops, Memory, Procedure, Target
 from schedc.API_cursors import ForCursor
-from schedc.errors import SchedcValueError, SchedulingError
+from schedc.errors import SchedcValueError, SchedulingError, entry_point
 from schedc.platforms import portable
 from schedc.platforms.kit import Library, Registers
 from schedc.platforms.kit.operations import NARROW_INTEGERS, SMALL_FLOATS
@@ -19,6 +19,7 @@ def _spelling(precision: str | ExoType) -> str:
     return "f32" if name in ("R", "r") else name
 
 
+@entry_point
 @dataclass(frozen=True, eq=False, repr=False)
 class Platform:
     """A target's vector library, and the facts by which one schedule serves many targets.

@@ -16,7 +16,7 @@ from schedc.API_cursors import (
     ReadCursor,
     WindowExprCursor,
 )
-from schedc.errors import SchedcTypeError
+from schedc.errors import SchedcTypeError, entry_point
 
 __all__ = ["debug_print", "fence", "pause", "prefetch", "prefetch_write"]
 
@@ -67,6 +67,7 @@ class DebugPrint:
 
     text: str = ""
 
+    @entry_point
     def __call__(self, text: str) -> DebugPrint:
         if not isinstance(text, str):
             raise SchedcTypeError(f"the text of `debug_print` must be a string, not {text!r}")

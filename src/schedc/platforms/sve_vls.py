@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from schedc import DRAM, Procedure, instr
+from schedc.errors import entry_point
 from schedc.platforms.kit import Operation, make_instruction
 from schedc.platforms.kit.scalable import require_length
 from schedc.platforms.sve.memories import HEADER, LONGEST, SVE
@@ -10,6 +11,7 @@ from schedc.platforms.sve.memories import HEADER, LONGEST, SVE
 __all__ = ["DRAM", "SVE_VLS", "instr"]
 
 
+@entry_point
 class SVE_VLS:
     """Vectors of `sve_vector_bits` bits, for any processor whose registers are at least so long."""
 

@@ -8,7 +8,7 @@ from functools import partial, wraps
 from typing import Any, TypeVar
 
 from schedc.cursors.history import Step
-from schedc.errors import Culprit, LimitError, SchedcError, SchedcTypeError, user_line
+from schedc.errors import Culprit, LimitError, SchedcError, SchedcTypeError, entry_point, user_line
 from schedc.handles.cursors import BlockCursor, Cursor, GapCursor
 from schedc.handles.procedure import Procedure
 from schedc.ir.collector import CollectorPause
@@ -32,6 +32,7 @@ def current_step() -> Step:
     return _current_step.get() or Step("a rewrite", str, user_line())
 
 
+@entry_point
 def sched_op(
     arg_procs: Sequence[Kind | type],
 ) -> Callable[[Callable[..., Result]], Callable[..., Result]]:
@@ -71,6 +72,7 @@ def sched_op(
     return declare
 
 
+@entry_point
 def is_atomic_scheduling_op(x: object) -> bool:
     """Whether it was declared with `sched_op`."""
     return getattr(x, "_is_atomic", False) is True

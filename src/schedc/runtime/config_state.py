@@ -6,13 +6,14 @@ import operator
 from collections.abc import Iterator, Mapping, MutableMapping
 from typing import Any
 
-from schedc.errors import SchedcTypeError, SchedcValueError
+from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
 from schedc.ir.config import Config, ConfigField
 from schedc.ir.node import Number
 from schedc.ir.numbers import convert
 from schedc.ir.scalars import Scalar
 
 
+@entry_point
 class ConfigState(MutableMapping[ConfigField, Number]):
     """Config fields and their values, keyed by `(config, "field")`.
 

@@ -7,6 +7,8 @@ import re
 import sys
 from functools import cache
 
+from schedc.errors import entry_point
+
 # The kernel's and macOS's names for what compilers call otherwise.
 _ALIASES = {
     "asimd": "neon",
@@ -26,6 +28,7 @@ def architecture() -> str:
     return {"arm64": "aarch64", "amd64": "x86_64"}.get(machine, machine)
 
 
+@entry_point
 @cache
 def cpu_features() -> frozenset[str]:
     """The instruction sets that this host runs, such as `avx2`, `avx512f`, `neon` and `sve`."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from schedc.backend.hardware_loops.evidence import warn_of_plain_loops
 from schedc.backend.library import emit_unit
-from schedc.errors import SchedcTypeError, SchedcValueError, ToolchainError
+from schedc.errors import SchedcTypeError, SchedcValueError, ToolchainError, entry_point
 from schedc.ir.nodes import Proc
 from schedc.ir.pickling import dump_proc, load_proc
 from schedc.runtime.program import Program
@@ -91,6 +91,7 @@ class Kernel:
     else:
         __call__ = property(attrgetter("function"))  # a Python frame would double a call's cost
 
+    @entry_point
     def assembly(self) -> str:
         """The compiler's assembly for `c_source`, with the flags that built it."""
         program = self._program(self.target)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from schedc.errors import ToolchainError
+from schedc.errors import ToolchainError, entry_point
 from schedc.runtime import cpu
 from schedc.runtime.tools import Compiler, find_program, words
 
@@ -30,6 +30,7 @@ class Runner(ABC):
         """Build the program, and give a function that checks its arguments and runs it."""
 
 
+@entry_point
 @dataclass(frozen=True, kw_only=True)
 class InProcess(Runner):
     """Loads a shared library into this process, if the host has all of `cpu_features`."""
@@ -50,6 +51,7 @@ class InProcess(Runner):
         return load(program, self.link_flags)
 
 
+@entry_point
 @dataclass(frozen=True, kw_only=True)
 class Emulator(Runner):
     """Builds an executable, and runs it once for each call.
@@ -93,6 +95,7 @@ class Emulator(Runner):
         return load(program, self)
 
 
+@entry_point
 @dataclass(frozen=True, kw_only=True)
 class Device(Runner):
     """Launches GPU kernels on device arrays, on the stream that their library is using.
@@ -122,6 +125,7 @@ class Device(Runner):
         return DeviceFunction(program, self)
 
 
+@entry_point
 @dataclass(frozen=True)
 class CompileOnly(Runner):
     """For a target whose code can be read but not run, and why."""

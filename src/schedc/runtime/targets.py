@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from schedc.backend.dialect import Dialect
-from schedc.errors import SchedcTypeError, SchedcValueError, ToolchainError
+from schedc.errors import SchedcTypeError, SchedcValueError, ToolchainError, entry_point
 from schedc.ir.node import LoopMode
 from schedc.ir.nodes import Call, For, Proc
 from schedc.ir.traverse import reachable_procs, walk_stmts
@@ -18,6 +18,7 @@ from schedc.runtime.runners import InProcess, Runner
 from schedc.runtime.tools import HOST_COMPILERS, Compiler, words
 
 
+@entry_point
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Target:
     """One kind of processor.

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from schedc.errors import SchedcTypeError, ToolchainError
+from schedc.errors import SchedcTypeError, ToolchainError, entry_point
 
 
 def words(values: Iterable[object], what: str) -> tuple[str, ...]:
@@ -19,6 +19,7 @@ def words(values: Iterable[object], what: str) -> tuple[str, ...]:
     raise SchedcTypeError(f"`{what}` must be a sequence of strings, not {values!r}")
 
 
+@entry_point
 @dataclass(frozen=True)
 class Compiler:
     """A program, the package that provides it, and the flags that only it needs.

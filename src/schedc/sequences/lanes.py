@@ -8,12 +8,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self, TypeVar
 
+from schedc.errors import entry_point
 from schedc.ir.numbers import FORMATS, convert, encode, float_literal
 from schedc.ir.scalars import Scalar
 
 _WHOLE_ARGUMENT = re.compile(r"(?:(?<=\()|(?<=, ))\{(\d)\}(?=[,)])")
 
 
+@entry_point
 @dataclass(frozen=True)
 class Vocabulary:
     """How one target spells operations on registers of f32 or f64 lanes.

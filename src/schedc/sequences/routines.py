@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from schedc.errors import entry_point
 from schedc.sequences.conversions import NARROWINGS, WIDENINGS
 from schedc.sequences.functions import FUNCTIONS
 from schedc.sequences.lanes import Bits, Code, Floats, MissingWord, Value, Vocabulary, bare
@@ -23,6 +24,7 @@ _BY_LANE_BITS: dict[int, dict[str, _Entry]] = {
 }
 
 
+@entry_point
 def define(vocabulary: Vocabulary, sequence: str, c_name: str) -> str | None:
     """The C definition of a sequence, or None if there is no such sequence for this target."""
     entry = _BY_LANE_BITS[vocabulary.lane_bits].get(sequence)

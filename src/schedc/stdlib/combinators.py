@@ -23,6 +23,7 @@ def repeat(sched: Operation, n_times: int | None = None, verbose: bool = False) 
     if n_times is not None:
         expect_count(n_times, "n_times", 0)
 
+    @entry_point
     def repeated(proc: Procedure, *args: Any, **kwargs: Any) -> Procedure:
         done = 0
         while done != n_times:
@@ -64,6 +65,7 @@ def loop_hack(
     expect_operation(sched)
     expect_operation(find_func)
 
+    @entry_point
     def at_each(proc: Procedure, *args: Any, **kwargs: Any) -> Procedure:
         count = len(find_func(proc))
         for k in range(count):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from schedc import HardwareLoopError, Procedure
 from schedc.API_cursors import ForCursor
 from schedc.API_scheduling import hardware_loop
-from schedc.errors import SchedcTypeError
+from schedc.errors import SchedcTypeError, entry_point
 from schedc.stdlib.inspecting.traversal import walk_stmts
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = ["mark_hardware_loops"]
 
 
+@entry_point
 def mark_hardware_loops(proc: Procedure, platform: Platform) -> Procedure:
     """Make a hardware loop of each `seq` loop that the platform's rules allow, inner ones first.
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from schedc import Procedure
 from schedc.API_cursors import Cursor
-from schedc.errors import InvalidCursorError, SchedcValueError, SchedulingError
+from schedc.errors import InvalidCursorError, SchedcValueError, SchedulingError, entry_point
 from schedc.stdlib.arguments import WHOLE, expect_operation
 from schedc.stdlib.inspecting.traversal import nlr_stmts
 
@@ -18,6 +18,7 @@ Operation = Callable[..., Any]
 _REFUSALS = (SchedulingError, TypeError, ValueError, InvalidCursorError)
 
 
+@entry_point
 def attempt(
     op: Operation, errs: type[Exception] | Iterable[type[Exception]] = _REFUSALS
 ) -> Operation:
@@ -25,6 +26,7 @@ def attempt(
     expect_operation(op)
     caught: tuple[type[Exception], ...] = (errs,) if isinstance(errs, type) else tuple(errs)
 
+    @entry_point
     def attempted(proc: Procedure, *args: Any, rs: bool = False, **kwargs: Any) -> Any:
         try:
             result, succeeded = op(proc, *args, **kwargs), True
@@ -35,10 +37,12 @@ def attempt(
     return attempted
 
 
+@entry_point
 def repeate(op: Operation) -> Operation:
     """`op` again and again, until it fails or changes nothing."""
     attempted = attempt(op)
 
+    @entry_point
     def repeated(proc: Procedure, *args: Any, **kwargs: Any) -> Procedure:
         before = None
         while proc is not before:
@@ -48,10 +52,12 @@ def repeate(op: Operation) -> Operation:
     return repeated
 
 
+@entry_point
 def apply(op: Operation) -> Operation:
     """An operation that takes several cursors, and applies `op` at each."""
     expect_operation(op)
 
+    @entry_point
     def at_each(proc: Procedure, cursors: Iterable[Cursor], *args: Any, **kwargs: Any) -> Procedure:
         for cursor in cursors:
             proc = op(proc, cursor, *args, **kwargs)
@@ -60,22 +66,26 @@ def apply(op: Operation) -> Operation:
     return at_each
 
 
+@entry_point
 def predicate(op: Operation, pred: Callable[..., object]) -> Operation:
     """`op` where `pred` holds of the same arguments, and otherwise nothing."""
     expect_operation(op)
     expect_operation(pred)
 
+    @entry_point
     def guarded(proc: Procedure, *args: Any, **kwargs: Any) -> Any:
         return op(proc, *args, **kwargs) if pred(proc, *args, **kwargs) else proc
 
     return guarded
 
 
+@entry_point
 def make_pass(op: Operation, trav_start: Callable[..., Iterable[Cursor]] = nlr_stmts) -> Operation:
     """An operation that takes a block, and applies `op` at each statement that is still there."""
     expect_operation(op)
     expect_operation(trav_start)
 
+    @entry_point
     def over_block(proc: Procedure, block: Cursor = WHOLE, *args: Any, **kwargs: Any) -> Procedure:
         for cursor in trav_start(proc, block):
             try:
@@ -88,6 +98,7 @@ def make_pass(op: Operation, trav_start: Callable[..., Iterable[Cursor]] = nlr_s
     return over_block
 
 
+@entry_point
 def lift_rc(op: Operation, attr: str) -> Operation:
     """An operation that gives the procedure and one field of what `op` gives with `rc=True`."""
     expect_operation(op)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from schedc.API_cursors import AssignCursor, ExprCursor, ForCursor, IfCursor, ReduceCursor
-from schedc.errors import SchedcValueError, SchedulingError
+from schedc.errors import SchedcValueError, SchedulingError, entry_point
 from schedc.stdlib.arguments import expect, expect_count, expect_option
 from schedc.stdlib.index_bounds import Linear, Scope
 from schedc.stdlib.inspecting.traversal import Access, accesses
@@ -14,6 +14,7 @@ from schedc.stdlib.inspecting.traversal import Access, accesses
 __all__ = ["IndexRange", "bounds_inference", "infer_range"]
 
 
+@entry_point
 @dataclass(frozen=True, repr=False)
 class IndexRange:
     """From `base + lo` to `base + hi`, both included. An end that is no constant is None."""
@@ -49,6 +50,7 @@ def _range_of(indices: Sequence[Linear] | None, scope: Scope) -> IndexRange:
     return IndexRange(" + ".join(terms) or "0", lo, hi)
 
 
+@entry_point
 def infer_range(idx_expr: ExprCursor, scope: ForCursor | IfCursor) -> IndexRange:
     """Its range over the loops strictly inside `scope`. Other variables stay in the base."""
     expect(idx_expr, ExprCursor, "a cursor to an index")
@@ -66,6 +68,7 @@ def _kinds(access: Access) -> str:
     return "R" if is_operand else "RW"  # a reduction does both, and a callee may
 
 
+@entry_point
 def bounds_inference(
     loop: ForCursor, buffer_name: str, buffer_dim: int, include: Sequence[str] = ("W",)
 ) -> IndexRange:

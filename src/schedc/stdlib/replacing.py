@@ -52,6 +52,7 @@ class MemoryError(SchedcError):
     """A call whose argument lives in another memory than its parameter."""
 
 
+@entry_point
 def check_call_mem_types(call_cursor: CallCursor) -> bool:
     """Whether each argument's memory is its parameter's, or a subclass of that."""
     expect(call_cursor, CallCursor, "a cursor to a call")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from schedc import Procedure, SchedcError
 from schedc.API_cursors import BlockCursor, Cursor, ForCursor, InvalidCursor
-from schedc.errors import SchedcTypeError, SchedcValueError
+from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
 
 if TYPE_CHECKING:
     from schedc.platforms import Platform
@@ -23,6 +23,7 @@ class Vectorized(NamedTuple):
     block: BlockCursor  # all of it, with its broadcasts and accumulators
 
 
+@entry_point
 def vectorize(proc: Procedure, loop: ForCursor | str, *args: Any, **options: Any) -> Any:
     """`vectorize(p, loop, platform, *, interleave=None, tail=None, fma=True, rc=False)`.
 

@@ -11,7 +11,14 @@ from concurrent.futures import Executor, Future, as_completed
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from schedc.errors import SchedcError, SchedcTypeError, SchedcValueError, SchedulingError, warn
+from schedc.errors import (
+    SchedcError,
+    SchedcTypeError,
+    SchedcValueError,
+    SchedulingError,
+    entry_point,
+    warn,
+)
 from schedc.handles.procedure import Procedure
 from schedc.runtime.targets import resolve_target
 from schedc.tuning.inputs import Inputs, pack_inputs
@@ -25,6 +32,7 @@ _LONGEST_TIMEOUT = 10**6
 Progress = Callable[[int, int, Candidate], object]
 
 
+@entry_point
 def tune(
     algorithm: Procedure,
     schedule: Callable[..., Procedure],

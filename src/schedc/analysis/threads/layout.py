@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from schedc.analysis.context import Context
 from schedc.arith.terms import at_most
-from schedc.errors import SchedcTypeError
+from schedc.errors import SchedcTypeError, entry_point
 from schedc.ir.hints import is_noop
 from schedc.ir.memory import MemoryClass
 from schedc.ir.node import LoopMode, Sym
@@ -20,6 +20,7 @@ from schedc.ir.nodes import Call, For, Stmt
 from schedc.ir.traverse import Block, blocks
 
 
+@entry_point
 @dataclass(frozen=True, kw_only=True)
 class Machine:
     """What the compiler needs to know of a GPU."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from schedc.errors import SchedcTypeError, SchedcValueError
+from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
 
 _COUNTER = re.compile(r"(u?)int(8|16|32|64)_t")
 
@@ -44,6 +44,7 @@ class _LoopForm:
         return template[: found.start()] + text + template[found.end() :]
 
 
+@entry_point
 @dataclass(frozen=True)
 class PostUpdate(_LoopForm):
     """How an instruction uses a pointer and then advances it itself.
@@ -54,6 +55,7 @@ class PostUpdate(_LoopForm):
     """
 
 
+@entry_point
 @dataclass(frozen=True)
 class Countdown(_LoopForm):
     """How an instruction takes its mask from a 32-bit count of the elements that are left.
@@ -66,6 +68,7 @@ class Countdown(_LoopForm):
     post_updates: bool = False
 
 
+@entry_point
 @dataclass(frozen=True, kw_only=True)
 class HardwareLoops:
     """The rules that a target's `hwloop`s must keep, and how they are spelled.

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, overload
 
 from schedc.cursors.history import Step, Version
-from schedc.errors import SchedcIndexError, SchedcValueError
+from schedc.errors import SchedcIndexError, SchedcValueError, entry_point
 from schedc.handles.display import page
 from schedc.ir.nodes import Proc
 from schedc.ir.printing import proc_text
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _COLORS = {"#": "1", "@": "36", "-": "31", "+": "32"}  # by a line's first character
 
 
+@entry_point
 class Change:
     """One step of a schedule."""
 
@@ -55,6 +56,7 @@ class Change:
         return str(self._step)
 
 
+@entry_point
 class History(Sequence[Change]):
     """A schedule's steps, oldest first. It prints as their diffs."""
 

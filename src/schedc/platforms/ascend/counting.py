@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from schedc import Emulator, Procedure
+from schedc.errors import entry_point
 from schedc.platforms.ascend.target import TARGET
 
 
@@ -33,6 +34,7 @@ class Counts(NamedTuple):
         return sum(self) - self.setups_in_loops
 
 
+@entry_point
 def count_instructions(proc: Procedure, /, *args: object, **kwargs: object) -> Counts:
     """Call the procedure on the host model, and say what it executed."""
     assert isinstance(TARGET.runner, Emulator)

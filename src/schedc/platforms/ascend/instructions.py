@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from schedc import Procedure, instr_from_source
-from schedc.errors import SchedcValueError
+from schedc.errors import SchedcValueError, entry_point
 from schedc.platforms.ascend.memories import LANES, UB, VECTOR_BYTES, VREG
 from schedc.platforms.kit.operations import TYPES, bits
 
@@ -38,11 +38,13 @@ close_vector_scope = _ordering("close_vector_scope", "}}")
 prefetch = _instruction("prefetch(A: R, locality_hint: size)", ["noop(A, locality_hint)"], "")
 
 
+@entry_point
 def copy_in(precision: str, width: int | None = None) -> Procedure:
     """From global memory to UB: `n` adjacent elements, or `n` rows of `width`, end to end."""
     return _copy(precision, width, is_inward=True)
 
 
+@entry_point
 def copy_out(precision: str, width: int | None = None) -> Procedure:
     """The reverse of `copy_in`."""
     return _copy(precision, width, is_inward=False)

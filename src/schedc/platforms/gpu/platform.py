@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from schedc import Compiler, Emulator, Memory, Procedure, Target
+from schedc.errors import entry_point
 from schedc.platforms.gpu import instructions
 from schedc.platforms.gpu.memories import SHARED
 from schedc.platforms.platform import Platform
@@ -19,6 +20,7 @@ def header(name: str) -> str:
     return (_FOLDER / name).read_text(encoding="utf-8")
 
 
+@entry_point
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class GpuPlatform(Platform):
     """`model` is a target that runs the same text on the host, a thread for each GPU thread."""

@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Mapping, Sequence
 
 from schedc import Memory, Procedure, instr_from_source, proc_from_source
+from schedc.errors import entry_point
 from schedc.libs import externs
 from schedc.platforms.kit.operations import Operand, Operation, Place
 
@@ -23,6 +24,7 @@ def is_statement(c: str) -> bool:
     return c.rstrip("}\n ").endswith(";")
 
 
+@entry_point
 def make_instruction(
     name: str,
     operation: Operation,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from schedc import Memory, Procedure
+from schedc.errors import entry_point
 from schedc.platforms.kit.instructions import make_instruction
 from schedc.platforms.kit.operations import Operation, Place, bits, standard_operations
 from schedc.platforms.kit.spelling import Routine, Speller, Spelling, Unspelt
@@ -16,6 +17,7 @@ MAX_SHIFT = 63
 MemoryClass = type[Memory]
 
 
+@entry_point
 @dataclass(frozen=True, eq=False)
 class Registers:
     """Vectors of `lanes` elements of `type`, which live in `memory`.
@@ -36,6 +38,7 @@ class Registers:
         return standard_operations(self.type) | dict(self.operations)
 
 
+@entry_point
 class Library:
     """The instructions that follow from some tables. Each is made when it is first asked for.
 

@@ -14,7 +14,7 @@ from enum import Enum
 from functools import cache
 from typing import NamedTuple
 
-from schedc.errors import SchedcValueError
+from schedc.errors import SchedcValueError, entry_point
 
 FLOATS = ("f32", "f64")
 NARROW_INTEGERS = ("i8", "ui8", "i16", "ui16")
@@ -70,6 +70,7 @@ def _parse_operands(signature: str) -> tuple[Operand, ...]:
     return tuple(operands)
 
 
+@entry_point
 @dataclass(frozen=True)
 class Operation:
     """`signature` lists operands as `name: type[extent] place`; the extent and the place may be
@@ -227,6 +228,7 @@ def _gathers(own: str) -> dict[str, Operation]:
     return table
 
 
+@entry_point
 @cache
 def standard_operations(own: str) -> dict[str, Operation]:
     """Every standard operation for registers of one type, by name."""

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from schedc.errors import entry_point
 from schedc.platforms.kit.instructions import fill, is_statement
 from schedc.platforms.kit.operations import (
     COMPARISONS,
@@ -25,6 +26,7 @@ class Routine(NamedTuple):
     definition: str
 
 
+@entry_point
 class Calls(NamedTuple):
     """A spelling that calls a routine, whose text is made only if it is needed."""
 
@@ -32,6 +34,7 @@ class Calls(NamedTuple):
     arguments: str
 
 
+@entry_point
 class Function(NamedTuple):
     """A short fixed sequence that needs variables of its own, as a C function."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from schedc import Target
+from schedc.errors import entry_point
 from schedc.platforms.kit import Library
 from schedc.platforms.kit.scalable import require_length
 from schedc.platforms.kit.typed import typed_registers
@@ -20,6 +21,7 @@ _LONGEST = 1024  # in QEMU
 _FLAGS = ("-march=rv64gcv_zicbop",)
 
 
+@entry_point
 def emulated(bits: int) -> Target:
     """The target under QEMU, on a processor whose registers have `bits` bits."""
     require_length(bits, _LONGEST, "QEMU's RVV registers")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cache, partial
 
 from schedc import Target
+from schedc.errors import entry_point
 from schedc.platforms.kit import Library
 from schedc.platforms.kit.scalable import LEAST_BITS, require_length
 from schedc.platforms.kit.typed import typed_registers
@@ -18,6 +19,7 @@ __all__ = ["emulated", "platform"]
 _QEMU_BITS = 512  # its default
 
 
+@entry_point
 def emulated(bits: int) -> Target:
     """The target under QEMU, on a processor whose registers have `bits` bits."""
     require_length(bits, LONGEST, "SVE's registers")
@@ -25,6 +27,7 @@ def emulated(bits: int) -> Target:
     return AARCH64.emulated("sve", ("-march=armv8.2-a+sve",), ("fp16", "neon", "sve"), cpu)
 
 
+@entry_point
 def platform(bits: int) -> Platform:
     """The platform with vectors of `bits` bits. Its code needs registers at least that long."""
     require_length(bits, LONGEST, "SVE's vectors")

@@ -8,7 +8,7 @@ from typing import Any
 from schedc import API_scheduling as primitives
 from schedc import ExoType, Procedure, SchedulingError
 from schedc.API_cursors import CallCursor, Cursor, ReadCursor, WindowExprCursor
-from schedc.errors import UnificationError
+from schedc.errors import UnificationError, entry_point
 from schedc.stdlib.arguments import block_in, expect, library_op, one_in
 from schedc.stdlib.composite.wrappers import what_became_of
 from schedc.stdlib.replacing import check_call_mem_types, replace_in_source_order
@@ -16,6 +16,7 @@ from schedc.stdlib.replacing import check_call_mem_types, replace_in_source_orde
 __all__ = ["check_call_site", "checked_replace", "replace_all_stmts"]
 
 
+@entry_point
 def check_call_site(proc: Procedure, call_cursor: Cursor | str) -> bool:
     """Whether each argument has its parameter's memory and precision. `R` fits any."""
     call = one_in(proc, call_cursor, CallCursor, "a call")

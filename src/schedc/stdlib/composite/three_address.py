@@ -16,6 +16,7 @@ from schedc.API_cursors import (
     ReduceCursor,
     UnaryMinusCursor,
 )
+from schedc.errors import entry_point
 from schedc.stdlib.arguments import WHOLE, block_in, cursor_in, expect_operation, library_op
 from schedc.stdlib.composite.staging import Precision, bind, dealias, is_in_memory, unfolded
 from schedc.stdlib.higher_order import attempt
@@ -31,6 +32,7 @@ Operands = Sequence[ExprCursor | Sequence[ExprCursor]]
 Rule = Callable[[Procedure, ExprCursor], Operands | None]
 
 
+@entry_point
 def fma_rule(proc: Procedure, expr: ExprCursor) -> Operands | None:
     """Keeps a product with the sum that it feeds."""
     e = cursor_in(proc, expr)
@@ -41,6 +43,7 @@ def fma_rule(proc: Procedure, expr: ExprCursor) -> Operands | None:
     return None
 
 
+@entry_point
 def abs_rule(proc: Procedure, expr: ExprCursor) -> Operands | None:
     """Keeps `select(0.0, x, x, -x)` whole."""
     e = cursor_in(proc, expr)

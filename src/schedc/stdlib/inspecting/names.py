@@ -21,6 +21,7 @@ from schedc.API_cursors import (
     UnaryMinusCursor,
     WindowStmtCursor,
 )
+from schedc.errors import entry_point
 from schedc.stdlib.arguments import WHOLE, cursor_in, expect
 from schedc.stdlib.expression_text import substituted
 from schedc.stdlib.inspecting.relatives import get_my_stmt
@@ -31,6 +32,7 @@ __all__ = ["expr_to_string", "get_declaration", "get_symbols", "get_unique_names
 _Declaring = AllocCursor | ForCursor | WindowStmtCursor
 
 
+@entry_point
 def get_declaration(proc: Procedure, ctxt: Cursor, name: str) -> AllocCursor | ArgCursor:
     """The allocation or argument that the name means at the cursor, through any windows."""
     place = cursor_in(proc, ctxt)
@@ -43,6 +45,7 @@ def get_declaration(proc: Procedure, ctxt: Cursor, name: str) -> AllocCursor | A
     return found
 
 
+@entry_point
 def get_symbols(proc: Procedure, cursor: Cursor = WHOLE) -> Iterator[str]:
     """Each name that is used or declared, as often as it is."""
     nodes = lrn(proc, cursor)
@@ -51,6 +54,7 @@ def get_symbols(proc: Procedure, cursor: Cursor = WHOLE) -> Iterator[str]:
     yield from (c.name() for c in nodes if isinstance(c, _Declaring | Access | StrideExprCursor))
 
 
+@entry_point
 def get_unique_names(proc: Procedure) -> Iterator[str]:
     """`var0`, `var1` and so on, without those that the procedure has."""
     taken = {s.name() for s in nlr_stmts(proc) if isinstance(s, _Declaring)}
@@ -62,6 +66,7 @@ def fresh_name(proc: Procedure) -> str:
     return next(get_unique_names(proc))
 
 
+@entry_point
 def expr_to_string(expr_cursor: ExprCursor, subst: Mapping[str, object] | None = None) -> str:
     """Its source, with every part in parentheses. `subst` puts text in the place of variables."""
     expect(expr_cursor, ExprCursor, "a cursor to an expression")

@@ -21,6 +21,7 @@ from schedc.API_cursors import (
     StmtCursor,
     UnaryMinusCursor,
 )
+from schedc.errors import entry_point
 from schedc.stdlib.arguments import cursor_in, expect, loop_in, stmt_in
 from schedc.stdlib.inspecting.traversal import solid
 
@@ -61,7 +62,7 @@ def _at(proc: Procedure, cursor: Cursor) -> Any:
 
 
 def _is_a(kind: Any) -> Callable[[Procedure, Cursor], bool]:
-    return lambda proc, cursor: isinstance(_at(proc, cursor), kind)
+    return entry_point(lambda proc, cursor: isinstance(_at(proc, cursor), kind))
 
 
 is_stmt = _is_a(StmtCursor)
@@ -74,34 +75,39 @@ is_access = _is_a(AssignCursor | ReduceCursor | ReadCursor)
 is_unary_minus = _is_a(UnaryMinusCursor)
 
 
+@entry_point
 def is_binop(proc: Procedure, expr: Cursor, op: str | None = None) -> bool:
     e = _at(proc, expr)
     return isinstance(e, BinaryOpCursor) and op in (None, e.op())
 
 
+@entry_point
 def is_literal(proc: Procedure, expr: Cursor, value: float | None = None) -> bool:
     e = _at(proc, expr)
     return isinstance(e, LiteralCursor) and value in (None, e.value())
 
 
+@entry_point
 def is_read(proc: Procedure, read: Cursor, name: str | None = None) -> bool:
     e = _at(proc, read)
     return isinstance(e, ReadCursor) and name in (None, e.name())
 
 
+@entry_point
 def is_builtin(proc: Procedure, expr: Cursor, name: str) -> bool:
     e = _at(proc, expr)
     return isinstance(e, ExternFunctionCursor) and e.name() == name
 
 
 def _applies(test: Callable[..., bool], operator: str) -> Callable[[Procedure, Cursor], bool]:
-    return lambda proc, expr: test(proc, expr, operator)
+    return entry_point(lambda proc, expr: test(proc, expr, operator))
 
 
 is_add, is_sub, is_mul, is_div, is_mod = (_applies(is_binop, op) for op in "+-*/%")
 is_select, is_relu, is_sin = (_applies(is_builtin, name) for name in ("select", "relu", "sin"))
 
 
+@entry_point
 def is_copy(proc: Procedure, assign: Cursor) -> bool:
     """Whether it assigns a plain read, from one buffer to another in the same memory."""
     stmt = _at(proc, assign)
@@ -111,31 +117,37 @@ def is_copy(proc: Procedure, assign: Cursor) -> bool:
     return isinstance(source, ReadCursor) and source.buffer().mem() is stmt.buffer().mem()
 
 
+@entry_point
 def is_start_of_body(proc: Procedure, stmt: Cursor) -> bool:
     return not stmt_in(proc, stmt).prev()
 
 
+@entry_point
 def is_end_of_body(proc: Procedure, stmt: Cursor) -> bool:
     return not stmt_in(proc, stmt).next()
 
 
+@entry_point
 def is_loop_bounds_const(proc: Procedure, loop: Cursor) -> bool:
     """Whether both bounds are literals."""
     found = loop_in(proc, loop)
     return isinstance(found.lo(), LiteralCursor) and isinstance(found.hi(), LiteralCursor)
 
 
+@entry_point
 def is_single_stmt_loop(proc: Procedure, loop: Cursor) -> bool:
     """Whether the body is one statement. No-ops beside it do not count."""
     body = loop_in(proc, loop).body()
     return 1 in (len(body), len(solid(body)))
 
 
+@entry_point
 def check_is_loop(proc: Procedure, loop: Cursor) -> None:
     """Raise a `TypeError` unless it is a loop."""
     expect(_at(proc, loop), ForCursor, "a cursor to a loop")
 
 
+@entry_point
 def are_exprs_equal(proc: Procedure, expr1: Cursor, expr2: Cursor) -> bool:
     """Whether two expressions, or two lists of them, are written alike."""
     first, second = cursor_in(proc, expr1), cursor_in(proc, expr2)

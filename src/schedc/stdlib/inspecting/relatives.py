@@ -14,6 +14,7 @@ from schedc.errors import (
     SchedcTypeError,
     SchedcValueError,
     SchedulingError,
+    entry_point,
 )
 from schedc.stdlib.arguments import cursor_in, expect, expect_count, loop_in, stmt_in
 from schedc.stdlib.inspecting.traversal import inner_loops
@@ -68,6 +69,7 @@ def _enclosing(proc: Procedure, cursor: Cursor, kind: type[Cursor], n: int, noun
     return _nth(lineage(inner)[1:], kind, n - 1, missing)
 
 
+@entry_point
 def get_enclosing_scope(proc: Procedure, cursor: Cursor, scope_type: type[Cursor]) -> Any:
     """The nearest `ForCursor` or `IfCursor` round it."""
     if scope_type not in (ForCursor, IfCursor):
@@ -75,21 +77,25 @@ def get_enclosing_scope(proc: Procedure, cursor: Cursor, scope_type: type[Cursor
     return _enclosing(proc, cursor, scope_type, 1, "loop" if scope_type is ForCursor else "if")
 
 
+@entry_point
 def get_enclosing_loop(proc: Procedure, cursor: Cursor, n: int = 1) -> Any:
     """The nth loop round it."""
     return _enclosing(proc, cursor, ForCursor, n, "loop")
 
 
+@entry_point
 def get_enclosing_if(proc: Procedure, cursor: Cursor, n: int = 1) -> Any:
     """The nth if round it."""
     return _enclosing(proc, cursor, IfCursor, n, "if")
 
 
+@entry_point
 def get_enclosing_stmt(proc: Procedure, cursor: Cursor, n: int = 1) -> Any:
     """The nth statement round it."""
     return _enclosing(proc, cursor, StmtCursor, n, "statement")
 
 
+@entry_point
 def get_enclosing_loop_by_name(proc: Procedure, cursor: Cursor, loop_iter: str) -> ForCursor:
     """The nearest loop of that variable, which may be the cursor itself."""
     inner = cursor_in(proc, cursor)
@@ -99,22 +105,26 @@ def get_enclosing_loop_by_name(proc: Procedure, cursor: Cursor, loop_iter: str) 
     raise CursorNavigationError(f"{inner!r} is not within a loop over `{loop_iter}`")
 
 
+@entry_point
 def get_my_stmt(proc: Procedure, cursor: Cursor) -> Any:
     """The statement that it is, or is a part of."""
     inner = cursor_in(proc, cursor)
     return _nth(lineage(inner), StmtCursor, 0, f"{inner!r} is not a part of a statement")
 
 
+@entry_point
 def get_top_level_stmt(proc: Procedure, c: Cursor) -> Any:
     """The statement of the procedure's body that it is, or is within."""
     return lineage(cursor_in(proc, c))[-1]
 
 
+@entry_point
 def get_parent(proc: Procedure, stmt: Cursor) -> Cursor | Procedure:
     """What holds it: at the top level, the procedure."""
     return cursor_in(proc, stmt).parent() or proc
 
 
+@entry_point
 def get_parents(proc: Procedure, stmt: Cursor, up_to: Cursor | None = None) -> Iterator[Cursor]:
     """Its ancestors from the inside out, as far as `up_to`, which is included."""
     chain = lineage(cursor_in(proc, stmt))
@@ -122,6 +132,7 @@ def get_parents(proc: Procedure, stmt: Cursor, up_to: Cursor | None = None) -> I
     return iter(chain[1 : chain.index(last) + 1] if last in chain else chain[1:])
 
 
+@entry_point
 def get_nth_inner_loop(proc: Procedure, loop: Cursor, n: int) -> Any:
     """Loop n, from 0, of those directly in the loop. Loops of hints beside others do not count."""
     expect_count(n, "n", 0)
@@ -130,26 +141,31 @@ def get_nth_inner_loop(proc: Procedure, loop: Cursor, n: int) -> Any:
     return _nth(inner_loops(outer), ForCursor, n, missing)
 
 
+@entry_point
 def get_inner_loop(proc: Procedure, loop: Cursor) -> Any:
     """The first loop directly in the loop."""
     return get_nth_inner_loop(proc, loop, 0)
 
 
+@entry_point
 def get_index_in_body(proc: Procedure, stmt: Cursor, from_top: bool = True) -> int:
     """Its position among its siblings: from 0 at the top, or else from -1 at the bottom."""
     found = stmt_in(proc, stmt)
     return position(found) if from_top else -len(found.expand(0, None))
 
 
+@entry_point
 def loop_body_len(proc: Procedure, loop: Cursor) -> int:
     return len(loop_in(proc, loop).body())
 
 
+@entry_point
 def get_depth(proc: Procedure, cursor: Cursor) -> int:
     """2 for a statement of the procedure's body, and one more for each level below that."""
     return len(lineage(cursor_in(proc, cursor))) + 1
 
 
+@entry_point
 def get_lca(proc: Procedure, cursor1: Cursor, cursor2: Cursor) -> Cursor:
     """The innermost statement or expression that is, or holds, each of them."""
     first, second = cursor_in(proc, cursor1), cursor_in(proc, cursor2)
@@ -160,6 +176,7 @@ def get_lca(proc: Procedure, cursor1: Cursor, cursor2: Cursor) -> Cursor:
     raise CursorNavigationError(f"no statement holds both {first!r} and {second!r}")
 
 
+@entry_point
 def get_distance(proc: Procedure, cursor1: Cursor, cursor2: Cursor) -> int:
     """How many steps lead up from one to what holds both, and down to the other."""
     return len(set(lineage(cursor_in(proc, cursor1))) ^ set(lineage(cursor_in(proc, cursor2))))
@@ -169,6 +186,7 @@ def _statement_path(cursor: Cursor) -> list[StmtCursor]:
     return [c for c in reversed(lineage(cursor)) if isinstance(c, StmtCursor)]
 
 
+@entry_point
 def get_bounding_block(proc: Procedure, cursors: Iterable[Cursor]) -> BlockCursor:
     """The smallest block that holds them all."""
     found = [cursor_in(proc, c) for c in cursors]
@@ -184,6 +202,7 @@ def get_bounding_block(proc: Procedure, cursors: Iterable[Cursor]) -> BlockCurso
     return block
 
 
+@entry_point
 def match_parent(cursor1: Cursor, cursor2: Cursor) -> tuple[StmtCursor, StmtCursor]:
     """The two statements, one at or round each cursor, that have one parent."""
     for cursor in cursor1, cursor2:
@@ -198,6 +217,7 @@ def match_parent(cursor1: Cursor, cursor2: Cursor) -> tuple[StmtCursor, StmtCurs
     return next((pair for pair in pairs if pair[0] != pair[1]), pairs[-1])
 
 
+@entry_point
 def get_observed_stmts(stmt_cursor: StmtCursor) -> Iterator[StmtCursor]:
     """The statements before it and round it, the nearest first."""
     expect(stmt_cursor, StmtCursor, "a cursor to a statement")
