@@ -15,16 +15,19 @@ from schedc.handles.procedure import Procedure
 from schedc.ir.traverse import reachable_procs, walk_stmts
 from tests.fuzzing import oracles
 from tests.fuzzing.compiled import Sample
+from tests.fuzzing.contracts import check_contract
 from tests.fuzzing.hints import check_hinted_result, with_hints
 from tests.fuzzing.library import NAMES
-from tests.fuzzing.moves import PRIMITIVES, Move, random_move
+from tests.fuzzing.library_moves import ARGUMENT_NAMES, CONTRACTS, OPERATIONS
+from tests.fuzzing.moves import Move, random_move
 from tests.fuzzing.oracles import Violation, expect
 from tests.fuzzing.programs import random_procedure
 from tests.fuzzing.running import random_inputs
 from tests.fuzzing.scenes import Scene
 
 _STEPS, _ATTEMPTS, _LARGEST = 10, 24, 20
-_DEAD_ENDS = {"make_instr", "hardware_loop", "bind_loop", "set_window"}
+_DEAD_ENDS = {"make_instr", "hardware_loop", "bind_loop", "set_window", "set_precision"}
+_DEAD_ENDS |= {"vectorize", "prefetch_ahead"}
 """What these make is checked, and then the schedule goes on from the version before."""
 
 
@@ -50,10 +53,11 @@ class Failure(NamedTuple):
 
 
 class Step(NamedTuple):
-    """An accepted rewrite. `outcomes` is None if its result cannot be run on the same inputs."""
+    """An accepted rewrite. An outcome is None where the result cannot be run on that input."""
 
     result: Procedure
-    outcomes: list | None
+    inputs: list
+    outcomes: list
     hinted: Procedure | None
     was_printed: bool
 
@@ -61,18 +65,18 @@ class Step(NamedTuple):
 def _applied(move, p, arguments):
     """The rewritten procedure, or the refusal. Any other exception is a fault."""
     try:
-        result = PRIMITIVES[move.primitive](p, *arguments)
+        result = OPERATIONS[move.primitive](p, *arguments)
     except SchedcError as refusal:
         return refusal
     return result[0] if isinstance(result, tuple) else result
 
 
-def check_step(p, move, inputs, before, step_seed, shares=EVERY_TIME):
+def check_step(p, move, inputs, before, seed, step_seed, shares=EVERY_TIME):
     """Try one rewrite under all the oracles but the C. None if it is refused."""
     rng = Random(step_seed)
     text = str(p) if rng.random() < shares.printing else None
     try:
-        arguments = eval(f"[{move.arguments}]", NAMES | PRIMITIVES | {"p": p})
+        arguments = eval(f"[{move.arguments}]", NAMES | ARGUMENT_NAMES | {"p": p})
     except SchedcError:  # making a callee for `call_eqv` is a rewrite too
         return None
     q = _applied(move, p, arguments)
@@ -85,10 +89,14 @@ def check_step(p, move, inputs, before, step_seed, shares=EVERY_TIME):
         expect(q.message, "a refusal gives no reason")
         return None
     try:
-        after = oracles.check_results(move.primitive, p, q, inputs, before)
-        oracles.check_forwarding(p, q, Random(step_seed))
+        if move.primitive in CONTRACTS:
+            after = None
+            check_contract(move.primitive, arguments, p, q, random_inputs(q._ir, step_seed))
+        else:
+            after = oracles.check_results(move.primitive, p, q, inputs, before)
+            oracles.check_forwarding(p, q, Random(step_seed))
         if text:
-            oracles.check_printing(q)
+            oracles.check_printing(q, move.primitive)
         if after and (text or move.primitive == "parallelize_loop"):
             oracles.check_parallel_order(q, inputs, after)
         if hinted:
@@ -97,7 +105,14 @@ def check_step(p, move, inputs, before, step_seed, shares=EVERY_TIME):
             check_hinted_result(move, q, hinted, other, inputs[trial], wanted)
     except Violation as violation:
         raise Violation(f"{violation}\nwhere the result is\n{q}") from None
-    return Step(q, after, other, text is not None)
+    if after is None and oracles.is_runnable(q):  # it takes other arguments
+        inputs, after = _inputs_and_outcomes(q, seed)
+    return Step(q, inputs, after or [], other, text is not None)
+
+
+def _inputs_and_outcomes(p, seed):
+    inputs = random_inputs(p._ir, seed)
+    return inputs, [oracles.outcomes(p, [s])[0] if oracles.admits(p, s) else None for s in inputs]
 
 
 def _size(p):
@@ -110,9 +125,8 @@ def define(source, **callees):
 
 def replay(p, primitive, arguments, seed, step_seed):
     """What a failure's script calls."""
-    inputs = random_inputs(p._ir, seed)
-    before = [oracles.outcomes(p, [s])[0] if oracles.admits(p, s) else None for s in inputs]
-    return check_step(p, Move(primitive, arguments), inputs, before, step_seed)
+    inputs, before = _inputs_and_outcomes(p, seed)
+    return check_step(p, Move(primitive, arguments), inputs, before, seed, step_seed)
 
 
 def script(p, move, seed, step_seed):
@@ -138,6 +152,9 @@ class Campaign:
     accepted: Counter = field(default_factory=Counter)
     hinted: int = 0
     printed: int = 0
+    compiled: int = 0
+    made_plain: int = 0
+    unrunnable: int = 0
     failures: list[Failure] = field(default_factory=list)
     sample: Sample = field(default_factory=Sample)
 
@@ -157,7 +174,7 @@ class Campaign:
             move, step_seed = random_move(scene), rng.randrange(2**32)
             self.tried[move.primitive] += 1
             try:
-                step = check_step(p, move, inputs, before, step_seed, self.shares)
+                step = check_step(p, move, inputs, before, seed, step_seed, self.shares)
             except Exception as error:
                 message = str(error) if isinstance(error, Violation) else traceback.format_exc()
                 repeat = script(p, move, seed, step_seed)
@@ -169,13 +186,22 @@ class Campaign:
             self.accepted[move.primitive] += 1
             self.hinted += step.hinted is not None
             self.printed += step.was_printed
-            if step.outcomes is None or move.primitive in _DEAD_ENDS:
+            if not any(step.outcomes):
+                self.unrunnable += 1
                 continue
-            if Random(step_seed + 1).random() < self.shares.c and step.outcomes[0]:
-                versions = (p, before[0]), (step.hinted or step.result, step.outcomes[0])
-                self.sample.add(seed, inputs[0], versions)
-            if _size(step.result) <= max(_size(p), _LARGEST):
-                p, before, scene = step.result, step.outcomes, Scene(step.result, rng)
+            if Random(step_seed + 1).random() < self.shares.c:
+                self.sample.add(seed, p, inputs, before)
+                self._sample_result(seed, step)
+            if move.primitive not in _DEAD_ENDS and _size(step.result) <= max(_size(p), _LARGEST):
+                p, inputs, before = step.result, step.inputs, step.outcomes
+                scene = Scene(p, rng)
+
+    def _sample_result(self, seed, step):
+        if case := self.sample.add(seed, step.result, step.inputs, step.outcomes):
+            self.compiled += 1
+            self.made_plain += case.is_made_plain
+        if step.hinted:
+            self.sample.add(seed, step.hinted, step.inputs, step.outcomes)
 
     def check_c(self):
         """Build and run all that has been sampled since the last time."""

@@ -1,4 +1,4 @@
-"""The C oracle: sampled procedures in one build under ASan and UBSan, against the interpreter."""
+"""The C oracle: versions of procedures, built under ASan and UBSan, against the interpreter."""
 
 from __future__ import annotations
 
@@ -7,65 +7,116 @@ from typing import NamedTuple
 from schedc import DRAM
 from schedc.errors import MemGenError, SchedcTypeError
 from schedc.handles.procedure import Procedure
-from schedc.ir.nodes import Alloc, Noop, Op
-from schedc.ir.traverse import reachable_procs, walk_exprs, walk_stmts
+from schedc.ir.node import LoopMode
+from schedc.ir.nodes import Alloc, Call, For, Noop, Param
+from schedc.ir.record import replace
+from schedc.ir.traverse import map_stmts, reachable_procs, walk_stmts
+from schedc.runtime.targets import resolve_target
+from tests.fuzzing.batches import run_batch
 from tests.fuzzing.oracles import differences, is_race_free
 from tests.fuzzing.running import State
-from tests.support.sanitized import run_sanitized
+
+_VECTORS = resolve_target("avx2")
 
 
 class _Case(NamedTuple):
     seed: int
     procedure: Procedure
-    given: State
-    wanted: State
+    runs: list[tuple[State, State]]  # an input, and what it must leave
+    has_vectors: bool
+    is_made_plain: bool
 
 
-def _is_comparable(p):
-    """Math is held to a bound and not to bits, and emission has refusals of its own."""
-    stmts = [s for proc in reachable_procs([p._ir]) if not proc.instr for s in proc.body]
-    has_math = any(isinstance(e, Op) and "exp2" in e.op for e in walk_exprs(stmts))
-    is_waiting = any(isinstance(s, Noop) and s.required for s in walk_stmts(stmts))
-    if has_math or is_waiting or not is_race_free(p):
-        return False
-    if any(isinstance(s, Alloc) and s.mem is not DRAM for s in walk_stmts(stmts)):
+def _is_refused(p, stmts):
+    """Whether emission for this host rightly refuses it."""
+    is_waiting = any(isinstance(s, Noop) and s.required for s in stmts)
+    modes = {s.mode for s in stmts if isinstance(s, For)}
+    if p.is_instr() or is_waiting or modes - {LoopMode.SEQ, LoopMode.PAR}:
+        return True
+    if LoopMode.PAR in modes and not is_race_free(p):
+        return True
+    if any(isinstance(s, Alloc) and s.mem is not DRAM for s in stmts):
         try:
             p.c_code_str()
         except (MemGenError, SchedcTypeError):  # such as a static buffer in a `par` loop
-            return False
-    return True
+            return True
+    return False
+
+
+def _plain(p):
+    """The same computation with `seq` loops, buffers in DRAM and no required no-op."""
+    copies = {}
+
+    def plain(s):
+        match s:
+            case For():
+                return replace(s, mode=LoopMode.SEQ)
+            case Alloc() | Param() if s.mem and issubclass(s.mem, DRAM):
+                return replace(s, mem=DRAM)
+            case Noop():
+                return replace(s, required=False)
+            case Call():
+                return replace(s, callee=copies.get(s.callee, s.callee))
+        return s
+
+    for proc in reachable_procs([p._ir]):
+        if proc is p._ir or not proc.instr:
+            params, body = tuple(map(plain, proc.params)), map_stmts(proc.body, plain)
+            copies[proc] = replace(proc, params=params, body=body, instr=None)
+    return Procedure(copies[p._ir])
 
 
 class Sample:
-    def __init__(self):
-        self.pending = []
-        self.steps = 0
+    """Versions that wait for the next build."""
 
-    def add(self, seed, given, versions):
-        """`versions` are a procedure before and after one rewrite, each with what it must leave."""
-        if all(_is_comparable(p) for p, _ in versions):
-            self.steps += 1
-            self.pending += [_Case(seed, p, given, wanted) for p, wanted in versions]
+    def __init__(self):
+        self.pending = {}
+
+    def add(self, seed, p, inputs, outcomes):
+        """Its case, or None if it cannot be run. A version that two steps share is built once."""
+        if p._ir in self.pending:
+            return self.pending[p._ir]
+        runs = [(given, wanted) for given, wanted in zip(inputs, outcomes) if wanted]
+        procs = reachable_procs([p._ir])
+        has_vectors = any(proc.instr and proc.instr.requires for proc in procs)
+        if not runs or (has_vectors and _VECTORS.runner.obstacle()):
+            return None
+        stmts = [s for proc in procs if not proc.instr for s in walk_stmts(proc.body)]
+        is_refused = _is_refused(p, stmts)
+        case = _Case(seed, _plain(p) if is_refused else p, runs, has_vectors, is_refused)
+        return self.pending.setdefault(p._ir, case)
 
     def check(self):
         """Each fault, as its seed, a message and the procedure."""
-        cases, self.pending = self.pending, []
-        return _faults(list({id(case.procedure): case for case in cases}.values()))
+        cases, self.pending = self.pending.values(), {}
+        return [
+            fault
+            for has_vectors in (False, True)
+            for fault in _faults([case for case in cases if case.has_vectors == has_vectors])
+        ]
 
 
 def _faults(cases):
+    """A build or a run that fails is halved until one procedure is left."""
     if not cases:
         return []
-    results = [case.given.copy() for case in cases]
+    runs = [(k, *run) for k, case in enumerate(cases) for run in case.runs]
+    procs, calls = [case.procedure._ir for case in cases], [run[:2] for run in runs]
     try:
-        run_sanitized([(c.procedure, r.args) for c, r in zip(cases, results)], flags=["-O0"])
+        flags = _VECTORS.flags * cases[0].has_vectors
+        results = run_batch(procs, calls, flags, is_quick=len(cases) > 1)
     except Exception as error:
         if len(cases) == 1:
             return [(cases[0].seed, f"{type(error).__name__}: {error}", cases[0].procedure)]
         half = len(cases) // 2
-        return _faults(cases[:half]) or _faults(cases[half:])
-    return [
-        (case.seed, f"on {case.given} the C differs from the interpreter: {found}", case.procedure)
-        for case, result in zip(cases, results)
-        if (found := differences(case.procedure, State(result.args, {}), case.wanted))
-    ]
+        return (
+            _faults(cases[:half])
+            or _faults(cases[half:])
+            or [(cases[0].seed, f"only a whole batch fails: {error}", cases[0].procedure)]
+        )
+    faults = {}
+    for (k, given, wanted), result in zip(runs, results):
+        seed, p, *_ = cases[k]
+        if found := differences(p, wanted, result):
+            faults[k] = seed, f"on {given} the interpreter differs from the C: {found}", p
+    return [*faults.values()]

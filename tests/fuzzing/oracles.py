@@ -27,11 +27,13 @@ REGROUPING = {
     *("reorder_loops", "lift_scope", "reorder_stmts", "fission", "autofission", "fuse", "lockstep"),
     *("merge_writes", "split_write", "lift_reduce_constant", "left_reassociate_expr"),
     *("stage_mem", "split_reduction", "set_precision"),
+    *("vectorize", "fission_into_singles", "hoist_from_loop", "interleave_loop", "tile_loops"),
+    *("parallelize_all_reductions", "unroll_and_jam", "stage_compute"),
 }
 """These may change a rounding or the sign of a zero. Every other must keep each bit."""
 
-_MAY_MISMATCH_PRECISIONS = {"set_precision", "replace"}
-_MAY_NARROW_THE_CONTRACT = {"set_window", "replace"}
+_MAY_MISMATCH_PRECISIONS = {"set_precision", "replace", "replace_all", "cse", "stage_compute"}
+_MAY_NARROW_THE_CONTRACT = {"set_window", "replace", "replace_all", "vectorize"}
 
 
 class Violation(AssertionError):
@@ -149,13 +151,15 @@ def names_for(p):
     return NAMES | {callee.name: Procedure._of(callee) for callee in callees}
 
 
-def check_printing(q):
+def check_printing(q, primitive=""):
     """It parses back to an equal procedure, which passes the checks of a definition."""
     try:
         parsed = proc_from_source(str(q), names_for(q))
     except SchedcError as error:
         if "depends on a loop variable" in error.message:
             return  # `inline` may write what source may not; the analysis allows for it
+        if primitive == "partial_eval" and "can never all hold" in error.message:
+            return  # as in Exo, it does not check the asserts
         raise Violation(f"the result is not a valid definition: {error}") from None
     expect(q.is_instr() or parsed == q, lambda: f"the result parses back as another:\n{parsed}")
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 from schedc import SchedcError, proc_from_source
 from schedc.ir.precision import settle_precision
 from tests.fuzzing.library import NAMES
-from tests.fuzzing.scopes import LARGEST_N, Buffer, Index, N, Scope, constant, fixed
+from tests.fuzzing.scopes import LARGEST_N, Bound, Buffer, Index, N, Scope, constant, fixed
 
 _FEATURES = {
     **{"config": 0.35, "calls": 0.45, "gather": 0.2, "strides": 0.2, "windows": 0.5},
-    **{"precisions": 0.35, "noops": 0.25, "par": 0.15, "math": 0.12},
+    **{"precisions": 0.35, "noops": 0.25, "par": 0.15, "math": 0.12, "long": 0.12},
 }
 _PRECISIONS = ("f64", "f64", "f16", "bf16", "i8", "i8", "ui8", "i16", "ui16", "i32", "ui32", "i64")
+_LONG = Bound(9, 9 * LARGEST_N)
 _MOTIFS = []
 
 
@@ -34,7 +35,11 @@ def _draft(rng):
         "s: f32": Buffer("s", "f32"),
     }
     if rng.random() < 0.5:
-        params["a: f32[n + 3, 4]"] = Buffer("a", "f32", (N.plus(3), fixed(4)))
+        kind = rng.choice(("f32", "f32", "[f32]"))
+        matrix = Buffer("a", "f32", (N.plus(3), fixed(4)), is_dense=kind == "f32")
+        params[f"a: {kind}[n + 3, 4]"] = matrix
+    for name in "gh" if "long" in features else "":
+        params[f"{name}: f32[9 * n]"] = Buffer(name, "f32", (_LONG,))
     for name in "cd" if "precisions" in features else "":
         kind = rng.choice(_PRECISIONS)
         params[f"{name}: {kind}[6]"] = Buffer(name, kind, (fixed(6),))
@@ -160,6 +165,21 @@ def meeting_loops(scope, depth):
         f"for i in seq({start}, 4):",
         *_indented(other),
     ]
+
+
+@motif(10, depth=1, needs="long")
+def long_loop(scope, depth):
+    """Enough trips to fill some vectors and a part of another."""
+    short = scope.pick(0, 1, 1)
+    inner = scope.with_index(Index("i", 0, _LONG.plus(-1 - short)), is_loop=True)
+    arrays = {name: scope.buffers[name] for name in "ghs"}
+    inner = Scope(scope.rng, inner.indices, arrays, scope.features & {"math"}, ("i",))
+    target = scope.pick("g[i]", "h[i]", "s")
+    value = f"{scope.pick('g[i]', 'h[i]')} {scope.pick('*', '+')} {inner.value('f32', 1)}"
+    body = [f"{target} {scope.pick('=', '+=')} {value}"]
+    body = body if scope.chance(0.8) else [f"if {inner.condition()}:", *_indented(body)]
+    extra = _block(inner, 0, 1) if scope.chance(0.3) else []
+    return [f"for i in seq(0, 9 * n - {short}):", *_indented(body + extra)]
 
 
 @motif(0.6, depth=1)

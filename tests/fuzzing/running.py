@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import operator
-from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -17,11 +16,13 @@ from schedc.ir.hints import is_noop
 from schedc.ir.node import LoopMode
 from schedc.ir.nodes import Alloc, Call, Cast, Const, For, Op, Read, Reduce, Window
 from schedc.ir.operators import OPERATORS
+from schedc.ir.record import replace
 from schedc.ir.traverse import map_stmts, reachable_procs
 from schedc.runtime import interpreter
 from schedc.runtime.views import NoCells, Unset, dimensions
 from tests.fuzzing.library import Cfg
 from tests.support.comparison import dtype_of
+from tests.support.sanitized import span_of
 
 FIRST_MARK = 7000
 """A no-op whose first operand is a literal from here up is one whose runs are recorded."""
@@ -43,18 +44,19 @@ def _copied(value):
 
 def converted(array, dtype):
     """A copy with the same strides, counted in elements."""
-    return array.astype(dtype) if array.flags.c_contiguous else _spaced(array.astype(dtype))
+    if array.flags.c_contiguous:
+        return array.astype(dtype)
+    cells = span_of(array).astype(dtype)
+    strides = [stride // array.itemsize * cells.itemsize for stride in array.strides]
+    return np.ndarray(array.shape, dtype, cells, strides=strides)
 
 
 def _spaced(array):
-    return np.repeat(array, 2)[::2]
+    return np.repeat(array, 2, axis=-1)[..., ::2]
 
 
 def random_inputs(ir, seed):
-    """Two on which sums and products are mostly exact, and one on which every rounding shows.
-
-    The first has its config fields at zero, as they are in the sanitized C.
-    """
+    """Two on which sums and products are mostly exact, and one on which every rounding shows."""
     rng, states = np.random.default_rng(seed), []
     for trial, n in enumerate(rng.permutation([1 + rng.integers(2), 3, 4]).tolist()):
         controls = {"n": n, "k": int(rng.integers(-1, 3)), "on": bool((seed + trial) % 2)}

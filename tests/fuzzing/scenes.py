@@ -24,6 +24,7 @@ class Scene:
     def __init__(self, procedure, rng):
         self.ir, self.rng = procedure._ir, rng
         self.stmts = dict(walk_paths(self.ir))
+        self.params = {param.name.text for param in self.ir.params}
 
     def pick(self, *options):
         if not options:
@@ -85,8 +86,9 @@ class Scene:
         return any(isinstance(e, ReadConfig) for e in walk_exprs(self.ir.body))
 
     def variable(self, path):
-        names = [loop.name.text for loop in self.loops_round(path)] * 2 + ["n", "k"]
-        names += ["Cfg.n % 3"] * self.has_config + ["at[1]"] * (len(self.ir.asserts) > 1)
+        names = [loop.name.text for loop in self.loops_round(path)] * 2
+        names += [name if name in self.params else "1" for name in "nk"]
+        names += ["Cfg.n % 3"] * self.has_config + ["at[1]"] * ("at" in self.params)
         return self.pick(*names)
 
     def index(self, path):

@@ -2,30 +2,36 @@
 
 import pytest
 
+from schedc.backend.library import Library
+from schedc.handles import contract
 from schedc.ir.binding import substitute
+from schedc.ir.build import pass_stmt
 from schedc.ir.nodes import Noop
 from schedc.rewrites.control import fusion, ranges
 from tests.fuzzing import campaign
 from tests.fuzzing.campaign import Campaign, Shares, define, replay
-from tests.fuzzing.moves import GENERATORS, PRIMITIVES, Move
-from tests.fuzzing.oracles import Violation
+from tests.fuzzing.compiled import Sample
+from tests.fuzzing.library_moves import OPERATIONS
+from tests.fuzzing.moves import GENERATORS, Move
+from tests.fuzzing.oracles import Violation, outcomes
+from tests.fuzzing.running import random_inputs
 
 SEEDS = range(70)
 HEAD = "def f(n: size, k: index, on: bool, x: f32[n + 5], y: [f32][6]):\n"
 
 
 def test_every_primitive_has_a_generator():
-    assert set(GENERATORS) == set(PRIMITIVES)
+    assert set(GENERATORS) == set(OPERATIONS)
 
 
 def test_random_schedules_break_no_property():
-    run = Campaign(Shares(hints=0.5, printing=0.5, c=0.04))
+    run = Campaign(Shares(hints=0.5, printing=0.5, c=0.25))
     for seed in SEEDS:
         run.run(seed)
     run.check_c()
     assert not run.failures, "\n\n".join(map(str, run.failures))
-    assert len(run.accepted) > 0.85 * len(PRIMITIVES)
-    assert run.hinted > 250 and run.sample.steps > 10
+    assert len(run.accepted) > 0.85 * len(OPERATIONS)
+    assert run.hinted > 250 and run.compiled > 100
 
 
 def test_a_missing_check_is_caught_and_its_script_reproduces_it(monkeypatch):
@@ -49,11 +55,42 @@ def test_a_hint_that_is_left_behind_is_caught(monkeypatch):
             replay(p, "shift_loop", "p.body()[0], 5", 0, step_seed)
 
 
-def test_c_that_differs_from_the_interpreter_is_caught():
-    run = Campaign(Shares(c=1.0))
-    run.run(0)
-    case = run.sample.pending[0]
-    wrong = define(str(case.procedure) + "\n    s = 1234.0")
-    run.sample.pending = [case._replace(procedure=wrong)]
-    run.check_c()
-    assert "differs from the interpreter" in run.failures[0].message
+def c_faults(body, change, monkeypatch):
+    """What the C oracle says of a procedure, in a batch of two, once its C has been changed."""
+    source = Library.source
+    monkeypatch.setattr(Library, "source", lambda *args: change(source(*args)))
+    sample = Sample()
+    for p in define(HEAD + "    pass"), define(HEAD + f"    {body}"):
+        inputs = random_inputs(p._ir, 0)
+        sample.add(0, p, inputs, outcomes(p, inputs))
+    return [message for _, message, _ in sample.check()]
+
+
+@pytest.mark.parametrize(
+    "body, right, wrong, report",
+    [
+        ("x[1] = 7.0", "7.0f", "8.0f", "differs from the C"),
+        ("y[1] = 7.0", "y[y_stride0]", "y[1 + 0 * y_stride0]", "differs from the C"),
+        ("Cfg.gain = 7.0", "7.0f", "8.0f", "differs from the C"),
+        ("x[n + 4] = 7.0", "n + 4]", "n + 5]", "heap-buffer-overflow"),
+        ("x[n] = 7.0", "x[n]", "x[(n + INT64_MAX) / INT64_MAX]", "signed integer overflow"),
+        ("x[0] = exp2(x[1]) - x[2]", "0.6931472f", "0.6932f", "outside its bound"),
+    ],
+)
+def test_wrong_c_is_caught(body, right, wrong, report, monkeypatch):
+    (fault,) = c_faults(body, lambda text: text.replace(right, wrong), monkeypatch)
+    assert report in fault
+
+
+@pytest.mark.parametrize(
+    "move, name, broken",
+    [
+        (Move("partial_eval", "{'k': 1}"), "substitute", lambda body, values: (pass_stmt(),)),
+        (Move("transpose", "p.args()[5]"), "map_exprs", lambda body, swap: body),
+    ],
+)
+def test_a_wrong_change_of_contract_is_caught(move, name, broken, monkeypatch):
+    monkeypatch.setattr(contract, name, broken)
+    p = define(HEAD.replace("):", ", a: f32[4, 4]):") + "    a[0, 1] = 99.0")
+    with pytest.raises(Violation, match="the results differ"):
+        replay(p, *move, 0, 0)

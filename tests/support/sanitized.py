@@ -2,7 +2,6 @@
 
 import subprocess
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from schedc.backend.library import HOSTED_C, Library
 from schedc.ir.nodes import Call
+from schedc.ir.record import replace
 from schedc.ir.traverse import map_stmts, reachable_procs
 from tests.support.toolchains import CLANG
 
@@ -52,10 +52,10 @@ def run_sanitized(calls, cc="gcc", flags=("-O1",), sanitizers=SANITIZERS):
 
     Arrays change in place. They may be strided, but must not overlap. Configs start as zeros.
     """
-    procs = _with_distinct_names([proc._ir for proc, _ in calls])
+    procs = with_distinct_names([proc._ir for proc, _ in calls])
     library = Library(procs, "library", HOSTED_C)
     lines = [_call_text(library, proc, args) for proc, (_, args) in zip(procs, calls)]
-    spans = [_span(a) for _, args in calls for a in args if isinstance(a, np.ndarray)]
+    spans = [span_of(a) for _, args in calls for a in args if isinstance(a, np.ndarray)]
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "library.c").write_text(library.source("library.h"))
         Path(folder, "library.h").write_text(library.header())
@@ -70,7 +70,7 @@ def run_sanitized(calls, cc="gcc", flags=("-O1",), sanitizers=SANITIZERS):
     return printed
 
 
-def _span(array):
+def span_of(array):
     """All the memory from the array's first element to its last."""
     reach = sum((extent - 1) * stride for extent, stride in zip(array.shape, array.strides))
     return as_strided(array, (reach // array.itemsize + 1,), (array.itemsize,))
@@ -84,15 +84,15 @@ def _call_text(library, proc, args):
         if not isinstance(arg, np.ndarray):
             words.append(f"{int(arg)}LL")
             continue
-        before.append(f"void *a{k}_ = load_({_span(arg).nbytes});")
-        after.append(f"save_(a{k}_, {_span(arg).nbytes});")
+        before.append(f"void *a{k}_ = load_({span_of(arg).nbytes});")
+        after.append(f"save_(a{k}_, {span_of(arg).nbytes});")
         strides = ", ".join(str(stride // arg.itemsize) for stride in arg.strides)
         is_window = parameter.type.startswith("struct")
         words.append(f"({parameter.type}){{a{k}_, {{{strides}}}}}" if is_window else f"a{k}_")
     return " ".join(["{", *before, f"{function.name}({', '.join(words)});", *after, "}"])
 
 
-def _with_distinct_names(procs):
+def with_distinct_names(procs):
     """Schedules of one procedure share its name, which one library does not allow."""
     renamed, taken = {}, set()
     for proc in reachable_procs(procs):
