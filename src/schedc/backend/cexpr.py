@@ -93,13 +93,15 @@ def add(a: Expr, b: Expr) -> Expr:
             return integer(a.value + b.value)
         if a.value == 0:
             return b
-    elif type(b) is Integer and b.value <= 0:
+    elif type(b) is Integer and -(2**63) < b.value <= 0:
         return Binary("-", a, integer(-b.value)) if b.value else a
     return Binary("+", a, b)
 
 
 def subtract(a: Expr, b: Expr) -> Expr:
-    return add(a, integer(-b.value)) if isinstance(b, Integer) else Binary("-", a, b)
+    if type(b) is Integer and (b.value > -(2**63) or type(a) is Integer):
+        return add(a, integer(-b.value))
+    return Binary("-", a, b)
 
 
 def multiply(a: Expr, b: Expr) -> Expr:

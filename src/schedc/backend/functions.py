@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from schedc.analysis.context import Context
+from schedc.analysis.overflow import check_index_range
 from schedc.analysis.races import check_parallel_loops
 from schedc.backend import cstmt
 from schedc.backend.calls import forwarding_call, procedure_call
@@ -27,6 +28,7 @@ def body_function(
 ) -> cstmt.Function:
     """The function that holds the procedure's statements. Its callees must have been emitted."""
     check_parallel_loops(proc)
+    check_index_range(proc)
     _check_static_memories(proc)
     frame = Frame(file, settle_precision(proc), taken_names)
     frame.context = Context.entry(frame.proc)
