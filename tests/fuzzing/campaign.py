@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple
 
-from schedc import SchedcError, SchedcWarning, proc_from_source
+from schedc import LimitError, SchedcError, SchedcWarning, proc_from_source
+from schedc.analysis.overflow import check_index_range
 from schedc.handles.procedure import Procedure
 from schedc.ir.traverse import reachable_procs, walk_stmts
 from tests.fuzzing import oracles
@@ -115,6 +116,21 @@ def _inputs_and_outcomes(p, seed):
     return inputs, [oracles.outcomes(p, [s])[0] if oracles.admits(p, s) else None for s in inputs]
 
 
+def _is_far(move):
+    """Going on from such a loop would make other loops, and buffers, as large as its bounds."""
+    return "2**6" in move.arguments
+
+
+def _overflows(move, q):
+    """Whether emission refuses it. UBSan judges the rest."""
+    try:
+        if _is_far(move):
+            check_index_range(q._ir)
+    except LimitError:
+        return True
+    return False
+
+
 def _size(p):
     return sum(1 for _ in walk_stmts(p._ir.body))
 
@@ -186,13 +202,14 @@ class Campaign:
             self.accepted[move.primitive] += 1
             self.hinted += step.hinted is not None
             self.printed += step.was_printed
-            if not any(step.outcomes):
+            if not any(step.outcomes) or _overflows(move, step.result):
                 self.unrunnable += 1
                 continue
             if Random(step_seed + 1).random() < self.shares.c:
                 self.sample.add(seed, p, inputs, before)
                 self._sample_result(seed, step)
-            if move.primitive not in _DEAD_ENDS and _size(step.result) <= max(_size(p), _LARGEST):
+            is_dead_end = move.primitive in _DEAD_ENDS or _is_far(move)
+            if not is_dead_end and _size(step.result) <= max(_size(p), _LARGEST):
                 p, inputs, before = step.result, step.inputs, step.outcomes
                 scene = Scene(p, rng)
 

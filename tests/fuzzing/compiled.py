@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 from schedc import DRAM
@@ -13,10 +14,12 @@ from schedc.ir.record import replace
 from schedc.ir.traverse import map_stmts, reachable_procs, walk_stmts
 from schedc.runtime.targets import resolve_target
 from tests.fuzzing.batches import run_batch
-from tests.fuzzing.oracles import differences, is_race_free
-from tests.fuzzing.running import State
+from tests.fuzzing.oracles import differences, is_race_free, same_bits, same_numbers
+from tests.fuzzing.running import State, Watch
 
 _VECTORS = resolve_target("avx2")
+_REGROUPING = re.compile("mul_add|add_mul|mul_sub|sub_mul|fma_into|reduce_")
+"""These instructions round other than their bodies do, so only exact runs are compared."""
 
 
 class _Case(NamedTuple):
@@ -24,6 +27,7 @@ class _Case(NamedTuple):
     procedure: Procedure
     runs: list[tuple[State, State]]  # an input, and what it must leave
     has_vectors: bool
+    is_loose: bool  # zeros may have either sign
     is_made_plain: bool
 
 
@@ -79,11 +83,14 @@ class Sample:
         runs = [(given, wanted) for given, wanted in zip(inputs, outcomes) if wanted]
         procs = reachable_procs([p._ir])
         has_vectors = any(proc.instr and proc.instr.requires for proc in procs)
+        if is_loose := has_vectors and any(_REGROUPING.search(proc.name) for proc in procs):
+            watch = Watch(p._ir, roundings=True)
+            runs = [run for run in runs if watch.run(run[0]).is_exact]
         if not runs or (has_vectors and _VECTORS.runner.obstacle()):
             return None
         stmts = [s for proc in procs if not proc.instr for s in walk_stmts(proc.body)]
         is_refused = _is_refused(p, stmts)
-        case = _Case(seed, _plain(p) if is_refused else p, runs, has_vectors, is_refused)
+        case = _Case(seed, _plain(p) if is_refused else p, runs, has_vectors, is_loose, is_refused)
         return self.pending.setdefault(p._ir, case)
 
     def check(self):
@@ -117,6 +124,8 @@ def _faults(cases):
     faults = {}
     for (k, given, wanted), result in zip(runs, results):
         seed, p, *_ = cases[k]
-        if found := differences(p, wanted, result):
+        if found := differences(
+            p, wanted, result, same_numbers if cases[k].is_loose else same_bits
+        ):
             faults[k] = seed, f"on {given} the interpreter differs from the C: {found}", p
     return [*faults.values()]

@@ -131,7 +131,8 @@ def cut_loop(scene):
 @generator(0.6)
 def shift_loop(scene):
     path = scene.stmt(For)[0]
-    return f"{cursor(path)}, {scene.index(path)!r}"
+    far = scene.pick("2**62", "2**63 - 1", f"2**63 - {scene.rng.randrange(2, 8)}")
+    return f"{cursor(path)}, {far if scene.rarely() else repr(scene.index(path))}"
 
 
 @generator(0.7)

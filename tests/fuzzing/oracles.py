@@ -65,18 +65,18 @@ def is_runnable(p):
     return True
 
 
-def _same_bits(a, b):
+def same_bits(a, b):
     a, b = np.asarray(a), np.asarray(b)
     if a.tobytes() == b.tobytes():
         return True
     return np.where((a != a) & (b != b), b, a).tobytes() == b.tobytes()
 
 
-def _same_numbers(a, b):
+def same_numbers(a, b):
     return np.asarray(a).astype(object).tolist() == np.asarray(b).astype(object).tolist()
 
 
-def differences(p, a, b, same=_same_bits, ignored=()):
+def differences(p, a, b, same=same_bits, ignored=()):
     names = [param.name.text for param in p._ir.params]
     pairs = [*zip(names, a.args, b.args)]
     pairs += [
@@ -91,7 +91,7 @@ def _suited(state, q):
         converted(a, dtype_of(param.type)) if isinstance(a, np.ndarray) else a
         for a, param in zip(state.args, q._ir.params)
     ]
-    return State(args, state.fields) if all(map(_same_numbers, args, state.args)) else None
+    return State(args, state.fields) if all(map(same_numbers, args, state.args)) else None
 
 
 def admits(q, state):
@@ -122,7 +122,7 @@ def check_results(primitive, p, q, inputs, before):
         found = differences(p, old, new, ignored=ignored)
         if found and primitive in REGROUPING:
             is_exact = all(Watch(each._ir, roundings=True).run(state).is_exact for each in (p, q))
-            found = is_exact and differences(p, old, new, _same_numbers, ignored)
+            found = is_exact and differences(p, old, new, same_numbers, ignored)
         expect(not found, f"on {state} the results differ:\n{found}" if found else "")
     return after
 
@@ -141,7 +141,7 @@ def _check_other_precision(p, q, inputs, before):
                 watches = [
                     Watch(e._ir, roundings=True).run(s) for e, s in ((p, state), (q, suited))
                 ]
-                found = differences(p, old, watches[1].result, _same_numbers)
+                found = differences(p, old, watches[1].result, same_numbers)
                 expect(not (found and all(w.is_exact for w in watches)), f"results differ: {found}")
     return None
 
