@@ -72,7 +72,10 @@ def test_being_out_of_line_is_shown_compared_and_kept(outlined):
     assert "# kept out of line" in str(product)
     assert rename(unroll_loop(product, "j"), "other").is_out_of_line()
     reread = proc_from_source(str(product))
-    assert not reread.is_out_of_line() and reread != product
+    assert reread.is_out_of_line() and reread == product
+    assert "noinline" in reread.c_code_str()
+    inlinable = proc_from_source(str(product).replace("# kept out of line", "# a remark"))
+    assert not inlinable.is_out_of_line() and inlinable != product
 
 
 @pytest.mark.parametrize(("second", "shared"), [(72, True), (99, False)])

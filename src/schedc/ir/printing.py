@@ -42,6 +42,7 @@ from schedc.ir.operators import COMPARISON_PRECEDENCE, OPERATORS
 from schedc.ir.scalars import Scalar
 
 INDENT = "    "
+OUT_OF_LINE = "# kept out of line"
 
 
 class Line(NamedTuple):
@@ -184,7 +185,7 @@ class Printer:
             comments = [f"# @instr {first}", *(f"#        {line}" for line in rest)]
             lines += [Line(1, comment.rstrip(), None) for comment in comments]
         if proc.out_of_line:
-            lines.append(Line(1, "# kept out of line", None))
+            lines.append(Line(1, OUT_OF_LINE, None))
         lines += [Line(1, f"assert {self.expr(a)}", a) for a in proc.asserts]
         return lines + self.block(proc.body, 1)
 

@@ -10,6 +10,7 @@ from schedc.ir import build
 from schedc.ir.config import Config
 from schedc.ir.node import InstrInfo
 from schedc.ir.nodes import Param, Proc
+from schedc.ir.printing import OUT_OF_LINE
 from schedc.syntax import declarations
 from schedc.syntax.expressions import Elaborator
 from schedc.syntax.python_scope import PythonScope, frame_scope
@@ -59,7 +60,8 @@ def _procedure(
         body = elaborator.types.finish(build.or_pass(statements.block(node.body)))
     except RecursionError:
         raise LimitError(f"`{node.name}` is nested too deeply", at=span) from None
-    proc = Proc(node.name, params, tuple(statements.asserts), body, instr, span=span)
+    out_of_line = OUT_OF_LINE in map(str.strip, source.lines[node.lineno : node.body[0].lineno - 1])
+    proc = Proc(node.name, params, tuple(statements.asserts), body, instr, out_of_line, span=span)
     check_template(proc)
     return proc
 
