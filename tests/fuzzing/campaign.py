@@ -98,6 +98,9 @@ def check_step(p, move, inputs, before, seed, step_seed, shares=EVERY_TIME):
             oracles.check_forwarding(p, q, Random(step_seed))
         if text:
             oracles.check_printing(q, move.primitive)
+        if text and move.primitive in ("extract_subproc", "outline"):
+            for callee in set(reachable_procs([q._ir])[:-1]) - set(reachable_procs([p._ir])):
+                oracles.check_printing(Procedure._of(callee))
         if after and (text or move.primitive == "parallelize_loop"):
             oracles.check_parallel_order(q, inputs, after)
         if hinted:

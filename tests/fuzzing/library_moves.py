@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from schedc import Procedure, platforms
 from schedc.ir.nodes import *
+from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import walk_exprs
 from schedc.stdlib import blocking, prefetch, stdlib
 from tests.fuzzing.moves import PRIMITIVES, generator
-from tests.fuzzing.scenes import cursor
+from tests.fuzzing.scenes import NoPlace, cursor
 
 _AVX2 = platforms.get("avx2")
 
@@ -32,20 +33,20 @@ OPERATIONS = PRIMITIVES | CONTRACTS | COMPOSITES
 ARGUMENT_NAMES = OPERATIONS | {"AVX2_PLATFORM": _AVX2}
 
 
-@generator(0.4)
+@generator(0.24)
 def partial_eval(scene):
     options = {"n": (1, 2, 3, 4, 4, 5), "k": (-1, 0, 1, 2), "on": (True, False)}
     names = [p.name.text for p in scene.ir.params if p.type.is_control]
     return repr({name: scene.pick(*options[name]) for name in [scene.pick(*names) for _ in "12"]})
 
 
-@generator(0.8)
+@generator(0.48)
 def transpose(scene):
     positions = [k for k, p in enumerate(scene.ir.params) if len(p.shape) == 2]
     return f"p.args()[{scene.pick(*positions)}]"
 
 
-@generator(0.4)
+@generator(0.24)
 def add_assertion(scene):
     conditions = ["n % 2 == 0", "n > 1", "k < n", "0 <= k and k < 2", "on", "on or k == 1"]
     conditions += ["stride(y, 0) == 1", "stride(a, 1) == 1", "stride(a, 0) == 4", "n > 9"]
@@ -68,39 +69,48 @@ def _loop_and_factor(scene):
     return f"{scene.at(For)}, {scene.pick(2, 2, 3)}"
 
 
-generator(0.15, "cleanup")(lambda scene: "")
-generator(0.2, "replace_all")(lambda scene: "[add_pair, copy, axpy]")
-generator(0.2, "cse")(lambda scene: f"{scene.block()[2]}, 'f32'")
-generator(0.2, "stage_compute")(lambda scene: f"{scene.block()[2]}, 'f32'")
-generator(0.25, "fission_into_singles", "hoist_from_loop")(lambda scene: scene.at(For))
-generator(0.25, "cut_loop_and_unroll", "interleave_loop", "round_loop")(_loop_and_factor)
-generator(0.25, "parallelize_all_reductions", "strip_mine")(_loop_and_factor)
+generator(0.09, "cleanup")(lambda scene: "")
+generator(0.12, "replace_all")(lambda scene: "[add_pair, copy, axpy]")
+generator(0.15, "fission_into_singles", "hoist_from_loop")(lambda scene: scene.at(For))
+generator(0.15, "cut_loop_and_unroll", "interleave_loop", "round_loop")(_loop_and_factor)
+generator(0.15, "parallelize_all_reductions", "strip_mine")(_loop_and_factor)
+
+
+@generator(0.15, "cse", "stage_compute")
+def _staging_in_f32(scene):
+    """They convert to the precision given, so only where that changes nothing."""
+    _, stmts, block = scene.block()
+    if {e.type for e in walk_exprs(stmts) if e.type.is_data} - {Scalar.F32, Scalar.LITERAL}:
+        raise NoPlace
+    return f"{block}, 'f32'"
 
 
 def _nest(scene):
     return scene.stmt(For, lambda _, s: isinstance(s.body[-1], For))[0]
 
 
-generator(0.8, "unroll_and_jam")(lambda scene: f"{cursor(_nest(scene))}, 2")
+generator(0.48, "unroll_and_jam")(lambda scene: f"{cursor(_nest(scene))}, 2")
 
 
-@generator(0.6)
+@generator(1)
 def tile_loops(scene):
-    outer = cursor(_nest(scene))
+    outer = scene.at(For, lambda _, s: [*map(type, s.body)] == [For])
     return f"[({outer}, {scene.pick(2, 3)}), ({outer}.body()[-1], 2)]"
 
 
-@generator(0.2)
+@generator(0.12)
 def auto_stage_mem(scene):
-    return f"{scene.at(For)}, {scene.pick('x', 'y', 'a', 't')!r}, 'tile'"
+    path, loop = scene.stmt(For)
+    names = [e.name.text for e in walk_exprs(loop.body) if isinstance(e, Read) and e.idx]
+    return f"{cursor(path)}, {scene.pick(*names)!r}, 'tile'"
 
 
-@generator(0.15)
+@generator(0.09)
 def binary_specialize(scene):
     return f"{scene.at()}, {scene.pick('n', 'k + 2')!r}, [1, 2, 3, 4]"
 
 
-@generator(0.3)
+@generator(0.18)
 def prefetch_ahead(scene):
     loop = scene.stmt(For)[0]
     inside = {path for path, _ in scene.inside(loop)}

@@ -237,7 +237,7 @@ def fold_into_reduce(scene):
     return scene.at(Assign, adds_to_like)
 
 
-@generator(10)
+@generator(20)
 def lift_reduce_constant(scene):
     def starts_sum(a, b):
         is_start = isinstance(a, Assign) and isinstance(a.rhs, Const) and isinstance(b, For)

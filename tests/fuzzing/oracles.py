@@ -28,11 +28,11 @@ REGROUPING = {
     *("merge_writes", "split_write", "lift_reduce_constant", "left_reassociate_expr"),
     *("stage_mem", "split_reduction", "set_precision"),
     *("vectorize", "fission_into_singles", "hoist_from_loop", "interleave_loop", "tile_loops"),
-    *("parallelize_all_reductions", "unroll_and_jam", "stage_compute"),
+    *("parallelize_all_reductions", "unroll_and_jam"),
 }
 """These may change a rounding or the sign of a zero. Every other must keep each bit."""
 
-_MAY_MISMATCH_PRECISIONS = {"set_precision", "replace", "replace_all", "cse", "stage_compute"}
+_MAY_MISMATCH_PRECISIONS = {"set_precision", "replace", "replace_all"}
 _MAY_NARROW_THE_CONTRACT = {"set_window", "replace", "replace_all", "vectorize"}
 
 

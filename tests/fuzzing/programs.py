@@ -201,7 +201,7 @@ def running_extreme(scope, depth):
     return [f"if {new} {scope.pick('<', '>', '>=')} {best}:", f"    {best} = {new}"]
 
 
-@motif(1, depth=1)
+@motif(1.3, depth=1)
 def scaled_sum(scope, depth):
     buffer = scope.buffer()
     head, inner = _header(scope, "q")
