@@ -8,9 +8,11 @@ import pytest
 from schedc import *
 from schedc.API_scheduling import *
 from schedc.errors import SchedcWarning
+from schedc.libs.memories import DRAM_STACK
 from schedc.platforms.portable import prefetch
 from tests.support.bodies import Cfg, accepted, body, check, procedure, refused
 from tests.support.comparison import assert_same, define
+from tests.support.sanitized import run_sanitized
 
 
 def first_two(p):
@@ -242,3 +244,25 @@ def test_a_hint_with_a_bad_literal_is_refused_even_in_dead_code():
 def test_an_allocation_with_no_precision_is_not_spelled_out():
     spell = lambda p: spell_out_conversions(p, p.body()[0])  # noqa: E731
     refused("u: R; u = 1.0; t = u", spell, "not a precision yet")
+
+
+def test_a_masked_operand_may_start_outside_a_local_array():
+    last = instr_from_source(
+        "def last(n: size, dst: f32, src: [f32][8]):\n"
+        "    for i in seq(0, 8):\n        if i < n:\n            dst += src[7 - i]",
+        "for (int i = 0; i < 8 && i < {n}; i++) *{dst} += (&{src_data})[7 - i];",
+    )
+    p = define(
+        """
+        def f(y: f32):
+            t: f32[2] @ DRAM_STACK
+            t[0] = 1.0
+            t[1] = 2.0
+            last(2, y, t[-6:2])
+        """,
+        last=last,
+        DRAM_STACK=DRAM_STACK,
+    )
+    y = np.zeros((), np.float32)
+    run_sanitized([(p, [y])], flags=["-O0"])
+    assert y == 3

@@ -83,15 +83,20 @@ def struct_value(
     return cexpr.Expr(f"({struct.type}){{{address}, {{{', '.join(map(str, view.strides))}}}}}")
 
 
-def _address(frame: Frame, call: Call, param: Param, arg: Expr, view: View) -> cexpr.Expr:
+def may_start_outside(frame: Frame, arg: Expr, view: View) -> bool:
     """A window may start outside its buffer, where C's own pointer arithmetic is undefined."""
-    if isinstance(arg, Read | Window) and view.offset() != cexpr.ZERO:
-        passed = frame.facts.view(arg)
-        root, start = passed.locate((ZERO,) * len(passed.shape))
-        if not frame.facts.proves(root.holds(start)):
-            storage, const = view.storage, is_const(call.callee, param)
-            pointer = pointer_type(frame.dialect, storage.type, storage.memory, const)
-            return cexpr.prefix("&", view.distant_place(pointer, call.span))
+    if not isinstance(arg, Read | Window) or view.offset() == cexpr.ZERO:
+        return False
+    passed = frame.facts.view(arg)
+    root, start = passed.locate((ZERO,) * len(passed.shape))
+    return not frame.facts.proves(root.holds(start))
+
+
+def _address(frame: Frame, call: Call, param: Param, arg: Expr, view: View) -> cexpr.Expr:
+    if may_start_outside(frame, arg, view):
+        storage, const = view.storage, is_const(call.callee, param)
+        pointer = pointer_type(frame.dialect, storage.type, storage.memory, const)
+        return cexpr.prefix("&", view.distant_place(pointer, call.span))
     return view.address(call.span)
 
 

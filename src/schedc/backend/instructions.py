@@ -9,8 +9,8 @@ from string import Formatter
 
 from schedc.analysis.checks import check_noop_call
 from schedc.backend import cexpr, cstmt
-from schedc.backend.buffers import View
-from schedc.backend.calls import argument_view, memory_of_argument, struct_value
+from schedc.backend.buffers import View, has_plain_windows
+from schedc.backend.calls import argument_view, may_start_outside, memory_of_argument, struct_value
 from schedc.backend.ctext import needs_scope
 from schedc.backend.expressions import Translator
 from schedc.backend.frame import Frame
@@ -83,7 +83,7 @@ class _Placeholders:
             self.makers[f"{name}:constant"] = lambda: self._constant(param, arg)
             return
         view = argument_view(translator, self.call, param, arg, self.temporaries)
-        is_distant = is_place and not self.info.reads_operands
+        is_distant = (is_place and not self.info.reads_operands) or self._overhangs(arg, view)
         self.makers[name] = whole = lambda: f"({self._passed(param, view, is_distant)})"
         if param.is_window or (is_place and self._wants_lvalue(param)):
             self.makers.setdefault(f"{name}_data", lambda: str(self._place(view, is_distant)))
@@ -92,6 +92,15 @@ class _Placeholders:
             self.makers[f"{name}:stride{dim}"] = partial(stride.within, cexpr.POSTFIX)
         if param.is_window:
             self.makers.setdefault(f"{name}_int", lambda: view.storage.name)
+
+    def _overhangs(self, arg: Expr, view: View) -> bool:
+        """A masked operand may start outside a local array, whose bounds the C compiler knows."""
+        return (
+            view.storage.is_local
+            and has_plain_windows(view.storage.memory)
+            and any(param.type.is_control for param in self.call.callee.params)
+            and may_start_outside(self.frame, arg, view)
+        )
 
     def _wants_lvalue(self, param: Param) -> bool:
         """An instruction written for Exo, whose body is `pass`, still gets its pointer."""
