@@ -13,6 +13,7 @@ from typing import NamedTuple
 from schedc import LimitError, SchedcError, SchedcWarning, proc_from_source
 from schedc.analysis.overflow import check_index_range
 from schedc.handles.procedure import Procedure
+from schedc.ir.nodes import Call
 from schedc.ir.traverse import reachable_procs, walk_stmts
 from tests.fuzzing import oracles
 from tests.fuzzing.compiled import Sample
@@ -124,8 +125,13 @@ def _is_far(move):
     return "2**6" in move.arguments
 
 
-def _overflows(move, q):
-    """Whether emission refuses it. UBSan judges the rest."""
+def _has_no_c(move, q):
+    """Whether emission rightly refuses it in any form."""
+    if move.primitive == "set_window":
+        windows = {param.name for param in q._ir.params if param.is_window}
+        calls = [s for s in walk_stmts(q._ir.body) if isinstance(s, Call)]
+        passed = [pair for call in calls for pair in zip(call.callee.params, call.args)]
+        return any(p.shape and not p.is_window and arg.name in windows for p, arg in passed)
     try:
         if _is_far(move):
             check_index_range(q._ir)
@@ -205,7 +211,7 @@ class Campaign:
             self.accepted[move.primitive] += 1
             self.hinted += step.hinted is not None
             self.printed += step.was_printed
-            if not any(step.outcomes) or _overflows(move, step.result):
+            if not any(step.outcomes) or _has_no_c(move, step.result):
                 self.unrunnable += 1
                 continue
             if Random(step_seed + 1).random() < self.shares.c:
