@@ -11,7 +11,6 @@ import functools
 import linecache
 import os
 import sys
-import textwrap
 import warnings
 from collections.abc import Callable, Iterable
 from types import FunctionType
@@ -117,6 +116,8 @@ class SchedcError(Exception):
         return [span.excerpt(label) for span, label in dict.fromkeys(sources)]
 
     def __str__(self) -> str:
+        import textwrap  # only errors pay for the import
+
         head = f"{self.operation}: {self.message}" if self.operation else self.message
         details = self._shown_code() + ([f"hint: {self.hint}"] if self.hint else [])
         return "\n".join([head, *(textwrap.indent(part, "  ") for part in details)])

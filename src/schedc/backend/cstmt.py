@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, assert_never
 
@@ -126,7 +125,9 @@ def _indented(text: str, margin: str) -> list[str]:
         return [margin + text.strip()] if text.strip() else []
     if "\\\n" in text:  # indenting a continued line would change a string that spans it
         return [text]
-    lines = textwrap.dedent(text).split("\n")
+    from textwrap import dedent  # most C has no text of several lines
+
+    lines = dedent(text).split("\n")
     return [margin + line.rstrip() for line in lines if line.strip()]
 
 

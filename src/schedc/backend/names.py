@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from functools import cache
 
 from schedc.backend.resources import packaged_text
@@ -69,6 +68,7 @@ class Names:
         self._forbidden = _libc_names()[file_level]
         self._last_suffix = dict.fromkeys((CONTEXT, *taken), 0)  # for each name in scope
         self._undo: list[tuple[str, int | None]] = []
+        self._marks: list[int] = []  # the length of that at the start of each open scope
 
     def declare(self, wish: str) -> str:
         if not (wish.isascii() and wish.isidentifier()):
@@ -86,11 +86,15 @@ class Names:
         self._undo.append((name, self._last_suffix.get(name)))
         self._last_suffix[name] = suffix
 
-    @contextmanager
-    def scope(self) -> Iterator[None]:
-        """Names declared within are free again afterwards."""
-        mark = len(self._undo)
-        yield
+    def scope(self) -> Names:
+        """A context. Names declared within it are free again afterwards."""
+        return self
+
+    def __enter__(self) -> None:
+        self._marks.append(len(self._undo))
+
+    def __exit__(self, *error: object) -> None:
+        mark = self._marks.pop()
         while len(self._undo) > mark:
             name, suffix = self._undo.pop()
             if suffix is None:

@@ -7,7 +7,6 @@ back into the elaborator, so procedure code is elaborated once for each time tha
 from __future__ import annotations
 
 import ast
-import copy
 from collections.abc import Callable, Iterable, Sequence
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
@@ -90,11 +89,13 @@ class Interpreter:
             self.in_splice = outer
 
     def run(self, statements: Sequence[ast.stmt]) -> Any:
+        from copy import deepcopy  # few procedures hold Python
+
         scope = self.elaborator.scope
         visible = {name: scope.lookup(name) for name in _names(statements)}
         namespace = {name: value for name, value in visible.items() if value is not UNDEFINED}
         replacer = _QuoteReplacer()
-        body = [replacer.visit(s) for s in copy.deepcopy(statements)]
+        body = [replacer.visit(s) for s in deepcopy(statements)]
         # A name that the code assigns is its own, and starts with the value that it has outside.
         own = {name: namespace[name] for name in _names(body, ast.Store) if name in namespace}
         namespace[_HOOK] = lambda k, witness: self.quote(replacer.quotes[k], witness)

@@ -97,9 +97,10 @@ class Scope:
     def block(self) -> Iterator[None]:
         """What is declared within ends with it."""
         outer = len(self.live)
+        self.layers.append({})
         try:
-            with self.layer({}):
-                yield
+            yield
         finally:
+            self.layers.pop()
             while len(self.live) > outer:
                 self.live.popitem()

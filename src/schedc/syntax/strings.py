@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import re
-import textwrap
 from _thread import allocate_lock
 from functools import lru_cache
 from typing import cast
@@ -27,7 +26,11 @@ def split_ordinal(pattern: str) -> tuple[str, int | None]:
 def parse_string(text: str) -> tuple[ast.stmt, ...]:
     """The statements of a string. They are shared, and must not be changed."""
     code = _COMMENT.sub("", text).replace("\r", "")
-    code = (textwrap.dedent(code) if "\n" in code else code).strip() + "\n"
+    if "\n" in code:
+        from textwrap import dedent
+
+        code = dedent(code)
+    code = code.strip() + "\n"
     return tuple(plain_statements(code) or parse_by_grammar(code))
 
 
@@ -48,6 +51,6 @@ def _syntax_error(code: str, error: Exception) -> FragmentSyntaxError:
     line, column = getattr(error, "line", None), getattr(error, "column", None)
     if isinstance(line, int) and isinstance(column, int) and 0 < line <= len(lines):
         lines.insert(line, " " * (column - 1) + "^")
-    shown = textwrap.indent("\n".join(lines), "    ")
+    shown = "\n".join(f"    {line}" for line in lines)
     hint = "write it as in a procedure; in a pattern, `_` is any part, and `#n` comes last"
     return FragmentSyntaxError(f"this string is not well formed:\n{shown}", hint=hint)
