@@ -21,6 +21,7 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 from tests.fuzzing.campaign import Campaign, Shares  # noqa: E402
 from tests.fuzzing.library_moves import OPERATIONS  # noqa: E402
 from tests.fuzzing.moves import PRIMITIVES  # noqa: E402
+from tests.support.sanitized import COMPILERS  # noqa: E402
 
 BATCH = 100
 """Seeds to a C build."""
@@ -35,6 +36,7 @@ def parse_options():
     add("--hints", type=float, default=0.2, help="share of steps redone with hints")
     add("--printing", type=float, default=0.5, help="share of steps parsed back")
     add("--compile", type=float, default=1.0, help="share of steps run as C")
+    add("--cc", default=COMPILERS[-1], help="gcc or clang, which is quicker if it is there")
     add("--jobs", type=int, default=1, help="processes to run at once")
     add("--state", type=Path, help="a file that keeps the counts between runs")
     return parser.parse_args()
@@ -47,7 +49,7 @@ def run_batch(options, first):
     campaign, start = Campaign(Shares(options.hints, options.printing, options.compile)), os.times()
     for seed in seeds:
         campaign.run(seed)
-    campaign.check_c()
+    campaign.check_c(options.cc)
     user, system, child_user, child_system, _ = (b - a for a, b in zip(start, os.times()))
     counts = Counter(
         {f"tried {name}": count for name, count in campaign.tried.items()}

@@ -24,11 +24,9 @@ _FIELDS = [(Cfg, field) for field, _ in Cfg.fields()]
 _CONTEXT, _HEAD, _ARGUMENT = struct.Struct("q?fq"), struct.Struct("2q"), struct.Struct("4q")
 
 # The same checks in half the compile time: UBSan's are traps, and ASan's are calls.
-_QUICK = [
-    "-fsanitize-undefined-trap-on-error",
-    "--param=asan-instrumentation-with-call-threshold=0",
-    "-fno-asynchronous-unwind-tables",
-]
+_QUICK = ["-fsanitize-undefined-trap-on-error", "-fno-asynchronous-unwind-tables"]
+_GCC_CALLS = "--param=asan-instrumentation-with-call-threshold=0"
+_CLANG_CALLS = "-fsanitize-address-outline-instrumentation"
 
 
 def _held_to_its_bound(name, kind):
@@ -53,7 +51,7 @@ class _ExactMath(Dialect):
         return "double exact_exp2(double, double, int, int);"
 
 
-def run_batch(procs, calls, flags=(), is_quick=True):
+def run_batch(procs, calls, cc, flags, is_quick):
     """Make each `(position in procs, state)` call in turn, and give the states that they leave.
 
     `is_quick` makes the same checks, but UBSan then stops the program without saying why.
@@ -65,10 +63,11 @@ def run_batch(procs, calls, flags=(), is_quick=True):
         Path(folder, "library.c").write_text(library.source("library.h"))
         Path(folder, "library.h").write_text(library.header())
         Path(folder, "calls.h").write_text(_table([library.prototype(proc) for proc in procs]))
-        options = [*STRICT, *SANITIZERS, *flags, *_QUICK * is_quick]
-        run("gcc", "-std=c11", "-O0", "-pipe", *options, "-c", "library.c", cwd=folder)
-        run("gcc", "-O0", "-pipe", "-I.", "-c", _HARNESS, cwd=folder)
-        run("gcc", *SANITIZERS, "harness.o", "library.o", "-lm", "-o", "main", cwd=folder)
+        quick = [*_QUICK, _CLANG_CALLS if "clang" in cc else _GCC_CALLS]
+        options = [*STRICT, *SANITIZERS, *flags, *quick * is_quick]
+        run(cc, "-std=c11", "-O0", "-pipe", *options, "-c", "library.c", cwd=folder)
+        run(cc, "-O0", "-pipe", "-I.", "-c", _HARNESS, cwd=folder)
+        run(cc, *SANITIZERS, "harness.o", "library.o", "-lm", "-o", "main", cwd=folder)
         given = b"".join(part for call in calls for part in _packed(*call))
         done = subprocess.run(["./main"], cwd=folder, input=given, capture_output=True)
     assert not done.returncode, f"the C gave {done.returncode}:\n{done.stderr.decode()}"

@@ -229,7 +229,7 @@ class Campaign:
         if step.hinted:
             self.sample.add(seed, step.hinted, step.inputs, step.outcomes)
 
-    def check_c(self):
+    def check_c(self, cc="gcc"):
         """Build and run all that has been sampled since the last time."""
-        for seed, message, p in self.sample.check():
+        for seed, message, p in self.sample.check(cc):
             self.failures.append(Failure(seed, "the emitted C", message, str(p)))

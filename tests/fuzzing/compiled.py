@@ -31,15 +31,15 @@ class _Case(NamedTuple):
     is_made_plain: bool
 
 
-def _is_refused(p, stmts):
+def _is_refused(p, parts):
     """Whether emission for this host rightly refuses it."""
-    is_waiting = any(isinstance(s, Noop) and s.required for s in stmts)
-    modes = {s.mode for s in stmts if isinstance(s, For)}
+    is_waiting = any(isinstance(s, Noop) and s.required for s in parts)
+    modes = {s.mode for s in parts if isinstance(s, For)}
     if p.is_instr() or is_waiting or modes - {LoopMode.SEQ, LoopMode.PAR}:
         return True
     if LoopMode.PAR in modes and not is_race_free(p):
         return True
-    if any(isinstance(s, Alloc) and s.mem is not DRAM for s in stmts):
+    if any(isinstance(s, Alloc | Param) and s.mem not in (None, DRAM) for s in parts):
         try:
             p.c_code_str()
         except (MemGenError, SchedcTypeError):  # such as a static buffer in a `par` loop
@@ -88,22 +88,23 @@ class Sample:
             runs = [run for run in runs if watch.run(run[0]).is_exact]
         if not runs or (has_vectors and _VECTORS.runner.obstacle()):
             return None
-        stmts = [s for proc in procs if not proc.instr for s in walk_stmts(proc.body)]
-        is_refused = _is_refused(p, stmts)
+        emitted = [proc for proc in procs if not proc.instr]
+        parts = [part for proc in emitted for part in (*proc.params, *walk_stmts(proc.body))]
+        is_refused = _is_refused(p, parts)
         case = _Case(seed, _plain(p) if is_refused else p, runs, has_vectors, is_loose, is_refused)
         return self.pending.setdefault(p._ir, case)
 
-    def check(self):
+    def check(self, cc="gcc"):
         """Each fault, as its seed, a message and the procedure."""
         cases, self.pending = self.pending.values(), {}
         return [
             fault
             for has_vectors in (False, True)
-            for fault in _faults([case for case in cases if case.has_vectors == has_vectors])
+            for fault in _faults([case for case in cases if case.has_vectors == has_vectors], cc)
         ]
 
 
-def _faults(cases):
+def _faults(cases, cc):
     """A build or a run that fails is halved until one procedure is left."""
     if not cases:
         return []
@@ -111,14 +112,14 @@ def _faults(cases):
     procs, calls = [case.procedure._ir for case in cases], [run[:2] for run in runs]
     try:
         flags = _VECTORS.flags * cases[0].has_vectors
-        results = run_batch(procs, calls, flags, is_quick=len(cases) > 1)
+        results = run_batch(procs, calls, cc, flags, is_quick=len(cases) > 1)
     except Exception as error:
         if len(cases) == 1:
             return [(cases[0].seed, f"{type(error).__name__}: {error}", cases[0].procedure)]
         half = len(cases) // 2
         return (
-            _faults(cases[:half])
-            or _faults(cases[half:])
+            _faults(cases[:half], cc)
+            or _faults(cases[half:], cc)
             or [(cases[0].seed, f"only a whole batch fails: {error}", cases[0].procedure)]
         )
     faults = {}

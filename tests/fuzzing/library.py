@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from schedc import DRAM, config, instr, proc
 from schedc.libs.externs import relu, select
-from schedc.libs.memories import AVX2, DRAM_STACK, DRAM_STATIC
+from schedc.libs.memories import DRAM_STACK, DRAM_STATIC
 from schedc.platforms.portable import fence, prefetch
 
 
@@ -112,7 +112,6 @@ NAMES = {callee.name(): callee for callee in CALLEES} | {
     "Cfg": Cfg,
     "relu": relu,
     "select": select,
-    "AVX2": AVX2,
     "DRAM": DRAM,
     "DRAM_STACK": DRAM_STACK,
     "DRAM_STATIC": DRAM_STATIC,

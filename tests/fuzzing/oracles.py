@@ -13,7 +13,7 @@ from schedc.errors import InterpreterError, SchedcTypeError
 from schedc.handles.cursors import cursor_at
 from schedc.handles.procedure import Procedure
 from schedc.ir.node import LoopMode
-from schedc.ir.nodes import For
+from schedc.ir.nodes import Alloc, For
 from schedc.ir.paths import rest_of_block, walk_paths
 from schedc.ir.precision import settle_precision
 from schedc.ir.traverse import reachable_procs, walk_stmts
@@ -148,7 +148,8 @@ def _check_other_precision(p, q, inputs, before):
 
 def names_for(p):
     callees = reachable_procs([p._ir])[:-1]
-    return NAMES | {callee.name: Procedure._of(callee) for callee in callees}
+    memories = {s.mem.name(): s.mem for s in walk_stmts(p._ir.body) if isinstance(s, Alloc)}
+    return NAMES | memories | {callee.name: Procedure._of(callee) for callee in callees}
 
 
 def check_printing(q, primitive=""):

@@ -15,6 +15,7 @@ from tests.fuzzing.library_moves import OPERATIONS
 from tests.fuzzing.moves import GENERATORS, Move
 from tests.fuzzing.oracles import Violation, outcomes
 from tests.fuzzing.running import random_inputs
+from tests.support.sanitized import COMPILERS
 
 SEEDS = range(70)
 HEAD = "def f(n: size, k: index, on: bool, x: f32[n + 5], y: [f32][6]):\n"
@@ -55,7 +56,7 @@ def test_a_hint_that_is_left_behind_is_caught(monkeypatch):
             replay(p, "shift_loop", "p.body()[0], 5", 0, step_seed)
 
 
-def c_faults(body, change, monkeypatch):
+def c_faults(body, change, cc, monkeypatch):
     """What the C oracle says of a procedure, in a batch of two, once its C has been changed."""
     source = Library.source
     monkeypatch.setattr(Library, "source", lambda *args: change(source(*args)))
@@ -63,7 +64,7 @@ def c_faults(body, change, monkeypatch):
     for p in define(HEAD + "    pass"), define(HEAD + f"    {body}"):
         inputs = random_inputs(p._ir, 0)
         sample.add(0, p, inputs, outcomes(p, inputs))
-    return [message for _, message, _ in sample.check()]
+    return [message for _, message, _ in sample.check(cc)]
 
 
 @pytest.mark.parametrize(
@@ -77,8 +78,9 @@ def c_faults(body, change, monkeypatch):
         ("x[0] = exp2(x[1]) - x[2]", "0.6931472f", "0.6932f", "outside its bound"),
     ],
 )
-def test_wrong_c_is_caught(body, right, wrong, report, monkeypatch):
-    (fault,) = c_faults(body, lambda text: text.replace(right, wrong), monkeypatch)
+@pytest.mark.parametrize("cc", COMPILERS)
+def test_wrong_c_is_caught(body, right, wrong, report, cc, monkeypatch):
+    (fault,) = c_faults(body, lambda text: text.replace(right, wrong), cc, monkeypatch)
     assert report in fault
 
 
