@@ -12,7 +12,7 @@ from schedc.libs.memories import DRAM_STACK
 from schedc.platforms.portable import prefetch
 from tests.support.bodies import Cfg, accepted, body, check, procedure, refused
 from tests.support.comparison import assert_same, define
-from tests.support.sanitized import run_sanitized
+from tests.support.sanitized import COMPILERS, run_sanitized
 
 
 def first_two(p):
@@ -266,3 +266,18 @@ def test_a_masked_operand_may_start_outside_a_local_array():
     y = np.zeros((), np.float32)
     run_sanitized([(p, [y])], flags=["-O0"])
     assert y == 3
+
+
+@pytest.mark.parametrize("cc", COMPILERS)
+def test_dead_code_that_is_out_of_bounds_draws_no_warning(cc):
+    p = define("""
+        def f(n: size, y: f32):
+            u: f32[2]
+            u[1] = 5.0
+            if n + n < n:
+                u[2] = 1.0
+            y = u[1]
+    """)
+    y = np.zeros((), np.float32)
+    run_sanitized([(p, [1, y])], cc, flags=["-O0"])
+    assert y == 5

@@ -34,6 +34,8 @@ _ALLOWANCES = """\
 #pragma GCC diagnostic ignored "-Wuninitialized"
 #ifndef __clang__
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#else
+#pragma GCC diagnostic ignored "-Warray-bounds"  // in code that is proved never to run
 #endif"""
 
 
