@@ -13,10 +13,10 @@ from schedc.errors import InterpreterError, SchedcTypeError
 from schedc.handles.cursors import cursor_at
 from schedc.handles.procedure import Procedure
 from schedc.ir.node import LoopMode
-from schedc.ir.nodes import Alloc, For
+from schedc.ir.nodes import Alloc, For, Noop, Read
 from schedc.ir.paths import rest_of_block, walk_paths
 from schedc.ir.precision import settle_precision
-from schedc.ir.traverse import reachable_procs, walk_stmts
+from schedc.ir.traverse import reachable_procs, walk_expr, walk_stmts
 from schedc.runtime.evaluation import UnsetInUse
 from schedc.runtime.signature import Signature
 from tests.fuzzing.library import NAMES
@@ -162,7 +162,15 @@ def check_printing(q, primitive=""):
         if primitive == "partial_eval" and "can never all hold" in error.message:
             return  # as in Exo, it does not check the asserts
         raise Violation(f"the result is not a valid definition: {error}") from None
-    expect(q.is_instr() or parsed == q, lambda: f"the result parses back as another:\n{parsed}")
+    is_same = parsed == q or (str(parsed) == str(q) and _has_ambiguous_hint(q))
+    expect(q.is_instr() or is_same, lambda: f"the result parses back as another:\n{parsed}")
+
+
+def _has_ambiguous_hint(q):
+    """An index of loads and literals alone is read back as data, where a no-op takes either."""
+    operands = [e for s in walk_stmts(q._ir.body) if isinstance(s, Noop) for e in s.args]
+    indices = [e for e in operands if e.type.is_index]
+    return any(isinstance(part, Read) for e in indices for part in walk_expr(e))
 
 
 def check_forwarding(p, q, rng):
