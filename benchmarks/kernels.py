@@ -19,7 +19,7 @@ import limits
 import numpy as np
 import workloads
 
-from schedc.platforms import native
+from schedc import platforms
 
 ROOT = Path(__file__).resolve().parents[1]
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -71,9 +71,9 @@ HEADING = (
 
 
 @cache
-def compiled(name, is_threaded, cc):
+def compiled(name, platform, is_threaded, cc):
     options = {"threads": True} if is_threaded else {}
-    return import_module(f"examples.{name}").schedule(native(), **options).compile(cc=cc)
+    return import_module(f"examples.{name}").schedule(platform, **options).compile(cc=cc)
 
 
 def check(label, call, workload):
@@ -89,7 +89,7 @@ def check(label, call, workload):
 def measure(name, shape, threads, options):
     timing.use_threads(1)  # so that no thread is left spinning by the reference
     workload = getattr(workloads, name)(*shape)
-    kernel = compiled(name, threads > 1, options.cc)
+    kernel = compiled(name, options.platform, threads > 1, options.cc)
     timing.use_threads(threads)
     contestants = {"schedc": partial(kernel, **workload.arguments), **workload.peers}
     for label, call in contestants.items():
@@ -114,21 +114,21 @@ def measure(name, shape, threads, options):
     return Row(name, shape, threads, ours, library, speed, work / ours / rate, limit_text)
 
 
-def source_to_c(cpu_time):
+def source_to_c(platform, cpu_time):
     """Seconds for a new Python to import schedc, schedule sgemm and emit its C."""
     script = (
-        "from examples import sgemm; from schedc.platforms import native;"
-        "sgemm.schedule(native()).c_code_str()"
+        "from examples import sgemm; from schedc.platforms import get;"
+        f"sgemm.schedule(get({platform.name!r})).c_code_str()"
     )
     run = partial(subprocess.run, [sys.executable, "-c", script], cwd=ROOT, check=True)
     clock = (lambda: sum(os.times()[2:4])) if cpu_time else time.perf_counter  # the child's
     return timing.race({"sgemm": run}, rounds=3, clock=clock)["sgemm"].best
 
 
-def setting(cc):
+def setting(platform, cc):
     packages = ("numpy", "scipy", "torch", "ml_dtypes", "halide")
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in packages)
-    return f"{timing.machine()}, `{native().name}`, {cc or 'the default C compiler'}; {versions}."
+    return f"{timing.machine()}, `{platform.name}`, {cc or 'the default C compiler'}; {versions}."
 
 
 def publish(rows, text):
@@ -141,9 +141,21 @@ def publish(rows, text):
     chart.draw(usual, ROOT / "docs" / "kernels.svg")
 
 
+def runnable_platforms():
+    """Those that this machine runs itself: a model's or an emulator's times would mean nothing."""
+    best = platforms.native().name
+    return list(dict.fromkeys([best, *(["avx2"] if best == "avx512" else []), "c"]))
+
+
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kernels", nargs="*", metavar="KERNEL", help=f"of {', '.join(SHAPES)}")
+    parser.add_argument(
+        "--platform",
+        choices=runnable_platforms(),
+        default=platforms.native().name,
+        help="for schedc's kernels; the peers and the limits use all that the machine has",
+    )
     parser.add_argument("--cc", help="the C compiler for schedc's kernels")
     parser.add_argument("--rounds", type=int, default=40, help="turns for each contestant")
     clocks = parser.add_mutually_exclusive_group()
@@ -158,6 +170,7 @@ def parse_options():
         parser.error("--rounds and --threads must be positive")
     if options.write and options.kernels:
         parser.error("--write needs every kernel")
+    options.platform = platforms.get(options.platform)
     return options
 
 
@@ -172,11 +185,11 @@ def main():
     for case in cases:
         rows.append(measure(*case, options))
         print(rows[-1], flush=True)
-    notes = ["", setting(options.cc)]
+    notes = ["", setting(options.platform, options.cc)]
     if options.cpu_time:
         notes += ["These are CPU times, for a busy machine, so there are no threaded rows."]
     if "sgemm" in names:
-        seconds = source_to_c(options.cpu_time)
+        seconds = source_to_c(options.platform, options.cpu_time)
         notes += ["", f"The sgemm schedule goes from source to C in {seconds:.2f} s."]
     print(*notes, sep="\n")
     if options.write:
