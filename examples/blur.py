@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from schedc import *
-from schedc.stdlib.prefetch import prefetch_offset_from_access
+from schedc.stdlib.halide_scheduling_ops import halide_fully_inline
+from schedc.stdlib.prefetch import insert_prefetch
 from schedc.stdlib.scheduling import *
 
 
@@ -21,18 +22,26 @@ def blur(H: size, W: size, image: ui16[H + 2, W + 2], out: ui16[H, W]):
 algorithm = blur
 
 
-def schedule(platform):
-    """One pass over the image, which keeps only the last three rows of `across`."""
-    first_rows, down = algorithm.find_loop("y", many=True)
-    p = cut_loop(algorithm, first_rows, 2)
-    ahead = p.forward(first_rows).next()
-    p = fuse(shift_loop(p, ahead, 0), ahead, down)
-    p = fuse(p, *p.forward(ahead).body())
-    p = resize_dim(p, "across", 0, 3, 0, fold=True)
-    line = platform.cache_line // 2  # in pixels
-    p = simplify(resize_dim(p, "across", 1, f"(W + {line - 1}) / {line} * {line}", 0))
-    for access in p.forward(ahead).find("image[_]"), "out[_] = _":
-        p = prefetch_offset_from_access(p, access, [1, 0], 3, platform.prefetch)
-    for row in p.find_loop("x", many=True):
-        p = vectorize(p, row, platform, interleave=2)
+def schedule(platform, rows=6):
+    """A strip of `rows` rows at a time, with `across` in registers and the next strip prefetched.
+
+    A taller strip repeats fewer sums, but its rows can overfill a cache set.
+    """
+    p = halide_fully_inline(algorithm, "across", "out")
+    p = divide_loop(p, "y", rows, ["yo", "yi"], tail="cut")
+    p = simplify(unroll_loop(reorder_loops(p, "yi x"), "yi"))
+    strip = p.find_loop("x")
+
+    # Inlining made a copy of each sum for each row that reads it.
+    copies = {}
+    for third in strip.find("ui16(image[_] + image[_] + image[_]) / 3", many=True):
+        copies.setdefault(str(third), []).append(third)
+    for same in copies.values():
+        p = bind_expr(p, same, "across")
+
+    for row, store in enumerate(strip.body(), rows):
+        for place in f"image[{rows} * yo + {row + 2}, x]", f"out[{rows} * yo + {row}, x]":
+            p = insert_prefetch(p, store.before(), place, 2, platform.prefetch)
+    for loop in p.find_loop("x", many=True):
+        p = vectorize(p, loop, platform)
     return p
