@@ -103,6 +103,26 @@ def test_register_block_starts_and_finishes_a_tile_in_registers(start, finish, r
     assert_same(p, q, trials=10)
 
 
+@pytest.mark.parametrize("columns", ["N", 1, 3, 13])
+def test_register_block_reduces_across_an_edge_of_any_width(columns):
+    arrays = f"A: f32[M, K], B: f32[K, {columns}], top: f32[M], C: f32[M, {columns}]"
+    sum_ = "for k in seq(0, K): C[i, j] += A[i, k] * B[k, j]"
+    loops = f"for i in seq(0, M):\n for j in seq(0, {columns}):"
+    p = snippet(
+        f"M: size, N: size, K: size, {arrays}",
+        f"{loops}\n  {sum_}\n  top[i] = max(top[i], C[i, j])",
+    )
+    q, _ = register_block(p, "i", PORTABLE, rows=2, vectors=2)
+    assert_same(p, q, trials=10)
+
+
+@pytest.mark.parametrize("name", ["avx2", "avx512"])
+def test_register_block_masks_only_the_moves_of_an_edge(name):
+    q, _ = register_block(product(m=2), "i", get(name), rows=2, vectors=2)
+    calls = {s.subproc().name() for s in nlr_stmts(q) if isinstance(s, CallCursor)}
+    assert {call.split("_")[1] for call in calls if "masked" in call} == {"store"}
+
+
 def test_register_block_refuses_a_finish_that_a_later_sum_reads():
     sum_ = "for k in seq(0, 8): C[i, j] += A[i, k] * A[k, j]"
     body = f"for i in seq(0, 8):\n for j in seq(0, 8):\n  {sum_}\n  A[i, j] = C[i, j]"

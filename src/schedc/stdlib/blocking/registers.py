@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from schedc import Procedure, SchedulingError
 from schedc.API_cursors import (
     AllocCursor,
-    BlockCursor,
     Cursor,
     ForCursor,
     ReduceCursor,
@@ -19,7 +19,6 @@ from schedc.API_scheduling import (
     divide_loop,
     fission,
     lift_scope,
-    rewrite_expr,
     set_memory,
     simplify,
     specialize,
@@ -63,8 +62,8 @@ def register_block(
     """Sum `rows` by `vectors` vectors of results at a time, all in registers.
 
     `nest` is three loops round one `+=`: over the target's rows, over its columns, and over what
-    is summed. Assignments just before and after the third work on the tile while it is in
-    registers. Each edge gets tiles of its own shape, so any size works.
+    is summed. Assignments just before and after the third work on a tile of whole vectors while
+    it is in registers. Each edge gets tiles of its own shape, so any size works.
     With `prefetch`, a tile's place in the target is fetched while the tile is summed.
     """
     row = loop_in(proc, nest)
@@ -74,9 +73,15 @@ def register_block(
     column, summed, update = _nest_below(row)
     proc, strip = strip_mine(proc, row, rows)
     proc = lift_scope(proc, column)
-    proc, tiles = _column_tiles(proc, column, platform.vector_width(update.type()), vectors)
+    # gcc takes an edge under an `if` for cold, and spills its pointers. Without the `if` it holds
+    # the edge's mask in registers throughout, which is better only if a full tile can spare them.
+    is_tight = platform.register_count - (rows + 1) * vectors < 3
+    lanes = platform.vector_width(update.type())
+    proc, tiles, edge = _column_tiles(proc, column, lanes, vectors, guard_edge=is_tight)
     for tile in tiles:
         proc = _vector_tile(proc, tile, update, platform, prefetch and tile is tiles[0])
+    if edge:
+        proc = _edge_tile(proc, edge, update, platform)
     if strip.inner.hi().constant() is None:
         proc = _with_constant_height(proc, strip.outer, strip.inner, rows)
     if not platform.register_arrays:
@@ -101,24 +106,25 @@ def _nest_below(row: ForCursor) -> tuple[ForCursor, ForCursor, ReduceCursor]:
 
 
 def _column_tiles(
-    proc: Procedure, loop: ForCursor, lanes: int, vectors: int
-) -> tuple[Procedure, list[ForCursor]]:
-    """Cut the columns into full tiles, then ever narrower ones, then less than a vector."""
-    names, tiles = [f"{loop.name()}o", f"{loop.name()}i"], []
+    proc: Procedure, loop: ForCursor, lanes: int, vectors: int, guard_edge: bool
+) -> tuple[Procedure, list[ForCursor], ForCursor | None]:
+    """Cut the columns into full tiles, then ever narrower ones, then an edge of under a vector."""
+    names = [f"{loop.name()}o", f"{loop.name()}i"]
+    tiles: list[ForCursor] = []
     while vectors:
         loop, width = proc.forward(loop), vectors * lanes
         if loop.proves(f"({trips(loop)}) % {width} == 0"):
             proc = divide_loop(proc, loop, width, names, perfect=True)
-            loop = inner_loop(proc.forward(loop))
-            break
-        if vectors == 1 or not loop.proves(f"{trips(loop)} < {width}"):
-            tail = "cut" if vectors > 1 else "cut_and_guard"
+            return proc, [*tiles, inner_loop(proc.forward(loop))], None
+        if not loop.proves(f"{trips(loop)} < {width}"):
+            is_guarded = guard_edge and vectors == 1
+            tail = "cut_and_guard" if is_guarded else "cut"
             proc = divide_loop(proc, loop, width, names, tail=tail)
             whole = proc.forward(loop)
             tiles.append(whole.body()[0])
-            loop = next_loop(whole) if vectors > 1 else inner_loop(whole.next())
+            loop = inner_loop(whole.next()) if is_guarded else next_loop(whole)
         vectors //= 2
-    return proc, [*tiles, proc.forward(loop)]
+    return proc, tiles, proc.forward(loop)
 
 
 def _vector_tile(
@@ -126,30 +132,46 @@ def _vector_tile(
 ) -> Procedure:
     """From `columns: rows: summed` to `summed: rows: vectors`, between a start and a store."""
     kind = platform.registers(update.type())
-    proc, nests = _separate_nests(proc, columns)
+    proc, summed, beside = _separate_nests(proc, columns)
+    proc = lift_scope(lift_scope(proc, summed), summed)
+    nests = proc.forward(summed).expand(*beside)
     proc, packed = stage(proc, nests, update.name(), "sums", kind.lanes, accum=len(nests) == 1)
     loops = [innermost(nest) for nest in (packed.load, *packed.block, packed.store) if nest]
     if prefetch:
         proc = _prefetch_target(proc, loops[0], loops[-1], platform)
     proc = divide_dim(proc, packed.alloc, len(packed.alloc.shape()) - 1, kind.lanes)
     proc = set_memory(proc, packed.alloc, kind.memory)
-    lane_loops = []
     for loop in loops:
-        if (loop.hi().constant() or 0) >= kind.lanes:
-            proc = divide_loop(proc, loop, kind.lanes, ["vector", "lane"], perfect=True)
-            lane_loops.append(proc.forward(loop).body()[0])
-        else:  # less than one vector
-            proc = divide_loop(proc, loop, kind.lanes, ["vector", "lane"], tail="guard")
-            proc = unroll_loop(rewrite_expr(proc, proc.forward(loop).hi(), 1), loop)
-            lane_loops.append(inner_loop(proc.forward(loop.parent())))
+        proc = divide_loop(proc, loop, kind.lanes, ["vector", "lane"], perfect=True)
+    lane_loops = [proc.forward(loop).body()[0] for loop in loops]
     proc = simplify(proc)
     for loop in lane_loops:
         proc = vectorize(proc, loop, platform)
     return proc
 
 
-def _separate_nests(proc: Procedure, columns: ForCursor) -> tuple[Procedure, BlockCursor]:
-    """One nest for what precedes the sum, one for the sum, and one for what follows it."""
+def _edge_tile(
+    proc: Procedure, columns: ForCursor, update: ReduceCursor, platform: Platform
+) -> Procedure:
+    """Each column gets sums of its own, so spare lanes may sum too and only moves need a mask."""
+    proc, summed, beside = _separate_nests(proc, columns)
+    rows = cast(ForCursor, summed.parent().parent())
+    lane_loops = [inner_loop(nest) for nest in rows.expand(*beside)]
+    proc = lift_scope(lift_scope(proc, summed.parent()), summed)
+    proc, _ = stage(proc, proc.forward(summed).as_block(), update.name(), "sums", 1, accum=True)
+    platform = replace(platform, register_arrays=True)  # or not, once the height is a constant
+    for loop in lane_loops:
+        proc = vectorize(proc, loop, platform, tail="predicate")
+    return proc
+
+
+def _separate_nests(
+    proc: Procedure, columns: ForCursor
+) -> tuple[Procedure, ForCursor, tuple[int, int]]:
+    """Nests of `rows: columns` for what precedes the sum, for the sum, and for what follows it.
+
+    Also gives the summing loop, and how many nests stand before and after its own.
+    """
     rows = inner_loop(proc.forward(columns))
     summed = inner_loop(rows)
     body = solid(rows.body())
@@ -159,8 +181,7 @@ def _separate_nests(proc: Procedure, columns: ForCursor) -> tuple[Procedure, Blo
         proc = fission(proc, summed.after(), n_lifts=2)
     if has_start:
         proc = fission(proc, summed.before(), n_lifts=2)
-    proc = lift_scope(lift_scope(proc, summed), summed)
-    return proc, proc.forward(summed).expand(int(has_start), int(has_finish))
+    return proc, proc.forward(summed), (int(has_start), int(has_finish))
 
 
 def _prefetch_target(
