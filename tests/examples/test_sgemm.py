@@ -6,6 +6,8 @@ from schedc.platforms import get, native
 from tests.support.guard_pages import guarded
 
 SHAPES = [(1, 1, 1), (6, 16, 8), (5, 7, 3), (13, 127, 9), (64, 64, 64), (23, 301, 515), (7, 9, 99)]
+# With a few columns past the last whole vector:
+SHAPES += [(61, 67, 63), (3, 17, 16), (4, 36, 64), (99, 130, 601), (101, 1, 40)]
 
 
 @pytest.mark.parametrize(
