@@ -48,13 +48,13 @@ def fit(x, part, whole, powers, precision):
     return [float(str(c)) for c in coefficients]
 
 
-def exp2(degree, precision):
-    f = points(-0.5, 0.5)
+def exp2(degree, precision, low=-0.5, high=0.5):
+    f = points(low, high)
     return fit(f, np.expm1(f * LN2), np.exp2(f), range(1, degree + 1), precision)
 
 
-def exp(degree, precision):
-    r = points(-0.347, 0.347)
+def exp(degree, precision, reach=0.347):
+    r = points(-reach, reach)
     return fit(r, np.expm1(r), np.exp(r), range(1, degree + 1), precision)
 
 
@@ -93,6 +93,11 @@ def main():
     for name, (function, single, double, meaning) in FITS.items():
         table = {32: tuple(function(single, np.float32)), 64: tuple(function(double, np.float64))}
         lines.append(f"\n# {meaning}\n{name} = {table}")
+    for name, series, meaning in (
+        ("STEP_EXP2", exp2(2, np.float32, 0, 1 / 32), "2^f = 1 + f P(f), for f from 0 to 1/32"),
+        ("STEP_EXP", exp(2, np.float32, 0.347 / 32), "e^r = 1 + r P(r), for |r| up to ln 2 / 64"),
+    ):
+        lines.append(f"\n# {meaning}, in f32\n{name} = {tuple(series)}")
     OUTPUT.write_text("\n".join(lines) + "\n")
     subprocess.run(["ruff", "format", "--quiet", OUTPUT], check=True)
 

@@ -1,8 +1,12 @@
 """Each math form keeps its contract, on samples. tools/sweep_math.py takes every float."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from schedc import platforms
+from schedc.runtime.targets import resolve_target
 from tests.support.numbers import FLOATS, check_math, quietly
 from tools import sweep_math
 
@@ -19,12 +23,31 @@ def test_vector_math_is_within_its_bounds(target, kind):
     check_math(target, kind, vector=True, opt="-O0")
 
 
-@pytest.mark.parametrize("target", ["c", "native"])
+@quietly
+@pytest.mark.parametrize("on_model", [False, True], ids=["host", "model"])
+@pytest.mark.parametrize(("function", "step"), [("exp2", 1 / 64), ("exp", np.log(2) / 64)])
+def test_exponentials_by_table_hold_round_every_entry(function, step, on_model):
+    edges = (np.arange(-160 * 64, 128 * 64) * step).astype(np.float32)
+    far = np.array([-np.inf, -3e38, -1e7, -3e5, -1e-30, 1e-30], np.float32)
+    x = np.concatenate([far, edges, np.nextafter(edges, -np.inf), np.nextafter(edges, np.inf)])
+    y = np.zeros((2, len(x)), np.float32)
+    target = resolve_target("avx512")
+    if on_model:
+        target = replace(target.fallback, features=target.features)
+    p = sweep_math.procedure((function,), "f32", platforms.get("avx512"))
+    p.compile(target=target, opt="-O0")(x=x, y=y)
+    assert sweep_math.Judge(function, x).errors(y[1], True).max() <= sweep_math.bound(
+        function, True
+    )
+
+
+@pytest.mark.parametrize("target", ["c", "native", "avx512"])
 def test_powers_of_two_are_exact(target):
+    platform = platforms.get(target) if target == "avx512" else None
     n = np.arange(-126, 128, dtype=np.float32)
     for function, x, wanted in (("exp2", n, 2**n), ("log2", 2**n, n)):
         y = np.zeros((2, len(n)), np.float32)
-        sweep_math.procedure((function,), "f32").compile(target=target)(x=x, y=y)
+        sweep_math.procedure((function,), "f32", platform).compile(target=target)(x=x, y=y)
         assert (y == wanted).all()
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from schedc.ir.numbers import decode
 from schedc.sequences import coefficients
 from schedc.sequences.lanes import Bits, Code, Floats
 
@@ -17,6 +18,10 @@ _LN2_PARTS = {
     32: (0.693145751953125, 1.4286068e-06),
     64: (0.6931471803691238, 1.9082149292705877e-10),
 }
+# A table of 2^(j/32) leaves so little to the polynomial that its degree is 2. Exponents then have
+# five more bits, so the first part of ln 2 has fewer.
+_POWERS = tuple(2 ** (j / 32) for j in range(32))
+_SHORTER_LN2_PARTS = (0.693115234375, 3.1946183e-05)
 
 
 def _rounding_constant(c: Code, offset: int) -> float:
@@ -57,7 +62,21 @@ def exp2(c: Code, x: Floats) -> Floats:
     return _scale_in_two_steps(c, c.polynomial(f, (1.0, *series)), t)
 
 
+def _times_series(c: Code, s: Floats, f: Floats, series: Sequence[float]) -> Floats:
+    """s (1 + f P(f)), without rounding the sum in parentheses."""
+    return s.mad(c.polynomial(f, series) * f, s)
+
+
+def _exp2_by_table(c: Code, x: Floats) -> Floats:
+    t = c.let("t", x.apply("add_down", c.floats(_rounding_constant(c, 0) / 32)))
+    s = c.let("s", t.as_bits().look_up(_POWERS))
+    f = c.let("f", x.apply("past_32nd"))
+    return _times_series(c, s, f, coefficients.STEP_EXP2).apply("scale_by_floor", x)
+
+
 def approx_exp2(c: Code, x: Floats) -> Floats:
+    if c.width == 32 and all(map(c.has, ("look_up", "add_down", "past_32nd", "scale_by_floor"))):
+        return _exp2_by_table(c, x)
     series = coefficients.SHORT_EXP2[c.width]
     if c.has("scale"):
         return _exp2_by_scaling(c, x, series)
@@ -71,8 +90,14 @@ def approx_exp2(c: Code, x: Floats) -> Floats:
 
 def _reduce(c: Code, x: Floats, offset: int) -> tuple[Floats, Floats, Floats]:
     """Split x into n ln 2 + r. Gives n + `offset` in a float's low bits, n and r."""
-    shift = _rounding_constant(c, offset)
-    high, low = _LN2_PARTS[c.width]
+    return _split(c, x, _rounding_constant(c, offset), _LN2_PARTS[c.width])
+
+
+def _split(
+    c: Code, x: Floats, shift: float, ln2_parts: tuple[float, float]
+) -> tuple[Floats, Floats, Floats]:
+    """As `_reduce`, where n is a multiple of the last place of `shift`."""
+    high, low = ln2_parts
     t = c.let("t", x.mad(1 / LN2, shift))
     n = c.let("n", t - shift)
     return t, n, c.let("r", n.mad(-low, c.let("r", n.mad(-high, x))))
@@ -90,8 +115,19 @@ def exp(c: Code, x: Floats) -> Floats:
     return p.apply("scale", n) if c.has("scale") else _scale_in_two_steps(c, p, t)
 
 
+def _exp_by_table(c: Code, x: Floats) -> Floats:
+    t, _, r = _split(c, x, _rounding_constant(c, 0) / 32, _SHORTER_LN2_PARTS)
+    # Shifting n into the exponent leaves j in the fraction, so each entry is less by as much.
+    places = c.format.fraction_bits - 5
+    table = [decode(c.bits_of(power) - (j << places), c.kind) for j, power in enumerate(_POWERS)]
+    s = c.let("s", (t.as_bits().look_up(table).as_bits() + (t.as_bits() << places)).as_floats())
+    return _times_series(c, s, r, coefficients.STEP_EXP)
+
+
 def approx_exp(c: Code, x: Floats) -> Floats:
     x = c.let("x", x.max(-c.format.bias * LN2))  # where the power of two has all its bits clear
+    if c.width == 32 and c.has("look_up"):
+        return _exp_by_table(c, x)
     t, _, r = _reduce(c, x, c.format.bias)
     p = c.polynomial(r, (1.0, *coefficients.SHORT_EXP[c.width]))
     return p * _power_of_two(c, t.as_bits())

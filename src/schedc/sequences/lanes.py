@@ -126,6 +126,12 @@ class Bits(Value):
     def as_floats(self) -> Floats:
         return Floats(self.code, self.code.spell("as_floats", self))
 
+    def look_up(self, table: Sequence[float]) -> Floats:
+        """The entry, of 32, that the low five bits name."""
+        code = self.code
+        halves = [", ".join(map(code.literal, half)) for half in (table[:16], table[16:])]
+        return Floats(code, code.spell("look_up", self, *(Value(code, half) for half in halves)))
+
     def to_floats(self) -> Floats:
         """The signed integer's value."""
         return Floats(self.code, self.code.spell("to_floats", self))
@@ -163,7 +169,7 @@ class Code:
         texts = [self._text(operand) for operand in operands]
         match operands:
             case [_, int(n) | float(n), *_] if self.has(f"{word}_literal") and math.isfinite(n):
-                word, texts[1] = f"{word}_literal", self._literal(n)
+                word, texts[1] = f"{word}_literal", self.literal(n)
         template = self.vocabulary.words[word]
         return _WHOLE_ARGUMENT.sub(lambda hole: bare(texts[int(hole[1])]), template).format(*texts)
 
@@ -175,12 +181,12 @@ class Code:
     def floats(self, value: float) -> Floats:
         if not math.isfinite(value):
             return self.bits(self.bits_of(value)).as_floats()
-        return Floats(self, self.spell("splat", Value(self, self._literal(float(value)))))
+        return Floats(self, self.spell("splat", Value(self, self.literal(float(value)))))
 
     def bits(self, value: int) -> Bits:
-        return Bits(self, self.spell("splat_bits", Value(self, self._literal(value))))
+        return Bits(self, self.spell("splat_bits", Value(self, self.literal(value))))
 
-    def _literal(self, value: float) -> str:
+    def literal(self, value: float) -> str:
         if isinstance(value, int):
             return f"{value % (1 << self.width):#x}{'u' if self.width == 32 else 'ull'}"
         return float_literal(convert(value, self.kind), self.kind)

@@ -53,6 +53,15 @@ def _avx512_words(p: str, lane_bits: int) -> dict[str, str]:
     }
 
 
+_DOWN = "_MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC"
+_AVX512_F32_WORDS = {
+    "rsqrt_estimate": "_mm512_rsqrt14_ps({0})",
+    "look_up": "_mm512_permutex2var_ps(_mm512_setr_ps({1}), {0}, _mm512_setr_ps({2}))",
+    "add_down": f"_mm512_add_round_ps({{0}}, {{1}}, {_DOWN})",
+    "past_32nd": f"_mm512_reduce_ps({{0}}, 5 << 4 | {_DOWN})",
+    "scale_by_floor": "_mm512_scalef_ps({0}, {1})",
+}
+
 VOCABULARIES = (
     Vocabulary(
         "schedc_avx2_{}",
@@ -72,7 +81,7 @@ VOCABULARIES = (
         32,
         "__m512",
         "__m512i",
-        _avx512_words("ps", 32) | {"rsqrt_estimate": "_mm512_rsqrt14_ps({0})"},
+        _avx512_words("ps", 32) | _AVX512_F32_WORDS,
         fast_paths={
             "f32_from_f16": "_mm512_cvtph_ps(_mm512_cvtepi32_epi16({0}))",
             "f16_from_f32": "_mm512_cvtepu16_epi32(_mm512_cvtps_ph({0}, 0))",

@@ -65,6 +65,19 @@ MODEL double schedc_model_round(double a, int mode) {
   return mode == 0 ? nearbyint(a) : mode == 1 ? floor(a) : mode == 2 ? ceil(a) : trunc(a);
 }
 
+/* a + b, rounded as `mode` says. Knuth's two-sum gives what the nearest float leaves out. */
+MODEL float schedc_model_add(float a, float b, int mode) {
+  float sum = a + b, part = sum - a, rest = (a - (sum - part)) + (b - part);
+  mode = (mode & 3) == 3 ? (sum > 0 ? 1 : 2) : mode & 3;
+  if (mode == 1 && rest < 0) return nextafterf(sum, -INFINITY);
+  return mode == 2 && rest > 0 ? nextafterf(sum, INFINITY) : sum;
+}
+
+MODEL float schedc_model_reduce(float a, int mode) {
+  double whole = ldexp(schedc_model_round(ldexp(a, mode >> 4), mode), -(mode >> 4));
+  return isinf(a) ? 0 : schedc_model_add(a, (float)-whole, mode);
+}
+
 MODEL double schedc_model_scale(double a, double b) {
   if (b != b) return b;
   if (isinf(b)) return a != a ? exp2(b) : a * exp2(b);
@@ -292,6 +305,13 @@ MODEL_GATHER(__m512, ps) MODEL_GATHER(__m512i, epi32)
                           : (m >> i / 2 * 4 & 2 ? b : a).epu64[(m >> i / 2 * 4 & 1) * 2 + i % 2])
 MODEL_SWAP(__m256, ps) MODEL_SWAP(__m256d, pd)
 
+MODEL __m512 _mm512_add_round_ps(__m512 a, __m512 b, int m)
+  MODEL_LANES(__m512, ps, schedc_model_add(a.ps[i], b.ps[i], m))
+MODEL __m512 _mm512_reduce_ps(__m512 a, int m)
+  MODEL_LANES(__m512, ps, schedc_model_reduce(a.ps[i], m))
+MODEL __m512 _mm512_permutex2var_ps(__m512 a, __m512i at, __m512 b)
+  MODEL_LANES(__m512, epu32, (at.epu32[i] & 16 ? b : a).epu32[at.epu32[i] & 15])
+
 MODEL __m128i _mm_cvtsi32_si128(int a) MODEL_FIRST(__m128i, epi32, 1, a)
 MODEL __m128 _mm_movehdup_ps(__m128 a) MODEL_LANES(__m128, ps, a.ps[i | 1])
 MODEL_BINARY(_mm_movehl_ps, __m128, ps, (i < 2 ? b : a).ps[i | 2])
@@ -304,6 +324,7 @@ MODEL __m128i _mm_packus_epi32(__m128i a, __m128i b) MODEL_LANES(
 #define _mm256_setr_epi32(...) ((__m256i){.epi32 = {__VA_ARGS__}})
 #define _mm256_setr_epi64x(...) ((__m256i){.epi64 = {__VA_ARGS__}})
 #define _mm512_setr_epi32(...) ((__m512i){.epi32 = {__VA_ARGS__}})
+#define _mm512_setr_ps(...) ((__m512){.ps = {__VA_ARGS__}})
 #define _mm256_broadcast_ss(p) _mm256_set1_ps(*(p))
 #define _mm256_broadcast_sd(p) _mm256_set1_pd(*(p))
 #define _mm_prefetch(p, hint) __builtin_prefetch(p, 0, hint)
