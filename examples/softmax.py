@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from schedc import *
 from schedc.stdlib.gpu import map_rows
+from schedc.stdlib.prefetch import prefetch_offset_from_access
 from schedc.stdlib.scheduling import *
 
 
@@ -34,6 +35,9 @@ def schedule(platform):
     if platform.is_gpu:
         return map_rows(algorithm, "r", platform)
     p = algorithm
+    # The exponential leaves time to fetch the next row, unless it would take many hints a line.
+    if not platform.hardware_loops and 8 * platform.vector_width() >= platform.cache_line:
+        p = prefetch_offset_from_access(p, "x[r, j]", [1, 0], 3, platform.prefetch)
     for loop in "ijk":
         p = vectorize(p, loop, platform, interleave=1 if platform.hardware_loops else 4)
     return mark_hardware_loops(p, platform)
