@@ -119,7 +119,7 @@ def _halide_blur(form):
     out[x, y] = (across[x, y] + across[x, y + 1] + across[x, y + 2]) / 3
     target = hl.get_host_target()
     lanes = target.natural_vector_size(hl.UInt(16))
-    out.vectorize(x, 2 * lanes)
+    out.vectorize(x, lanes if form == "six rows in registers" else 2 * lanes)
     match form:
         case "strips":
             out.split(y, y, row, 32)
@@ -128,8 +128,8 @@ def _halide_blur(form):
             across.store_root().compute_at(out, y).vectorize(x, lanes).align_storage(x, lanes)
         case "sliding vectors":
             across.store_root().compute_at(out, x).vectorize(x, lanes)
-        case "in registers":
-            out.split(y, y, row, 4).reorder(row, x, y).unroll(row)
+        case "four rows in registers" | "six rows in registers":
+            out.split(y, y, row, 4 if "four" in form else 6).reorder(row, x, y).unroll(row)
             across.compute_at(out, x).vectorize(x, lanes).unroll(x).unroll(y)
     return out.compile_to_callable([image], target)
 
@@ -143,7 +143,8 @@ def blur(width, height):
         _halide_blur(form)(*buffers)
         return out
 
-    forms = ("inline", "strips", "sliding rows", "sliding vectors", "in registers")
+    forms = ("inline", "strips", "sliding rows", "sliding vectors")
+    forms += ("four rows in registers", "six rows in registers")
     peers = {f"Halide: {form}": partial(with_halide, form) for form in forms}
     across = (image[:, :-2] + image[:, 1:-1] + image[:, 2:]) // 3
     expected = (across[:-2] + across[1:-1] + across[2:]) // 3
