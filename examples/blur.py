@@ -22,15 +22,23 @@ def blur(H: size, W: size, image: ui16[H + 2, W + 2], out: ui16[H, W]):
 algorithm = blur
 
 
-def schedule(platform, rows=6):
-    """A strip of `rows` rows at a time, with `across` in registers and the next strip prefetched.
-
-    A taller strip repeats fewer sums, but its rows can overfill a cache set.
-    """
+def schedule(platform):
+    """A taller strip repeats fewer sums, but rows that are n × 2 KiB apart share cache sets."""
     p = halide_fully_inline(algorithm, "across", "out")
-    p = divide_loop(p, "y", rows, ["yo", "yi"], tail="cut")
-    p = simplify(unroll_loop(reorder_loops(p, "yi x"), "yi"))
-    strip = p.find_loop("x")
+    p = specialize(p, p.body(), "(W + 16) % 1024 < 32")
+    for down, rows in zip(p.find_loop("y", many=True), (4, 8)):
+        p = in_strips(p, down, rows, platform)
+    for loop in p.find_loop("x", many=True):
+        p = vectorize(p, loop, platform)
+    return p
+
+
+def in_strips(p, down, rows, platform):
+    """`rows` rows at a time, with `across` in registers and the next strip prefetched."""
+    p = divide_loop(p, down, rows, ["yo", "yi"], tail="cut")
+    within = p.forward(down).body()[0]
+    p = simplify(unroll_loop(reorder_loops(p, within), within))
+    strip = p.forward(down).body()[0]
 
     # Inlining made a copy of each sum for each row that reads it.
     copies = {}
@@ -42,6 +50,4 @@ def schedule(platform, rows=6):
     for row, store in enumerate(strip.body(), rows):
         for place in f"image[{rows} * yo + {row + 2}, x]", f"out[{rows} * yo + {row}, x]":
             p = insert_prefetch(p, store.before(), place, 2, platform.prefetch)
-    for loop in p.find_loop("x", many=True):
-        p = vectorize(p, loop, platform)
     return p

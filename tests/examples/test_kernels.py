@@ -77,7 +77,7 @@ def test_attention_keeps_its_sums_in_registers_on_avx512():
 @on_each_platform
 def test_blur(name):
     kernel, rng = built(blur, name), np.random.default_rng(0)
-    for height, width in (1, 1), (2, 15), (3, 16), (4, 34), (7, 61), (6, 64), (17, 131):
+    for height, width in (1, 1), (9, 15), (3, 16), (8, 34), (7, 61), (19, 131), (11, 1025):
         image = guarded(rng.integers(0, 1 << 16, (height + 2, width + 2), np.uint16))
         out = unset((height, width), np.uint16)
         kernel(image=image, out=out)
