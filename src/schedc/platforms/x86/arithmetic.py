@@ -40,6 +40,8 @@ def floats(v: Shape) -> Spellings:
             table[name] = v.call(f"cmp_{v.suffix}_mask", "{a}", "{b}", predicate)
         else:
             table[name] = v.to_bits(v.op("cmp", "{a}", "{b}", predicate))
+    if v.width == 512:  # gcc does not fold a blend into the multiply-add before it
+        table["fma_into_masked"] = v.op("mask3_fmadd", "{a}", "{b}", "{dst}", "{mask}")
     sign = v.splat("-0.0f")
     return table | {
         "zero": v.op("setzero"),
