@@ -6,6 +6,7 @@ them alike. Results are ratios within one run.
 
 import os
 import platform
+import random
 import re
 import statistics
 import sys
@@ -56,13 +57,13 @@ def race(contestants, rounds=31, round_seconds=0.005, names=None, rest=0, clock=
     }
     calls = {label: _calls_per_round(timer, round_seconds) for label, timer in timers.items()}
     samples = {label: [] for label in timers}
-    order = list(timers)
+    order, rng = list(timers), random.Random(0)
     for _ in range(rounds):
         for label in order:
             if rest:
                 time.sleep(rest)
             samples[label].append(timers[label].timeit(calls[label]) / calls[label])
-        order = order[1:] + order[:1]  # nobody always inherits the same neighbour's cache
+        rng.shuffle(order)  # nobody always inherits the same neighbour's cache
     return {label: Timing(min(s), statistics.median(s)) for label, s in samples.items()}
 
 
