@@ -14,7 +14,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable
 from types import FunctionType
-from typing import Any, NamedTuple, Protocol, TypeVar, cast
+from typing import Any, NamedTuple, Protocol, Self, TypeVar, cast
 
 # This package, and the parts of the standard library through which it calls itself.
 _NOT_THE_USERS = (
@@ -94,7 +94,8 @@ class SchedcError(Exception):
         hint: str = "",
     ) -> None:
         super().__init__(message)
-        self.message = str(message)
+        self._message = str(message)
+        self._ending: Callable[[], str] = str
         self.hint = hint
         self.culprits = tuple(culprits)
         self.span = at if isinstance(at, Span) else None
@@ -104,6 +105,20 @@ class SchedcError(Exception):
         # Set by the rewrite that fails: its name, and a view of the procedure as it then stood.
         self.operation = ""
         self.listing: Callable[[tuple[Culprit, ...]], str] | None = None
+
+    @property
+    def message(self) -> str:
+        self.message = self._message + self._ending()
+        return self._message
+
+    @message.setter
+    def message(self, text: str) -> None:
+        self._message, self._ending = text, str
+
+    def _ending_with(self, ending: Callable[[], str]) -> Self:
+        """Add an end to the message that is costly to find, such as a counterexample."""
+        self._ending = ending
+        return self
 
     def _shown_code(self) -> list[str]:
         sources = [(self.span, "")] if self.span else []

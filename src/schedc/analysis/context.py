@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from schedc.analysis.usage import index_reads, written_buffers, written_fields
@@ -26,9 +27,16 @@ from schedc.arith.terms import (
     less,
     mentions,
     negate,
+    number,
     within,
 )
-from schedc.errors import Culprit, InternalError, SchedcError, SchedcTypeError, SchedulingError
+from schedc.errors import (
+    Culprit,
+    InternalError,
+    SchedcError,
+    SchedcTypeError,
+    SchedulingError,
+)
 from schedc.ir.binding import Declaration
 from schedc.ir.config import Config, ConfigField
 from schedc.ir.equivalence import fold_negated_literal
@@ -183,9 +191,8 @@ class Context:
         # One callee may be entered many times, so its loops need variables of their own.
         is_shared = self._in_callee or isinstance(quantifier, ForAll)
         variable = quantifier.name.copy() if is_shared else quantifier.name
-        loop = Loop(variable, self.term(quantifier.lo), self.term(quantifier.hi))
-        value = Affine({variable: 1})
-        inner = self._with(self.facts.assume(within(loop.lo, value, loop.hi)))
+        loop, value, in_range = _ranging(variable, *self.cell((quantifier.lo, quantifier.hi)))
+        inner = self._with(self.facts.assume(in_range))
         inner.loops = (*self.loops, loop)
         return inner._bound(quantifier, value)
 
@@ -346,7 +353,7 @@ class Context:
             assert isinstance(meaning, Affine)
             return meaning
         if type(e) is Const and isinstance(e.value, int):
-            return Affine({}, int(e.value))
+            return number(e.value)
         if type(e) is Op and not e.type.is_bool:
             return _arithmetic(e, *map(self.term, e.args))
         match e:
@@ -416,8 +423,8 @@ class Context:
         """Refuse unless the claim is proved. `message` completes "could not prove that ..."."""
         goal = self.formula(claim) if isinstance(claim, Node) else claim
         if not self.facts.proves(goal):
-            text = f"could not prove that {message}{self.counterexample(negate(goal))}"
-            raise error(text, culprits=culprits, hint=hint)
+            refusal = error(f"could not prove that {message}", culprits=culprits, hint=hint)
+            raise refusal._ending_with(lambda: self.counterexample(negate(goal)))
 
     def variables(self) -> list[tuple[str, Affine]]:
         """The control parameters and loop variables, by name, for showing in an example."""
@@ -436,6 +443,13 @@ class Context:
         if not values:
             return ""
         return "; it fails when " + ", ".join(f"{n} = {v}" for (n, _), v in zip(shown, values))
+
+
+@lru_cache(maxsize=256)
+def _ranging(variable: Sym, lo: Affine, hi: Affine) -> tuple[Loop, Affine, Formula]:
+    """A loop, its variable and that this is in range. Each step enters the same loops again."""
+    value = Affine.of(variable)
+    return Loop(variable, lo, hi), value, within(lo, value, hi)
 
 
 def _outcomes(term: Affine) -> set[Affine]:

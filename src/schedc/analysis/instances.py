@@ -105,9 +105,8 @@ class Hazard:
         culprits: list[Culprit] = [
             (i.access.node, f"{i.access.kind.value} {i.access.name}") for i in self.instances
         ]
-        raise error(
-            f"could not prove that {message}\n  {self.story()}", culprits=culprits, hint=hint
-        )
+        refusal = error(f"could not prove that {message}", culprits=culprits, hint=hint)
+        raise refusal._ending_with(lambda: f"\n  {self.story()}")
 
     def story(self) -> str:
         """For example `n = 2: i = 0 writes x[1], then i = 1 reads it`."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from schedc.arith.terms import ZERO, Affine, Formula, Lookup, all_of, any_of, equal, within
 from schedc.ir.node import Sym
@@ -10,6 +11,11 @@ from schedc.ir.nodes import Alloc, Param
 from schedc.ir.record import record
 
 Cell = tuple[Affine, ...]
+
+
+@lru_cache(maxsize=256)
+def _in_extent(index: Affine, extent: Affine) -> Formula:
+    return within(ZERO, index, extent)
 
 
 @record(eq=False)
@@ -52,7 +58,7 @@ class View:
 
     def holds(self, cell: Cell) -> Formula:
         """That the element lies within this view's own extents."""
-        return all_of([within(ZERO, index, extent) for index, extent in zip(cell, self.shape)])
+        return all_of(map(_in_extent, cell, self.shape))
 
     def stride(self, dim: int) -> Affine:
         if self.base is not None:

@@ -7,6 +7,7 @@ answered by the time that they are built.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from math import gcd
 from typing import assert_never
 
@@ -28,7 +29,7 @@ class Affine:
     def of(value: Affine | Atom | int) -> Affine:
         if isinstance(value, Affine):
             return value
-        return Affine({}, value) if isinstance(value, int) else Affine({value: 1})
+        return number(value) if isinstance(value, int) else Affine({value: 1})
 
     @property
     def value(self) -> int | None:
@@ -98,6 +99,12 @@ class Affine:
 
     def __repr__(self) -> str:
         return " + ".join([*(f"{c}*{a!r}" for a, c in self.terms.items()), str(self.constant)])
+
+
+@lru_cache(maxsize=1024)
+def number(value: int) -> Affine:
+    """Shared, so that its hash is found once."""
+    return Affine({}, int(value))
 
 
 ZERO = Affine({})

@@ -66,8 +66,8 @@ def require_met(walk: SideBySide, call: Call, obligation: Obligation) -> None:
     if claim is False:
         mismatch(call.callee, obligation.at)
     if not context.proves(claim):
-        why = "no arguments were found that make them equal" + context.counterexample(negate(claim))
-        mismatch(call.callee, obligation.at, why)
+        why = "no arguments were found that make them equal"
+        mismatch(call.callee, obligation.at, lambda: why + context.counterexample(negate(claim)))
 
 
 def require_mere_hint(noop: Stmt, callee: Proc) -> None:

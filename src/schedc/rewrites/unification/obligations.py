@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn, TypeGuard
 
 from schedc.analysis.context import Context
@@ -98,13 +98,14 @@ def _text(node: Expr | Stmt) -> str:
     return stmt_head(node) if isinstance(node, Stmt) else expr_text(node)
 
 
-def mismatch(callee: Proc, at: Pair, why: str = "") -> NoReturn:
+def mismatch(callee: Proc, at: Pair, why: str | Callable[[], str] = "") -> NoReturn:
     theirs = _text(at.theirs)
-    raise UnificationError(
+    error = UnificationError(
         f"the block does not fit `{callee.name}`: they first differ where it has "
-        f"`{_text(at.ours)}` and `{callee.name}` has `{theirs}`" + (f" ({why})" if why else ""),
+        f"`{_text(at.ours)}` and `{callee.name}` has `{theirs}`",
         culprits=[(at.ours, f"`{callee.name}` has `{theirs}` here")],
     )
+    raise error._ending_with(lambda: f" ({why() if callable(why) else why})" if why else "")
 
 
 class SideBySide:
