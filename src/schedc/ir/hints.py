@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from schedc.ir.binding import expr_symbols, free_symbols
 from schedc.ir.node import LoopMode, Sym
 from schedc.ir.nodes import Call, For, If, Noop, Proc, ReadConfig, Stmt
-from schedc.ir.traverse import Block, blocks, map_stmts, operands, walk_expr, walk_stmts
+from schedc.ir.traverse import Block, map_stmts, parts_of, walk_stmts
 
 
 def is_noop_instr(proc: Proc) -> bool:
@@ -37,12 +37,13 @@ def is_hint(s: Stmt) -> bool:
 
 def is_hint_scope(s: Stmt) -> bool:
     """Whether it is a plain loop or an if round nothing but hints, that reads no state."""
-    if not isinstance(s, If) and not (isinstance(s, For) and s.mode is LoopMode.SEQ):
+    if type(s) is not For and type(s) is not If:
         return False
-    inner = (t for _, block in blocks(s) for t in block)
-    header = (part for e in operands(s) for part in walk_expr(e))
-    return all(is_hint(t) or is_pass(t) or is_hint_scope(t) for t in inner) and not any(
-        part.type.is_data or isinstance(part, ReadConfig) for part in header
+    for t in s.body + s.orelse if type(s) is If else s.body:
+        if is_required(t) if is_noop(t) else not is_hint_scope(t):
+            return False
+    return (type(s) is not For or s.mode is LoopMode.SEQ) and not any(
+        part.type.is_data or type(part) is ReadConfig for part in parts_of(s.operands)
     )
 
 
