@@ -94,6 +94,23 @@ def test_a_verdict_reached_without_the_solver_is_the_solvers(seed, monkeypatch):
     assert unaided == {None, solver.Verdict.POSSIBLE, solver.Verdict.IMPOSSIBLE}
 
 
+@pytest.mark.parametrize("width", range(2, 7))
+@pytest.mark.parametrize("shift", [-1, 0, 1])
+def test_tiles_meet_just_when_they_are_wider_than_their_step(width, shift):
+    a, b, c, d = (Affine.of(Sym(name)) for name in "abcd")
+    lanes = [within(0, b, width), within(0, d, width)]
+    meeting = all_of([equal(a * 4 + b, c * 4 + d + shift), less(a, c), *lanes])
+    assert Facts().allows(meeting) == (4 + shift < width)
+
+
+def test_an_unknown_cannot_be_pinned_to_two_values():
+    stride = Affine.of(Lookup("stride"))
+    unit = Facts().assume(equal(stride, 1))
+    assert unit.allows(True) and unit.allows(equal(stride, 1))
+    assert not unit.allows(equal(stride, 2)) and not unit.allows(less(1, stride))
+    assert not Facts().allows(equal(Affine.of(Lookup("byte", (), 0, 255)), 256))
+
+
 def test_a_tiled_index_is_bounded_without_the_solver():
     n, i, j = map(Affine.of, (N, I_, J))
     facts = Facts().assume(at_most(1, n)).assume(within(0, i, n // 8)).assume(within(0, j, 8))

@@ -10,6 +10,7 @@ from math import gcd
 from schedc.analysis.context import Context, Loop
 from schedc.analysis.effects import Access, Effects, Kind
 from schedc.analysis.instances import Hazard, Instance, Relation, always, same_cell
+from schedc.arith.shortcuts import contradicts_its_equations
 from schedc.arith.terms import ZERO, Affine, all_of, within
 from schedc.errors import LimitError, SchedcError, SchedulingError
 from schedc.ir.node import Sym
@@ -134,7 +135,10 @@ class _Search:
         a, b = (Instance(group[0][1] if exact else _hull(group)) for group in (these, those))
         formula = same_cell(a.cell, b.cell)
         if formula is not False:
-            formula = all_of([formula, self.when(a, b), a.happens, b.happens])
+            formula = all_of([formula, self.when(a, b)])
+        if formula is False or contradicts_its_equations(formula):  # before the costly guards
+            return None
+        formula = all_of([formula, a.happens, b.happens])
         if not self.context.facts.allows(formula):
             return None
         if exact:

@@ -200,4 +200,8 @@ def _is_not_stored(change: Access, changes: Effects, load: _Copy) -> Formula:
     for store in map(Instance, changes.on(load.source.access.location)):
         follows = all_of([instance.before(store), store.happens, _same_element(store, load.source)])
         parts.append(for_all(store.variables, negate(follows)))
+        if (store.access.loops, store.access.guard) == (change.loops, change.guard):
+            # The store of the same trip is the likely one, and naming it spares the solver.
+            own = Instance(store.access, instance.trip)
+            parts.append(negate(all_of([instance.before(own), _same_element(own, load.source)])))
     return all_of(parts)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, product
 
 from schedc.arith import solver
+from schedc.arith.shortcuts import contradicts_its_equations, hold_at_a_guess
 from schedc.arith.solver import Verdict
 from schedc.arith.terms import (
     Affine,
@@ -26,7 +27,6 @@ from schedc.arith.terms import (
     mentions,
     negate,
     substitute_formula,
-    substitute_term,
 )
 from schedc.ir.node import Sym
 
@@ -34,7 +34,6 @@ _ELIMINATION_STEPS = 48
 _CHOICES = 4  # each doubles the work
 _INSTANCES = 256
 _LONG_CHAIN = 64  # of facts, past which indexing would recurse too deeply
-_ROUND_NUMBER = Affine.of(2**10 * 3**2 * 5 * 7)
 
 
 class Facts:
@@ -45,7 +44,7 @@ class Facts:
     def __init__(self, formulas: tuple[Formula, ...] = (), earlier: Facts | None = None) -> None:
         self.formulas = formulas
         self._earlier = earlier  # its formulas are the first of these
-        self._ranks: dict[Atom, int] | None = None
+        self._ranks: dict[Sym, int] | None = None
         self._bounds: dict[Atom, list[Affine]] = {}
         self._least: dict[Affine, int | None] = {}
 
@@ -62,9 +61,11 @@ class Facts:
 
     def verdict(self, formula: Formula) -> Verdict:
         """Whether the formula can hold here."""
-        if formula is False or _contradicts_its_equations(formula):
+        both = self.assume(formula)
+        if formula is False or contradicts_its_equations(formula, both.least):
             return Verdict.IMPOSSIBLE
-        if formula is True and _hold_at_a_round_number(self.formulas):
+        variables = list(both._index())
+        if hold_at_a_guess(both.formulas, variables, both._bounds):
             return Verdict.POSSIBLE
         return solver.decide(self._question(formula))
 
@@ -131,7 +132,7 @@ class Facts:
             if cases[0] is not None and cases[1] is not None:
                 yield -(-min(cases[0], cases[1]) // scale)
 
-    def _index(self) -> dict[Atom, int]:
+    def _index(self) -> dict[Sym, int]:
         """Rank the variables as they first appear, and file each bound under its latest atom."""
         if self._ranks is None:
             # Sibling loops share what is known outside them, and so its index.
@@ -166,7 +167,7 @@ class Facts:
         return question
 
 
-def _latest(term: Affine, ranks: dict[Atom, int]) -> Atom:
+def _latest(term: Affine, ranks: dict[Sym, int]) -> Atom:
     """Later variables go first, and a compound atom goes just before the latest inside it."""
 
     def rank(atom: Atom) -> tuple[int, int]:
@@ -177,30 +178,6 @@ def _latest(term: Affine, ranks: dict[Atom, int]) -> Atom:
         return max(variables, default=-1), len(inner)
 
     return max(term.terms, key=rank) if len(term.terms) > 1 else next(iter(term.terms))
-
-
-def _contradicts_its_equations(formula: Formula) -> bool:
-    """Whether it folds to False once its own equations are put into it.
-
-    Most questions of dependence do: two trips that touch one element turn out to be one trip.
-    """
-    parts = conjuncts(formula)
-    values: dict[Sym, Affine] = {}
-    for part in parts:
-        if type(part) is IsZero and part.holds:
-            zero = substitute_term(part.term, values)
-            for atom, sign in zero.terms.items():
-                if type(atom) is Sym and abs(sign) == 1:
-                    solved = {atom: Affine.of(atom).plus(zero, -sign)}
-                    values = {v: substitute_term(t, solved) for v, t in values.items()} | solved
-                    break
-    return bool(values) and any(substitute_formula(part, values) is False for part in parts)
-
-
-def _hold_at_a_round_number(formulas: Sequence[Formula]) -> bool:
-    """Most asserts ask only that sizes be large, or multiples of something."""
-    values = {atom: _ROUND_NUMBER for f in formulas for atom in atoms(f) if type(atom) is Sym}
-    return all(substitute_formula(formula, values) is True for formula in formulas)
 
 
 def _own_bounds(atom: Atom) -> list[Affine]:
