@@ -281,3 +281,15 @@ def test_dead_code_that_is_out_of_bounds_draws_no_warning(cc):
     y = np.zeros((), np.float32)
     run_sanitized([(p, [1, y])], cc, flags=["-O0"])
     assert y == 5
+
+
+def test_a_remainder_of_a_load_makes_its_comparison_control():
+    p = define("""
+        def f(at: i32[2], y: f32):
+            if at[0] % 4 > at[1]:
+                y = 1.0
+    """)
+    for run in p.interpret, p.compile():
+        for at, taken in ([-1, 2], 1), ([5, 2], 0):
+            run(np.int32(at), y := np.zeros((), np.float32))
+            assert y == taken

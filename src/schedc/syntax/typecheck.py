@@ -53,8 +53,11 @@ def _terms(e: Expr) -> Iterator[Expr]:
 
 def _is_control(operands: Iterable[Expr]) -> bool:
     """Whether they involve a control variable or a `%`, or nothing but integer literals."""
-    terms = [term for e in operands for term in _terms(e) if term.type is not Scalar.INT]
-    return not terms or any(term.type.is_control or isinstance(term, Op) for term in terms)
+    terms = [term for e in operands for term in _terms(e)]
+    return all(term.type is Scalar.INT for term in terms) or any(
+        isinstance(term, Op) or (term.type.is_control and term.type is not Scalar.INT)
+        for term in terms
+    )
 
 
 class TypeChecker:
