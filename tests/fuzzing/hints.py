@@ -18,7 +18,8 @@ from tests.fuzzing.running import FIRST_MARK, Watch
 from tests.fuzzing.scenes import Scene, cursor
 
 _LAYOUTS = {"expand_dim", "resize_dim", "divide_dim", "mult_dim", "rearrange_dim", "unroll_buffer"}
-_LAYOUTS |= {"autolift_alloc", "reuse_buffer", "lockstep", "hoist_invariants", "interleave_loop"}
+_LAYOUTS |= {"autolift_alloc", "reuse_buffer", "lockstep", "hoist_invariants"}
+_LAYOUTS |= {"interleave_loop", "fission_into_singles"}
 """After these an element of a temporary has another address, so it is known by its value."""
 
 _VALUES_MOVE = {"reuse_buffer", "lockstep", "hoist_invariants"}
