@@ -12,7 +12,8 @@ class CollectorPause:
 
     def __enter__(self) -> None:
         self.was_enabled = gc.isenabled()
-        gc.disable()
+        if self.was_enabled:  # else another thread's pause may just have ended, and this would last
+            gc.disable()
 
     def __exit__(self, *error: object) -> None:
         if self.was_enabled:
