@@ -1,5 +1,6 @@
 """Primitives load on first use, and until then pass for the functions that they stand for."""
 
+import functools
 import inspect
 import pickle
 import pkgutil
@@ -7,7 +8,10 @@ import pydoc
 import re
 import subprocess
 import sys
+import typing
 from importlib import import_module
+
+import pytest
 
 from schedc import API_scheduling, Procedure, proc_from_source, rewrites
 from schedc.rewrites.catalog import MODULES
@@ -53,3 +57,16 @@ print(*sys.modules)
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     heavy = {"numpy", "lark", "ctypes", "dataclasses", "inspect", "schedc.rewrites.vectors"}
     assert "schedc.rewrites.control.tiling" in loaded and not heavy.intersection(loaded)
+
+
+def test_a_primitive_passes_for_a_function_with_those_who_inspect_or_wrap_it():
+    wrapper = functools.wraps(divide_loop)(lambda *args, **kwargs: divide_loop(*args, **kwargs))
+    assert is_atomic_scheduling_op(wrapper)
+    assert inspect.getfullargspec(divide_loop).varargs
+    assert typing.get_type_hints(divide_loop)["perfect"] is bool
+    assert wrapper.__annotations__.keys() > {"proc", "perfect"}
+
+
+def test_cloudpickle_sends_a_primitive_by_name():
+    dumps = pytest.importorskip("cloudpickle").dumps
+    assert pickle.loads(dumps(divide_loop)) is divide_loop

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property
 from importlib import import_module
-from types import MethodType
+from types import FunctionType, MethodType
 from typing import Any
 
 MODULES = {
@@ -46,11 +46,10 @@ MODULES = {
 class Primitive:
     """Stands for a primitive's function. Its name is known, and all else loads the module."""
 
-    _is_atomic = True
-
     def __init__(self, module: str, name: str) -> None:
         self.__module__ = f"schedc.rewrites.{module}"
         self.__name__ = self.__qualname__ = name
+        self._is_atomic = True  # here, where `functools.wraps` finds it
 
     @cached_property
     def __wrapped__(self) -> Callable[..., Any]:
@@ -61,6 +60,12 @@ class Primitive:
         return self.__wrapped__(*args, **kwargs)
 
     __doc__ = property(lambda self: self.__wrapped__.__doc__)
+
+    def __getattr__(self, name: str) -> Any:
+        """What `inspect`, `typing` and `functools.wraps` ask of a function."""
+        if name not in vars(FunctionType):
+            raise AttributeError(f"{self!r} has no attribute {name!r}")
+        return getattr(self.__wrapped__, name)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         """As a function does, which also makes `help` show it as one."""
