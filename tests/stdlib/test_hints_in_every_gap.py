@@ -135,3 +135,39 @@ def test_an_instruction_may_be_a_loop_of_hints():
     lines = snippet("m: size, v: [f32][m]", "for k in seq(0, m):\n noop(v[k])")
     p = snippet(SIGNATURE, "for i in seq(0, n):\n for k in seq(0, 8):\n  noop(x[i + k])\n s += 1.0")
     assert str(replace_all(p, lines).find("snippet(_)").args()[0]) == "8"
+
+
+HINTS = "for k in seq(0, 4):\n  noop(x[i + k])"
+BESIDE_WORK = f"for i in seq(0, n):\n s += 1.0\n {HINTS}\n for j in seq(0, n):\n  a[i, j] = s"
+ONLY_HINTS = f"for i in seq(0, n):\n if n > 2:\n  noop(y[i])\n {HINTS}"
+
+
+def test_inner_loops_are_numbered_as_they_stand():
+    p = snippet(SIGNATURE, BESIDE_WORK)
+    assert [get_nth_inner_loop(p, p.find_loop("i"), n).name() for n in (0, 1)] == ["k", "j"]
+
+
+@pytest.mark.parametrize(
+    ("body", "rewrite", "hints"),
+    [
+        (ONLY_HINTS, lambda p: unroll_and_jam(p, "i", 2), 3),
+        (ONLY_HINTS, lambda p: interleave_loop(p, "i", 2), 3),
+        (
+            f"for i in seq(0, n):\n y[i] = s\n {HINTS}",
+            lambda p: interleave_outer_loop_with_inner_loop(p, "i", "k", 2),
+            3,
+        ),
+        (f"for i in seq(0, n):\n {HINTS}", lambda p: tile_loops_bottom_up(p, "i", [None, 2]), 2),
+        (f"for i in seq(0, n):\n s = y[i]\n {HINTS}", lambda p: jam_stmt(p, "s = _"), 1),
+    ],
+)
+def test_a_loop_of_hints_can_itself_be_scheduled(body, rewrite, hints):
+    p = snippet(SIGNATURE, body)
+    q = rewrite(p)
+    assert str(q) != str(p) and str(q).count("noop(x[") == hints
+    assert_same(p, q)
+
+
+def test_an_unused_buffer_sinks_into_the_very_next_loop():
+    p = snippet(SIGNATURE, "t: f32\nfor k in seq(0, 4):\n pass\n" + COPY)
+    assert sink_alloc(p, "t").find("t: _").parent().name() == "k"

@@ -15,7 +15,7 @@ from schedc.arith.terms import Formula, less
 from schedc.errors import SchedcValueError, SchedulingError
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import AllocCursor
-from schedc.ir.binding import expr_symbols, rename
+from schedc.ir.binding import expr_symbols, free_symbols, rename
 from schedc.ir.build import add, as_expr
 from schedc.ir.hints import is_inert, solid, without_noops
 from schedc.ir.node import LoopMode, Sym
@@ -219,8 +219,10 @@ def sink_alloc(proc: Procedure, alloc_cursor: AllocCursor) -> Procedure:
     """
     scope = Scope.at(proc._ir, alloc_cursor._path)
     alloc, context = scope.alloc, scope.context
-    # A loop or an if of hints is passed over, unless nothing better follows it.
-    following = [*solid(scope.body)[:1], *takewhile(is_inert, scope.body)]
+    # A loop or an if of hints is passed over on the way to code that uses the buffer.
+    is_used = alloc.name in free_symbols(without_noops(scope.body))
+    hints, work = [*takewhile(is_inert, scope.body)], [*solid(scope.body)[:1]]
+    following = work + hints if is_used else hints + work
     holder = next((s for s in following if isinstance(s, For | If)), None)
     if holder is None:
         raise SchedcValueError(

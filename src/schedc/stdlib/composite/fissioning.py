@@ -17,7 +17,7 @@ from schedc.API_cursors import (
 from schedc.API_scheduling import FormattedExprStr
 from schedc.stdlib.arguments import expect, expect_count, library_op, one_in, stmt_in
 from schedc.stdlib.inspecting.relatives import get_distance, lineage
-from schedc.stdlib.inspecting.traversal import accesses, inner_stmts, solid, walk_stmts
+from schedc.stdlib.inspecting.traversal import accesses, inner_stmts, is_inert, solid, walk_stmts
 
 __all__ = ["fission_into_singles", "parallelize_allocs", "parallelize_and_lift_alloc"]
 
@@ -74,8 +74,14 @@ def lift_own_allocs(proc: Procedure, cursor: Cursor) -> Procedure:
 def split_after(proc: Procedure, cursor: Cursor, n_lifts: int = 1) -> Procedure:
     """`fission` after the statement, unless only no-ops follow. They go with what comes next."""
     stmt = stmt_in(proc, cursor)
-    followed = any(s != stmt for s in solid(stmt.expand(0, None)))
+    followed = _peers(stmt, stmt.expand(0, None))
     return primitives.fission(proc, stmt.after(), n_lifts) if followed else proc
+
+
+def _peers(stmt: StmtCursor, block: Iterable[StmtCursor]) -> list[StmtCursor]:
+    """The others that it must be parted from. Only a scope of hints is parted from another."""
+    others = [s for s in block if s != stmt and not s.is_noop()]
+    return others if is_inert(stmt) and not stmt.is_noop() else solid(others)
 
 
 def isolate(proc: Procedure, cursor: Cursor) -> Procedure:
@@ -86,9 +92,10 @@ def isolate(proc: Procedure, cursor: Cursor) -> Procedure:
             used = [access.declaration() for access in accesses(proc.forward(stmt))]
             if proc.forward(window) in used:
                 proc = primitives.inline_window(proc, window)
-    earlier = solid(proc.forward(stmt).expand(None, 0))[:-1]
+    stmt = proc.forward(stmt)
+    earlier = _peers(stmt, stmt.expand(None, 0))
     proc = split_after(proc, cursor)
-    return split_after(proc, earlier[-1]) if earlier else proc
+    return primitives.fission(proc, earlier[-1].after()) if earlier else proc
 
 
 @library_op

@@ -23,7 +23,7 @@ from schedc.stdlib.composite.reductions import parallelize_all_reductions
 from schedc.stdlib.composite.tidying import never_runs
 from schedc.stdlib.composite.wrappers import divide_loop_
 from schedc.stdlib.inspecting.relatives import get_enclosing_loop, get_inner_loop
-from schedc.stdlib.inspecting.traversal import inner_loops, solid
+from schedc.stdlib.inspecting.traversal import inner_loops, substance
 
 __all__ = [
     "interleave_loop",
@@ -37,7 +37,7 @@ def _interleave(proc: Procedure, loop: Cursor) -> Procedure:
     """Unroll the whole loop, statement by statement."""
     proc = lift_own_allocs(proc, loop)
     body = loop_in(proc, loop).body()
-    for stmt in solid(body) or body[:1]:
+    for stmt in substance(body) or body[:1]:
         proc = split_after(proc, stmt)
         proc = primitives.unroll_loop(proc, proc.forward(stmt).parent())
     return proc

@@ -28,8 +28,7 @@ from schedc.stdlib.arguments import (
 )
 from schedc.stdlib.composite.tidying import as_literal, never_runs
 from schedc.stdlib.composite.wrappers import cut_loop_, divide_loop_, result, specialize_
-from schedc.stdlib.inspecting.relatives import get_inner_loop
-from schedc.stdlib.inspecting.traversal import solid, uses_variable
+from schedc.stdlib.inspecting.traversal import inner_loops, solid, uses_variable
 
 __all__ = [
     "binary_specialize",
@@ -167,7 +166,7 @@ def _limits(test: BinaryOpCursor, loop: ForCursor) -> bool:
 def undo_divide_and_guard_loop(proc: Procedure, loop: Cursor | str) -> Procedure:
     """Make one loop `i` of the `io` and `ii` of a guarded division, and simplify."""
     outer = loop_in(proc, loop)
-    if not any(isinstance(s, IfCursor) for s in get_inner_loop(proc, outer).body()):
+    if not any(isinstance(s, IfCursor) for inner in inner_loops(outer)[:1] for s in inner.body()):
         raise SchedulingError(
             f"loop `{outer.name()}` does not hold a loop with a guard in it", at=outer.span()
         )

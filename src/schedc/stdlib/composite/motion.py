@@ -121,8 +121,9 @@ def jam_stmt(
 ) -> Any:
     """Make the statement the first of the loop that follows it."""
     moved = stmt_in(proc, stmt)
-    loop = next((s for s in solid(moved.expand(0, None)) if s != moved), None)
-    if not isinstance(loop, ForCursor):
+    later = [s for s in moved.expand(0, None) if s != moved and not s.is_noop()]
+    loop = next((s for s in solid(later)[:1] + later[:1] if isinstance(s, ForCursor)), None)
+    if loop is None:
         raise SchedulingError(f"`{moved.heading()}` is not followed by a loop", at=moved.span())
     from_zero = str(loop.lo()) == "0"
     trips = loop.hi() if from_zero else f"{loop.hi()} - ({loop.lo()})"

@@ -11,7 +11,7 @@ from schedc.errors import SchedcValueError
 from schedc.stdlib.arguments import expect, library_op, loop_in
 from schedc.stdlib.composite.fissioning import isolate, lift_own_allocs, split_after
 from schedc.stdlib.composite.wrappers import divide_loop_
-from schedc.stdlib.inspecting.traversal import inner_stmts, solid, uses_variable
+from schedc.stdlib.inspecting.traversal import inner_stmts, substance, uses_variable
 
 __all__ = ["tile_loops", "tile_loops_bottom_up"]
 
@@ -51,7 +51,7 @@ def tile_loops_bottom_up(
     """Tile a perfect nest from the inside, each tail under an if. None leaves a level whole."""
     nest = [loop_in(proc, loop)]
     while len(nest) < len(tiles):
-        body = solid(nest[-1].body())
+        body = substance(nest[-1].body())
         if len(body) != 1 or not isinstance(body[0], ForCursor):
             raise SchedulingError(
                 f"loop `{nest[-1].name()}` does not hold just one loop", at=nest[-1].span()
@@ -72,18 +72,18 @@ def tile_loops_bottom_up(
 def _sink(proc: Procedure, loop: Cursor, sunk: set[str]) -> Procedure:
     """Move the loop inside all the loops and ifs in it, down to the loops that are named."""
     loop = loop_in(proc, loop)
-    body = solid(loop.body())
+    body = substance(loop.body())
     if not all(_can_rise(s, loop, sunk) for s in body):
         return proc
     for scope in body:
         proc = primitives.lift_scope(split_after(proc, scope), scope)
-        proc = _sink(proc, solid(inner_stmts(proc.forward(scope)))[0], sunk)
+        proc = _sink(proc, substance(inner_stmts(proc.forward(scope)))[0], sunk)
     return proc
 
 
 def _can_rise(stmt: Cursor, loop: ForCursor, sunk: set[str]) -> bool:
     if isinstance(stmt, ForCursor):
-        return stmt.name() not in sunk and bool(solid(stmt.body()))
-    if not isinstance(stmt, IfCursor) or stmt.orelse() or not solid(stmt.body()):
+        return stmt.name() not in sunk and bool(substance(stmt.body()))
+    if not isinstance(stmt, IfCursor) or stmt.orelse() or not substance(stmt.body()):
         return False
     return not uses_variable(stmt.cond(), loop)

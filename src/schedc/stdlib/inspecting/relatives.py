@@ -17,7 +17,6 @@ from schedc.errors import (
     entry_point,
 )
 from schedc.stdlib.arguments import cursor_in, expect, expect_count, loop_in, stmt_in
-from schedc.stdlib.inspecting.traversal import inner_loops
 
 __all__ = [
     "get_bounding_block",
@@ -134,11 +133,11 @@ def get_parents(proc: Procedure, stmt: Cursor, up_to: Cursor | None = None) -> I
 
 @entry_point
 def get_nth_inner_loop(proc: Procedure, loop: Cursor, n: int) -> Any:
-    """Loop n, from 0, of those directly in the loop. Loops of hints beside others do not count."""
+    """Loop n, from 0, of those directly in the loop."""
     expect_count(n, "n", 0)
     outer = loop_in(proc, loop)
     missing = f"loop `{outer.name()}` has {f'at most {n} loops' if n else 'no loop'} directly in it"
-    return _nth(inner_loops(outer), ForCursor, n, missing)
+    return _nth(outer.body(), ForCursor, n, missing)
 
 
 @entry_point

@@ -65,6 +65,12 @@ def solid(stmts: Iterable[StmtCursor]) -> list[StmtCursor]:
     return [s for s in stmts if not is_inert(s)]
 
 
+def substance(stmts: Iterable[StmtCursor]) -> list[StmtCursor]:
+    """`solid`, but where there is nothing else, loops and ifs of hints count."""
+    kept = [s for s in stmts if not s.is_noop()]
+    return solid(kept) or kept
+
+
 def inner_loops(holder: Cursor) -> list[ForCursor]:
     """The loops directly in a loop or an if. Loops of hints count only if there is no other."""
     loops = [s for s in inner_stmts(holder) if isinstance(s, ForCursor)]
