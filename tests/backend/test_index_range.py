@@ -1,16 +1,18 @@
-"""Large literals give either C that is right or a LimitError."""
+"""Large literals give C that is right, a warning of where it is not, or a LimitError."""
 
 from __future__ import annotations
 
 import numpy as np
 import pytest
 
-from schedc import LimitError, config
+from schedc import LimitError, SchedcWarning, config
 from schedc.platforms.portable import prefetch
 from schedc.stdlib.scheduling import *
 from tests.support.comparison import define
 from tests.support.sanitized import run_sanitized
 from tests.support.snippets import snippet
+
+pytestmark = pytest.mark.filterwarnings("error")
 
 MOST = 2**63 - 1
 COUNT = """
@@ -43,10 +45,7 @@ OVERFLOWING = {
     "divided": lambda p: divide_loop(p, "i", MOST, ["io", "ii"], tail="guard"),
     "fixed": lambda p: p.partial_eval(k=2**62),
     "fixed and folded": lambda p: simplify(p.partial_eval(k=MOST)),
-    "scaled": lambda p: rewrite_expr(p, p.find_loop("i").hi(), f"n * {2**40} / {2**40}"),
-    "scaled by parts": lambda p: rewrite_expr(
-        p, p.find_loop("i").hi(), "(n * 65536 + 1) * 65536 * 65536 / 65536 / 65536 / 65536"
-    ),
+    "scaled": lambda p: rewrite_expr(p, p.find_loop("i").hi(), f"n * {2**60} / {2**60}"),
     "distributed": passed_on,
     "widened": lambda p: resize_dim(p, "t", 0, 2**62, 0),
     "widened by parts": lambda p: expand_dim(
@@ -68,6 +67,19 @@ def test_what_may_overflow_is_refused_at_emission(case):
     for emit in p.c_code_str, p.compile:
         with pytest.raises(LimitError, match="64 bits|the limit is 2\\^48"):
             emit()
+
+
+@pytest.mark.parametrize(
+    "end",
+    [f"n * {2**40} / {2**40}", "(n * 65536 + 1) * 65536 * 65536 / 65536 / 65536 / 65536"],
+)
+def test_what_only_large_inputs_overflow_is_emitted_with_a_warning(end):
+    p = count().add_assertion("n >= 20")
+    p, x = rewrite_expr(p, p.find_loop("i").hi(), end), np.zeros(20, np.float32)
+    with pytest.warns(SchedcWarning, match="wrong for large inputs.*64 bits; it fails when n = "):
+        run_sanitized([(p, [20, 1, x])], flags=["-O0"])
+    assert x.tolist() == [1] * 20
+    assert p.add_assertion("n < 1000").c_code_str()
 
 
 def test_what_fits_is_right_under_the_sanitizers():

@@ -5,12 +5,12 @@ Only a procedure that has one is looked at closely. docs/soundness.md states the
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import prod
 
 from schedc.analysis.context import Context
 from schedc.arith.terms import Affine, Formula, Lookup, all_of, at_most, atoms, negate, within
-from schedc.errors import LimitError
+from schedc.errors import LimitError, warn
 from schedc.ir.hints import is_noop
 from schedc.ir.nodes import Alloc, Call, Const, Expr, For, ForAll, If, Interval, Op, Proc, Stmt, Var
 from schedc.ir.printing import expr_text
@@ -20,18 +20,27 @@ from schedc.ir.traverse import Block, blocks, walk_stmts
 LARGE = 1 << 24
 MAX_ELEMENTS = 1 << 48
 
-_INPUT_BOUNDS = (1 << 30, 1 << 40, 1 << 50, 1 << 62)
-"""An input is taken to lie within the first of these that the asserts allow."""
+# An input is taken to lie within the first bound that the asserts allow.
+_MODEST = (1 << 30, 1 << 40, 1 << 50, 1 << 62)
+_TINY = tuple(1 << bits for bits in range(4, 64, 2))
 
 
 def check_index_range(proc: Proc) -> None:
-    """Refuse index arithmetic that a large literal may take past 64 bits."""
+    """Warn of index arithmetic that may pass 64 bits, and refuse it if even tiny inputs do that."""
     if _has_large_literal(proc):
-        context = _with_modest_inputs(proc)
-        for assertion in proc.asserts:
-            _check_expr(context, assertion)
-            context = context.assuming(assertion)
-        _check_block(context, proc.body)
+        try:
+            _check_proc(proc, _MODEST)
+        except LimitError as error:
+            _check_proc(proc, _TINY)
+            warn(f"the C of `{proc.name}` is wrong for large inputs: {error}")
+
+
+def _check_proc(proc: Proc, bounds: Sequence[int]) -> None:
+    context = _with_bounded_inputs(proc, bounds)
+    for assertion in proc.asserts:
+        _check_expr(context, assertion, bounds[0])
+        context = context.assuming(assertion)
+    _check_block(context, proc.body, bounds[0])
 
 
 def _has_large_literal(proc: Proc) -> bool:
@@ -67,11 +76,11 @@ def _bounded(term: Affine, bound: int) -> Formula:
     return all_of([at_most(-bound, term), at_most(term, bound)])
 
 
-def _with_modest_inputs(proc: Proc) -> Context:
+def _with_bounded_inputs(proc: Proc, bounds: Sequence[int]) -> Context:
     """Each array fits in memory and each argument is small, as far as the asserts allow."""
     context, asserted = Context.signature(proc), Context.entry(proc).facts
     choices = [
-        [_bounded(Affine.of(p.name), bound) for bound in _INPUT_BOUNDS]
+        [_bounded(Affine.of(p.name), bound) for bound in bounds]
         for p in proc.params
         if p.type.is_index
     ]
@@ -82,21 +91,21 @@ def _with_modest_inputs(proc: Proc) -> Context:
     return context
 
 
-def _check_block(context: Context, stmts: Block) -> None:
+def _check_block(context: Context, stmts: Block, bound: int) -> None:
     for s in stmts:
         if not is_noop(s):  # the address of a hint is computed so that it may wrap
-            _check_stmt(context, s)
+            _check_stmt(context, s, bound)
         context = context.after(s)
 
 
-def _check_stmt(context: Context, s: Stmt) -> None:
+def _check_stmt(context: Context, s: Stmt, bound: int) -> None:
     for e in s.operands:
-        _check_expr(context, e)
+        _check_expr(context, e, bound)
     if isinstance(s, For | If):
         for field, block in blocks(s):
-            _check_block(context.inside(s, field), block)
+            _check_block(context.inside(s, field), block, bound)
     elif isinstance(s, Call) and s.callee.instr is None:
-        _check_block(context.callee(s), s.callee.body)
+        _check_block(context.callee(s), s.callee.body, bound)
     elif isinstance(s, Alloc):
         count = prod(max(context.facts.least(extent) or 1, 1) for extent in context.cell(s.shape))
         if count > MAX_ELEMENTS:
@@ -107,11 +116,11 @@ def _check_stmt(context: Context, s: Stmt) -> None:
             )
 
 
-def _check_expr(context: Context, e: Expr) -> None:
+def _check_expr(context: Context, e: Expr, bound: int) -> None:
     parts: Iterable[Expr] = e.operands
     match e:
         case Op("and" | "or", (first, second)):  # C evaluates the second only if it must
-            _check_expr(context, first)
+            _check_expr(context, first, bound)
             test = context.formula(first)
             context, parts = context.assuming(test if e.op == "and" else negate(test)), [second]
         case ForAll():
@@ -119,19 +128,19 @@ def _check_expr(context: Context, e: Expr) -> None:
         case Interval():
             parts = [e.lo]  # nor is the end of a slice
     for part in parts:
-        _check_expr(context, part)
+        _check_expr(context, part, bound)
     if isinstance(e, Op) and e.type.is_index and e.op in ("+", "-", "*", "neg"):
-        require_in_range(context, e)
+        require_in_range(context, e, bound)
 
 
-def require_in_range(context: Context, e: Expr) -> None:
+def require_in_range(context: Context, e: Expr, bound: int) -> None:
     least, greatest = Scalar.INDEX.limits
     term = context.term(e)
     fits = within(least, term, greatest + 1)
     # Strides, config fields and indices from data are inputs too.
     terms = [term, *(end for loop in context.loops for end in (loop.lo, loop.hi))]
     for atom in dict.fromkeys(a for t in terms for a in atoms(t) if isinstance(a, Lookup)):
-        context = context.assuming(_bounded(Affine.of(atom), _INPUT_BOUNDS[0]))
+        context = context.assuming(_bounded(Affine.of(atom), bound))
     context.require(
         fits,
         f"`{expr_text(e)}` fits in an index, which has 64 bits",
