@@ -19,10 +19,10 @@ from tests.fuzzing.scenes import Scene, cursor
 
 _LAYOUTS = {"expand_dim", "resize_dim", "divide_dim", "mult_dim", "rearrange_dim", "unroll_buffer"}
 _LAYOUTS |= {"autolift_alloc", "reuse_buffer", "lockstep", "hoist_invariants"}
-_LAYOUTS |= {"interleave_loop", "fission_into_singles"}
+_LAYOUTS |= {"interleave_loop", "fission_into_singles", "vectorize"}
 """After these an element of a temporary has another address, so it is known by its value."""
 
-_VALUES_MOVE = {"reuse_buffer", "lockstep", "hoist_invariants"}
+_VALUES_MOVE = {"reuse_buffer", "lockstep", "hoist_invariants", "vectorize"}
 
 _MOVING = {"lift_scope", "reorder_loops", "replace", "outline", "flatten_branch", "lockstep"}
 _MOVING |= {"join_loops"}
