@@ -103,6 +103,13 @@ def test_tiles_meet_just_when_they_are_wider_than_their_step(width, shift):
     assert Facts().allows(meeting) == (4 + shift < width)
 
 
+def test_equations_between_choices_do_not_multiply():
+    names = [Affine.of(Sym("x")) for _ in range(30)]
+    chain = [equal(b, choice(less(a, 5), a + 1, a - 1)) for a, b in itertools.pairwise(names)]
+    assert Facts().allows(all_of([*chain, equal(names[0], 0)]))
+    assert not Facts().allows(all_of([*chain, equal(names[0], 0), equal(names[-1], 9)]))
+
+
 def test_an_unknown_cannot_be_pinned_to_two_values():
     stride = Affine.of(Lookup("stride"))
     unit = Facts().assume(equal(stride, 1))

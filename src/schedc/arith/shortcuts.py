@@ -33,7 +33,10 @@ def contradicts_its_equations(formula: Formula, least: LowerBound = lambda term:
     parts = conjuncts(formula)
     values: dict[Sym, Affine] = {}
     for part in parts:
-        for digit in _digits(part.term, least) if type(part) is IsZero and part.holds else ():
+        # With a choice or a quotient in a value, each substitution could double the terms.
+        if type(part) is not IsZero or not part.holds or set(map(type, part.term.terms)) != {Sym}:
+            continue
+        for digit in _digits(part.term, least):
             zero = substitute_term(digit, values)
             for atom, sign in zero.terms.items():
                 if type(atom) is Sym and abs(sign) == 1:
