@@ -9,7 +9,9 @@ from schedc import *
 from schedc.API_scheduling import *
 from schedc.errors import SchedcWarning
 from schedc.libs.memories import DRAM_STACK
+from schedc.platforms import get
 from schedc.platforms.portable import prefetch
+from schedc.stdlib.scheduling import vectorize
 from tests.support.bodies import Cfg, accepted, body, check, procedure, refused
 from tests.support.comparison import assert_same, define
 from tests.support.sanitized import COMPILERS, run_sanitized
@@ -293,3 +295,16 @@ def test_a_remainder_of_a_load_makes_its_comparison_control():
         for at, taken in ([-1, 2], 1), ([5, 2], 0):
             run(np.int32(at), y := np.zeros((), np.float32))
             assert y == taken
+
+
+def test_vectorize_ends_when_a_loop_variable_hides_a_size():
+    p = define("""
+        def f(n: size, x: f32[n], y: f32[n]):
+            for i in seq(0, n - 1):
+                if i == 0:
+                    x[i] = y[i]
+    """)
+    loop = p.find_loop("i")
+    p = add_loop(p, loop, "n", 1)
+    with pytest.raises(SchedulingError, match="does not settle"):
+        vectorize(p, loop, get("avx2"))

@@ -115,8 +115,13 @@ def is_guarded_vector(loop: ForCursor, lanes: int) -> bool:
     return guard.proves(f"({test.lhs()}) - {loop.name()} < ({test.rhs()})")
 
 
-def cut_at_tests(proc: Procedure, loop: ForCursor) -> tuple[Procedure, list[ForCursor]]:
-    """Cut the loop wherever a test on its variable changes, and give the pieces."""
+def cut_at_tests(
+    proc: Procedure, loop: ForCursor, cuts: int = 0
+) -> tuple[Procedure, list[ForCursor]]:
+    """Cut the loop wherever a test on its variable changes, and give the pieces.
+
+    `cuts` counts those already made for its first test. Even `==` needs only two.
+    """
     loop = proc.forward(loop)
     found = _test_on_variable(loop)
     if found is None:
@@ -128,10 +133,16 @@ def cut_at_tests(proc: Procedure, loop: ForCursor) -> tuple[Procedure, list[ForC
             with suppress(SchedulingError):  # the rest of the condition may be undecided
                 proc = eliminate_dead_code(proc, branch)
             return cut_at_tests(proc, loop)
+    if cuts == 2:
+        raise refusal(
+            branch,
+            f"cutting loop `{loop.name()}` does not settle `{test}`",
+            "rename any variable that hides one in the test or the bounds",
+        )
     proc = cut_loop(proc, loop, _turning_point(loop, branch, test))
     second = cast(ForCursor, proc.forward(loop).next())
-    proc, earlier = cut_at_tests(proc, loop)
-    proc, later = cut_at_tests(proc, second)
+    proc, earlier = cut_at_tests(proc, loop, cuts + 1)
+    proc, later = cut_at_tests(proc, second, cuts + 1)
     return proc, earlier + later
 
 
