@@ -308,3 +308,23 @@ def test_vectorize_ends_when_a_loop_variable_hides_a_size():
     p = add_loop(p, loop, "n", 1)
     with pytest.raises(SchedulingError, match="does not settle"):
         vectorize(p, loop, get("avx2"))
+
+
+def test_a_fact_that_loads_by_a_config_field_does_not_block_extraction():
+    p = define(
+        """
+        def f(n: size, at: i32[4], x: f32[4], y: f32):
+            assert all(0 <= at[e] and at[e] < 4 for e in seq(0, 4))
+            Cfg.n = 0
+            for r in seq(0, n - 1):
+                Cfg.n = 1
+            for i in seq(at[Cfg.n], 4):
+                y += x[i] * f32(at[2] - 2)
+        """,
+        Cfg=Cfg,
+    )
+    q, _ = extract_subproc(p, p.find_loop("i").body(), "step", windows=True)
+    for version in p, q:
+        y = np.zeros((), np.float32)
+        version.interpret(2, np.int32([0, 2, 3, 1]), np.float32([1, 2, 3, 4]), y)
+        assert y == 7

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from schedc.analysis.checks import check_proc
 from schedc.analysis.context import Context
+from schedc.analysis.usage import index_reads
 from schedc.errors import SchedcError, SchedcValueError, SchedulingError, UnificationError, warn
 from schedc.handles.cursors import BlockCursor
 from schedc.handles.procedure import Procedure
@@ -16,11 +17,11 @@ from schedc.handles.upkeep import as_refusal
 from schedc.ir.build import or_pass
 from schedc.ir.hints import is_hint
 from schedc.ir.memory import DRAM
-from schedc.ir.nodes import Aligned, Alloc, Call, Expr, Param, Proc, Stmt
+from schedc.ir.nodes import Aligned, Alloc, Call, Expr, Param, Proc, ReadConfig, Stmt
 from schedc.ir.paths import Path, Region, splice
 from schedc.ir.printing import expr_text
 from schedc.ir.record import replace
-from schedc.ir.traverse import Block, map_stmts, same_nodes, walk_stmts
+from schedc.ir.traverse import Block, map_stmts, parts_of, same_nodes, walk_stmts
 from schedc.rewrites.arguments import BlockCursorA, BoolA, NameA
 from schedc.rewrites.calls.replacing import require_valid_call
 from schedc.rewrites.editing import edit, finish
@@ -172,6 +173,18 @@ def _without_hints(stmts: Block) -> Block:
 
 def _closures(proc: Proc, path: Path, stmts: Block, windows: bool) -> Iterator[Closure]:
     """Ways to close the block, from the tightest to the one most likely to be provable."""
+    sparer = []
+    for closure in _closures_with_all_facts(proc, path, stmts, windows):
+        yield closure
+        kept = tuple([a for a in closure.asserts if not _loads_by_config(a)])
+        if len(kept) < len(closure.asserts):
+            sparer.append(replace(closure, asserts=kept))
+    yield from sparer
+
+
+def _closures_with_all_facts(
+    proc: Proc, path: Path, stmts: Block, windows: bool
+) -> Iterator[Closure]:
     site = Site(proc, path)
     for finely in (False, True) if windows else ():
         made, body = narrowed(site.context, stmts, finely)
@@ -179,6 +192,11 @@ def _closures(proc: Proc, path: Path, stmts: Block, windows: bool) -> Iterator[C
     yield site.close(stmts)
     yield site.close(stmts, widely=True)
     yield site.close(site.with_windows_inside(stmts), widely=True)
+
+
+def _loads_by_config(fact: Expr) -> bool:
+    """Such a load may be in bounds only by what the caller knows of the config field."""
+    return ReadConfig in map(type, parts_of(index_reads([fact])))
 
 
 def _first_success(attempt: Callable[[Closure], T], closures: Iterable[Closure]) -> T:
