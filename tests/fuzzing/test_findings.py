@@ -319,7 +319,9 @@ def test_a_fact_that_loads_by_a_config_field_does_not_block_extraction():
             for r in seq(0, n - 1):
                 Cfg.n = 1
             for i in seq(at[Cfg.n], 4):
-                y += x[i] * f32(at[2] - 2)
+                if i < 9:
+                    noop(at[at[2] - 7])
+                    y += x[i]
         """,
         Cfg=Cfg,
     )
