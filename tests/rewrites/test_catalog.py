@@ -31,7 +31,7 @@ def test_every_primitive_is_listed_under_its_module():
 
 
 def test_a_primitive_has_help_pickles_and_binds_as_a_method():
-    assert "divide_loop(proc" in pydoc.plain(pydoc.render_doc(divide_loop))
+    assert re.search(r"divide_loop\(\s*proc", pydoc.plain(pydoc.render_doc(divide_loop)))
     assert "Example:" in inspect.getdoc(divide_loop)
     assert pickle.loads(pickle.dumps(divide_loop)) is divide_loop
     p = proc_from_source("def f(): pass")
