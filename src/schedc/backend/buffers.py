@@ -78,9 +78,9 @@ class View:
         """The view that starts `offsets` further on, and keeps those of this one's dimensions."""
         start = list(self.start)
         for dim, offset in zip(self.dims, offsets):
-            start[dim] = offset if start[dim] is cexpr.ZERO else cexpr.add(start[dim], offset)
+            start[dim] = cexpr.add(start[dim], offset)
         dims = tuple([self.dims[k] for k in kept]) if kept else ()
-        return View(self.storage, tuple(start), dims, True)
+        return View(self.storage, tuple(start), dims, is_window=True)
 
     def offset(self) -> cexpr.Expr:
         return reduce(cexpr.add, map(cexpr.multiply, self.start, self.storage.strides), cexpr.ZERO)
