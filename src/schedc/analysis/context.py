@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from schedc.analysis.arithmetic import COMPARISONS, arithmetic
 from schedc.analysis.usage import index_reads, written_buffers, written_fields
 from schedc.analysis.views import Cell, View
 from schedc.arith.facts import Facts
 from schedc.arith.solver import Verdict
 from schedc.arith.terms import (
-    ZERO,
     Affine,
     Choice,
     Formula,
@@ -30,13 +30,7 @@ from schedc.arith.terms import (
     number,
     within,
 )
-from schedc.errors import (
-    Culprit,
-    InternalError,
-    SchedcError,
-    SchedcTypeError,
-    SchedulingError,
-)
+from schedc.errors import Culprit, InternalError, SchedcError, SchedcTypeError, SchedulingError
 from schedc.ir.binding import Declaration
 from schedc.ir.config import Config, ConfigField
 from schedc.ir.equivalence import fold_negated_literal
@@ -70,14 +64,6 @@ from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import same_nodes
 
 OUT_OF_BUDGET = "the solver ran out of budget"
-
-_COMPARISONS: dict[str, Callable[[Affine, Affine], Formula]] = {
-    "<": less,
-    "<=": at_most,
-    ">": lambda a, b: less(b, a),
-    ">=": lambda a, b: at_most(b, a),
-    "==": equal,
-}
 
 
 class Loop(NamedTuple):
@@ -260,7 +246,7 @@ class Context:
     def _on_any_trip(self, s: For) -> Context:
         inner = self.over(s)
         unknown = {key: inner._unknown() for key in written_fields(s)}
-        return inner._with(fields={**self._fields, **unknown}) if unknown else inner
+        return inner._with(fields={**self._fields, **unknown})
 
     def _left_by_trips(self, s: For, before: Context, at: Context) -> dict[ConfigField, Affine]:
         """From within the loop: what is known of fields at a point that follows a trip or more."""
@@ -355,7 +341,7 @@ class Context:
         if type(e) is Const and isinstance(e.value, int):
             return number(e.value)
         if type(e) is Op and not e.type.is_bool:
-            return _arithmetic(e, *map(self.term, e.args))
+            return arithmetic(e, *map(self.term, e.args))
         match e:
             case ReadConfig():
                 return self.field_value((e.config, e.field))
@@ -384,7 +370,7 @@ class Context:
                 left, right = self.formula(a), self.formula(b)
                 return all_of([implies(left, right), implies(right, left)])
             case Op(args=(a, b)):
-                return _COMPARISONS[e.op](self.term(a), self.term(b))
+                return COMPARISONS[e.op](self.term(a), self.term(b))
             case Aligned():
                 view = self.buffer(e.name)
                 return (
@@ -478,26 +464,3 @@ def _lookup_name(lookup: Lookup) -> str | None:
         case (Config() as config, str(field)):
             return f"{config.name()}.{field}"
     return None
-
-
-def _arithmetic(e: Op, a: Affine, b: Affine = ZERO) -> Affine:
-    match e.op:
-        case "+":
-            return a.plus(b)
-        case "-":
-            return a.plus(b, -1)
-        case "neg":
-            return -a
-        case "*" if not (a.terms and b.terms):
-            return a * b.constant if a.terms else b * a.constant
-        case "/" | "%" if not b.terms and b.constant > 0:
-            return a // b.constant if e.op == "/" else a % b.constant
-        case "max":
-            return choice(less(a, b), b, a)
-        case "min":
-            return choice(less(b, a), b, a)
-    raise SchedcTypeError(
-        f"`{expr_text(e)}` is not affine",
-        at=e,
-        hint="one side of `*` must be a constant, and a divisor a positive constant",
-    )
