@@ -21,20 +21,20 @@ PYTHON_TYPES = {
 PREAMBLE = '''\
 """The IR's node classes. Generated from loop.asdl by tools/generate_nodes.py: do not edit."""
 
-# Frozen classes cannot otherwise spell out their constructors.
+# A constructor also sets the final fields of its base class.
 # mypy: disable-error-code="misc"
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any
+from typing import Any, Final
 
 from schedc.errors import Span
 from schedc.ir.config import Config
 from schedc.ir.extern import Extern
 from schedc.ir.memory import MemoryClass
 from schedc.ir.node import InstrInfo, LoopMode, MemoNode, Node, Number, Sym, number_key
-from schedc.ir.record import record
 from schedc.ir.scalars import Scalar'''
 
 NUMBER_EQUALITY = """
@@ -60,13 +60,16 @@ def class_name(asdl_name: str) -> str:
     return asdl_name.title().replace("_", "")
 
 
-def annotation(field: Any) -> str:
+def field_type(field: Any) -> str:
     base = PYTHON_TYPES.get(field.type) or class_name(field.type)
     if field.seq:
         return f"tuple[{base}, ...]"
-    if field.opt and base == "bool":
-        return "bool = False"
-    return f"{base} | None" if field.opt else base
+    return f"{base} | None" if field.opt and base != "bool" else base
+
+
+def parameter(field: Any) -> str:
+    is_flag = field.opt and field.type == "bool"
+    return f"{field.name}: {field_type(field)}{' = False' if is_flag else ''}"
 
 
 def operand_members(name: str, fields: list[Any]) -> list[str]:
@@ -92,8 +95,7 @@ def operand_members(name: str, fields: list[Any]) -> list[str]:
 
 
 def constructor(fields: list[Any], is_expr: bool) -> list[str]:
-    parameters = [f"{field.name}: {annotation(field)}" for field in fields]
-    parameters = ["self", *parameters, "span: Span | None = None", "tag: object = None"]
+    parameters = ["self", *map(parameter, fields), "span: Span | None = None", "tag: object = None"]
     return [
         "",
         f"    def __init__({', '.join(parameters)}) -> None:",
@@ -107,9 +109,9 @@ def constructor(fields: list[Any], is_expr: bool) -> list[str]:
 def node_class(name: str, fields: list[Any], is_expr: bool) -> str:
     holds_number = any(field.type == "number" for field in fields)
     lines = [
-        "@record(eq=False)",
+        "@dataclass(init=False, repr=False, eq=False, slots=True)",
         f"class {name}({'Node' if is_expr else 'MemoNode'}):",
-        *(f"    {field.name}: {annotation(field)}" for field in fields),
+        *(f"    {field.name}: Final[{field_type(field)}]" for field in fields),
         *constructor(fields, is_expr),
     ]
     if name not in ("Proc", "Param"):

@@ -55,7 +55,7 @@ compile_procs_to_strings([simplify(fission(p, p.find("x[_] = _").after()))], "f.
 print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    heavy = {"numpy", "lark", "ctypes", "dataclasses", "inspect", "schedc.rewrites.vectors"}
+    heavy = {"numpy", "lark", "ctypes", "schedc.rewrites.vectors"}
     assert "schedc.rewrites.control.tiling" in loaded and not heavy.intersection(loaded)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import require_no_conflict
@@ -38,7 +39,6 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.paths import Region, stmts_in
 from schedc.ir.printing import expr_text
-from schedc.ir.record import record
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import blocks, operands, walk_stmts
 
@@ -100,7 +100,7 @@ def check_config_writes(proc: Proc) -> None:
             )
 
 
-@record()
+@dataclass(frozen=True)
 class _Checker:
     error: type[SchedcError]
     checks_noops: bool = True

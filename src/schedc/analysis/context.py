@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -59,7 +60,6 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.paths import Path
 from schedc.ir.printing import expr_text
-from schedc.ir.record import record, replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import same_nodes
 
@@ -72,13 +72,13 @@ class Loop(NamedTuple):
     hi: Affine
 
 
-@record(eq=False)
+@dataclass(frozen=True, eq=False)
 class _Binding:
     declaration: Declaration | ForAll
     meaning: Affine | View
 
 
-@record(eq=False, frozen=False)
+@dataclass(eq=False)
 class Context:
     """Facts at one point. Moving on gives a new context and leaves this one as it is.
 

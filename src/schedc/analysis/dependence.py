@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from math import gcd
@@ -15,7 +16,6 @@ from schedc.arith.terms import ZERO, Affine, all_of, within
 from schedc.errors import LimitError, SchedcError, SchedulingError
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Stmt
-from schedc.ir.record import replace
 
 MAX_QUESTIONS = 4_000
 

@@ -7,6 +7,7 @@ themselves are left out, since no other code, and no other trip of a loop, can s
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from enum import Enum
 
 from schedc.analysis.context import Context, Loop
@@ -39,7 +40,6 @@ from schedc.ir.nodes import (
     WriteConfig,
 )
 from schedc.ir.paths import Region, stmts_in
-from schedc.ir.record import record
 from schedc.ir.reductions import extremum_reduction
 from schedc.ir.traverse import operands, walk_expr
 
@@ -69,7 +69,7 @@ class Kind(Enum):
     __hash__ = object.__hash__  # Enum's own is written in Python
 
 
-@record(eq=False, frozen=False)
+@dataclass(eq=False)
 class Access:
     """One access in the code. It happens once for each value of its loops that meets its guard."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import NoReturn
 
 from schedc.analysis.context import OUT_OF_BUDGET, Context
@@ -22,7 +23,6 @@ from schedc.arith.terms import (
 from schedc.errors import Culprit, SchedcError, SchedulingError
 from schedc.ir.node import Sym
 from schedc.ir.nodes import For
-from schedc.ir.record import record
 
 
 class Instance:
@@ -90,7 +90,7 @@ def plainly_apart(a: Access, b: Access) -> bool:
     return any(not x.terms and not y.terms and x.constant != y.constant for x, y in pairs)
 
 
-@record()
+@dataclass(frozen=True)
 class Hazard:
     """Accesses to one element that could not be ruled out, in the order that they happen."""
 

@@ -7,6 +7,8 @@ earlier B.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import find_conflict
 from schedc.analysis.effects import Effects
@@ -16,7 +18,6 @@ from schedc.ir.build import as_expr
 from schedc.ir.hints import solid, without_noops
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Const, For, Op, Var
-from schedc.ir.record import replace
 from schedc.ir.traverse import operands, walk_expr, walk_stmts
 
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 
 from schedc.arith.terms import ZERO, Affine, Formula, Lookup, all_of, any_of, equal, within
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Param
-from schedc.ir.record import record
 
 Cell = tuple[Affine, ...]
 
@@ -18,7 +18,7 @@ def _in_extent(index: Affine, extent: Affine) -> Formula:
     return within(ZERO, index, extent)
 
 
-@record(eq=False)
+@dataclass(frozen=True, eq=False)
 class View:
     """A whole buffer, or a window of `base`."""
 

@@ -7,12 +7,12 @@ answered by the time that they are built.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from math import gcd
 from typing import assert_never
 
 from schedc.ir.node import Sym
-from schedc.ir.record import record
 
 
 class Affine:
@@ -111,20 +111,20 @@ ZERO = Affine({})
 _MINUS_ONE = Affine({}, -1)
 
 
-@record()
+@dataclass(frozen=True)
 class Quotient:
     numerator: Affine
     divisor: int
 
 
-@record()
+@dataclass(frozen=True)
 class Choice:
     condition: Formula
     then: Affine
     otherwise: Affine
 
 
-@record()
+@dataclass(frozen=True)
 class Lookup:
     """A function of which only the range is known: an index array, a stride, a havocked value."""
 
@@ -138,18 +138,18 @@ Atom = Sym | Quotient | Choice | Lookup
 Term = Affine | Sym | int
 
 
-@record()
+@dataclass(frozen=True)
 class NonNegative:
     term: Affine
 
 
-@record()
+@dataclass(frozen=True)
 class IsZero:
     term: Affine
     holds: bool = True
 
 
-@record()
+@dataclass(frozen=True)
 class Junction:
     """All of the parts, or any of them."""
 
@@ -157,7 +157,7 @@ class Junction:
     parts: tuple[Formula, ...]
 
 
-@record()
+@dataclass(frozen=True)
 class Quantified:
     is_all: bool
     variables: tuple[Sym, ...]

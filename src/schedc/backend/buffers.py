@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import Enum, auto
 from functools import reduce
 
@@ -10,7 +11,6 @@ from schedc.backend import cexpr
 from schedc.backend.scalar import c_type
 from schedc.errors import Span
 from schedc.ir.memory import BufferType, ElementType, Memory, MemoryClass, defining_class
-from schedc.ir.record import record
 from schedc.ir.scalars import Scalar
 
 
@@ -35,7 +35,7 @@ def dense_strides(extents: Sequence[cexpr.Expr]) -> tuple[cexpr.Expr, ...]:
     return tuple(reduce(cexpr.multiply, extents[k + 1 :], cexpr.ONE) for k in range(len(extents)))
 
 
-@record()
+@dataclass(frozen=True)
 class Storage:
     """A parameter or an allocation."""
 
@@ -61,7 +61,7 @@ class Storage:
         return View(self, (cexpr.ZERO,) * rank, tuple(range(rank)), is_window)
 
 
-@record()
+@dataclass(frozen=True)
 class View:
     """Part of a storage: where it starts in each dimension, and which dimensions it keeps."""
 

@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, assert_never
 
 from schedc.backend.cexpr import Expr
 from schedc.backend.ctext import unclosed_braces
-from schedc.ir.record import record
 
 INDENT = "    "
 WIDTH = 100
 
 
-@record()
+@dataclass(frozen=True)
 class Text:
     """Whole statements, perhaps from a template or a memory."""
 
     text: str
 
 
-@record()
+@dataclass(frozen=True)
 class Declaration:
     """Statements that declare the variable `name`."""
 
@@ -28,14 +28,14 @@ class Declaration:
     text: str
 
 
-@record()
+@dataclass(frozen=True)
 class If:
     test: Expr
     body: Sequence[Stmt]
     orelse: Sequence[Stmt] = ()
 
 
-@record()
+@dataclass(frozen=True)
 class For:
     start: str
     test: Expr
@@ -43,7 +43,7 @@ class For:
     body: Sequence[Stmt]
 
 
-@record()
+@dataclass(frozen=True)
 class Scope:
     """Braces, after `opener` if there is one."""
 
@@ -51,7 +51,7 @@ class Scope:
     opener: str = ""
 
 
-@record()
+@dataclass(frozen=True)
 class IfDefined:
     macro: str
     body: Sequence[Stmt]
@@ -68,7 +68,7 @@ class Parameter(NamedTuple):
         return f"{self.type}{'' if self.type.endswith('*') else ' '}{self.name}"
 
 
-@record()
+@dataclass(frozen=True)
 class Function:
     name: str
     parameters: Sequence[Parameter]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from schedc.backend import cexpr, cstmt, header
@@ -11,7 +12,6 @@ from schedc.backend.library import HOSTED_C, Library
 from schedc.backend.names import exported_name
 from schedc.errors import SchedcTypeError
 from schedc.ir.nodes import Proc
-from schedc.ir.record import replace
 from schedc.ir.traverse import reachable_procs
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from schedc.analysis.context import Context
 from schedc.analysis.overflow import check_index_range
@@ -19,7 +20,6 @@ from schedc.errors import MemGenError
 from schedc.ir.memory import StaticMemory
 from schedc.ir.nodes import Alloc, Call, Proc
 from schedc.ir.precision import settle_precision
-from schedc.ir.record import replace
 from schedc.ir.traverse import walk_stmts
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial, reduce
 
 from schedc.backend import cexpr
@@ -10,7 +11,6 @@ from schedc.backend.expressions import Translator
 from schedc.backend.frame import Frame
 from schedc.ir.build import op
 from schedc.ir.nodes import Alloc, Expr, Op, Param, Read, Var
-from schedc.ir.record import replace
 from schedc.ir.traverse import walk_expr
 
 _RING = ("+", "-", "*", "neg")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from schedc.backend import cstmt, functions, header
 from schedc.backend.calls import forwarding_call
@@ -22,7 +23,6 @@ from schedc.ir.collector import CollectorPause
 from schedc.ir.config import ConfigField
 from schedc.ir.nodes import Call, Proc
 from schedc.ir.precision import settle_precision
-from schedc.ir.record import record, replace
 from schedc.ir.traverse import reachable_procs, walk_stmts
 
 HOSTED_C = Dialect()
@@ -48,7 +48,7 @@ def emit_library(
     return library.source(header_name), library.header()
 
 
-@record()
+@dataclass(frozen=True)
 class Unit:
     """One procedure as C that needs no header, and what it takes to call it."""
 

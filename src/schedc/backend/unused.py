@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from schedc.backend import cstmt
 from schedc.backend.ctext import identifiers, identifiers_read, may_mention
-from schedc.ir.record import replace
 
 
 def mark_unused(function: cstmt.Function) -> cstmt.Function:

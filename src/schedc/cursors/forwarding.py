@@ -8,6 +8,7 @@ step that removed it, and that step's two versions show what took its place.
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from schedc.cursors.history import Version
 from schedc.cursors.locating import (
@@ -35,7 +36,6 @@ from schedc.cursors.places import (
 from schedc.errors import InternalError, InvalidCursorError
 from schedc.ir.paths import Path, sibling, stmt_at
 from schedc.ir.printing import expr_text, stmt_head
-from schedc.ir.record import replace
 
 Sighting = tuple[Version, Path]
 """A statement, by where it stood in some version."""

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
+from schedc.ir.node import Stored
 from schedc.ir.nodes import Expr, Param, Proc, Stmt
 from schedc.ir.paths import Path, Region, sibling, stmt_at
-from schedc.ir.record import record
 from schedc.ir.traverse import N, operands, with_operands
 
 Route = tuple[int, ...]
@@ -17,8 +18,8 @@ extents.
 """
 
 
-@record()
-class StmtPlace:
+@dataclass(frozen=True)
+class StmtPlace(Stored):
     path: Path
 
     @property
@@ -26,15 +27,15 @@ class StmtPlace:
         return Region(self.path)
 
 
-@record()
-class BlockPlace:
+@dataclass(frozen=True)
+class BlockPlace(Stored):
     """One or more adjacent statements."""
 
     region: Region
 
 
-@record()
-class GapPlace:
+@dataclass(frozen=True)
+class GapPlace(Stored):
     """Just before or just after the statement at `anchor`, which it follows through rewrites."""
 
     anchor: Path
@@ -45,27 +46,27 @@ class GapPlace:
         return Region(sibling(self.anchor, self.after), 0)
 
 
-@record()
-class ParamPlace:
+@dataclass(frozen=True)
+class ParamPlace(Stored):
     position: int
 
 
-@record()
-class ParamListPlace:
+@dataclass(frozen=True)
+class ParamListPlace(Stored):
     positions: range
 
 
 Owner = StmtPlace | ParamPlace
 
 
-@record()
-class ExprPlace:
+@dataclass(frozen=True)
+class ExprPlace(Stored):
     owner: Owner
     route: Route
 
 
-@record()
-class ExprListPlace:
+@dataclass(frozen=True)
+class ExprListPlace(Stored):
     """All the operands of the node at `route`: indices, arguments or extents. It may be empty."""
 
     owner: Owner

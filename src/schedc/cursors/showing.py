@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from schedc.cursors.places import BlockPlace, GapPlace, StmtPlace
 from schedc.ir.layout import wrap
 from schedc.ir.nodes import Proc
 from schedc.ir.paths import Path, sibling, stmt_at
 from schedc.ir.printing import INDENT, Line, Printer
-from schedc.ir.record import replace
 
 
 def marked_text(proc: Proc, place: StmtPlace | BlockPlace | GapPlace) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from operator import index
 from string import Formatter
 from typing import Any
@@ -30,7 +31,6 @@ from schedc.ir.nodes import (
     WindowStmt,
 )
 from schedc.ir.paths import rest_of_block
-from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import map_expr, map_exprs, operands, reachable_procs, walk_expr, walk_stmts
 from schedc.syntax.fragments import parse_assertion

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
+from dataclasses import replace
 
 from schedc.analysis.checks import check_noop_call, check_stmts
 from schedc.analysis.context import Context
@@ -22,7 +23,6 @@ from schedc.ir.hints import is_hint, is_hint_scope, is_noop, is_required
 from schedc.ir.nodes import Call, Const, Proc, Stmt
 from schedc.ir.paths import Region, sibling, stmts_in, walk_paths
 from schedc.ir.printing import stmt_head
-from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, map_stmts, walk_stmts
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, get_args
 
 from schedc.ir.build import Operand, as_expr
@@ -21,7 +22,6 @@ from schedc.ir.nodes import (
     Window,
     WindowStmt,
 )
-from schedc.ir.record import replace
 from schedc.ir.traverse import (
     Block,
     blocks,

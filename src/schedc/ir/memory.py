@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import prod
 from typing import ClassVar
 
 from schedc.errors import MemGenError, entry_point
-from schedc.ir.record import record
 
 ARRAY_ALIGNMENT = 64  # a cache line, and the widest x86 vector
 _MOST_STACK_ELEMENTS = 256
 
 
-@record()
+@dataclass(frozen=True)
 class ElementType:
     """A precision, as a memory sees it."""
 
@@ -27,7 +27,7 @@ class ElementType:
         return self.spelling
 
 
-@record()
+@dataclass(frozen=True)
 class BufferType:
     """What `Memory.window` is told about a buffer."""
 
@@ -46,7 +46,7 @@ class BufferType:
         return list(self.extents)
 
 
-@record()
+@dataclass(frozen=True)
 class Store:
     """What `Memory.write` and `Memory.reduce` are told about a statement."""
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, fields
 from enum import Enum
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Final, Self
 
 from schedc.errors import Span
-from schedc.ir.record import record
 
 Number = bool | int | float
 
@@ -42,8 +42,15 @@ class LoopMode(Enum):
     THREAD = "threads"
 
 
-@record()
-class InstrInfo:
+class Stored:
+    """A frozen dataclass that users' pickles hold. Some of those give its fields as slots."""
+
+    def __setstate__(self, state: dict[str, Any] | tuple[None, dict[str, Any]]) -> None:
+        vars(self).update(state[1] if isinstance(state, tuple) else state)
+
+
+@dataclass(frozen=True)
+class InstrInfo(Stored):
     """The C side of an instruction."""
 
     template: str
@@ -53,7 +60,7 @@ class InstrInfo:
     scope: str | None = None  # on a GPU, the threads that run it together: block, warp or team
 
 
-@record(eq=False, kw_only=True)
+@dataclass(init=False, repr=False, eq=False, kw_only=True, slots=True)
 class Node:
     """`tag` is the node's identity across rewrites: cursors follow it.
 
@@ -61,14 +68,18 @@ class Node:
     statements of a procedure share a tag.
     """
 
-    span: Span | None = None
-    tag: object = None  # None: make a new one
+    span: Final[Span | None] = None
+    tag: Final[object] = None  # None: make a new one
 
     operands: ClassVar[Any] = ()  # the expressions directly under it, in source order
 
     def rebuilt(self, new: tuple[Any, ...]) -> Self:
         """The node with other operands."""
         return self
+
+    def __repr__(self) -> str:
+        values = [repr(getattr(self, field.name)) for field in fields(self) if not field.kw_only]
+        return f"{type(self).__name__}({', '.join(values)})"
 
 
 class MemoNode(Node):
@@ -77,8 +88,8 @@ class MemoNode(Node):
     __slots__ = ("memo",)
     memo: dict[object, Any]
 
-    def __reduce__(self: Any) -> tuple[Any, ...]:
-        return _rebuild, (type(self), dict(zip(self._positions, self._values(self))))
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (type(self), {f.name: getattr(self, f.name) for f in fields(self)})
 
 
 def _rebuild(kind: type[MemoNode], values: dict[str, Any]) -> MemoNode:

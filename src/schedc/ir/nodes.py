@@ -1,30 +1,30 @@
 """The IR's node classes. Generated from loop.asdl by tools/generate_nodes.py: do not edit."""
 
-# Frozen classes cannot otherwise spell out their constructors.
+# A constructor also sets the final fields of its base class.
 # mypy: disable-error-code="misc"
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any
+from typing import Any, Final
 
 from schedc.errors import Span
 from schedc.ir.config import Config
 from schedc.ir.extern import Extern
 from schedc.ir.memory import MemoryClass
 from schedc.ir.node import InstrInfo, LoopMode, MemoNode, Node, Number, Sym, number_key
-from schedc.ir.record import record
 from schedc.ir.scalars import Scalar
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Proc(MemoNode):
-    name: str
-    params: tuple[Param, ...]
-    asserts: tuple[Expr, ...]
-    body: tuple[Stmt, ...]
-    instr: InstrInfo | None
-    out_of_line: bool = False
+    name: Final[str]
+    params: Final[tuple[Param, ...]]
+    asserts: Final[tuple[Expr, ...]]
+    body: Final[tuple[Stmt, ...]]
+    instr: Final[InstrInfo | None]
+    out_of_line: Final[bool]
 
     def __init__(
         self,
@@ -48,13 +48,13 @@ class Proc(MemoNode):
         self.memo = {}
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Param(MemoNode):
-    name: Sym
-    type: Scalar
-    shape: tuple[Expr, ...]
-    is_window: bool
-    mem: MemoryClass | None
+    name: Final[Sym]
+    type: Final[Scalar]
+    shape: Final[tuple[Expr, ...]]
+    is_window: Final[bool]
+    mem: Final[MemoryClass | None]
 
     def __init__(
         self,
@@ -76,10 +76,10 @@ class Param(MemoNode):
         self.memo = {}
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Assign(MemoNode):
-    target: Read
-    rhs: Expr
+    target: Final[Read]
+    rhs: Final[Expr]
 
     def __init__(
         self, target: Read, rhs: Expr, span: Span | None = None, tag: object = None
@@ -96,10 +96,10 @@ class Assign(MemoNode):
         return Assign(new[0], new[1], self.span, self.tag)
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Reduce(MemoNode):
-    target: Read
-    rhs: Expr
+    target: Final[Read]
+    rhs: Final[Expr]
 
     def __init__(
         self, target: Read, rhs: Expr, span: Span | None = None, tag: object = None
@@ -116,11 +116,11 @@ class Reduce(MemoNode):
         return Reduce(new[0], new[1], self.span, self.tag)
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class WriteConfig(MemoNode):
-    config: Config
-    field: str
-    rhs: Expr
+    config: Final[Config]
+    field: Final[str]
+    rhs: Final[Expr]
 
     def __init__(
         self, config: Config, field: str, rhs: Expr, span: Span | None = None, tag: object = None
@@ -138,10 +138,10 @@ class WriteConfig(MemoNode):
         return WriteConfig(self.config, self.field, new[0], self.span, self.tag)
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Noop(MemoNode):
-    args: tuple[Expr, ...]
-    required: bool
+    args: Final[tuple[Expr, ...]]
+    required: Final[bool]
 
     def __init__(
         self, args: tuple[Expr, ...], required: bool, span: Span | None = None, tag: object = None
@@ -158,11 +158,11 @@ class Noop(MemoNode):
         return Noop(new, self.required, self.span, self.tag)
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class If(MemoNode):
-    cond: Expr
-    body: tuple[Stmt, ...]
-    orelse: tuple[Stmt, ...]
+    cond: Final[Expr]
+    body: Final[tuple[Stmt, ...]]
+    orelse: Final[tuple[Stmt, ...]]
 
     def __init__(
         self,
@@ -185,13 +185,13 @@ class If(MemoNode):
         return If(new[0], self.body, self.orelse, self.span, self.tag)
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class For(MemoNode):
-    name: Sym
-    lo: Expr
-    hi: Expr
-    body: tuple[Stmt, ...]
-    mode: LoopMode
+    name: Final[Sym]
+    lo: Final[Expr]
+    hi: Final[Expr]
+    body: Final[tuple[Stmt, ...]]
+    mode: Final[LoopMode]
 
     def __init__(
         self,
@@ -218,12 +218,12 @@ class For(MemoNode):
         return For(self.name, new[0], new[1], self.body, self.mode, self.span, self.tag)
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Alloc(MemoNode):
-    name: Sym
-    type: Scalar
-    shape: tuple[Expr, ...]
-    mem: MemoryClass
+    name: Final[Sym]
+    type: Final[Scalar]
+    shape: Final[tuple[Expr, ...]]
+    mem: Final[MemoryClass]
 
     def __init__(
         self,
@@ -248,11 +248,11 @@ class Alloc(MemoNode):
         return Alloc(self.name, self.type, new, self.mem, self.span, self.tag)
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Call(MemoNode):
-    callee: Proc
-    args: tuple[Expr, ...]
-    required: bool
+    callee: Final[Proc]
+    args: Final[tuple[Expr, ...]]
+    required: Final[bool]
 
     def __init__(
         self,
@@ -275,10 +275,10 @@ class Call(MemoNode):
         return Call(self.callee, new, self.required, self.span, self.tag)
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class WindowStmt(MemoNode):
-    name: Sym
-    rhs: Window
+    name: Final[Sym]
+    rhs: Final[Window]
 
     def __init__(
         self, name: Sym, rhs: Window, span: Span | None = None, tag: object = None
@@ -298,10 +298,10 @@ class WindowStmt(MemoNode):
 Stmt = Assign | Reduce | WriteConfig | Noop | If | For | Alloc | Call | WindowStmt
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Var(Node):
-    name: Sym
-    type: Scalar
+    name: Final[Sym]
+    type: Final[Scalar]
 
     def __init__(
         self, name: Sym, type: Scalar, span: Span | None = None, tag: object = None
@@ -318,10 +318,10 @@ class Var(Node):
         return hash((self.name, self.type))
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Const(Node):
-    value: Number
-    type: Scalar
+    value: Final[Number]
+    type: Final[Scalar]
 
     def __init__(
         self, value: Number, type: Scalar, span: Span | None = None, tag: object = None
@@ -342,11 +342,11 @@ class Const(Node):
         return hash(number_key(self.value))
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Read(Node):
-    name: Sym
-    idx: tuple[Expr, ...]
-    type: Scalar
+    name: Final[Sym]
+    idx: Final[tuple[Expr, ...]]
+    type: Final[Scalar]
 
     def __init__(
         self,
@@ -379,11 +379,11 @@ class Read(Node):
         return hash((self.name, self.idx, self.type))
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Window(Node):
-    name: Sym
-    idx: tuple[Expr, ...]
-    type: Scalar
+    name: Final[Sym]
+    idx: Final[tuple[Expr, ...]]
+    type: Final[Scalar]
 
     def __init__(
         self,
@@ -416,11 +416,11 @@ class Window(Node):
         return hash((self.name, self.idx, self.type))
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Interval(Node):
-    lo: Expr
-    hi: Expr
-    type: Scalar
+    lo: Final[Expr]
+    hi: Final[Expr]
+    type: Final[Scalar]
 
     def __init__(
         self, lo: Expr, hi: Expr, type: Scalar, span: Span | None = None, tag: object = None
@@ -448,11 +448,11 @@ class Interval(Node):
         return hash((self.lo, self.hi, self.type))
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Op(Node):
-    op: str
-    args: tuple[Expr, ...]
-    type: Scalar
+    op: Final[str]
+    args: Final[tuple[Expr, ...]]
+    type: Final[Scalar]
 
     def __init__(
         self,
@@ -485,11 +485,11 @@ class Op(Node):
         return hash((self.op, self.args, self.type))
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class ExternCall(Node):
-    function: Extern
-    args: tuple[Expr, ...]
-    type: Scalar
+    function: Final[Extern]
+    args: Final[tuple[Expr, ...]]
+    type: Final[Scalar]
 
     def __init__(
         self,
@@ -522,10 +522,10 @@ class ExternCall(Node):
         return hash((self.function, self.args, self.type))
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Cast(Node):
-    arg: Expr
-    type: Scalar
+    arg: Final[Expr]
+    type: Final[Scalar]
 
     def __init__(
         self, arg: Expr, type: Scalar, span: Span | None = None, tag: object = None
@@ -547,10 +547,10 @@ class Cast(Node):
         return hash((self.arg, self.type))
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Bitcast(Node):
-    arg: Expr
-    type: Scalar
+    arg: Final[Expr]
+    type: Final[Scalar]
 
     def __init__(
         self, arg: Expr, type: Scalar, span: Span | None = None, tag: object = None
@@ -572,11 +572,11 @@ class Bitcast(Node):
         return hash((self.arg, self.type))
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Stride(Node):
-    name: Sym
-    dim: int
-    type: Scalar
+    name: Final[Sym]
+    dim: Final[int]
+    type: Final[Scalar]
 
     def __init__(
         self, name: Sym, dim: int, type: Scalar, span: Span | None = None, tag: object = None
@@ -599,11 +599,11 @@ class Stride(Node):
         return hash((self.name, self.dim, self.type))
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class ReadConfig(Node):
-    config: Config
-    field: str
-    type: Scalar
+    config: Final[Config]
+    field: Final[str]
+    type: Final[Scalar]
 
     def __init__(
         self, config: Config, field: str, type: Scalar, span: Span | None = None, tag: object = None
@@ -626,11 +626,11 @@ class ReadConfig(Node):
         return hash((self.config, self.field, self.type))
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class Aligned(Node):
-    name: Sym
-    boundary: int
-    type: Scalar
+    name: Final[Sym]
+    boundary: Final[int]
+    type: Final[Scalar]
 
     def __init__(
         self, name: Sym, boundary: int, type: Scalar, span: Span | None = None, tag: object = None
@@ -653,13 +653,13 @@ class Aligned(Node):
         return hash((self.name, self.boundary, self.type))
 
 
-@record(eq=False)
+@dataclass(init=False, repr=False, eq=False, slots=True)
 class ForAll(Node):
-    name: Sym
-    lo: Expr
-    hi: Expr
-    body: Expr
-    type: Scalar
+    name: Final[Sym]
+    lo: Final[Expr]
+    hi: Final[Expr]
+    body: Final[Expr]
+    type: Final[Scalar]
 
     def __init__(
         self,

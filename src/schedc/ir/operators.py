@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
 from typing import Any, NamedTuple
 
 from schedc.ir import reals
 from schedc.ir.numbers import rounder
-from schedc.ir.record import record, replace
 from schedc.ir.scalars import Scalar
 
 Function = Callable[..., Any]
@@ -38,7 +38,7 @@ class Meaning(NamedTuple):
     c: str | None = None
 
 
-@record()
+@dataclass(frozen=True)
 class Operator:
     name: str
     arity: int

@@ -7,6 +7,8 @@ written: its meaning is that value converted to its type.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from schedc.errors import SchedcTypeError
 from schedc.ir.equivalence import fold_negated_literal
 from schedc.ir.hints import noop_only_params
@@ -30,7 +32,6 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.operators import OPERATORS
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar, common_precision
 from schedc.ir.traverse import map_stmts, operands, with_operands
 

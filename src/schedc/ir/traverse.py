@@ -7,6 +7,7 @@ the node's tag and span, so that cursors follow it.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from operator import attrgetter, is_
 from typing import Any, TypeVar
 
@@ -22,7 +23,6 @@ from schedc.ir.nodes import (
     Proc,
     Stmt,
 )
-from schedc.ir.record import replace
 
 Block = tuple[Stmt, ...]
 S = TypeVar("S", bound=Stmt)

@@ -7,6 +7,7 @@ user's doing and is reported to the caller; any other fault is a bug in a rewrit
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from operator import attrgetter, indexOf, is_
 from typing import NamedTuple
 
@@ -39,7 +40,6 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.paths import Path, Region, declarations_at, rest_of_block, stmts_in
 from schedc.ir.printing import expr_text, stmt_head
-from schedc.ir.record import record
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, blocks, operands, same_nodes, walk_stmts
 
@@ -141,7 +141,7 @@ def statement_count(proc: Proc) -> int:
     return census.statements
 
 
-@record(eq=False, frozen=False)
+@dataclass(eq=False)
 class _Census:
     identities: set[object]
     statements: int = 0

@@ -8,6 +8,7 @@ from __future__ import annotations
 import keyword
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from operator import index
 from typing import Any, TypeVar
 
@@ -37,7 +38,6 @@ from schedc.ir.hints import nested, solid
 from schedc.ir.memory import Memory, MemoryClass
 from schedc.ir.nodes import Expr, For, Read, Window
 from schedc.ir.printing import expr_text
-from schedc.ir.record import record
 from schedc.ir.scalars import SCALARS_BY_NAME, Scalar
 from schedc.ir.traverse import walk_stmts
 from schedc.rewrites.operation import Arguments, Kind
@@ -151,7 +151,7 @@ def OneOrListA(kind: Kind) -> Callable[[Any, Arguments], list[Any]]:
 # Cursors
 
 
-@record()
+@dataclass(frozen=True)
 class CursorA:
     """A cursor of one of these classes, forwarded; or a pattern; or a name put in `shorthand`."""
 
@@ -215,7 +215,7 @@ class ArgOrAllocCursorA:
         return found
 
 
-@record()
+@dataclass(frozen=True)
 class BlockCursorA:
     """A block, a statement or a pattern. No-ops need not count towards `block_size`.
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from schedc.analysis.checks import check_noop_call
@@ -36,7 +37,6 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.paths import declarations_at
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.ir.traverse import B, blocks, with_block
 from schedc.rewrites.arguments import AnyA, BoolA, GapCursorA, ListA, ProcA
 from schedc.rewrites.editing import edit, finish

@@ -6,6 +6,7 @@ import ast
 import numbers
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 from schedc.errors import LimitError, ParseError, SchedcTypeError, Span
@@ -16,7 +17,6 @@ from schedc.ir.equivalence import fold_negated_literal
 from schedc.ir.limits import MAX_EXPRESSION_DEPTH
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Const, Expr, Interval, Op, Read, ReadConfig, Var, Window
-from schedc.ir.record import replace
 from schedc.ir.scalars import SCALARS_BY_NAME, Scalar
 from schedc.syntax import functions, metaprogramming
 from schedc.syntax.scope import UNDEFINED, QuotedBlock, QuotedExpr, Scope, Variable

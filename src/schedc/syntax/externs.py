@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from schedc.errors import SchedcError, SchedcTypeError
 from schedc.ir.nodes import ExternCall
 from schedc.ir.printing import expr_text
-from schedc.ir.record import record
 from schedc.ir.scalars import Scalar
 
 
-@record()
+@dataclass(frozen=True)
 class ArgumentType:
     """The `.type` of what `Extern.typecheck` is given: always that of a data scalar."""
 
@@ -37,7 +38,7 @@ class ArgumentType:
         return str(Scalar.R if self.scalar is Scalar.LITERAL else self.scalar)
 
 
-@record()
+@dataclass(frozen=True)
 class Argument:
     type: ArgumentType
 

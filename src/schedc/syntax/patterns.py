@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
 
@@ -21,7 +22,6 @@ from schedc.ir.hints import is_noop, is_pass
 from schedc.ir.nodes import Alloc, Assign, Call, Expr, For, If, Interval, Proc, Reduce, Stmt
 from schedc.ir.paths import Path, Region, block_around
 from schedc.ir.printing import expr_text, stmt_head
-from schedc.ir.record import record
 from schedc.ir.traverse import Block, blocks
 from schedc.syntax.matching import STATEMENT_KINDS, Matcher, is_hole
 from schedc.syntax.spelling import LOOP_MODES, unsupported
@@ -100,7 +100,7 @@ def _problem(node: ast.AST, whole: Sequence[ast.stmt]) -> tuple[str, str] | None
     return None
 
 
-@record(eq=False)
+@dataclass(frozen=True, eq=False)
 class _Stretch:
     """Positions `start` to `stop` of one statement list."""
 

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from schedc.ir import build
 from schedc.ir.binding import Declaration
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Const, Expr, Interval, Param, Stmt, WindowStmt
-from schedc.ir.record import record
 from schedc.ir.scalars import Scalar
 from schedc.syntax.python_scope import PythonScope
 
 UNDEFINED: Any = object()
 
 
-@record()
+@dataclass(frozen=True)
 class Variable:
     """A name that the procedure declares. Python code inside the procedure sees it as this."""
 
@@ -27,14 +27,14 @@ class Variable:
     argument: Sym | None = None  # the parameter that it is, or that it is a window of
 
 
-@record()
+@dataclass(frozen=True)
 class QuotedExpr:
     """The Python value of `~{e}`. Its types are settled where it is spliced in."""
 
     expr: Expr
 
 
-@record()
+@dataclass(frozen=True)
 class QuotedBlock:
     """The Python value that `with schedc as name:` binds."""
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from schedc.errors import SchedcTypeError
 from schedc.ir import build
@@ -28,7 +29,6 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.operators import OPERATORS, Operands
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, map_stmts, with_operands
 from schedc.syntax.scope import Scope

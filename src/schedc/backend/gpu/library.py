@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 from schedc.backend import cstmt, functions
@@ -16,7 +17,6 @@ from schedc.ir.listing import underlined_listing
 from schedc.ir.node import LoopMode
 from schedc.ir.nodes import Expr, For, Proc, Read
 from schedc.ir.precision import settle_precision
-from schedc.ir.record import replace
 from schedc.ir.traverse import walk_expr, walk_stmts
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
@@ -27,7 +28,6 @@ from schedc.ir.nodes import (
     Window,
     WindowStmt,
 )
-from schedc.ir.record import replace
 from schedc.ir.traverse import (
     Block,
     blocks,

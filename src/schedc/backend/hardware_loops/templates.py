@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from schedc.backend.hardware_loops.rules import Countdown, PostUpdate
 from schedc.ir.nodes import Call, Stmt
-from schedc.ir.record import replace
 
 
 class Templates:

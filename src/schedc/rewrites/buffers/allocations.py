@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Set
+from dataclasses import replace
 from itertools import takewhile
 
 from schedc.analysis.context import Context
@@ -36,7 +37,6 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.paths import Path, Region, ancestors, declarations_at, splice, stmt_at
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.ir.traverse import Block, blocks, map_stmts, operands, walk_stmts, with_block
 from schedc.rewrites.arguments import AllocCursorA, BoolA, EnumA, OptionalA, PosIntA
 from schedc.rewrites.buffers.checks import (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from math import inf
 
 from schedc.analysis.context import Context
@@ -12,7 +13,6 @@ from schedc.ir.binding import clone
 from schedc.ir.build import add, as_expr, conjunction, literal, loop, op
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Assign, Expr, For, If, Interval, Read, Reduce, Stmt, Window
-from schedc.ir.record import record, replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block
 from schedc.rewrites.buffers.reindexing import descend, extents, lengths, lineage
@@ -20,7 +20,7 @@ from schedc.rewrites.buffers.reindexing import descend, extents, lengths, lineag
 _EXTREMA = {Kind.MAX: "max", Kind.MIN: "min"}
 
 
-@record()
+@dataclass(frozen=True)
 class Copier:
     """Pairs each element of the copy with its original, over variables `i0`, `i1`, ..."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from schedc.analysis.context import Context
@@ -13,7 +14,6 @@ from schedc.ir.memory import MemoryClass
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Aligned, Alloc, Call, Param, Proc, Stride
 from schedc.ir.paths import Region, rest_of_block, sibling, splice, stmts_in
-from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import walk_expr, walk_stmts
 from schedc.rewrites.arguments import ArgOrAllocCursorA, BoolA, MemoryA, PrecisionA

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from schedc.analysis.instances import Instance, same_cell
 from schedc.arith.terms import Formula, all_of, at_most, equal, negate, within
 from schedc.errors import SchedcValueError, SchedulingError
@@ -12,7 +14,6 @@ from schedc.ir.hints import without_noops
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Const, Expr, Interval
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.rewrites.arguments import AllocCursorA, BoolA, IntA, ListA, NewExprA, PosIntA
 from schedc.rewrites.buffers.checks import (
     require_allocatable,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from schedc.analysis.context import Context
 from schedc.analysis.views import Cell
@@ -12,7 +13,6 @@ from schedc.ir.build import add, as_expr, interval, op, sub
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Expr, Interval, Param, Read, Stride, Window, WindowStmt
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.rewrites.buffers.uses import Site, Use
 
 Parts = tuple[Expr, ...]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import cast
 
 from schedc.analysis.context import Context
@@ -12,7 +13,6 @@ from schedc.handles.procedure import Procedure
 from schedc.ir.hints import is_noop
 from schedc.ir.nodes import Alloc, Expr, Noop, Proc
 from schedc.ir.paths import Path, Region, rest_of_block, splice, stmts_in
-from schedc.ir.record import record, replace
 from schedc.ir.traverse import Block
 from schedc.rewrites.buffers.checks import require_same_strides, require_valid_calls
 from schedc.rewrites.buffers.reindexing import Move, Parts, is_bare, relocated, through_base
@@ -27,7 +27,7 @@ from schedc.rewrites.buffers.uses import (
 )
 
 
-@record()
+@dataclass(frozen=True)
 class Scope:
     alloc: Alloc
     region: Region  # the allocation and `body`

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Set
+from dataclasses import replace
 from functools import cached_property
 
 from schedc.analysis.context import Context
@@ -32,7 +33,6 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.paths import Region, declarations_at, rest_of_block, splice, stmts_in
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.ir.traverse import Block, walk_expr
 from schedc.rewrites.arguments import BlockCursorA, BoolA, NameA, WindowExprA
 from schedc.rewrites.buffers.checks import (

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from schedc.analysis.context import Context
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import WindowStmtCursor
 from schedc.ir.nodes import Expr, Interval, WindowStmt
 from schedc.ir.paths import rest_of_block, splice, stmts_in
-from schedc.ir.record import replace
 from schedc.rewrites.arguments import WindowStmtCursorA
 from schedc.rewrites.buffers.reindexing import is_bare, require_same_values, through_base
 from schedc.rewrites.buffers.uses import Site, Use, finish_dropping, rewrite_uses

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from schedc.analysis.flow import lifetime, require_no_flow
 from schedc.analysis.usage import written_fields
 from schedc.errors import SchedulingError
@@ -29,7 +31,6 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.paths import Path, Region, splice
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import map_exprs, map_stmts, walk_expr, walk_exprs, walk_stmts
 from schedc.rewrites.arguments import CallCursorA, ProcA

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from schedc.handles.decorators import instr_info
 from schedc.handles.procedure import Procedure
-from schedc.ir.record import replace
 from schedc.rewrites.arguments import NameA, StringA
 from schedc.rewrites.editing import finish
 from schedc.rewrites.operation import sched_op

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace as rebuilt
 from textwrap import indent
 from typing import Any
 
@@ -19,7 +20,6 @@ from schedc.ir.node import Sym
 from schedc.ir.nodes import Call, Const, Expr, Op, Proc, Stride, Var, WindowStmt
 from schedc.ir.paths import Region, splice
 from schedc.ir.printing import expr_text, stmts_text
-from schedc.ir.record import replace as rebuilt
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block
 from schedc.rewrites.arguments import BlockCursorA, BoolA, ProcA

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from schedc.analysis.context import Context
 from schedc.analysis.distribution import require_distributable
 from schedc.analysis.flow import find_second_run_change
@@ -15,7 +17,6 @@ from schedc.ir.hints import is_inert, is_required, solid, without_noops
 from schedc.ir.nodes import For, If, Stmt, WindowStmt
 from schedc.ir.paths import Path, Region, block_around, sibling, splice, stmt_at
 from schedc.ir.printing import stmt_head
-from schedc.ir.record import replace
 from schedc.ir.traverse import Block, operands, walk_stmts, with_block
 from schedc.rewrites.arguments import BoolA, GapCursorA, PosIntA
 from schedc.rewrites.control.scopes import can_cross, header, once, require_unchanged, twin, uses

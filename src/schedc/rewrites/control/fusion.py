@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from schedc.analysis.context import Context
@@ -18,7 +19,6 @@ from schedc.ir.hints import is_inert, is_pass, is_required, solid
 from schedc.ir.nodes import Alloc, Expr, For, If, Stmt, WindowStmt
 from schedc.ir.paths import Region, stmts_in
 from schedc.ir.printing import expr_text, stmt_head
-from schedc.ir.record import replace
 from schedc.ir.traverse import Block, blocks, map_stmts, operands, walk_stmts, with_block
 from schedc.rewrites.arguments import BoolA, ForCursorA, ForOrIfCursorA
 from schedc.rewrites.control.scopes import (

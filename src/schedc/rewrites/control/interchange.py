@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import require_no_conflict
 from schedc.analysis.effects import Effects
@@ -17,7 +19,6 @@ from schedc.ir.hints import nested, solid
 from schedc.ir.nodes import For, If, Read
 from schedc.ir.paths import Region, stmt_at
 from schedc.ir.printing import expr_text, stmt_head
-from schedc.ir.record import replace
 from schedc.ir.traverse import Block, operands, walk_expr, with_block
 from schedc.rewrites.arguments import ForOrIfCursorA, NestedForCursorA
 from schedc.rewrites.control.scopes import (

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import ForCursor
 from schedc.ir.node import LoopMode
-from schedc.ir.record import replace
 from schedc.rewrites.arguments import EnumA, ForCursorA
 from schedc.rewrites.editing import edit
 from schedc.rewrites.operation import sched_op

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from schedc.analysis.context import Context
 from schedc.analysis.flow import require_idempotent
 from schedc.errors import SchedulingError, UnsupportedError
@@ -15,7 +17,6 @@ from schedc.ir.hints import solid, without_noops
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Expr, For
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.rewrites.arguments import BlockCursorA, BoolA, ForCursorA, NameA, NewExprA
 from schedc.rewrites.control.scopes import (
     branch,

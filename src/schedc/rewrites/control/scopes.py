@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from schedc.analysis.checks import check_stmts
@@ -19,7 +20,6 @@ from schedc.ir.node import LoopMode, Sym
 from schedc.ir.nodes import Expr, For, If, Read, ReadConfig, Stmt
 from schedc.ir.paths import Region
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, walk_expr, walk_exprs, walk_stmts
 from schedc.rewrites.editing import edit

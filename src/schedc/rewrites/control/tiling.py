@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from schedc.analysis.context import Context
 from schedc.analysis.flow import require_idempotent
 from schedc.errors import SchedulingError
@@ -13,7 +15,6 @@ from schedc.ir.hints import nested
 from schedc.ir.node import LoopMode, Sym
 from schedc.ir.nodes import Const, Expr, For, Op, Stmt
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.ir.traverse import Block
 from schedc.rewrites.arguments import (
     BoolA,

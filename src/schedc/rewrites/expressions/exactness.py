@@ -8,13 +8,13 @@ what it means with every conversion explicit, and uses a plainer form only if th
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from schedc.errors import SchedcTypeError
 from schedc.ir.node import InstrInfo, number_key
 from schedc.ir.nodes import Assign, Cast, Const, Expr, If, Op, Proc, Read, Reduce, Stmt
 from schedc.ir.numbers import convert
 from schedc.ir.precision import settle_precision, unlike_operands
-from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import S, map_operands, operands, with_operands
 

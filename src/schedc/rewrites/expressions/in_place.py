@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from schedc.analysis.checks import check_stmts
 from schedc.analysis.context import Context
@@ -22,7 +23,6 @@ from schedc.ir.nodes import (
 from schedc.ir.operators import OPERATORS
 from schedc.ir.paths import Region, stmt_at, walk_paths
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import blocks, operands, with_block, with_operands
 from schedc.rewrites.arguments import (

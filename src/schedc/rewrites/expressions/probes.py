@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from schedc.analysis.context import Context
 from schedc.analysis.effects import Effects
 from schedc.analysis.flow import require_no_flow
 from schedc.ir.nodes import Cast, Expr, Stmt
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import map_expr
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from schedc.analysis.context import Context
 from schedc.analysis.expressions import expression_of
@@ -26,14 +27,13 @@ from schedc.ir.nodes import (
     WindowStmt,
 )
 from schedc.ir.paths import Path, ancestors, declarations_at
-from schedc.ir.record import record, replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, walk_expr, walk_exprs
 
 _BOUNDARIES = (64, 32, 16)
 
 
-@record()
+@dataclass(frozen=True)
 class Closure:
     """A block with its parameters and asserts, all still in the caller's names."""
 

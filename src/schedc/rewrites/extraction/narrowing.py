@@ -6,6 +6,7 @@ The result is only a candidate: whoever uses it proves the call against the orig
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -29,7 +30,6 @@ from schedc.ir.binding import free_symbols
 from schedc.ir.hints import is_noop
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Expr, Interval, Read, Stmt, Stride, Window, WindowStmt
-from schedc.ir.record import record, replace
 from schedc.ir.traverse import Block, blocks, map_operands, operands, walk_expr, with_block
 
 
@@ -39,7 +39,7 @@ class _Extent(NamedTuple):
     is_point: bool  # one index, the same all through the block, so the dimension can go
 
 
-@record(eq=False, frozen=False)
+@dataclass(eq=False)
 class _Group:
     """Accesses to one buffer that will go through one window."""
 

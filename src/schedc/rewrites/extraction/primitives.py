@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import TypeVar
@@ -20,7 +21,6 @@ from schedc.ir.memory import DRAM
 from schedc.ir.nodes import Aligned, Alloc, Call, Expr, Param, Proc, ReadConfig, Stmt
 from schedc.ir.paths import Path, Region, splice
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.ir.traverse import Block, map_stmts, parts_of, same_nodes, walk_stmts
 from schedc.rewrites.arguments import BlockCursorA, BoolA, NameA
 from schedc.rewrites.calls.replacing import require_valid_call

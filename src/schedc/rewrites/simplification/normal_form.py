@@ -8,19 +8,19 @@ that it was written in, unless such parts cancel or combine.
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from math import gcd
 from operator import countOf
 
 from schedc.analysis.context import Context
 from schedc.ir.build import as_expr, constant_value, div, mod, mul, op
 from schedc.ir.nodes import Const, Expr, ForAll, Op, Var
-from schedc.ir.record import record, replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import with_operands
 from schedc.rewrites.simplification.data_folding import fold_data
 
 
-@record()
+@dataclass(frozen=True)
 class _Sum:
     """`constant + sum(coefficient * part)`, the parts in the order that they were written."""
 
@@ -81,7 +81,7 @@ def _scaled(part: Expr | None, factor: int) -> Expr:
     return mul(factor, part) if isinstance(part, Var) else mul(part, factor)
 
 
-@record(eq=False)
+@dataclass(frozen=True, eq=False)
 class _Normal:
     """An index in normal form, and the same as a sum."""
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from schedc.analysis.context import Context
 from schedc.analysis.usage import index_reads, written_fields
 from schedc.handles.procedure import Procedure
@@ -20,7 +22,6 @@ from schedc.ir.nodes import (
     Stmt,
     WriteConfig,
 )
-from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import (
     Block,

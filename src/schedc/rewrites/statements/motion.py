@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import require_commute
@@ -18,7 +19,6 @@ from schedc.ir.hints import is_noop, solid
 from schedc.ir.nodes import Assign, Call, Expr, Read, Reduce, Stmt
 from schedc.ir.paths import Path, rest_of_block, stmts_in
 from schedc.ir.printing import expr_text, stmt_head
-from schedc.ir.record import replace
 from schedc.ir.reductions import extremum_reduction
 from schedc.ir.traverse import map_expr, map_operands, map_stmts, operands, with_operands
 from schedc.rewrites.arguments import AssignCursorA, BlockCursorA

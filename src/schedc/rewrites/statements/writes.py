@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import require_no_conflict
@@ -22,7 +23,6 @@ from schedc.ir.nodes import Assign, Const, Expr, For, If, Op, Read, ReadConfig, 
 from schedc.ir.numbers import convert
 from schedc.ir.paths import Region, declarations_at, rest_of_block, sibling, stmts_in
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.ir.traverse import map_stmts, walk_stmts
 from schedc.rewrites.arguments import AssignCursorA, AssignOrReduceCursorA, BlockCursorA
 from schedc.rewrites.editing import edit, require_proved

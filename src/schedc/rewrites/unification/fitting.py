@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from schedc.analysis.context import Context
@@ -13,7 +14,6 @@ from schedc.ir.binding import substitute
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import is_hint, is_required
 from schedc.ir.nodes import Call, Expr, Proc, Stmt
-from schedc.ir.record import replace
 from schedc.ir.traverse import walk_stmts
 from schedc.rewrites.unification.inference import infer_arguments
 from schedc.rewrites.unification.obligations import (

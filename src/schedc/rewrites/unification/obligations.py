@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple, NoReturn, TypeGuard
 
 from schedc.analysis.context import Context
@@ -49,7 +50,6 @@ from schedc.ir.nodes import (
     WriteConfig,
 )
 from schedc.ir.printing import expr_text, stmt_head
-from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import operands, walk_expr, walk_exprs, walk_stmts
 

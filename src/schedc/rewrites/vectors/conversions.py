@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from itertools import product
 
 from schedc.errors import SchedcValueError, SchedulingError
@@ -25,7 +26,6 @@ from schedc.ir.nodes import (
 from schedc.ir.numbers import convert
 from schedc.ir.operators import evaluator
 from schedc.ir.precision import settle_precision
-from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import (
     Block,

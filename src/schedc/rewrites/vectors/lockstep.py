@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import find_conflict, require_no_conflict
@@ -40,7 +41,6 @@ from schedc.ir.nodes import (
     Window,
     WindowStmt,
 )
-from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import (
     Block,

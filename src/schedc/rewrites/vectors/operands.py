@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
 
 from schedc.analysis.checks import check_stmts
 from schedc.analysis.context import Context
@@ -35,7 +36,6 @@ from schedc.ir.nodes import (
     WindowStmt,
 )
 from schedc.ir.paths import Path, stmt_at
-from schedc.ir.record import replace
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import (
     map_expr,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from schedc.analysis.checks import check_stmts
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import require_no_conflict
@@ -16,7 +18,6 @@ from schedc.ir.memory import DRAM, MemoryClass
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Assign, Expr, For, Param, Read, Reduce, Stmt, WindowStmt
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.ir.traverse import map_stmts, walk_stmts
 from schedc.rewrites.arguments import (
     AssignOrReduceCursorA,

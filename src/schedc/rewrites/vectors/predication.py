@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from schedc.analysis.flow import require_set
 from schedc.errors import SchedulingError
@@ -15,7 +16,6 @@ from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Assign, Cast, Const, Expr, For, If, Op, Read, Reduce, Stmt
 from schedc.ir.precision import operand_precision
 from schedc.ir.printing import expr_text
-from schedc.ir.record import replace
 from schedc.ir.reductions import extremum_reduction
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, map_stmts, walk_expr, walk_stmts, with_operands

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -10,7 +11,6 @@ from schedc.ir import build
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.extern import Extern
 from schedc.ir.nodes import Assign, Expr, ExternCall, Op, Read, Reduce, Stmt
-from schedc.ir.record import replace
 from schedc.ir.reductions import extremum_reduction
 from schedc.ir.scalars import Scalar
 
