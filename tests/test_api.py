@@ -38,7 +38,7 @@ def public_callables():
     found = {}
     for module in PUBLIC_MODULES:
         for name, value in public_members(import_module(module)).items():
-            is_inert = getattr(value, "__module__", "") == "schedc.frontend.syntax"
+            is_inert = getattr(value, "__module__", "") == "schedc.compat.exo.inert_names"
             if is_inert or isinstance(value, Procedure) or not (callable(value) and is_ours(value)):
                 continue
             if not inspect.isclass(value):

@@ -11,7 +11,8 @@ from pathlib import Path
 from textwrap import dedent
 from typing import NamedTuple
 
-from schedc import API_scheduling, Procedure, SchedcWarning, proc_from_source
+from schedc import Procedure, SchedcWarning, proc_from_source
+from schedc.authoring import primitives as offered
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 
@@ -56,8 +57,8 @@ class Example(NamedTuple):
 
 def primitives():
     """Every primitive, by name."""
-    members = sorted(vars(API_scheduling).items())
-    return {name: f for name, f in members if API_scheduling.is_atomic_scheduling_op(f)}
+    members = sorted(vars(offered).items())
+    return {name: f for name, f in members if offered.is_atomic_scheduling_op(f)}
 
 
 def run_example(primitive):

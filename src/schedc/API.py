@@ -1,21 +1,4 @@
-"""The module in which Exo defines the names of its top level."""
+"""Forwards to `schedc.compat.exo.top_level`."""
 
-from schedc import (
-    Procedure,
-    SchedulingError,
-    compile_procs,
-    compile_procs_to_strings,
-    config,
-    instr,
-    proc,
-)
-
-__all__ = [
-    "Procedure",
-    "SchedulingError",
-    "compile_procs",
-    "compile_procs_to_strings",
-    "config",
-    "instr",
-    "proc",
-]
+from schedc.compat.exo.top_level import *  # noqa: F403
+from schedc.compat.exo.top_level import __all__ as __all__

@@ -53,15 +53,21 @@ _LAZY = {
     "cpu_features": "schedc.runtime.cpu",
     "tune": "schedc.tuning",
     "MemoryError": "schedc.stdlib.replacing",
-    "bind_loop": "schedc.API_scheduling",
-    "hardware_loop": "schedc.API_scheduling",
-    "insert_noop": "schedc.API_scheduling",
-    "outline": "schedc.API_scheduling",
-    "use_approx": "schedc.API_scheduling",
+    "bind_loop": "schedc.authoring.primitives",
+    "hardware_loop": "schedc.authoring.primitives",
+    "insert_noop": "schedc.authoring.primitives",
+    "outline": "schedc.authoring.primitives",
+    "use_approx": "schedc.authoring.primitives",
 }
 
 if TYPE_CHECKING:
-    from schedc.API_scheduling import bind_loop, hardware_loop, insert_noop, outline, use_approx
+    from schedc.authoring.primitives import (
+        bind_loop,
+        hardware_loop,
+        insert_noop,
+        outline,
+        use_approx,
+    )
     from schedc.backend.dialect import Dialect as Dialect
     from schedc.backend.hardware_loops.rules import Countdown as Countdown
     from schedc.backend.hardware_loops.rules import HardwareLoops as HardwareLoops

@@ -1,19 +1,7 @@
-"""The command and its helpers, under the names that Exo gives them."""
+"""Forwards to `schedc.compat.exo.main`."""
 
-from __future__ import annotations
-
-from schedc.cli import main
-from schedc.command.loading import get_procs_from_module, load_user_code
-from schedc.errors import entry_point
-
-__all__ = ["exocc", "get_procs_from_module", "load_user_code", "main"]
-
-
-@entry_point
-def exocc(*args: object, name: str = "exocc") -> None:
-    """Run the command with these arguments."""
-    main([str(arg) for arg in args], name)
-
+from schedc.compat.exo.main import *  # noqa: F403
+from schedc.compat.exo.main import __all__ as __all__
 
 if __name__ == "__main__":
-    main()
+    main()  # noqa: F405

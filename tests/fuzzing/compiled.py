@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from schedc.ir.record import replace
+
 from schedc import DRAM
 from schedc.errors import MemGenError, SchedcTypeError
 from schedc.handles.procedure import Procedure
 from schedc.ir.node import LoopMode
 from schedc.ir.nodes import Alloc, Call, For, Noop, Param
-from schedc.ir.record import replace
 from schedc.ir.traverse import map_stmts, reachable_procs, walk_stmts
 from schedc.runtime.targets import resolve_target
 from tests.fuzzing.batches import run_batch

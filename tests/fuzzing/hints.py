@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from schedc.ir.record import replace
+
 from schedc.API_scheduling import insert_noop, insert_noop_call
 from schedc.cursors.places import GapPlace
 from schedc.handles.cursors import cursor_at
@@ -10,7 +12,6 @@ from schedc.ir.equivalence import same_procs
 from schedc.ir.hints import is_noop
 from schedc.ir.nodes import Alloc, For, If, Interval, Param, WindowStmt
 from schedc.ir.paths import declarations_at
-from schedc.ir.record import replace
 from schedc.ir.traverse import map_stmts
 from tests.fuzzing.library import touch
 from tests.fuzzing.oracles import differences, expect

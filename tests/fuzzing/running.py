@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
+from schedc.ir.record import replace
 
 from schedc import ConfigState
 from schedc.ir.binding import substitute_expr
@@ -16,7 +17,6 @@ from schedc.ir.hints import is_noop
 from schedc.ir.node import LoopMode
 from schedc.ir.nodes import Alloc, Call, Cast, Const, For, Op, Read, Reduce, Window
 from schedc.ir.operators import OPERATORS
-from schedc.ir.record import replace
 from schedc.ir.traverse import map_stmts, reachable_procs
 from schedc.runtime import interpreter
 from schedc.runtime.views import NoCells, Unset, dimensions

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
+from schedc.ir.record import replace
 
 from schedc.backend.library import HOSTED_C, Library
 from schedc.ir.nodes import Call
-from schedc.ir.record import replace
 from schedc.ir.traverse import map_stmts, reachable_procs
 from tests.support.toolchains import CLANG
 

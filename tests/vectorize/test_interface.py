@@ -7,9 +7,9 @@ from examples import exp2
 from schedc import SchedcError, SchedulingError, platforms
 from schedc.API_cursors import CallCursor, IfCursor
 from schedc.libs.externs import fmaxf, sin
-from schedc.stdlib.inspecting.traversal import walk_stmts
 from schedc.stdlib.prefetch import prefetch_ahead
 from schedc.stdlib.scheduling import divide_loop, set_memory, simplify, vectorize
+from schedc.stdlib.traversal import walk_stmts
 from tests.support.comparison import assert_same, define
 from tests.support.guard_pages import guarded
 from tests.vectorize.test_kernels import plain

@@ -9,8 +9,8 @@ import pytest
 from schedc import platforms, proc_from_source
 from schedc.API_cursors import AssignCursor, ReduceCursor
 from schedc.libs import externs
-from schedc.stdlib.inspecting.traversal import walk_stmts
 from schedc.stdlib.scheduling import vectorize
+from schedc.stdlib.traversal import walk_stmts
 from tests.support.comparison import inputs, run
 from tests.support.guard_pages import guarded
 from tests.support.numbers import assert_same

@@ -1,7 +1,4 @@
-"""What it takes to define an extern."""
+"""Forwards to `schedc.authoring.extern`."""
 
-from schedc.ir.extern import Extern, Extern_Typecheck_Error
-
-_EErr = Extern_Typecheck_Error
-
-__all__ = ["Extern", "Extern_Typecheck_Error", "_EErr"]
+from schedc.authoring.extern import *  # noqa: F403
+from schedc.authoring.extern import __all__ as __all__

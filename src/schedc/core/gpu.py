@@ -1,7 +1,4 @@
-"""What it takes to define a GPU target."""
+"""Forwards to `schedc.authoring.gpu`."""
 
-from schedc.analysis.threads.layout import Machine
-from schedc.backend.gpu.dialect import GpuDialect
-from schedc.runtime.runners import Device
-
-__all__ = ["Device", "GpuDialect", "Machine"]
+from schedc.authoring.gpu import *  # noqa: F403
+from schedc.authoring.gpu import __all__ as __all__

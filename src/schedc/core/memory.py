@@ -1,27 +1,4 @@
-"""What it takes to define a memory."""
+"""Forwards to `schedc.authoring.memory`."""
 
-from schedc.errors import MemGenError
-from schedc.ir.memory import (
-    ARRAY_ALIGNMENT,
-    DRAM,
-    BufferType,
-    Memory,
-    StaticMemory,
-    Store,
-    constant_size,
-    fixed_declaration,
-    generate_offset,
-)
-
-__all__ = [
-    "ARRAY_ALIGNMENT",
-    "DRAM",
-    "BufferType",
-    "MemGenError",
-    "Memory",
-    "StaticMemory",
-    "Store",
-    "constant_size",
-    "fixed_declaration",
-    "generate_offset",
-]
+from schedc.authoring.memory import *  # noqa: F403
+from schedc.authoring.memory import __all__ as __all__

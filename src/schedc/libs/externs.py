@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from schedc.core.extern import Extern, Extern_Typecheck_Error
+from schedc.authoring.extern import Extern, Extern_Typecheck_Error
 
 __all__ = ["Extern", "expf", "fmaxf", "relu", "select", "sigmoid", "sin", "sqrt"]
 

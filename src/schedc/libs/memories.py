@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import ClassVar
 
-from schedc.core.memory import (
+from schedc.authoring.memory import (
     ARRAY_ALIGNMENT,
     DRAM,
     BufferType,

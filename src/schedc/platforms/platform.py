@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import ClassVar, Literal
 
 from schedc import ExoType, HardwareLoops, Memory, Procedure, Target
-from schedc.API_cursors import ForCursor
+from schedc.authoring.cursors import ForCursor
 from schedc.errors import SchedcValueError, SchedulingError, entry_point
 from schedc.platforms import portable
 from schedc.platforms.kit import Library, Registers

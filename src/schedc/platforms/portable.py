@@ -6,7 +6,7 @@ import string
 from dataclasses import dataclass
 
 from schedc import Procedure, instr_from_source
-from schedc.API_cursors import (
+from schedc.authoring.cursors import (
     AllocCursor,
     ArgCursor,
     BlockCursor,

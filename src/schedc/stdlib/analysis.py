@@ -1,6 +1,4 @@
-"""Two questions about a statement, under the path that Exo gives them."""
+"""Forwards to `schedc.compat.exo.analysis`."""
 
-from schedc.stdlib.inspecting.relatives import get_observed_stmts
-from schedc.stdlib.replacing import check_call_mem_types
-
-__all__ = ["check_call_mem_types", "get_observed_stmts"]
+from schedc.compat.exo.analysis import *  # noqa: F403
+from schedc.compat.exo.analysis import __all__ as __all__

@@ -9,7 +9,7 @@ from functools import wraps
 from typing import Any, ParamSpec, TypeVar, cast
 
 from schedc import Procedure, SchedcError
-from schedc.API_cursors import BlockCursor, Cursor, ForCursor, InvalidCursor, StmtCursor
+from schedc.authoring.cursors import BlockCursor, Cursor, ForCursor, InvalidCursor, StmtCursor
 from schedc.errors import InvalidCursorError, SchedcTypeError, SchedcValueError, entry_point
 
 Parameters = ParamSpec("Parameters")

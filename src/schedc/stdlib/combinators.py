@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from schedc import API_scheduling as primitives
 from schedc import Procedure
-from schedc.API_cursors import Cursor
+from schedc.authoring import primitives
+from schedc.authoring.cursors import Cursor
 from schedc.errors import SchedcTypeError, SchedulingError, entry_point
 from schedc.stdlib.arguments import expect_count, expect_operation
 

@@ -1,30 +1,4 @@
-"""Halide's scheduling vocabulary, by cursor and by name."""
+"""Forwards to `schedc.compat.exo.halide_scheduling_ops`."""
 
-from schedc.stdlib.pipelines.by_name import (
-    halide_compute_and_store_at,
-    halide_compute_and_store_at_same,
-    halide_compute_at,
-    halide_fully_inline,
-    halide_parallel,
-    halide_split,
-    halide_store_at,
-    halide_tile,
-)
-from schedc.stdlib.pipelines.placement import compute_and_store_at, compute_at, store_at
-from schedc.stdlib.pipelines.splitting import split, tile
-
-__all__ = [
-    "compute_and_store_at",
-    "compute_at",
-    "halide_compute_and_store_at",
-    "halide_compute_and_store_at_same",
-    "halide_compute_at",
-    "halide_fully_inline",
-    "halide_parallel",
-    "halide_split",
-    "halide_store_at",
-    "halide_tile",
-    "split",
-    "store_at",
-    "tile",
-]
+from schedc.compat.exo.halide_scheduling_ops import *  # noqa: F403
+from schedc.compat.exo.halide_scheduling_ops import __all__ as __all__

@@ -6,10 +6,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from schedc import HardwareLoopError, Procedure
-from schedc.API_cursors import ForCursor
-from schedc.API_scheduling import hardware_loop
+from schedc.authoring.cursors import ForCursor
+from schedc.authoring.primitives import hardware_loop
 from schedc.errors import SchedcTypeError, entry_point
-from schedc.stdlib.inspecting.traversal import walk_stmts
+from schedc.stdlib.traversal import walk_stmts
 
 if TYPE_CHECKING:
     from schedc.platforms import Platform

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from schedc import SchedulingError
-from schedc.API_cursors import (
+from schedc.authoring.cursors import (
     BinaryOpCursor,
     BlockCursor,
     Cursor,
@@ -21,7 +21,7 @@ from schedc.API_cursors import (
     UnaryMinusCursor,
     WindowStmtCursor,
 )
-from schedc.stdlib.inspecting.traversal import Access, accesses, walk
+from schedc.stdlib.traversal import Access, accesses, walk
 
 
 class Atom(NamedTuple):

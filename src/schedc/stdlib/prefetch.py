@@ -6,7 +6,7 @@ import ast
 from typing import TYPE_CHECKING, Any, cast
 
 from schedc import Procedure, SchedcError, SchedulingError
-from schedc.API_cursors import (
+from schedc.authoring.cursors import (
     AssignCursor,
     Cursor,
     ExprCursor,
@@ -17,7 +17,7 @@ from schedc.API_cursors import (
     StmtCursor,
     WindowExprCursor,
 )
-from schedc.API_scheduling import (
+from schedc.authoring.primitives import (
     add_loop,
     delete_pass,
     insert_noop,

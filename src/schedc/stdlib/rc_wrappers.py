@@ -1,7 +1,3 @@
-"""Primitives that can also give cursors to what they made, with `scheduling` and `inspection`."""
+"""Forwards to `schedc.compat.exo.rc_wrappers`."""
 
-# ruff: noqa: F403
-
-from schedc.stdlib.composite.wrappers import *
-from schedc.stdlib.inspection import *
-from schedc.stdlib.scheduling import *
+from schedc.compat.exo.rc_wrappers import *  # noqa: F403

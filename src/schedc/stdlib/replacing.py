@@ -7,8 +7,8 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from schedc import DRAM, ExoType, Memory, Procedure
-from schedc import API_scheduling as primitives
-from schedc.API_cursors import (
+from schedc.authoring import primitives
+from schedc.authoring.cursors import (
     AllocCursor,
     AssignCursor,
     BinaryOpCursor,
@@ -27,7 +27,7 @@ from schedc.API_cursors import (
     UnaryMinusCursor,
     WindowExprCursor,
 )
-from schedc.API_scheduling import BlockCursorA, BoolA, ProcA, sched_op
+from schedc.authoring.primitives import BlockCursorA, BoolA, ProcA, sched_op
 from schedc.errors import (
     LimitError,
     SchedcError,
@@ -37,7 +37,7 @@ from schedc.errors import (
     entry_point,
 )
 from schedc.stdlib.arguments import expect
-from schedc.stdlib.inspecting.traversal import inner_blocks, is_inert, walk_stmts
+from schedc.stdlib.traversal import inner_blocks, is_inert, walk_stmts
 
 __all__ = [
     "MemoryError",

@@ -4,8 +4,8 @@
 
 from schedc import Procedure as Procedure
 from schedc import SchedulingError as SchedulingError
-from schedc.API_cursors import *
-from schedc.API_scheduling import *
+from schedc.authoring.cursors import *
+from schedc.authoring.primitives import *
 from schedc.stdlib.combinators import *
 from schedc.stdlib.hardware_loops import *
 from schedc.stdlib.replacing import *

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from schedc import Procedure, SchedcError
-from schedc.API_cursors import BlockCursor, Cursor, ForCursor, InvalidCursor
+from schedc.authoring.cursors import BlockCursor, Cursor, ForCursor, InvalidCursor
 from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def vectorize(proc: Procedure, loop: ForCursor | str, *args: Any, **options: Any
     tail="cut_and_predicate", rc=False)`, leaves as loops what its instructions do not cover.
     """
     if "vec_width" in options or (args and isinstance(args[0], int)):
-        from schedc.stdlib.composite import vectorizing
+        from schedc.compat.exo.composite import vectorizing
 
         return vectorizing.vectorize(proc, loop, *args, **options)
     return _vectorize_for_platform(proc, loop, *args, **options)

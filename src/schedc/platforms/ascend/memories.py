@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import ClassVar
 
-from schedc.core.memory import MemGenError, StaticMemory
+from schedc.authoring.memory import MemGenError, StaticMemory
 from schedc.libs.memories import RegisterMemory
 
 LANES = 64

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from schedc import Procedure
-from schedc.API_cursors import ForCursor
+from schedc.authoring.cursors import ForCursor
 from schedc.platforms.ascend.instructions import prefetch
 from schedc.platforms.ascend.memories import UB
 from schedc.platforms.ascend.spellings import registers

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from schedc import Procedure, SchedulingError
-from schedc.API_cursors import (
+from schedc.authoring.cursors import (
     AssignCursor,
     BinaryOpCursor,
     CastCursor,
@@ -11,7 +11,7 @@ from schedc.API_cursors import (
     ForCursor,
     ReadCursor,
 )
-from schedc.API_scheduling import (
+from schedc.authoring.primitives import (
     bind_expr,
     divide_dim,
     divide_loop,

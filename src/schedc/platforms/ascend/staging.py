@@ -5,8 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from schedc import DRAM, Procedure, SchedulingError
-from schedc.API_cursors import AllocCursor, CallCursor, Cursor, ForCursor, GapCursor, StmtCursor
-from schedc.API_scheduling import (
+from schedc.authoring.cursors import (
+    AllocCursor,
+    CallCursor,
+    Cursor,
+    ForCursor,
+    GapCursor,
+    StmtCursor,
+)
+from schedc.authoring.primitives import (
     insert_noop,
     mult_dim,
     replace,
@@ -20,7 +27,7 @@ from schedc.platforms.ascend.memories import CAPACITY, LANES, UB
 from schedc.stdlib.arguments import library_op, loop_in
 from schedc.stdlib.blocking.tiling import strip_mine
 from schedc.stdlib.index_bounds import constant_bound, footprint, window_text
-from schedc.stdlib.inspecting.traversal import accesses
+from schedc.stdlib.traversal import accesses
 
 _BEFORE = (instructions.set_copied_in, instructions.wait_copied_in, instructions.open_vector_scope)
 _AFTER = (instructions.close_vector_scope, instructions.set_computed, instructions.wait_computed)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from schedc import CompileOnly, Compiler, Target
-from schedc.core.gpu import GpuDialect, Machine
+from schedc.authoring.gpu import GpuDialect, Machine
 from schedc.platforms.gpu.memories import REGISTER, SHARED
 from schedc.platforms.gpu.platform import GpuPlatform, header
 

@@ -6,7 +6,7 @@ import ctypes
 from functools import cache
 
 from schedc import Compiler, Target
-from schedc.core.gpu import Device, GpuDialect, Machine
+from schedc.authoring.gpu import Device, GpuDialect, Machine
 from schedc.platforms.gpu.memories import REGISTER, SHARED
 from schedc.platforms.gpu.platform import GpuPlatform, header
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from schedc.core.memory import DRAM, MemGenError, constant_size
+from schedc.authoring.memory import DRAM, MemGenError, constant_size
 
 VECTOR_BYTES = 16
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import count
 from math import prod
 
-from schedc.core.memory import BufferType
+from schedc.authoring.memory import BufferType
 from schedc.errors import MemGenError, SchedcValueError
 from schedc.libs.memories import RegisterMemory
 

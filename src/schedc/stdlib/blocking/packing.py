@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from schedc import Procedure, SchedulingError
-from schedc.API_cursors import (
+from schedc.authoring.cursors import (
     AllocCursor,
     BlockCursor,
     Cursor,
     ForCursor,
     InvalidCursor,
 )
-from schedc.API_scheduling import (
+from schedc.authoring.primitives import (
     divide_dim,
     divide_loop,
     rearrange_dim,
@@ -24,7 +24,7 @@ from schedc.API_scheduling import (
 from schedc.stdlib.arguments import block_in, expect, expect_count, library_op, surviving
 from schedc.stdlib.blocking.tiling import inner_loop, innermost, next_loop
 from schedc.stdlib.index_bounds import constant_bound, footprint, window_text
-from schedc.stdlib.inspecting.traversal import walk
+from schedc.stdlib.traversal import walk
 from schedc.stdlib.vectorize import vectorize
 
 if TYPE_CHECKING:

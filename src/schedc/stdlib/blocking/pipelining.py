@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from schedc import Procedure, SchedulingError
-from schedc.API_cursors import (
+from schedc.authoring.cursors import (
     AllocCursor,
     Cursor,
     ForCursor,
     GapCursor,
     InvalidCursor,
 )
-from schedc.API_scheduling import (
+from schedc.authoring.primitives import (
     cut_loop,
     expand_dim,
     fission,
@@ -24,7 +24,7 @@ from schedc.API_scheduling import (
 )
 from schedc.stdlib.arguments import expect_count, library_op, one_in, surviving
 from schedc.stdlib.blocking.tiling import next_loop
-from schedc.stdlib.inspecting.traversal import accesses, trips
+from schedc.stdlib.traversal import accesses, trips
 
 
 class Pipelined(NamedTuple):

@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from schedc import Procedure, SchedulingError
-from schedc.API_cursors import (
+from schedc.authoring.cursors import (
     AllocCursor,
     Cursor,
     ForCursor,
     ReduceCursor,
     WindowExprCursor,
 )
-from schedc.API_scheduling import (
+from schedc.authoring.primitives import (
     FormattedExprStr,
     divide_dim,
     divide_loop,
@@ -35,8 +35,8 @@ from schedc.stdlib.blocking.tiling import (
     strip_mine,
 )
 from schedc.stdlib.expression_text import substituted
-from schedc.stdlib.inspecting.traversal import solid, trips, walk, walk_stmts
 from schedc.stdlib.prefetch import insert_prefetch
+from schedc.stdlib.traversal import solid, trips, walk, walk_stmts
 from schedc.stdlib.vectorize import vectorize
 from schedc.stdlib.vectorizer.terms import Write
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import NamedTuple, cast
 
 from schedc import Procedure, SchedcWarning, SchedulingError
-from schedc.API_cursors import Cursor, ForCursor, IfCursor
-from schedc.API_scheduling import (
+from schedc.authoring.cursors import Cursor, ForCursor, IfCursor
+from schedc.authoring.primitives import (
     cut_loop,
     delete_pass,
     divide_loop,
@@ -17,8 +17,7 @@ from schedc.API_scheduling import (
 )
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
 from schedc.stdlib.expression_text import tidied
-from schedc.stdlib.inspecting.relatives import lineage
-from schedc.stdlib.inspecting.traversal import inner_loops, inner_stmts, solid, trips
+from schedc.stdlib.traversal import inner_loops, inner_stmts, lineage, solid, trips
 
 
 class Strip(NamedTuple):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from schedc import Procedure
-from schedc.API_cursors import GapCursor
-from schedc.API_scheduling import insert_noop, replace
+from schedc.authoring.cursors import GapCursor
+from schedc.authoring.primitives import insert_noop, replace
 from schedc.stdlib.arguments import library_op
 
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from schedc import Procedure
-from schedc.API_cursors import ForCursor
-from schedc.API_scheduling import bind_loop, simplify
+from schedc.authoring.cursors import ForCursor
+from schedc.authoring.primitives import bind_loop, simplify
 from schedc.platforms.gpu import GpuPlatform
 from schedc.stdlib.arguments import expect_count, library_op, loop_in
 from schedc.stdlib.gpu.spreading import (
@@ -17,7 +17,7 @@ from schedc.stdlib.gpu.spreading import (
     variants,
     widest_vector,
 )
-from schedc.stdlib.inspecting.traversal import trips
+from schedc.stdlib.traversal import trips
 
 
 @library_op

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from schedc import Procedure, SchedulingError
-from schedc.API_cursors import (
+from schedc.authoring.cursors import (
     AllocCursor,
     ArgCursor,
     AssignCursor,
@@ -14,7 +14,7 @@ from schedc.API_cursors import (
     ForCursor,
     ReadCursor,
 )
-from schedc.API_scheduling import (
+from schedc.authoring.primitives import (
     bind_loop,
     divide_dim,
     divide_loop,
@@ -46,7 +46,7 @@ from schedc.stdlib.gpu.spreading import (
     variants,
     widest_vector,
 )
-from schedc.stdlib.inspecting.traversal import solid, walk_stmts
+from schedc.stdlib.traversal import solid, walk_stmts
 from schedc.stdlib.vectorizer.preparing import uses
 from schedc.stdlib.vectorizer.terms import Lanes, Write
 

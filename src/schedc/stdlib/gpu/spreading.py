@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from schedc import Procedure, SchedulingError, UnificationError
-from schedc.API_cursors import (
+from schedc.authoring.cursors import (
     AllocCursor,
     ArgCursor,
     ForCursor,
@@ -14,7 +14,7 @@ from schedc.API_cursors import (
     ReadCursor,
     StmtCursor,
 )
-from schedc.API_scheduling import (
+from schedc.authoring.primitives import (
     bind_loop,
     divide_loop,
     expand_dim,
@@ -32,7 +32,7 @@ from schedc.platforms.gpu import REGISTER, GpuPlatform
 from schedc.platforms.kit import Place
 from schedc.stdlib.arguments import expect, loop_in, one_in
 from schedc.stdlib.expression_text import substituted, tidied
-from schedc.stdlib.inspecting.traversal import inner_blocks, trips, walk_stmts
+from schedc.stdlib.traversal import inner_blocks, trips, walk_stmts
 from schedc.stdlib.vectorizer.preparing import uses
 from schedc.stdlib.vectorizer.terms import Lanes, Write
 

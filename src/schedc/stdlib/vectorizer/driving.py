@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from schedc import Procedure, SchedulingError
-from schedc.API_cursors import BlockCursor, ForCursor
+from schedc.authoring.cursors import BlockCursor, ForCursor
 from schedc.stdlib.vectorizer.lowering import Loops, Lowering, Options, layouts
 from schedc.stdlib.vectorizer.preparing import (
     Surroundings,

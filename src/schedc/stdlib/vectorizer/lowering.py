@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeGuard, cast
 
 from schedc import Procedure, SchedcError, SchedulingError
-from schedc.API_cursors import (
+from schedc.authoring.cursors import (
     AllocCursor,
     AssignCursor,
     BlockCursor,
@@ -18,7 +18,7 @@ from schedc.API_cursors import (
     ReduceCursor,
     StmtCursor,
 )
-from schedc.API_scheduling import (
+from schedc.authoring.primitives import (
     bind_operands,
     divide_loop,
     hoist_invariants,
@@ -34,7 +34,7 @@ from schedc.errors import SchedcTypeError, UnificationError
 from schedc.platforms import Platform
 from schedc.platforms.kit import Place
 from schedc.platforms.kit.operations import NARROW_INTEGERS, bits
-from schedc.stdlib.inspecting.traversal import walk_stmts
+from schedc.stdlib.traversal import walk_stmts
 from schedc.stdlib.vectorizer.preparing import Surroundings, is_guarded_vector
 from schedc.stdlib.vectorizer.refusing import refusal
 from schedc.stdlib.vectorizer.selection import Binding, Missing, Selector

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, cast
 
 from schedc import ExoType, Procedure, SchedulingError
-from schedc.API_cursors import (
+from schedc.authoring.cursors import (
     AllocCursor,
     AssignConfigCursor,
     BinaryOpCursor,
@@ -19,7 +19,7 @@ from schedc.API_cursors import (
     StmtCursor,
     WindowStmtCursor,
 )
-from schedc.API_scheduling import (
+from schedc.authoring.primitives import (
     cut_loop,
     eliminate_dead_code,
     flatten_branch,
@@ -30,7 +30,7 @@ from schedc.API_scheduling import (
     sink_alloc,
 )
 from schedc.stdlib.expression_text import substituted, tidied
-from schedc.stdlib.inspecting.traversal import solid, walk, walk_stmts
+from schedc.stdlib.traversal import solid, walk, walk_stmts
 from schedc.stdlib.vectorizer.refusing import refusal
 from schedc.stdlib.vectorizer.terms import (
     Lanes,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from schedc import SchedulingError
-from schedc.API_cursors import StmtCursor
+from schedc.authoring.cursors import StmtCursor
 
 
 def refusal(s: StmtCursor, reason: str, hint: str) -> SchedulingError:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from schedc import DRAM, Memory, Procedure
-from schedc.API_cursors import ExprCursor
+from schedc.authoring.cursors import ExprCursor
 from schedc.libs.memories import DRAM_STACK
 from schedc.platforms import Platform
 from schedc.platforms.kit import Place

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from schedc import ExoType, Memory
-from schedc.API_cursors import (
+from schedc.authoring.cursors import (
     AssignCursor,
     BinaryOpCursor,
     BlockCursor,
@@ -22,7 +22,7 @@ from schedc.API_cursors import (
     UnaryMinusCursor,
 )
 from schedc.platforms.kit import Place
-from schedc.stdlib.inspecting.traversal import children, walk
+from schedc.stdlib.traversal import children, walk
 
 Write = AssignCursor | ReduceCursor
 

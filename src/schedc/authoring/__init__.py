@@ -1,0 +1,1 @@
+"""What the author of a library builds on: cursors, primitives, memories, externs, GPU targets."""

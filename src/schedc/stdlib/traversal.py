@@ -1,0 +1,161 @@
+"""Walking over statements and expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import overload
+
+from schedc.authoring.cursors import (
+    AllocCursor,
+    ArgCursor,
+    AssignConfigCursor,
+    AssignCursor,
+    BinaryOpCursor,
+    BlockCursor,
+    CallCursor,
+    CastCursor,
+    Cursor,
+    ExprCursor,
+    ExprListCursor,
+    ExternFunctionCursor,
+    ForCursor,
+    IfCursor,
+    PassCursor,
+    RangeCursor,
+    ReadCursor,
+    ReduceCursor,
+    StmtCursor,
+    UnaryMinusCursor,
+    WindowExprCursor,
+    WindowStmtCursor,
+)
+from schedc.stdlib.expression_text import tidied
+
+Access = ReadCursor | WindowExprCursor | AssignCursor | ReduceCursor
+
+
+def inner_blocks(cursor: Cursor) -> list[BlockCursor]:
+    """The body of a loop, or the branches of an if."""
+    orelse = cursor.orelse() if isinstance(cursor, IfCursor) else None
+    body = [cursor.body()] if isinstance(cursor, ForCursor | IfCursor) else []
+    return [*body, orelse] if isinstance(orelse, BlockCursor) else body
+
+
+def inner_stmts(cursor: Cursor) -> list[StmtCursor]:
+    """The statements directly in a loop, or in either branch of an if."""
+    return [stmt for block in inner_blocks(cursor) for stmt in block]
+
+
+def is_inert(stmt: StmtCursor) -> bool:
+    """Whether it is a no-op, or a loop or an if of hints. To Exo, one of `pass` alone is work."""
+    if not stmt.is_hint_scope():
+        return stmt.is_noop()
+    noops = (s for s in walk_stmts([stmt]) if isinstance(s, PassCursor | CallCursor))
+    return any(isinstance(s, CallCursor) or len(s.args()) for s in noops)
+
+
+def solid(stmts: Iterable[StmtCursor]) -> list[StmtCursor]:
+    """Those that are not inert."""
+    return [s for s in stmts if not is_inert(s)]
+
+
+def substance(stmts: Iterable[StmtCursor]) -> list[StmtCursor]:
+    """`solid`, but where there is nothing else, loops and ifs of hints count."""
+    kept = [s for s in stmts if not s.is_noop()]
+    return solid(kept) or kept
+
+
+def inner_loops(holder: Cursor) -> list[ForCursor]:
+    """The loops directly in a loop or an if. Loops of hints count only if there is no other."""
+    loops = [s for s in inner_stmts(holder) if isinstance(s, ForCursor)]
+    return [loop for loop in loops if not is_inert(loop)] or loops
+
+
+def trips(loop: ForCursor) -> str:
+    """How many it has, as an expression that primitives take."""
+    return tidied(f"({loop.hi()}) - ({loop.lo()})")
+
+
+@overload
+def children(cursor: ExprCursor) -> Sequence[ExprCursor]: ...
+@overload
+def children(cursor: Cursor) -> Sequence[Cursor]: ...
+def children(cursor: Cursor) -> Sequence[Cursor]:
+    match cursor:
+        case BlockCursor() | ExprListCursor():
+            return list(cursor)
+        case ForCursor():
+            return [cursor.lo(), cursor.hi(), *cursor.body()]
+        case IfCursor():
+            return [cursor.cond(), *inner_stmts(cursor)]
+        case AssignCursor() | ReduceCursor():
+            return [*cursor.idx(), cursor.rhs()]
+        case AssignConfigCursor():
+            return [cursor.rhs()]
+        case AllocCursor() | ArgCursor() if cursor.is_tensor():
+            return list(cursor.shape())
+        case CallCursor() | PassCursor() | ExternFunctionCursor():
+            return list(cursor.args())
+        case WindowStmtCursor():
+            return [cursor.winexpr()]
+        case ReadCursor():
+            return list(cursor.idx())
+        case WindowExprCursor():
+            return [e for dim in cursor.idx() for e in (dim if isinstance(dim, tuple) else [dim])]
+        case BinaryOpCursor():
+            return [cursor.lhs(), cursor.rhs()]
+        case RangeCursor():
+            return [cursor.lo(), cursor.hi()]
+        case UnaryMinusCursor() | CastCursor():
+            return [cursor.arg()]
+    return []
+
+
+@overload
+def walk(cursor: ExprCursor) -> Iterator[ExprCursor]: ...
+@overload
+def walk(cursor: Cursor, node_first: bool = True, lr: bool = True) -> Iterator[Cursor]: ...
+def walk(cursor: Cursor, node_first: bool = True, lr: bool = True) -> Iterator[Cursor]:
+    if node_first:
+        yield cursor
+    for child in children(cursor)[:: 1 if lr else -1]:
+        yield from walk(child, node_first, lr)
+    if not node_first:
+        yield cursor
+
+
+def walk_stmts(stmts: Iterable[StmtCursor], node_first: bool = True) -> Iterator[StmtCursor]:
+    for stmt in stmts:
+        if node_first:
+            yield stmt
+        yield from walk_stmts(inner_stmts(stmt), node_first)
+        if not node_first:
+            yield stmt
+
+
+def accesses(cursor: Cursor) -> Iterator[Access]:
+    """The uses of buffers, each after its operands. A no-op uses nothing."""
+    if isinstance(cursor, StmtCursor) and is_inert(cursor):
+        return
+    for child in children(cursor):
+        yield from accesses(child)
+    if isinstance(cursor, Access) and cursor.type().is_numeric():
+        yield cursor
+
+
+def uses_variable(cursor: Cursor, loop: ForCursor) -> bool:
+    """Whether the code, no-ops aside, reads the loop's variable."""
+    if isinstance(cursor, StmtCursor) and is_inert(cursor):
+        return False
+    if isinstance(cursor, ReadCursor) and cursor.name() == loop.name():
+        return cursor.declaration() == loop
+    return any(uses_variable(child, loop) for child in children(cursor))
+
+
+def lineage(cursor: Cursor) -> list[Cursor]:
+    """The cursor and its ancestors, from the inside out."""
+    found = []
+    while cursor:
+        found.append(cursor)
+        cursor = cursor.parent()
+    return found
