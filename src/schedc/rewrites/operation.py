@@ -5,16 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from functools import partial, wraps
+from inspect import signature
 from typing import Any, TypeVar
 
 from schedc.cursors.history import Step
-from schedc.errors import Culprit, LimitError, SchedcError, SchedcTypeError, entry_point, user_line
+from schedc.errors import (
+    Culprit,
+    LimitError,
+    SchedcError,
+    SchedcTypeError,
+    bad_call,
+    entry_point,
+    user_line,
+)
 from schedc.handles.cursors import BlockCursor, Cursor, GapCursor
 from schedc.handles.procedure import Procedure
 from schedc.ir.collector import CollectorPause
 from schedc.ir.listing import underlined_listing
 from schedc.ir.node import Node
-from schedc.rewrites.parameters import Parameters
 from schedc.rewrites.steps import new_step
 
 Result = TypeVar("Result")
@@ -45,16 +53,21 @@ def sched_op(
 
     def declare(function: Callable[..., Result]) -> Callable[..., Result]:
         name = function.__name__
-        parameters = Parameters(function)
+        parameters = signature(function)
 
         @wraps(function)
         def operation(*args: Any, **kwargs: Any) -> Result:
             arguments: dict[str, Any] = {}
             token = _current_step.set(new_step(name, arguments))
             try:
-                given = parameters.bind(args, kwargs)
+                try:
+                    given = parameters.bind(*args, **kwargs)
+                except TypeError as misfit:
+                    raise bad_call(function, misfit, *kwargs) from None
+                given.apply_defaults()
                 with CollectorPause():
-                    return parameters.call(_convert(given, kinds, arguments))
+                    given.arguments.update(_convert(given.arguments, kinds, arguments))
+                    return function(*given.args, **given.kwargs)
             except RecursionError:
                 error = LimitError(
                     "the procedure is nested too deeply", hint="outline a part of it"
