@@ -32,6 +32,7 @@ from schedc.ir.node import Sym
 
 _ELIMINATION_STEPS = 48
 _CHOICES = 4  # each doubles the work
+_SPLITS = 64  # of a choice into its cases, in the search for one bound
 _INSTANCES = 256
 _LONG_CHAIN = 64  # of facts, past which indexing would recurse too deeply
 
@@ -95,13 +96,20 @@ class Facts:
 
     def least(self, term: Affine) -> int | None:
         """A lower bound, found without the solver."""
+        return self._least_of(term, iter(range(_SPLITS)))
+
+    def _least_of(self, term: Affine, splits: Iterator[int]) -> int | None:
         if not term.terms:
             return term.constant
         linear = term.linear
         if linear not in self._least:
             self._least[linear] = None  # what a search that comes back to this term will find
-            found = islice(self._lower_bounds(linear, 1), _ELIMINATION_STEPS)
-            self._least[linear] = max((bound for bound in found if bound is not None), default=None)
+            try:
+                found = islice(self._lower_bounds(linear, 1, splits), _ELIMINATION_STEPS)
+                self._least[linear] = max([b for b in found if b is not None], default=None)
+            except BaseException:  # an interrupted search has no result
+                del self._least[linear]
+                raise
         least = self._least[linear]
         return None if least is None else least + term.constant
 
@@ -109,7 +117,9 @@ class Facts:
         least = self.least(-term)
         return None if least is None else -least
 
-    def _lower_bounds(self, term: Affine, scale: int) -> Iterator[int | None]:
+    def _lower_bounds(
+        self, term: Affine, scale: int, splits: Iterator[int]
+    ) -> Iterator[int | None]:
         """Lower bounds of `term / scale`, got by replacing its innermost atom by a bound of that.
 
         Each step yields, with None if it has no bound yet, so that the caller can cap the work.
@@ -124,11 +134,16 @@ class Facts:
         for bound in (*_own_bounds(atom), *self._bounds.get(atom, ())[::-1]):
             if (weight := bound.terms[atom]) * coefficient > 0:
                 rest = (term * abs(weight)).plus(bound, -abs(coefficient))
-                yield from self._lower_bounds(rest, scale * abs(weight))
-        if isinstance(atom, Choice) and sum(isinstance(a, Choice) for a in term.terms) <= _CHOICES:
+                yield from self._lower_bounds(rest, scale * abs(weight), splits)
+        if (
+            isinstance(atom, Choice)
+            and sum(isinstance(a, Choice) for a in term.terms) <= _CHOICES
+            and next(splits, None) is not None
+        ):
             # It is one value or the other, so the worse of their bounds holds.
             rest = term.plus(Affine.of(atom), -coefficient)
-            cases = [self.least(rest.plus(v, coefficient)) for v in (atom.then, atom.otherwise)]
+            values = atom.then, atom.otherwise
+            cases = [self._least_of(rest.plus(value, coefficient), splits) for value in values]
             if cases[0] is not None and cases[1] is not None:
                 yield -(-min(cases[0], cases[1]) // scale)
 
@@ -171,11 +186,9 @@ def _latest(term: Affine, ranks: dict[Sym, int]) -> Atom:
     """Later variables go first, and a compound atom goes just before the latest inside it."""
 
     def rank(atom: Atom) -> tuple[int, int]:
-        if type(atom) is Sym:
+        if isinstance(atom, Sym):
             return ranks.get(atom, len(ranks)), 0
-        inner = list(atoms(Affine.of(atom)))
-        variables = [ranks.get(a, len(ranks)) for a in inner if type(a) is Sym]
-        return max(variables, default=-1), len(inner)
+        return max([ranks.get(v, len(ranks)) for v in atom.variables], default=-1), atom.size
 
     return max(term.terms, key=rank) if len(term.terms) > 1 else next(iter(term.terms))
 

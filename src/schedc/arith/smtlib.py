@@ -19,6 +19,8 @@ from schedc.arith.terms import (
 )
 from schedc.ir.node import Sym
 
+_SPELLED_OUT = 16  # a compound of more atoms is defined once, and then named
+
 
 def _number(value: int) -> str:
     return str(value) if value >= 0 else f"(- {-value})"
@@ -37,7 +39,8 @@ class Script:
         self.has_function = False
         self._names: dict[Hashable, str] = {}
         self._ranged: set[str] = set()
-        self._quantifier_depth = 0
+        self._bound: tuple[Sym, ...] = ()  # by the enclosing quantifiers
+        self._defined: dict[tuple[Atom, tuple[Sym, ...]], str] = {}
 
     def assume(self, formula: Formula) -> None:
         text = self.formula(formula)  # may add declarations, which must come first
@@ -56,10 +59,10 @@ class Script:
                 return f"({'and' if formula.is_all else 'or'} {parts})"
             case Quantified():
                 self.has_quantifier = True
-                bound = " ".join([f"({self._name(v, 0)} Int)" for v in formula.variables])
-                self._quantifier_depth += 1
+                bound = self._binders(formula.variables)
+                outer, self._bound = self._bound, (*self._bound, *formula.variables)
                 body = self.formula(formula.body)
-                self._quantifier_depth -= 1
+                self._bound = outer
                 return f"({'forall' if formula.is_all else 'exists'} ({bound}) {body})"
         assert_never(formula)
 
@@ -73,9 +76,23 @@ class Script:
         return parts[0] if len(parts) == 1 else f"(+ {' '.join(parts)})"
 
     def _atom(self, atom: Atom) -> str:
+        if isinstance(atom, Sym):
+            return self._name(atom, 0)
+        if atom.size <= _SPELLED_OUT:
+            return self._compound(atom)
+        params = tuple(dict.fromkeys(v for v in self._bound if v in atom.variables))
+        if (atom, params) not in self._defined:
+            body = self._compound(atom)
+            name = self._defined[atom, params] = f"d{len(self._defined)}"
+            self.lines.append(f"(define-fun {name} ({self._binders(params)}) Int {body})")
+        call = " ".join([self._defined[atom, params], *map(self._atom, params)])
+        return f"({call})" if params else call
+
+    def _binders(self, variables: tuple[Sym, ...]) -> str:
+        return " ".join([f"({self._name(v, 0)} Int)" for v in variables])
+
+    def _compound(self, atom: Quotient | Choice | Lookup) -> str:
         match atom:
-            case Sym():
-                return self._name(atom, 0)
             case Quotient():
                 return f"(div {self.term(atom.numerator)} {atom.divisor})"
             case Choice():
@@ -90,7 +107,7 @@ class Script:
         if atom.args:
             self.has_function = True
             text = f"({text} {' '.join([self.term(arg) for arg in atom.args])})"
-        if not self._quantifier_depth and text not in self._ranged:
+        if atom.variables.isdisjoint(self._bound) and text not in self._ranged:
             self._ranged.add(text)
             if atom.least is not None:
                 self.lines.append(f"(assert (>= {text} {_number(atom.least)}))")

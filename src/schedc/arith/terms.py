@@ -6,12 +6,14 @@ answered by the time that they are built.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import count
 from math import gcd
 from typing import assert_never
 
+from schedc.ir.limits import require_expanded_depth
 from schedc.ir.node import Sym
 
 
@@ -111,27 +113,84 @@ ZERO = Affine({})
 _MINUS_ONE = Affine({}, -1)
 
 
-@dataclass(frozen=True)
-class Quotient:
-    numerator: Affine
-    divisor: int
+_serials = count()
 
 
-@dataclass(frozen=True)
-class Choice:
-    condition: Formula
-    then: Affine
-    otherwise: Affine
+class Compound:
+    """An atom that is made of other terms.
+
+    `min(a, b)` and `a % 8` each hold `a` twice, so a nest of them is small only as a graph. No walk
+    may enter one compound twice, and a compound keeps what would otherwise take a walk to find.
+    """
+
+    __slots__ = ("_fields", "_hash", "_serial", "depth", "parts", "size", "variables")
+
+    def __init__(self, fields: Hashable, parts: tuple[Affine | Formula, ...]) -> None:
+        self._fields, self._hash, self._serial = fields, hash(fields), next(_serials)
+        self.parts = parts
+        variables, size, depth = set(), 1, 1
+        for part in parts:
+            for atom in _outer_atoms(part):
+                if isinstance(atom, Sym):
+                    variables.add(atom)
+                    size += 1
+                else:
+                    variables |= atom.variables
+                    size, depth = size + atom.size, max(depth, atom.depth + 1)
+        self.variables: Set[Sym] = variables
+        self.size: int = size  # as a tree of atoms
+        self.depth: int = depth
+        require_expanded_depth(depth)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, type(self)) or self._hash != other._hash:
+            return False
+        if self._serial != other._serial:
+            if self._fields != other._fields:
+                return False
+            self._serial = other._serial = min(self._serial, other._serial)  # known to be equal
+        return True
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}{self._fields}"
 
 
-@dataclass(frozen=True)
-class Lookup:
+class Quotient(Compound):
+    __match_args__ = ("numerator", "divisor")
+    __slots__ = __match_args__
+
+    def __init__(self, numerator: Affine, divisor: int) -> None:
+        self.numerator, self.divisor = numerator, divisor
+        super().__init__((numerator, divisor), (numerator,))
+
+
+class Choice(Compound):
+    __match_args__ = ("condition", "then", "otherwise")
+    __slots__ = __match_args__
+
+    def __init__(self, condition: Formula, then: Affine, otherwise: Affine) -> None:
+        self.condition, self.then, self.otherwise = parts = condition, then, otherwise
+        super().__init__(parts, parts)
+
+
+class Lookup(Compound):
     """A function of which only the range is known: an index array, a stride, a havocked value."""
 
-    function: Hashable
-    args: tuple[Affine, ...] = ()
-    least: int | None = None
-    greatest: int | None = None
+    __match_args__ = ("function", "args", "least", "greatest")
+    __slots__ = __match_args__
+
+    def __init__(
+        self,
+        function: Hashable,
+        args: tuple[Affine, ...] = (),
+        least: int | None = None,
+        greatest: int | None = None,
+    ) -> None:
+        self.function, self.args, self.least, self.greatest = function, args, least, greatest
+        super().__init__((function, args, least, greatest), args)
 
 
 Atom = Sym | Quotient | Choice | Lookup
@@ -269,10 +328,27 @@ def choice(condition: Formula, then: Term, otherwise: Term) -> Affine:
 
 
 def substitute_term(term: Affine, values: Mapping[Sym, Affine]) -> Affine:
+    return _term_image(term, values, {})
+
+
+def substitute_formula(formula: Formula, values: Mapping[Sym, Affine]) -> Formula:
+    """Quantified variables are always fresh, so none is captured."""
+    return _formula_image(formula, values, {})
+
+
+_Images = dict[Atom, Affine]
+
+
+def _term_image(term: Affine, values: Mapping[Sym, Affine], done: _Images) -> Affine:
     terms: dict[Atom, int] = {}
     constant = term.constant
     for atom, factor in term.terms.items():
-        image = values.get(atom) if isinstance(atom, Sym) else _substitute_atom(atom, values)
+        if isinstance(atom, Sym):
+            image = values.get(atom)
+        elif values.keys().isdisjoint(atom.variables):
+            image = None
+        elif (image := done.get(atom)) is None:
+            image = done[atom] = _compound_image(atom, values, done)
         if image is not None:
             constant += factor * image.constant
         for part, coefficient in ((atom, 1),) if image is None else image.terms.items():
@@ -283,66 +359,71 @@ def substitute_term(term: Affine, values: Mapping[Sym, Affine]) -> Affine:
     return Affine(terms, constant)
 
 
-def _substitute_atom(atom: Quotient | Choice | Lookup, values: Mapping[Sym, Affine]) -> Affine:
+def _compound_image(
+    atom: Quotient | Choice | Lookup, values: Mapping[Sym, Affine], done: _Images
+) -> Affine:
     match atom:
         case Quotient():
-            return substitute_term(atom.numerator, values) // atom.divisor
+            return _term_image(atom.numerator, values, done) // atom.divisor
         case Choice():
-            branches = substitute_term(atom.then, values), substitute_term(atom.otherwise, values)
-            return choice(substitute_formula(atom.condition, values), *branches)
+            branches = [_term_image(term, values, done) for term in (atom.then, atom.otherwise)]
+            return choice(_formula_image(atom.condition, values, done), *branches)
         case Lookup():
-            args = tuple([substitute_term(arg, values) for arg in atom.args])
+            args = tuple([_term_image(arg, values, done) for arg in atom.args])
             return Affine.of(Lookup(atom.function, args, atom.least, atom.greatest))
     assert_never(atom)
 
 
-def substitute_formula(formula: Formula, values: Mapping[Sym, Affine]) -> Formula:
-    """Quantified variables are always fresh, so none is captured."""
+def _formula_image(formula: Formula, values: Mapping[Sym, Affine], done: _Images) -> Formula:
     match formula:
         case NonNegative():
-            return non_negative(substitute_term(formula.term, values))
+            return non_negative(_term_image(formula.term, values, done))
         case bool():
             return formula
         case IsZero():
-            zero = is_zero(substitute_term(formula.term, values))
+            zero = is_zero(_term_image(formula.term, values, done))
             return zero if formula.holds else negate(zero)
         case Junction():
-            return _junction(formula.is_all, [substitute_formula(p, values) for p in formula.parts])
+            parts = [_formula_image(part, values, done) for part in formula.parts]
+            return _junction(formula.is_all, parts)
         case Quantified():
-            return Quantified(
-                formula.is_all, formula.variables, substitute_formula(formula.body, values)
-            )
+            body = _formula_image(formula.body, values, done)
+            return Quantified(formula.is_all, formula.variables, body)
     assert_never(formula)
 
 
-def atoms(subject: Affine | Formula) -> Iterator[Atom]:
-    """Every atom at any depth, each after those inside it. Some may come twice."""
+def _outer_atoms(subject: Affine | Formula) -> Iterable[Atom]:
+    """The atoms that are inside no other."""
     match subject:
         case Affine():
-            for atom in subject.terms:
-                if type(atom) is not Sym:
-                    for part in _parts(atom):
-                        yield from atoms(part)
-                yield atom
+            return subject.terms
         case NonNegative() | IsZero():
-            yield from atoms(subject.term)
+            return subject.term.terms
         case Junction():
-            for formula in subject.parts:
-                yield from atoms(formula)
+            return [atom for part in subject.parts for atom in _outer_atoms(part)]
         case Quantified():
-            yield from atoms(subject.body)
-
-
-def _parts(atom: Atom) -> tuple[Affine | Formula, ...]:
-    match atom:
-        case Quotient():
-            return (atom.numerator,)
-        case Choice():
-            return atom.condition, atom.then, atom.otherwise
-        case Lookup():
-            return atom.args
+            return _outer_atoms(subject.body)
     return ()
 
 
+def atoms(subject: Affine | Formula) -> Iterator[Atom]:
+    """Every atom at any depth, once, and after those inside it."""
+    found: dict[Atom, None] = {}
+    _collect(subject, found)
+    return iter(found)
+
+
+def _collect(subject: Affine | Formula, found: dict[Atom, None]) -> None:
+    for atom in _outer_atoms(subject):
+        if atom not in found:
+            for part in () if isinstance(atom, Sym) else atom.parts:
+                _collect(part, found)
+            found[atom] = None
+
+
 def mentions(subject: Affine | Formula, variables: Iterable[Sym]) -> bool:
-    return not set(variables).isdisjoint(atoms(subject))
+    wanted = set(variables)
+    return any(
+        atom in wanted if isinstance(atom, Sym) else not wanted.isdisjoint(atom.variables)
+        for atom in _outer_atoms(subject)
+    )

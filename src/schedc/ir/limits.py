@@ -2,11 +2,36 @@
 
 from __future__ import annotations
 
+import sys
+
 from schedc.errors import LimitError
 
 MAX_NESTING = 100
 MAX_STATEMENTS = 100_000
 MAX_EXPRESSION_DEPTH = 256
+MAX_EXPANDED_DEPTH = 1_000
+
+_SHALLOW = 16  # levels of any one kind. Python's default recursion limit has room for these.
+_RECURSION_LIMIT = 12_000
+
+
+def allow_depth(depth: int) -> None:
+    """Let Python recurse as far as a walk of any procedure within the limits needs.
+
+    A process that meets only shallow code keeps the recursion limit that it has.
+    """
+    if depth > _SHALLOW and sys.getrecursionlimit() < _RECURSION_LIMIT:
+        sys.setrecursionlimit(_RECURSION_LIMIT)
+
+
+def require_expanded_depth(depth: int) -> None:
+    """`depth` counts levels of statements or of an index, through all the calls on the way."""
+    if depth > MAX_EXPANDED_DEPTH:
+        raise LimitError(
+            f"with its calls expanded, this code nests more than {MAX_EXPANDED_DEPTH:,} deep",
+            hint="call through fewer procedures",
+        )
+    allow_depth(depth)
 
 
 def require_statement_count(count: int) -> None:
