@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from _thread import allocate_lock
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from functools import cache, lru_cache
 from itertools import product
+from threading import RLock
 from typing import Any
 
 from schedc.arith.smtlib import Script
@@ -26,7 +26,12 @@ _QUANTIFIED = (("(check-sat-using qsat)", 0.2),)  # where the default tactic oft
 
 _SMALL_VALUES = ((0, 3), (0, 9), (-64, 65))
 _VALUE = re.compile(r"\(shown\d+ (?:\(- (\d+)\)|(\d+))\)")
-_lock = allocate_lock()
+_lock = RLock()
+if hasattr(os, "register_at_fork"):
+    # A fork waits for the question in hand: a child would inherit z3's own locks, held for ever.
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 class Verdict(Enum):
@@ -57,6 +62,8 @@ def _library() -> Any:
     library.Z3_set_error_handler.argtypes = ctypes.c_void_p, ctypes.c_void_p
     library.Z3_eval_smtlib2_string.argtypes = ctypes.c_void_p, ctypes.c_char_p
     library.Z3_eval_smtlib2_string.restype = ctypes.c_char_p
+    # Else z3 takes Ctrl-C from Python while it runs, and answers as if its budget were spent.
+    library.Z3_global_param_set(b"ctrl_c", b"false")
     return library
 
 
