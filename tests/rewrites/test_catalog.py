@@ -51,5 +51,5 @@ compile_procs_to_strings([simplify(fission(p, p.find("x[_] = _").after()))], "f.
 print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    heavy = {"numpy", "lark", "ctypes"}
+    heavy = {"numpy", "ctypes"}
     assert "schedc.rewrites.control.tiling" in loaded and not heavy.intersection(loaded)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import ast
 import random
 import re
-import textwrap
 from contextlib import suppress
+
+import pytest
 
 from schedc import SchedcError, proc_from_source
 from schedc.cursors.places import ExprPlace, StmtPlace, walk_routes
@@ -18,10 +18,7 @@ from schedc.ir.printing import expr_text, proc_text
 from schedc.ir.scalars import Scalar
 from schedc.syntax.fragments import parse_expression
 from schedc.syntax.patterns import find_matches
-from schedc.syntax.plain_python import plain_statements
 from schedc.syntax.procedures import parse_source
-from schedc.syntax.spelling import subscript_parts
-from schedc.syntax.strings import parse_by_grammar
 from tests.support.user_externs import twice
 
 NAMES = {
@@ -114,6 +111,7 @@ def test_damaged_procedures():
     assert 20 < outcomes(lambda: parse_source(damaged(rng, program(rng)), NAMES), 2000) < 1000
 
 
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")  # Python's own, for such as `1or`
 def test_damaged_patterns_and_fragments():
     rng = random.Random(4)
     p = parse_source(program(rng), NAMES)
@@ -126,25 +124,3 @@ def test_damaged_patterns_and_fragments():
         parse_expression(text, p.params, proc=p, expect=rng.choice([None, *Scalar, *p.params]))
 
     assert 10 < outcomes(attempt, 2000) < 1000
-
-
-def outline(node):
-    """A syntax tree without what nothing reads: loads and stores, and a subscript's last comma."""
-    if isinstance(node, list):
-        return [outline(part) for part in node]
-    if isinstance(node, ast.Subscript):
-        return outline(node.value), outline(subscript_parts(node))
-    if not isinstance(node, ast.AST):
-        return repr(node)
-    return type(node), [outline(getattr(node, f, None)) for f in node._fields if f != "ctx"]
-
-
-def test_the_short_cut_gives_the_grammars_tree(count=6000):
-    rng, taken = random.Random(5), 0
-    for _ in range(count):
-        text = rng.choice(["\n".join(block(rng, 2)), expand(rng, rng.choice(list(FORMS)), 1)])
-        code = textwrap.dedent(damaged(rng, text) if rng.random() < 0.9 else text).strip() + "\n"
-        if statements := plain_statements(code):
-            assert outline(statements) == outline(parse_by_grammar(code)), code
-            taken += 1
-    assert taken > count / 10

@@ -212,3 +212,20 @@ def test_a_fragment_that_is_not_an_expression_is_a_syntax_error():
 def test_assertions():
     text = "aligned(x, 64) and all(k < n for k in seq(0, 2))"
     assert expr_text(parse_assertion(text, P)) == text
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "for i in _: _; for j in _: x[_] = _",
+        "for i in _: _; t = _; for j in seq(0, n): _",
+        "for i in _: t: _; t = _; for j in _:\n x[i, j] = _",
+    ],
+)
+def test_loops_nest_within_one_line_of_a_pattern(pattern):
+    p = proc_from_source(
+        "def f(n: size, x: f32[n, n]):\n"
+        " for i in seq(0, n):\n  x[i, 0] = 0.0\n"
+        " for i in seq(0, n):\n  t: f32\n  t = 1.0\n  for j in seq(0, n):\n   x[i, j] = t\n"
+    )
+    assert p.find(pattern) == p.body()[1]

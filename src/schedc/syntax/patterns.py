@@ -87,6 +87,16 @@ def _problem(node: ast.AST, whole: Sequence[ast.stmt]) -> tuple[str, str] | None
     match node:
         case ast.NotEq() | ast.Not() | ast.FloorDiv() | ast.Pow() | ast.GeneratorExp():
             return unsupported(node)
+        case ast.stmt() if type(node) not in STATEMENT_KINDS:
+            return unsupported(node)
+        case ast.AugAssign(op=op) if not isinstance(op, ast.Add):
+            return "only `+=` is a statement of its own", "write `x = x * _`"
+        case ast.Assign([_, _, *_]) | ast.For(orelse=[_, *_]) | ast.Slice(step=ast.expr()):
+            return f"a procedure has nothing like `{ast.unparse(node)}`", ""
+        case ast.AnnAssign(value=ast.expr()):
+            return "a declaration and its value are two statements", "write `t: _; t = _`"
+        case ast.Constant(value) if not isinstance(value, int | float):
+            return f"`{value!r}` is not a number", ""
         case ast.For(iter=ast.Call(ast.Name(form))) if form in LOOP_MODES or form == "_":
             return None
         case ast.For(iter=bounds) if not is_hole(bounds):

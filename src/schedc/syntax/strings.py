@@ -1,19 +1,18 @@
-"""Parsing a pattern or an expression string. lark is imported when one needs it."""
+"""Parsing a pattern or an expression string, with Python's own parser."""
 
 from __future__ import annotations
 
 import ast
 import re
-from _thread import allocate_lock
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import cast
+from textwrap import dedent
 
-from schedc.errors import FragmentSyntaxError
-from schedc.syntax.plain_python import plain_statements
+from schedc.errors import FragmentSyntaxError, LimitError
 
 _ORDINAL = re.compile(r"#\s*([0-9]{1,18})\s*\Z")
 _COMMENT = re.compile(r"#(?!\s*[-0-9]).*")  # a misplaced `#n` is an error, and not a comment
-_PARSER_LOCK = allocate_lock()  # the parser tracks indentation in itself
+_HEAD = re.compile(r"(?:for|if|elif|else)\b(?:[^:\[]|\[[^\]]*\])*:")
 
 
 def split_ordinal(pattern: str) -> tuple[str, int | None]:
@@ -25,32 +24,37 @@ def split_ordinal(pattern: str) -> tuple[str, int | None]:
 @lru_cache(maxsize=4096)
 def parse_string(text: str) -> tuple[ast.stmt, ...]:
     """The statements of a string. They are shared, and must not be changed."""
-    code = _COMMENT.sub("", text).replace("\r", "")
-    if "\n" in code:
-        from textwrap import dedent
-
-        code = dedent(code)
-    code = code.strip() + "\n"
-    return tuple(plain_statements(code) or parse_by_grammar(code))
-
-
-def parse_by_grammar(code: str) -> list[ast.stmt]:
-    from lark import LarkError
-
-    from schedc.syntax.tree_builder import parser
-
-    with _PARSER_LOCK:
-        try:
-            return cast("list[ast.stmt]", parser().parse(code))
-        except (LarkError, ValueError) as error:  # the second is for a malformed number
-            raise _syntax_error(code, error) from None
+    lines = dedent(_COMMENT.sub("", text).replace("\r", "")).strip().split("\n")
+    stretch = max(len(_HEAD.findall(line)) for line in lines) + 1
+    code = "\n".join(piece for line in lines for piece in _one_to_a_line(line, stretch))
+    if not code or "#" in code:
+        raise _malformed(code, 0)
+    try:
+        return tuple(ast.parse(code).body)
+    except SyntaxError as error:
+        raise _malformed(error.text or code, error.offset or 0) from None
+    except ValueError:  # a null or a lone surrogate
+        raise _malformed(ascii(code), 0) from None
+    except (MemoryError, RecursionError):
+        raise LimitError("a string is nested too deeply") from None
 
 
-def _syntax_error(code: str, error: Exception) -> FragmentSyntaxError:
-    lines = code.rstrip("\n").split("\n")
-    line, column = getattr(error, "line", None), getattr(error, "column", None)
-    if isinstance(line, int) and isinstance(column, int) and 0 < line <= len(lines):
-        lines.insert(line, " " * (column - 1) + "^")
-    shown = "\n".join(f"    {line}" for line in lines)
+def _one_to_a_line(line: str, stretch: int) -> Iterator[str]:
+    """The statements of a line, since Python does not take `for i in _: for j in _: _`.
+
+    The line's own indent is stretched, to leave room for those that are added.
+    """
+    rest = line.strip()
+    indent = len(line[: len(line) - len(line.lstrip())].expandtabs()) * stretch
+    while rest:
+        head = _HEAD.match(rest)
+        piece = head[0] if head else "".join(rest.partition(";")[:2])
+        yield " " * indent + piece
+        rest, indent = rest[len(piece) :].lstrip(), indent + bool(head)
+
+
+def _malformed(code: str, column: int) -> FragmentSyntaxError:
+    shown = code.rstrip("\n") + ("\n" + " " * (column - 1) + "^" if column else "")
     hint = "write it as in a procedure; in a pattern, `_` is any part, and `#n` comes last"
-    return FragmentSyntaxError(f"this string is not well formed:\n{shown}", hint=hint)
+    indented = "".join(f"\n    {line}" for line in shown.split("\n"))
+    return FragmentSyntaxError(f"this string is not well formed:{indented}", hint=hint)
