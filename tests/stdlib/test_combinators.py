@@ -76,12 +76,6 @@ def test_memory_aware_replace():
         replace_all(sample, ["store"])
 
 
-def test_an_instruction_of_another_precision_is_not_even_loaded():
-    faulty = instruction("faulty(n: size, d: [f16][4, n] @ DRAM_STACK)", "d[i + 1, 0] = 0")
-    assert [kind.spelling() for kind in faulty.arg_types()] == ["size", "f16"]
-    assert replace_all(sample, faulty) is sample
-
-
 def test_repeat():
     unrolled = repeat(unroll_loop)(sample, "i")
     assert "for i" not in str(unrolled)

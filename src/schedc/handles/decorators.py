@@ -80,7 +80,7 @@ def instr_from_source(
     if header is None:
         raise ParseError("the text of an instruction must hold one `def`")
     parse = partial(parse_source, text, captured, info)
-    return Procedure._lazy(header[1], text, partial(_checked, parse))
+    return Procedure._lazy(header[1], partial(_checked, parse))
 
 
 @overload

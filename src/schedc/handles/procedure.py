@@ -23,7 +23,6 @@ from schedc.ir.nodes import Proc
 from schedc.ir.paths import Region
 from schedc.ir.printing import Printer, proc_text
 from schedc.syntax.patterns import find_matches
-from schedc.syntax.skimming import skim_parameter_types
 
 if TYPE_CHECKING:
     from schedc.handles.display.history import History
@@ -59,14 +58,13 @@ class Procedure:
         ir.memo.setdefault("handle", self)
 
     @classmethod
-    def _lazy(cls, name: str, source: str, build: Callable[[], Proc]) -> Procedure:
+    def _lazy(cls, name: str, build: Callable[[], Proc]) -> Procedure:
         """An instruction that is parsed and checked on first use."""
         lazy = cls.__new__(cls)
         lazy._name, lazy._is_instr, lazy._lineage = name, True, Lineage()
-        lazy._source, lazy._build = source, build
+        lazy._build = build
         return lazy
 
-    _source = ""
     _build: Callable[[], Proc]
 
     @cached_property
@@ -97,9 +95,8 @@ class Procedure:
 
     @entry_point
     def arg_types(self) -> list[ExoType]:
-        """Each argument's type. Unlike `args`, it seldom has to load a library instruction."""
-        kinds = skim_parameter_types(self._source) or [param.type for param in self._ir.params]
-        return [public_type(kind) for kind in kinds]
+        """Each argument's type."""
+        return [public_type(param.type) for param in self._ir.params]
 
     @entry_point
     def asserts(self) -> list[str]:

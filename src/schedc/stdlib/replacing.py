@@ -9,7 +9,6 @@ from weakref import WeakKeyDictionary
 from schedc import DRAM, ExoType, Memory, Procedure
 from schedc.authoring import primitives
 from schedc.authoring.cursors import (
-    AllocCursor,
     AssignCursor,
     BinaryOpCursor,
     BlockCursor,
@@ -105,8 +104,6 @@ def _replace_each(
     index = None
     for subproc in library:
         index = index or _Index(proc)
-        if not index.has_precisions_of(subproc):
-            continue
         before = proc
         for block in index.candidates(_body_sketches(subproc), mem_aware):
             proc = _replaced(proc, block, subproc, mem_aware) or proc
@@ -203,13 +200,7 @@ class _Index:
 
     def __init__(self, proc: Procedure) -> None:
         self.runs: dict[object, list[tuple[list[tuple[StmtCursor, _Sketch]], int]]] = {}
-        self.precisions = set(proc.arg_types())
         self.body = self._sketch_block(proc.body())
-
-    def has_precisions_of(self, subproc: Procedure) -> bool:
-        """Rules out most of a large library, with no need to load it."""
-        wanted = {kind for kind in subproc.arg_types() if kind.is_numeric()} - {ExoType.R}
-        return ExoType.R in self.precisions or wanted <= self.precisions
 
     def _sketch_block(self, block: BlockCursor) -> list[_Sketch]:
         """No form can hold itself, so statements of one form never nest, and stay in order."""
@@ -227,12 +218,8 @@ class _Index:
         return [sketch for _, sketch in solid]
 
     def _sketch(self, stmt: StmtCursor) -> _Sketch:
-        if isinstance(stmt, AllocCursor):
-            self.precisions.add(stmt.type())
         if isinstance(stmt, AssignCursor | ReduceCursor):
-            sketch = _joined(type(stmt), [_access_sketch(stmt), _expr_sketch(stmt.rhs())])
-            self.precisions.update(operand[1] for operand in sketch.operands if operand)
-            return sketch
+            return _joined(type(stmt), [_access_sketch(stmt), _expr_sketch(stmt.rhs())])
         inner = [self._sketch_block(block) for block in inner_blocks(stmt)]
         return _joined(type(stmt), [_joined(k, parts) for k, parts in enumerate(inner) if parts])
 
