@@ -34,8 +34,8 @@ from schedc.version import __version__ as __version__
 
 # These load on first use, which keeps `import schedc` quick.
 _LAZY = {
-    "compile_procs": "schedc.handles.emission",
-    "compile_procs_to_strings": "schedc.handles.emission",
+    "compile_procs": "schedc.handles.compiling",
+    "compile_procs_to_strings": "schedc.handles.compiling",
     "Change": "schedc.handles.display.history",
     "History": "schedc.handles.display.history",
     "ConfigState": "schedc.runtime.config_state",
@@ -72,9 +72,9 @@ if TYPE_CHECKING:
     from schedc.backend.hardware_loops.rules import Countdown as Countdown
     from schedc.backend.hardware_loops.rules import HardwareLoops as HardwareLoops
     from schedc.backend.hardware_loops.rules import PostUpdate as PostUpdate
+    from schedc.handles.compiling import compile_procs, compile_procs_to_strings
     from schedc.handles.display.history import Change as Change
     from schedc.handles.display.history import History as History
-    from schedc.handles.emission import compile_procs, compile_procs_to_strings
     from schedc.runtime.config_state import ConfigState as ConfigState
     from schedc.runtime.cpu import cpu_features as cpu_features
     from schedc.runtime.kernel import Kernel as Kernel

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from schedc.command.loading import imported_files, load_user_code
 from schedc.command.outputs import depfile, library_files
+from schedc.emission.files import write_files
 from schedc.errors import SchedcError, Span, entry_point
-from schedc.handles.writing import write_files
 from schedc.version import __version__
 
 __all__ = ["main"]

@@ -12,8 +12,9 @@ from typing import NamedTuple
 from schedc.backend.dispatch import Variant, emit_dispatched
 from schedc.backend.library import emit_library
 from schedc.command.loading import get_procs_from_module, procs_for_platform
+from schedc.emission.text import dialect_for
 from schedc.errors import SchedcValueError
-from schedc.handles.emission import dialect_for, irs_of
+from schedc.handles.compiling import irs_of
 from schedc.ir.nodes import Proc
 from schedc.ir.traverse import reachable_procs
 from schedc.runtime.targets import Target, resolve_target

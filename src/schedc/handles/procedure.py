@@ -251,16 +251,16 @@ class Procedure:
 
         With no `target`, GPU loops give CUDA, and hardware loops their instructions' target's C.
         """
-        from schedc.handles.emission import c_code_str
+        from schedc.emission.text import listing
 
-        return c_code_str(self, target)
+        return listing(self._ir, target)
 
     @entry_point
     def compile_c(self, directory: str | os.PathLike[str], filename: str) -> None:
         """Write `filename.c` and `filename.h`."""
-        from schedc.handles.emission import compile_procs
+        from schedc.emission.files import write_library
 
-        compile_procs([self], directory, f"{filename}.c", f"{filename}.h")
+        write_library([self._ir], directory, f"{filename}.c", f"{filename}.h", None)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Procedure):

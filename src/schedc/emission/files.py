@@ -3,16 +3,28 @@
 from __future__ import annotations
 
 import os
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 
-from schedc.errors import SchedcValueError
+from schedc.emission.text import source_and_header
+from schedc.errors import SchedcTypeError, SchedcValueError
+from schedc.ir.nodes import Proc
+
+
+def write_library(
+    procs: list[Proc], basedir: str | os.PathLike[str], c_file: str, h_file: str, target: object
+) -> None:
+    if not all(isinstance(part, str | os.PathLike) for part in (basedir, c_file, h_file)):
+        raise SchedcTypeError("the folder and the two file names must be strings or paths")
+    if Path(c_file) == Path(h_file):
+        raise SchedcValueError(f"the source and the header cannot both be `{c_file}`")
+    source, header = source_and_header(procs, h_file, target)
+    write_files({Path(basedir, c_file): source, Path(basedir, h_file): header})
 
 
 def write_files(texts: Mapping[Path, str]) -> None:
     """Write them all beside their places, and only then move them in: none is ever partial."""
-    drafts = {path: path.with_name(f".{path.name}.{uuid.uuid4().hex}") for path in texts}
+    drafts = {path: path.with_name(f".{path.name}.{os.urandom(16).hex()}") for path in texts}
     try:
         for path, draft in drafts.items():
             if path.is_dir():
