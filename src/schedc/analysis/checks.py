@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from schedc.analysis.context import Context
-from schedc.analysis.dependence import require_no_conflict
+from schedc.analysis.dependence import find_conflict
 from schedc.analysis.effects import Access, Effects, Kind
 from schedc.analysis.usage import (
     index_buffers,
@@ -19,6 +19,7 @@ from schedc.analysis.views import Cell, View
 from schedc.arith.terms import ZERO, Formula, all_of, at_most, equal
 from schedc.errors import SchedcError, SchedcTypeError, SchedulingError
 from schedc.ir.binding import expr_symbols
+from schedc.ir.expansion import require_walkable
 from schedc.ir.hints import is_noop, noop_only_params
 from schedc.ir.node import Sym
 from schedc.ir.nodes import (
@@ -49,6 +50,7 @@ def check_proc(proc: Proc) -> None:
     """Everything that is proved when a procedure is defined."""
     if proc.memo.get("checked"):
         return
+    require_walkable(proc)
     checker, context = _Checker(SchedcTypeError), Context.signature(proc)
     for assertion in proc.asserts:
         checker.expr(context, assertion)
@@ -238,12 +240,10 @@ class _Checker:
     def touched_elements(self, context: Context, s: Call, views: list[tuple[Sym, View]]) -> None:
         """Windows may overhang or overlap, as long as the elements touched do not."""
         written = written_buffers(s.callee)
-        shared = [
-            (first, second)
-            for position, (first, a) in enumerate(views)
-            for second, b in views[position + 1 :]
-            if a.root is b.root and (first in written or second in written)
-        ]
+        by_root: dict[Sym, list[Sym]] = {}
+        for name, view in views:
+            by_root.setdefault(view.root, []).append(name)
+        shared = [names for names in by_root.values() if names[1:] and written.intersection(names)]
         doubtful = [name for name, view in views if not context.facts.proves(_fits(view))]
         if not shared and not doubtful:
             return
@@ -251,18 +251,30 @@ class _Checker:
         for name in doubtful:
             for access in effects[name]:
                 self.access(context, access, s)
-        for first, second in shared:
-            require_no_conflict(
-                effects[first],
-                effects[second],
-                f"the arguments for `{first}` and `{second}` of `{s.callee.name}` do not overlap",
-                reductions_commute=False,
-                hint="views of one buffer must be disjoint or only read: copy one of them first",
-            )
+        for names in shared:
+            _require_apart(s, {name: effects[name] for name in names})
 
     def access(self, context: Context, access: Access, s: Call) -> None:
         if access.kind is not Kind.LAYOUT and access.view is not None:
             self.element(context.assuming(all_of(access.guard)), access.view, access.view_cell, s)
+
+
+def _require_apart(call: Call, effects: dict[Sym, Effects]) -> None:
+    """Compares half of the arguments with the rest, which is far fewer questions than pairs."""
+    if len(effects) < 2:
+        return
+    items = list(effects.items())
+    halves = dict(items[: len(items) // 2]), dict(items[len(items) // 2 :])
+    context = items[0][1].context
+    left, right = (Effects(context, [a for e in half.values() for a in e]) for half in halves)
+    if hazard := find_conflict(left, right, reductions_commute=False):
+        first, second = (n for i in hazard.instances for n, e in items if i.access in e)
+        hazard.refuse(
+            f"the arguments for `{first}` and `{second}` of `{call.callee.name}` do not overlap",
+            "views of one buffer must be disjoint or only read: copy one of them first",
+        )
+    for half in halves:
+        _require_apart(call, half)
 
 
 def _fits(view: View) -> Formula:

@@ -11,7 +11,9 @@ from math import prod
 from schedc.analysis.context import Context
 from schedc.arith.terms import Affine, Formula, Lookup, all_of, at_most, atoms, negate, within
 from schedc.errors import LimitError, warn
+from schedc.ir.expansion import expansion
 from schedc.ir.hints import is_noop
+from schedc.ir.limits import require_expanded_count
 from schedc.ir.nodes import Alloc, Call, Const, Expr, For, ForAll, If, Interval, Op, Proc, Stmt, Var
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
@@ -105,6 +107,7 @@ def _check_stmt(context: Context, s: Stmt, bound: int) -> None:
         for field, block in blocks(s):
             _check_block(context.inside(s, field), block, bound)
     elif isinstance(s, Call) and s.callee.instr is None:
+        require_expanded_count(expansion(s.callee).statements, s)
         _check_block(context.callee(s), s.callee.body, bound)
     elif isinstance(s, Alloc):
         count = prod(max(context.facts.least(extent) or 1, 1) for extent in context.cell(s.shape))

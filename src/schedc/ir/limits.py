@@ -5,13 +5,15 @@ from __future__ import annotations
 import sys
 
 from schedc.errors import LimitError
+from schedc.ir.nodes import Stmt
 
 MAX_NESTING = 100
 MAX_STATEMENTS = 100_000
 MAX_EXPRESSION_DEPTH = 256
 MAX_EXPANDED_DEPTH = 1_000
+MAX_EXPANDED_STATEMENTS = 400_000
 
-_SHALLOW = 16  # levels of any one kind. Python's default recursion limit has room for these.
+_SHALLOW = 32  # levels of any one kind. Python's default recursion limit has room for these.
 _RECURSION_LIMIT = 12_000
 
 
@@ -32,6 +34,16 @@ def require_expanded_depth(depth: int) -> None:
             hint="call through fewer procedures",
         )
     allow_depth(depth)
+
+
+def require_expanded_count(count: int, at: Stmt) -> None:
+    """For an analysis that enters every call. Call it first, so that a refusal is quick."""
+    if count > MAX_EXPANDED_STATEMENTS:
+        raise LimitError(
+            f"with its calls expanded, this code has over {MAX_EXPANDED_STATEMENTS:,} statements",
+            at=at,
+            hint="put repeated calls in a loop",
+        )
 
 
 def require_statement_count(count: int) -> None:

@@ -16,6 +16,7 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from schedc.errors import LimitError, SchedcTypeError
 from schedc.ir.config import Config
+from schedc.ir.expansion import require_walkable
 from schedc.ir.extern import Extern
 from schedc.ir.memory import Memory
 from schedc.ir.nodes import Proc
@@ -38,6 +39,7 @@ def dump_proc(proc: Proc) -> bytes:
 
 def load_proc(data: bytes) -> Proc:
     proc: Proc = pickle.loads(data)
+    require_walkable(proc)
     return proc
 
 

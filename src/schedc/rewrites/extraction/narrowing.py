@@ -32,6 +32,8 @@ from schedc.ir.node import Sym
 from schedc.ir.nodes import Expr, Interval, Read, Stmt, Stride, Window, WindowStmt
 from schedc.ir.traverse import Block, blocks, map_operands, operands, walk_expr, with_block
 
+_MAX_WINDOWS = 64  # of one buffer. One that is touched in more places than that is passed whole.
+
 
 class _Extent(NamedTuple):
     lo: Affine
@@ -57,16 +59,20 @@ def narrowed(context: Context, stmts: Block, finely: bool) -> tuple[list[WindowS
     """
     outer, whole = free_symbols(stmts), set(index_buffers(context.proc))
     whole |= loaded_by_noops(context.proc)
-    groups: list[_Group] = []
+    by_buffer: dict[Sym, list[_Group]] = {}
     for inner, s in _with_contexts(context, stmts):
         for e in (part for operand in operands(s) for part in walk_expr(operand)):
             if isinstance(e, Stride) or (isinstance(e, Read) and not e.idx):
                 whole.add(e.name)
-            elif isinstance(e, Read | Window) and e.name in outer:
+            elif isinstance(e, Read | Window) and e.name in outer and e.name not in whole:
                 shape = context.buffer(e.name).shape
                 box = [_extent(context, inner, i, size) for i, size in zip(e.idx, shape)]
                 pattern = [_pattern(context, inner, i) for i in e.idx]
-                _join(context, groups, _Group(e.name, box, [e], is_noop(s), pattern), finely)
+                own = by_buffer.setdefault(e.name, [])
+                _join(context, own, _Group(e.name, box, [e], is_noop(s), pattern), finely)
+                if len(own) > _MAX_WINDOWS:
+                    whole.add(e.name)
+    groups = [group for own in by_buffer.values() for group in own]
     for group in groups:
         if all(extent.is_point for extent in group.box):  # a window keeps at least one dimension
             group.box[-1] = group.box[-1]._replace(is_point=False)
