@@ -8,10 +8,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from schedc.analysis.arithmetic import COMPARISONS, arithmetic
+from schedc.analysis.examples import Shown, counterexample
 from schedc.analysis.usage import index_reads, written_buffers, written_fields
 from schedc.analysis.views import Cell, View
 from schedc.arith.facts import Facts
-from schedc.arith.solver import Verdict
 from schedc.arith.terms import (
     Affine,
     Choice,
@@ -20,7 +20,6 @@ from schedc.arith.terms import (
     all_of,
     any_of,
     at_most,
-    atoms,
     choice,
     equal,
     for_all,
@@ -33,8 +32,9 @@ from schedc.arith.terms import (
 )
 from schedc.errors import Culprit, InternalError, SchedcError, SchedcTypeError, SchedulingError
 from schedc.ir.binding import Declaration
-from schedc.ir.config import Config, ConfigField
+from schedc.ir.config import ConfigField
 from schedc.ir.equivalence import fold_negated_literal
+from schedc.ir.expansion import expansion
 from schedc.ir.node import Node, Sym
 from schedc.ir.nodes import (
     Aligned,
@@ -63,7 +63,7 @@ from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import same_nodes
 
-OUT_OF_BUDGET = "the solver ran out of budget"
+_FOLLOWED_WRITES = 1_000  # of config fields in one call. A tree of calls can make 2^depth.
 
 
 class Loop(NamedTuple):
@@ -238,7 +238,22 @@ class Context:
             return self.term(s.rhs)
         if isinstance(rhs, ReadConfig) and rhs.type is kind:
             return self.field_value((rhs.config, rhs.field))
+        if isinstance(rhs, Read) and self._is_constant(rhs.name):
+            root, cell = self.buffer(rhs.name).locate(self.cell(rhs.idx))
+            return Affine.of(Lookup((root.root, rhs.type, kind), cell))
         return Affine.of(Lookup((rhs, kind))) if isinstance(rhs, Const) else self._unknown()
+
+    def agrees_with(self, other: Context, key: ConfigField) -> bool:
+        """Whether the field provably has one value here and there."""
+        mine, theirs = self.field_value(key), other.field_value(key)
+        if key[0].lookup_type(key[1]).is_bool:
+            return self.proves(_same_truth(less(0, mine), less(0, theirs)))
+        return self.proves(equal(mine, theirs))
+
+    def _is_constant(self, name: Sym) -> bool:
+        """Whether it leads to an argument that the outermost procedure only reads."""
+        storage = self.buffer(name).storage
+        return storage in self.proc.params and storage.name not in written_buffers(self.proc)
 
     def _unknown(self) -> Affine:
         return Affine.of(Lookup(object(), tuple(Affine.of(loop.variable) for loop in self.loops)))
@@ -278,6 +293,8 @@ class Context:
                 left, runs = inner._left_by_trips(s, self, at=self), less(*inner.loops[-1][1:])
                 values = {k: left[k] if k in left else self._unknown() for k in keys}
                 return {k: choice(runs, values[k], self.field_value(k)) for k in keys}
+            case Call() if expansion(s.callee).config_writes > _FOLLOWED_WRITES:
+                return {k: self._unknown() for k in keys}
             case Call():
                 end = self.callee(s).after_all(s.callee.body)
                 return {k: end.field_value(k) for k in keys}
@@ -367,8 +384,7 @@ class Context:
             case Op(args=(a, _)) if a.type.is_data:
                 return less(0, self._unknown())
             case Op(args=(a, b)) if a.type.is_bool:
-                left, right = self.formula(a), self.formula(b)
-                return all_of([implies(left, right), implies(right, left)])
+                return _same_truth(self.formula(a), self.formula(b))
             case Op(args=(a, b)):
                 return COMPARISONS[e.op](self.term(a), self.term(b))
             case Aligned():
@@ -412,23 +428,15 @@ class Context:
             refusal = error(f"could not prove that {message}", culprits=culprits, hint=hint)
             raise refusal._ending_with(lambda: self.counterexample(negate(goal)))
 
-    def variables(self) -> list[tuple[str, Affine]]:
-        """The control parameters and loop variables, by name, for showing in an example."""
-        names = [p.name for p in self.proc.params if p.type.is_control]
-        names += [loop.variable for loop in self.loops]
-        return [(name.text, Affine.of(name)) for name in names]
+    def variables(self) -> list[Shown]:
+        """The control parameters and loop variables, for showing in an example."""
+        params = [p for p in self.proc.params if p.type.is_control]
+        shown = [Shown(p.name.text, Affine.of(p.name), p.type.is_bool) for p in params]
+        return shown + [Shown(v.text, Affine.of(v)) for v, _, _ in self.loops]
 
     def counterexample(self, formula: Formula) -> str:
         """The end of a sentence that gives values under which the formula holds."""
-        if self.facts.verdict(formula) is Verdict.UNKNOWN:
-            return f": {OUT_OF_BUDGET}"
-        lookups = dict.fromkeys(a for a in atoms(formula) if isinstance(a, Lookup))
-        named = [(name, Affine.of(a)) for a in lookups if (name := _lookup_name(a))]
-        shown = self.variables() + named
-        values = self.facts.example(formula, [term for _, term in shown])
-        if not values:
-            return ""
-        return "; it fails when " + ", ".join(f"{n} = {v}" for (n, _), v in zip(shown, values))
+        return counterexample(self.facts, formula, self.variables())
 
 
 @lru_cache(maxsize=256)
@@ -436,6 +444,10 @@ def _ranging(variable: Sym, lo: Affine, hi: Affine) -> tuple[Loop, Affine, Formu
     """A loop, its variable and that this is in range. Each step enters the same loops again."""
     value = Affine.of(variable)
     return Loop(variable, lo, hi), value, within(lo, value, hi)
+
+
+def _same_truth(a: Formula, b: Formula) -> Formula:
+    return a == b or all_of([implies(a, b), implies(b, a)])
 
 
 def _outcomes(term: Affine) -> set[Affine]:
@@ -453,14 +465,3 @@ def _branches(term: Affine) -> tuple[Affine, ...]:
     if isinstance(atom, Choice) and term == Affine.of(atom):
         return atom.then, atom.otherwise
     return ()
-
-
-def _lookup_name(lookup: Lookup) -> str | None:
-    match lookup.function:
-        case Sym() as buffer:
-            return f"{buffer}[...]" if lookup.args else buffer.text
-        case ("stride", buffer, dim):
-            return f"stride({buffer}, {dim})"
-        case (Config() as config, str(field)):
-            return f"{config.name()}.{field}"
-    return None

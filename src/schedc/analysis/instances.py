@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NoReturn
 
-from schedc.analysis.context import OUT_OF_BUDGET, Context
+from schedc.analysis.context import Context
 from schedc.analysis.effects import Access
+from schedc.analysis.examples import OUT_OF_BUDGET, Shown, settings
 from schedc.analysis.views import Cell
 from schedc.arith.solver import Verdict
 from schedc.arith.terms import (
@@ -113,14 +114,14 @@ class Hazard:
         shared = self.context.variables()
         trips = [
             [
-                (s.name.text, i[s.name])
+                Shown(s.name.text, i[s.name])
                 for s in i.access.stmts
                 if isinstance(s, For) and s.name in i.trip
             ]
             for i in self.instances
         ]
         indices = [index for i in self.instances for index in i.cell]
-        terms = [*indices, *(term for group in (shared, *trips) for _, term in group)]
+        terms = [*indices, *(shown.term for group in (shared, *trips) for shown in group)]
         undecided = self.context.facts.verdict(self.formula) is Verdict.UNKNOWN
         found = None if undecided else self.context.facts.example(self.formula, terms)
         if found is None:
@@ -128,17 +129,16 @@ class Hazard:
             return " and ".join(doings) + (f"; {OUT_OF_BUDGET}" if undecided else "")
         values = dict(zip(terms, found))
 
-        def settings(group: list[tuple[str, Affine]]) -> str:
-            return ", ".join(f"{name} = {values[term]}" for name, term in group)
-
         def element(instance: Instance) -> str:
             position = ", ".join(str(values[index]) for index in instance.cell)
             return f"{instance.access.name}[{position}]" if position else instance.access.name
 
         steps: list[str] = []
         for instance, trip in zip(self.instances, trips):
-            who = settings(trip) or ("a statement" if instance.access.stmts else "later code")
+            who = settings(trip, values) or (
+                "a statement" if instance.access.stmts else "later code"
+            )
             is_named = steps and element(instance) == element(self.instances[0])
             what = "it" if is_named else element(instance)
             steps.append(f"{who} {instance.access.kind.value} {what}")
-        return (f"{settings(shared)}: " if shared else "") + ", then ".join(steps)
+        return (f"{settings(shared, values)}: " if shared else "") + ", then ".join(steps)

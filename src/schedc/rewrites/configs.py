@@ -9,10 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from schedc.analysis.context import Context
-from schedc.analysis.effects import Effects
+from schedc.analysis.effects import Effects, Kind
 from schedc.analysis.flow import find_flow, lifetime, require_no_flow
 from schedc.analysis.usage import written_fields
-from schedc.arith.terms import equal
 from schedc.cursors.places import StmtPlace, edit_expr
 from schedc.errors import SchedcTypeError, SchedulingError, user_line
 from schedc.handles.cursors import ExprCursor, GapCursor, StmtCursor
@@ -174,7 +173,7 @@ def _changed_fields(
 def _only_repeats(proc: Proc, path: Path, s: Stmt) -> bool:
     """Whether the same statement has surely run, and nothing since has changed what it touches.
 
-    This sees the repeated writes of data, whose values `_altered_by` cannot compare.
+    This sees the repeated writes of computed data, whose values `_altered_by` cannot compare.
     """
     own = Effects.at(proc, Region(path))
     if own.reads().by_location().keys() & own.writes().by_location().keys():
@@ -185,15 +184,12 @@ def _only_repeats(proc: Proc, path: Path, s: Stmt) -> bool:
             if same_stmts([other], [s]):
                 since = Effects.at(proc, Region(sibling(here, -distance), distance + 1))
                 changed = since.outside([s]).writes().by_location()
-                return not changed.keys() & own.by_location().keys()
+                touched = own.where(lambda access: access.kind is not Kind.LAYOUT).by_location()
+                return not changed.keys() & touched.keys()
     return False
 
 
 def _altered_by(context: Context, s: Stmt) -> Iterable[ConfigField]:
     """The fields that it writes, less those that provably hold the value already."""
     after = context.after(s)
-    return [
-        key
-        for key in written_fields(s)
-        if not context.proves(equal(context.field_value(key), after.field_value(key)))
-    ]
+    return [key for key in written_fields(s) if not context.agrees_with(after, key)]

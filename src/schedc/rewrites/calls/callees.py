@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from schedc.analysis.context import Context
 from schedc.analysis.flow import lifetime, require_no_flow
 from schedc.analysis.usage import written_fields
 from schedc.errors import SchedulingError
@@ -126,8 +127,8 @@ def _retyped(stmts: tuple[Stmt, ...], types: dict[Sym, Scalar]) -> tuple[Stmt, .
 def call_eqv(proc: Procedure, call_cursor: CallCursor, eqv_proc: Procedure) -> Procedure:
     """Call another version of the callee: one scheduled from it, or from the same original.
 
-    Its asserts are proved afresh. A config field that the two may leave different must not be
-    read afterwards.
+    Its asserts are proved afresh. A config field that the two may leave different, from the
+    values that fields have at the call, must not be read afterwards.
 
     Example:
         def clear(x: f32[4, 8]):
@@ -143,6 +144,10 @@ def call_eqv(proc: Procedure, call_cursor: CallCursor, eqv_proc: Procedure) -> P
     require_same_lineage(old, eqv_proc)
     new = replace(call, callee=eqv_proc._ir)
     differences = old._lineage.config_differences(eqv_proc._lineage)
+    if differences:
+        context = Context.at(proc._ir, path)
+        was, now = context.after(call), context.after(new)
+        differences = [field for field in differences if not was.agrees_with(now, field)]
     for field in differences:
         require_unread_after(proc._ir, path, new, field)
     return edit(proc, Region(path), [new], reprove=True, config_changes=differences)
