@@ -117,7 +117,7 @@ def test_an_inner_loop_of_a_divided_one():
         ("y[i] = sin(x[i])", r"y\[i\] = sin\(x\[i\]\).*`avx2` has no 8-lane instruction for `sin`"),
         ("y[i] = x[i % 4]", r"to load `x\[i % 4\]`"),
         ("y[0] = x[i] - y[0]", "not a reduction"),
-        ("y[0] = y[0] + y[0] + x[i]", "nothing else in loop `i` uses"),
+        ("y[0] = y[0] + y[0] + x[i]", "not a reduction"),
         ("y[0] = fmaxf(y[0], x[i]); x[i] = y[0]", "nothing else in loop `i` uses"),
         ("y[i] = x[i / 3]", "one element for each 3 lanes"),
         ("y[i + 1] = y[i] + 1.0", r"(?s)side by side.*writes y\[1\].*reads it"),

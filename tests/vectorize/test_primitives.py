@@ -83,6 +83,7 @@ def test_only_safe_invariants_are_hoisted(body, hoisted):
         "x[i + 1] = y[i]\ny[i] = x[i]",
         "t: f32\nt = s[0]\nfor k in seq(0, 2):\n y[i] += t * x[i + k]",
         "y[0] = x[i]",
+        "t: f32\nif x[i] > 1.0: t = x[i]\nelse: t = 1.0\nif t > 2.0: t = 2.0\ny[i] = t",
     ],
 )
 def test_lockstep_keeps_the_meaning(body):
@@ -117,6 +118,12 @@ def flatten(p):
         ("w = x[i:i + 1]\ny[i] = w[0]", "4", side_by_side, "several lanes"),
         ("t: f32[1]\nclear(t)\ny[i] = t[0]", "4", side_by_side, "several lanes"),
         ("t: f32[2, 2]\nif stride(t, 0) == 2: y[i] = 0.0", "4", side_by_side, "stride"),
+        (
+            "t: f32\nfor k in seq(0, i + 1): t = x[k]\nif t > 0.0: t = 0.0\ny[i] = t",
+            "min(n, 4)",
+            side_by_side,
+            "`t` has a value",
+        ),
         ("y[0] = x[i]", "n", split, "not a reduction"),
         ("y[0] += y[i]", "n", split, "nothing else"),
         ("if n > 3: s[3] += x[i]", "n", split, "stays within"),

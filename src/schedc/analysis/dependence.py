@@ -16,6 +16,7 @@ from schedc.arith.terms import ZERO, Affine, all_of, within
 from schedc.errors import LimitError, SchedcError, SchedulingError
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Stmt
+from schedc.ir.reductions import Combiner
 
 MAX_QUESTIONS = 4_000
 
@@ -39,8 +40,8 @@ def find_conflict(
         if location not in second_groups:
             continue
         pairs = product(_by_kind(group).items(), _by_kind(second_groups[location]).items())
-        for (kind, these), (other_kind, those) in pairs:
-            commute = kind is other_kind and kind is not Kind.WRITE and reductions_commute
+        for ((kind, combiner), these), ((other_kind, other_combiner), those) in pairs:
+            commute = reductions_commute and combiner and combiner is other_combiner
             if (kind.writes or other_kind.writes) and not commute:
                 hazard = search.among(search.distinct(these), search.distinct(those))
                 if hazard:
@@ -72,11 +73,11 @@ def require_commute(
     require_no_conflict(effects.under(first), effects.under(second), message, hint=hint)
 
 
-def _by_kind(accesses: list[Access]) -> dict[Kind, list[Access]]:
-    groups: dict[Kind, list[Access]] = {}
+def _by_kind(accesses: list[Access]) -> dict[tuple[Kind, Combiner | None], list[Access]]:
+    groups: dict[tuple[Kind, Combiner | None], list[Access]] = {}
     for access in accesses:
         if access.kind is not Kind.LAYOUT:
-            groups.setdefault(access.kind, []).append(access)
+            groups.setdefault((access.kind, access.combiner), []).append(access)
     return groups
 
 

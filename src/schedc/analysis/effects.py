@@ -26,7 +26,6 @@ from schedc.ir.nodes import (
     Expr,
     For,
     If,
-    Op,
     Param,
     Proc,
     Read,
@@ -40,7 +39,7 @@ from schedc.ir.nodes import (
     WriteConfig,
 )
 from schedc.ir.paths import Region, stmts_in
-from schedc.ir.reductions import extremum_reduction
+from schedc.ir.reductions import Combiner, Reduction, as_reduction, is_element
 from schedc.ir.traverse import operands, walk_expr
 
 __all__ = ["Access", "Effects", "Kind", "Location", "written_buffers"]
@@ -58,8 +57,6 @@ class Kind(Enum):
     READ = "reads"
     WRITE = "writes"
     SUM = "adds to"
-    MAX = "takes a maximum into"
-    MIN = "takes a minimum into"
     LAYOUT = "reads the stride of"  # touches no element, but sees how the buffer is laid out
 
     def __init__(self, verb: str) -> None:
@@ -84,6 +81,11 @@ class Access:
     view: View | None = None  # what it went through to reach the root
     view_cell: Cell = ()
     stride: Affine = ZERO  # what a `LAYOUT` access sees
+    reduction: Reduction | None = None  # set where a reduction reads or writes its own target
+
+    @property
+    def combiner(self) -> Combiner | None:
+        return self.reduction.combiner if self.reduction else None
 
     @property
     def name(self) -> str:
@@ -194,6 +196,7 @@ class _Collector:
         self.outer_loops, self.outer_facts = len(start.loops), len(start.facts.formulas)
         self.private: set[Sym] = set()
         self.call: Call | None = None  # the outermost call now being walked
+        self.reducing: tuple[Read, Reduction] | None = None  # whose right side is being walked
         self.steps = 0
 
     def block(
@@ -214,10 +217,7 @@ class _Collector:
         first, then = (*time, 0), (*time, 1)
         match s:
             case Assign() | Reduce():
-                kind, value = _update(s)
-                for e in (*s.target.idx, value):
-                    self.evaluate(context, e, first, stmts)
-                self.element(context, kind, s.target, then, stmts)
+                self.write(context, s, time, stmts)
             case WriteConfig():
                 self.evaluate(context, s.rhs, first, stmts)
                 self.record(context, Kind.WRITE, (s.config, s.field), (), then, stmts, s)
@@ -238,6 +238,18 @@ class _Collector:
                     self.evaluate(context, e, first, stmts)
             case Call():
                 self.enter(context, s, time, stmts)
+
+    def write(
+        self, context: Context, s: Assign | Reduce, time: Time, stmts: tuple[Stmt, ...]
+    ) -> None:
+        reduction = as_reduction(s)
+        if type(s) is Assign and reduction:
+            self.reducing = s.target, reduction
+        for e in (*s.target.idx, s.rhs):
+            self.evaluate(context, e, (*time, 0), stmts)
+        self.reducing = None
+        kind = Kind.SUM if type(s) is Reduce else Kind.WRITE
+        self.element(context, kind, s.target, (*time, 1), stmts, reduction)
 
     def enter(self, context: Context, s: Call, time: Time, stmts: tuple[Stmt, ...]) -> None:
         inner = context.callee(s)
@@ -262,7 +274,9 @@ class _Collector:
             if type(child) is not Var and type(child) is not Const:
                 self.evaluate(context, child, time, stmts)
         if type(e) is Read:
-            self.element(context, Kind.READ, e, time, stmts)
+            target, reduction = self.reducing or (e, None)
+            own = reduction if reduction and is_element(e, target) else None
+            self.element(context, Kind.READ, e, time, stmts, own)
         elif type(e) is ReadConfig:
             self.record(context, Kind.READ, (e.config, e.field), (), time, stmts, e)
         elif type(e) is Stride:
@@ -270,7 +284,13 @@ class _Collector:
             access.stride = context.term(e)
 
     def element(
-        self, context: Context, kind: Kind, e: Read, time: Time, stmts: tuple[Stmt, ...]
+        self,
+        context: Context,
+        kind: Kind,
+        e: Read,
+        time: Time,
+        stmts: tuple[Stmt, ...],
+        reduction: Reduction | None,
     ) -> None:
         view = context.buffer(e.name)
         if view.root not in self.private:
@@ -278,7 +298,7 @@ class _Collector:
             access = self.record(
                 context, kind, view.root, view.locate(view_cell)[1], time, stmts, e
             )
-            access.view, access.view_cell = view, view_cell
+            access.view, access.view_cell, access.reduction = view, view_cell, reduction
 
     def record(
         self,
@@ -296,12 +316,3 @@ class _Collector:
         if location not in self.private:
             self.accesses.append(access)
         return access
-
-
-def _update(s: Assign | Reduce) -> tuple[Kind, Expr]:
-    """How a statement changes its target, and the rest of what it evaluates."""
-    if isinstance(s, Reduce):
-        return Kind.SUM, s.rhs
-    if isinstance(s.rhs, Op) and (value := extremum_reduction(s)) is not None:
-        return (Kind.MAX if s.rhs.op == "max" else Kind.MIN), value
-    return Kind.WRITE, s.rhs

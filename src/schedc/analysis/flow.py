@@ -208,11 +208,12 @@ def _buffers_in(s: Stmt) -> list[Sym]:
 def find_second_run_change(context: Context, stmts: Sequence[Stmt]) -> Hazard | None:
     """A read through which running the statements twice may differ from running them once."""
     effects = Effects.of(context, stmts)
-    # What only ever takes a maximum, or only a minimum, has already taken in each of the values.
+    # What only ever takes a maximum, say, has already taken in each of the values.
     saturated = {
         location
         for location, group in effects.by_location().items()
-        if {access.kind for access in group} in ({Kind.MAX}, {Kind.MIN})
+        if (combiner := group[0].combiner) and combiner.is_idempotent
+        if all(access.combiner is combiner for access in group)
     }
     sinks = effects.where(lambda access: access.location not in saturated)
     return find_exposed_read(effects, sinks, of_cells_in=effects.writes())

@@ -42,6 +42,7 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.paths import Path, Region
 from schedc.ir.printing import Printer
+from schedc.ir.reductions import as_reduction
 from schedc.ir.scalars import Scalar
 
 if TYPE_CHECKING:
@@ -150,6 +151,11 @@ class _WriteCursor(StmtCursor, NameUse):
     def type(self) -> ExoType:
         """The element type of the buffer that is written."""
         return public_type(self._node.target.type)
+
+    def reduction(self) -> str | None:
+        """The operator by which it reduces into its target, such as `+` or `max`, if it does."""
+        found = as_reduction(self._node)
+        return found.combiner.name if found else None
 
 
 class AssignCursor(_WriteCursor, points_at=(Assign,)):

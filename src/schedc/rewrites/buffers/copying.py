@@ -4,20 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from math import inf
 
 from schedc.analysis.context import Context
-from schedc.analysis.effects import Kind
 from schedc.arith.terms import at_most, less
 from schedc.ir.binding import clone
 from schedc.ir.build import add, as_expr, conjunction, literal, loop, op
 from schedc.ir.node import Sym
-from schedc.ir.nodes import Alloc, Assign, Expr, For, If, Interval, Read, Reduce, Stmt, Window
-from schedc.ir.scalars import Scalar
+from schedc.ir.nodes import Alloc, Assign, Expr, For, If, Interval, Read, Stmt, Window
+from schedc.ir.reductions import SUM, Reduction
 from schedc.ir.traverse import Block
 from schedc.rewrites.buffers.reindexing import descend, extents, lengths, lineage
-
-_EXTREMA = {Kind.MAX: "max", Kind.MIN: "min"}
 
 
 @dataclass(frozen=True)
@@ -48,16 +44,15 @@ class Copier:
     def store(self) -> Block:
         return self._nest(Assign(self.original, self.copy), self.guard)
 
-    def reset(self, reduction: Kind) -> Block:
+    def reset(self, reduction: Reduction) -> Block:
         """Fill the copy with the value that the reduction leaves any other unchanged by."""
-        return self._nest(Assign(self.copy, literal(_identity(reduction, self.alloc.type))), ())
+        combiner = reduction.combiner
+        start = literal(0.0) if combiner is SUM else combiner.identity(self.alloc.type)
+        return self._nest(Assign(self.copy, start), ())
 
-    def combine(self, reduction: Kind) -> Block:
+    def combine(self, reduction: Reduction) -> Block:
         """Reduce the copy into the original."""
-        if reduction is Kind.SUM:
-            return self._nest(Reduce(self.original, self.copy), self.guard)
-        extremum = op(_EXTREMA[reduction], self.original, self.copy)
-        return self._nest(Assign(self.original, extremum), self.guard)
+        return self._nest(reduction.combine(self.original, self.copy), self.guard)
 
     def _nest(self, stmt: Stmt, guard: tuple[Expr, ...]) -> Block:
         if guard:
@@ -65,13 +60,6 @@ class Copier:
         for s in reversed(self.loops):
             stmt = replace(s, body=(stmt,))
         return clone([stmt])
-
-
-def _identity(reduction: Kind, kind: Scalar) -> int | float:
-    if reduction is Kind.SUM:
-        return 0.0
-    least, greatest = kind.limits if kind.is_integer else (-inf, inf)
-    return least if reduction is Kind.MAX else greatest
 
 
 def _needed_tests(context: Context, element: Read) -> Iterator[Expr]:

@@ -83,8 +83,8 @@ def stage_mem(
     window is one element that the block starts by assigning. Where the window may overhang the
     buffer, the copying is guarded. Hints keep naming the original.
 
-    With `accum` the block may only reduce into the window, by one of `+=`, `max` and `min`. The
-    copy then starts as `0.0`, or as the least or greatest value, and is reduced into the original
+    With `accum` the block may only reduce into the window, and by one operator. The
+    copy then starts as `0.0`, or as that operator's identity, and is reduced into the original
     at the end. As when any sum is reordered, rounding and the sign of a zero may change.
 
     Example:
@@ -114,7 +114,7 @@ def stage_mem(
 
     if accum:
         require_one_reduction(effects.on(alloc.name))
-        reduction = min(kinds, key=lambda kind: kind.name)
+        reduction = next(a.reduction for a in effects.on(alloc.name) if a.reduction)
         before, after = copier.reset(reduction), copier.combine(reduction)
     else:
         starts_afresh = kinds == {Kind.WRITE} or _opens_with_write(effects.on(alloc.name), alloc)
@@ -283,7 +283,7 @@ def require_touched(kinds: Set[Kind], window: Expr) -> None:
 def require_one_reduction(effects: Effects) -> None:
     accesses = [a for a in effects if a.kind is not Kind.LAYOUT]
     for access in accesses:
-        if access.kind in (Kind.READ, Kind.WRITE) or access.kind is not accesses[0].kind:
+        if not access.combiner or access.combiner is not accesses[0].combiner:
             raise SchedulingError(
                 "with accum=True the block may only reduce into the window, and in one way, "
                 f"but it {access.kind.value} it here",

@@ -17,7 +17,7 @@ from schedc.ir.traverse import map_expr
 def probe_for(e: Expr, kind: Scalar) -> Cast:
     """A stand-in for `e` whose reads can be told from all others, since no node of it is shared.
 
-    The cast keeps them plain reads, even as a call's argument or in `m = max(m, ...)`.
+    The cast keeps them plain reads, even as a call's argument.
     """
     return Cast(map_expr(e, replace), kind)
 

@@ -14,13 +14,12 @@ from schedc.handles.cursors import BlockCursor
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import AssignCursor
 from schedc.ir.binding import declared_symbols, stmt_symbols
-from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import is_noop, solid
 from schedc.ir.nodes import Assign, Call, Expr, Read, Reduce, Stmt
 from schedc.ir.paths import Path, rest_of_block, stmts_in
 from schedc.ir.printing import expr_text, stmt_head
-from schedc.ir.reductions import extremum_reduction
-from schedc.ir.traverse import map_expr, map_operands, map_stmts, operands, with_operands
+from schedc.ir.reductions import is_element
+from schedc.ir.traverse import map_expr, map_operands, map_stmts, with_operands
 from schedc.rewrites.arguments import AssignCursorA, BlockCursorA
 from schedc.rewrites.editing import edit
 from schedc.rewrites.expressions.exactness import cast, plainest
@@ -93,23 +92,15 @@ def inline_assign(proc: Procedure, alloc_cursor: AssignCursor) -> Procedure:
     return edit(proc, region, map_stmts(rest, inline))
 
 
-def _is_read_of(e: object, target: Read) -> bool:
-    return isinstance(e, Read) and e.name is target.name and same_exprs(e, target)
-
-
 def _substituted(s: Stmt, target: Read, value: Expr) -> Stmt:
     """In the statement's own reads. A no-op or a call takes places, not values."""
     if isinstance(s, Call) or is_noop(s) or target.name not in stmt_symbols(s):
         return s
 
     def substitute(e: Expr) -> Expr:
-        return replace(value, tag=object()) if _is_read_of(e, target) else e
+        return replace(value, tag=object()) if is_element(e, target) else e
 
     if isinstance(s, Assign | Reduce):
-        # The first `m` of `m = max(m, e)` is no more a plain read than that of `m += e`.
-        if (folded := extremum_reduction(s)) is not None:
-            parts = [map_expr(e, substitute) if e is folded else e for e in operands(s.rhs)]
-            return with_operands(s, [s.target, with_operands(s.rhs, parts)])
         return with_operands(s, [s.target, map_expr(s.rhs, substitute)])
     return map_operands(s, substitute)
 
@@ -121,7 +112,7 @@ def require_seen_only_by_uses(
     target, later = assign.target, set(rest)
 
     def is_use(access: Access) -> bool:
-        is_plain_read = access.kind is Kind.READ and _is_read_of(access.node, target)
+        is_plain_read = access.kind is Kind.READ and is_element(access.node, target)
         return is_plain_read and not later.isdisjoint(access.stmts)
 
     root = context.root(target.name)

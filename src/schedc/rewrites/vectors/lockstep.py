@@ -8,6 +8,7 @@ from dataclasses import replace
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import find_conflict, require_no_conflict
 from schedc.analysis.effects import Effects
+from schedc.analysis.flow import require_set
 from schedc.analysis.instances import Instance
 from schedc.arith.terms import Formula, all_of, at_most, equal, less
 from schedc.errors import SchedulingError
@@ -33,6 +34,7 @@ from schedc.ir.nodes import (
     For,
     If,
     Op,
+    Proc,
     Read,
     Reduce,
     Stmt,
@@ -41,12 +43,14 @@ from schedc.ir.nodes import (
     Window,
     WindowStmt,
 )
+from schedc.ir.paths import walk_paths
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import (
     Block,
     blocks,
     map_exprs,
     operands,
+    walk_expr,
     walk_exprs,
     walk_stmts,
     with_block,
@@ -100,7 +104,18 @@ def lockstep(proc: Procedure, loop: ForCursor, lanes: int) -> Procedure:
     active = build.loop(node.name, 0, build.op("min", count, lanes), body)
     require_lanes_in_order(context, active)
     spreader = _Spreader(context, active, lanes, None if is_full else count)
-    return edit(proc, loop._region, _with_simple_indices(context, spreader.block(body)))
+    spread = _with_simple_indices(context, spreader.block(body))
+    result = edit(proc, loop._region, spread)
+    require_spare_lanes_set(result._ir, spreader.unmasked)
+    return result
+
+
+def require_spare_lanes_set(proc: Proc, unmasked: set[object]) -> None:
+    """Spare lanes run the statements with these tags too, and must not branch on unset values."""
+    for path, s in walk_paths(proc) if unmasked else ():
+        if s.tag in unmasked and isinstance(s, If):
+            names = {e.name for e in walk_expr(s.cond) if isinstance(e, Read)}
+            require_set(proc, path, names, lambda read: isinstance(read.stmts[-1], If))
 
 
 def _active_lanes(context: Context, loop: For, lanes: int) -> tuple[Expr, Block]:
@@ -173,6 +188,7 @@ class _Spreader:
         self.local = {s.name for s in allocs}
         self.arrays = {s.name for s in allocs if s.shape}
         self.varying = {loop.name, *(s.name for s in allocs if s.mem is not DRAM)}
+        self.unmasked: set[object] = set()  # the tags of the `if`s that spare lanes run
         size = 0
         while size < len(self.varying):
             size = len(self.varying)
@@ -226,10 +242,17 @@ class _Spreader:
         is_plain = all(isinstance(each, Assign | Reduce | If) for each in inside)
         is_private = is_plain and _targets(s) <= self.local
         if is_private and all(map(self.is_in_every_lane, walk_exprs(without_noops([s])))):
+            self.unmasked |= {each.tag for each in inside if isinstance(each, If)}
             return s
         spare: Block = ()
-        if is_private and isinstance(s, Assign) and self.is_in_every_lane(s.target):
-            spare = (Assign(replace(s.target, tag=object()), build.literal(0)),)
+        if is_private:
+            places = dict.fromkeys(each.target for each in inside if isinstance(each, Assign))
+            cleared = [e for e in places if isinstance(s, Assign) or not e.idx]
+            spare = tuple(
+                Assign(replace(e, tag=object()), build.literal(0))
+                for e in cleared
+                if self.is_in_every_lane(e)
+            )
         return If(build.op("<", self.lane, self.count), (s,), spare, span=s.span)
 
     def is_in_every_lane(self, e: Expr) -> bool:

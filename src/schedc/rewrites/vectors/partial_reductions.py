@@ -18,6 +18,7 @@ from schedc.ir.memory import DRAM, MemoryClass
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Assign, Expr, For, Param, Read, Reduce, Stmt, WindowStmt
 from schedc.ir.printing import expr_text
+from schedc.ir.reductions import COMBINERS, Reduction, as_reduction
 from schedc.ir.traverse import map_stmts, walk_stmts
 from schedc.rewrites.arguments import (
     AssignOrReduceCursorA,
@@ -31,8 +32,7 @@ from schedc.rewrites.buffers.reindexing import extents
 from schedc.rewrites.control.scopes import require_unchanged
 from schedc.rewrites.editing import edit
 from schedc.rewrites.operation import sched_op
-from schedc.rewrites.vectors.reduction_forms import Reduction, as_reduction
-from schedc.rewrites.vectors.temporaries import Temporaries, identity
+from schedc.rewrites.vectors.temporaries import Temporaries
 
 __all__ = ["split_reduction"]
 
@@ -48,7 +48,7 @@ def split_reduction(
 ) -> Procedure:
     """Reduce into `parts` accumulators in turn, and combine them after the loop.
 
-    `stmt` is a sum, a maximum or a minimum within `loop`; others like it into the same place go
+    `stmt` is a reduction within `loop`; others by the same operator into the same place go
     with it. The trips of `by`, which is `loop` or a loop within it, take the accumulators in turn.
     Each index of the target that changes within the loop gives the accumulators another dimension.
     Nothing else in the loop may touch what is reduced into. The reduction is reordered.
@@ -69,22 +69,14 @@ def split_reduction(
         s.tag: found
         for s in walk_stmts(picker.body)
         if isinstance(s, Assign | Reduce) and same_exprs(s.target, target)
-        if (found := as_reduction(s)) and found.operator == reduction.operator
+        if (found := as_reduction(s)) and found.combiner is reduction.combiner
     }
 
-    def as_sum(s: Stmt) -> Stmt:
-        """Its effects, without the read of the target that is part of reducing."""
-        if s.tag not in members:
-            return s
-        assert isinstance(s, Assign | Reduce)
-        return Reduce(s.target, members[s.tag].value, span=s.span, tag=s.tag)
-
-    (folded,) = map_stmts([loop._node], as_sum)
-    effects = Effects.of(context, [folded])
-    updates = effects.under([s for s in walk_stmts([folded]) if s.tag in members]).writes()
+    effects = Effects.of(context, [loop._node])
+    updates = effects.where(lambda a: a.stmts[-1].tag in members and a.reduction is not None)
     own = set(updates)
     require_no_conflict(
-        updates,
+        updates.writes(),
         effects.where(lambda access: access not in own),
         f"nothing else in loop `{loop.name()}` uses `{expr_text(target)}`",
         hint="a running total that the loop also reads cannot be split",
@@ -103,7 +95,7 @@ def split_reduction(
         assert isinstance(s, Assign | Reduce)
         idx = (trip_modulo(picker, parts), *(s.target.idx[dim] for dim in varying))
         member = members[s.tag]
-        return replace(member.update(Read(name, idx, kind), member.value), span=s.span, tag=s.tag)
+        return replace(member.update(Read(name, idx, kind)), span=s.span, tag=s.tag)
 
     def over_accumulators(start: Read | None) -> Stmt:
         """A nest that fills them with `start`, or else folds them into the target."""
@@ -119,8 +111,8 @@ def split_reduction(
         return nest
 
     stmts: list[Stmt] = [Alloc(name, kind, tuple(shape), memory)]
-    start = temporaries.bind("identity", identity(reduction.operator, kind), kind, stmts, None)
-    stmts += [over_accumulators(start), *map_stmts([folded], accumulated)]
+    start = temporaries.bind("identity", reduction.combiner.identity(kind), kind, stmts, None)
+    stmts += [over_accumulators(start), *map_stmts([loop._node], accumulated)]
     combine = over_accumulators(None)
     require_in_bounds(context.after_all(stmts), combine)
     result = edit(proc, loop._region, [*stmts, combine])
@@ -141,7 +133,7 @@ def require_reduction(
         raise SchedcTypeError(
             "this is not a reduction",
             at=stmt._node,
-            hint="write `x += e`, `x = max(x, e)` or `x = min(x, e)`",
+            hint=f"write `x += e`, or combine `x` with a value by one of {', '.join(COMBINERS)}",
         )
     if not (loop.is_ancestor_of(by) and by.is_ancestor_of(stmt)):
         raise SchedulingError(

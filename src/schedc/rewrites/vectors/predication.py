@@ -16,14 +16,14 @@ from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Assign, Cast, Const, Expr, For, If, Op, Read, Reduce, Stmt
 from schedc.ir.precision import operand_precision
 from schedc.ir.printing import expr_text
-from schedc.ir.reductions import extremum_reduction
+from schedc.ir.reductions import as_reduction
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import Block, map_stmts, walk_expr, walk_stmts, with_operands
+from schedc.ir.traverse import Block, map_stmts, walk_expr, walk_stmts
 from schedc.rewrites.arguments import IfCursorA
 from schedc.rewrites.editing import edit
 from schedc.rewrites.operation import sched_op
 from schedc.rewrites.vectors.conversions import cast_if_needed
-from schedc.rewrites.vectors.temporaries import Temporaries, identity
+from schedc.rewrites.vectors.temporaries import Temporaries
 
 __all__ = ["flatten_branch"]
 
@@ -36,7 +36,7 @@ def flatten_branch(proc: Procedure, if_cursor: IfCursor) -> Procedure:
     """Compute both sides of an `if` on data, and choose between the values that they write.
 
     What is left of the `if` is a choice between two scalars for each write. A write that only one
-    side makes stores the old value back on the other, and a reduction adds its identity. This is
+    side makes stores the old value back on the other, and a reduction takes its identity. This is
     safe because no check assumes anything from a test on data.
 
     Example:
@@ -155,18 +155,17 @@ class _Flattener:
             if not isinstance(s, Assign | Reduce) or s.target.name in self.private:
                 return [] if is_pass(s) else [s]
             self.out = []
-            new, old = s.rhs, replace(s.target, tag=object())
-            folds = isinstance(s.rhs, Op) and extremum_reduction(s) is s.rhs.args[-1]
-            unchanged: Expr = old
-            if isinstance(s, Reduce):
-                unchanged = identity("+", old.type)
-            elif isinstance(s.rhs, Op) and (folds := folds and s.rhs.args[1].type is old.type):
-                new, unchanged = s.rhs.args[1], identity(s.rhs.op, old.type)
+            reduction, target = as_reduction(s), s.target
+            if reduction and not reduction.keeps_bits:
+                reduction = None
+            new = reduction.value if reduction else s.rhs
+            unchanged = reduction.combiner.identity(target.type) if reduction else _fresh(target)
             sides = self.held(new, s), self.held(unchanged, s)
-            value: Expr = self.choose(*(sides if taken else sides[::-1]))
-            if folds and isinstance(s, Assign):
-                value = with_operands(s.rhs, [old, cast_if_needed(value, old.type)])
-            return [*self.out, replace(s, rhs=value)]
+            value = self.choose(*(sides if taken else sides[::-1]))
+            if not reduction or isinstance(s, Reduce):
+                return [*self.out, replace(s, rhs=value)]
+            write = reduction.combine(target, cast_if_needed(value, target.type))
+            return [*self.out, replace(write, span=s.span, tag=s.tag)]
 
         before = self.out
         self.out = [*before, *map_stmts(stmts, predicated)]

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from itertools import chain, count
 
 from schedc.errors import Span
-from schedc.ir.build import literal
 from schedc.ir.memory import DRAM, MemoryClass
 from schedc.ir.node import Sym
-from schedc.ir.nodes import Alloc, Assign, Const, Expr, For, Proc, Read, Stmt, WindowStmt
+from schedc.ir.nodes import Alloc, Assign, Expr, For, Proc, Read, Stmt, WindowStmt
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import walk_stmts
 
@@ -47,13 +45,3 @@ class Temporaries:
         name = self.declare(stem, kind, stmts, memory)
         stmts.append(Assign(Read(name, (), kind), value, span=span))
         return Read(name, (), kind)
-
-
-def identity(operator: str, kind: Scalar) -> Const:
-    """The value that leaves every other unchanged under `+`, `max`, `min` or `fmaxf`."""
-    if operator == "fmaxf" and not kind.is_integer:
-        return literal(math.nan)
-    if operator == "+":
-        return literal(0 if kind.is_integer else -0.0)  # 0.0 would turn -0.0 into 0.0
-    least, greatest = kind.limits if kind.is_integer else (-math.inf, math.inf)
-    return literal(greatest if operator == "min" else least)

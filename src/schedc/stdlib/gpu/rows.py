@@ -10,7 +10,6 @@ from schedc.authoring.cursors import (
     AllocCursor,
     ArgCursor,
     AssignCursor,
-    ExternFunctionCursor,
     ForCursor,
     ReadCursor,
 )
@@ -211,8 +210,7 @@ def _reduce_in_block(
     p = split_reduction(p, sweep, update, count, REGISTER, threads)
     start, combine = p.forward(sweep).prev(), loop_in(p, p.forward(sweep).next())
     p, total = bind_loop(p, start, "thread"), _update_in(combine)
-    value = total.rhs()
-    operation = value.name() if isinstance(value, ExternFunctionCursor) else "add"
+    operation = str(total.reduction()).replace("+", "add")
     in_warp = gpu.warp_reduction(operation, total.type().spelling().replace("R", "f32"))
 
     warp, lane = fresh(combine, "warp"), fresh(combine, "lane")

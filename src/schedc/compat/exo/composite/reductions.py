@@ -9,13 +9,11 @@ from schedc.authoring import primitives
 from schedc.authoring.cursors import (
     AssignCursor,
     Cursor,
-    ExternFunctionCursor,
     ForCursor,
     ReduceCursor,
 )
 from schedc.compat.exo.composite.fissioning import parallelize_and_lift_alloc
 from schedc.compat.exo.composite.loop_bounds import undo_divide_and_guard_loop
-from schedc.compat.exo.composite.staging import element_of
 from schedc.compat.exo.composite.tidying import never_runs
 from schedc.compat.exo.composite.wrappers import divide_loop_, stage_mem_
 from schedc.compat.exo.higher_order import attempt
@@ -30,10 +28,9 @@ __all__ = ["parallelize_all_reductions", "parallelize_reduction"]
 
 
 def _is_reduction(stmt: Cursor) -> TypeGuard[AssignCursor | ReduceCursor]:
-    """`x += e`, `x = max(x, e)` or `x = min(x, e)`."""
-    if isinstance(stmt, AssignCursor) and isinstance(value := stmt.rhs(), ExternFunctionCursor):
-        return value.name() in ("max", "min") and element_of(stmt) in map(str, value.args())
-    return isinstance(stmt, ReduceCursor)
+    """A `+=`, a maximum or a minimum. To Exo's library, `x = x * e` is an assignment."""
+    is_extremum = isinstance(stmt, AssignCursor) and stmt.reduction() in ("max", "min")
+    return is_extremum or isinstance(stmt, ReduceCursor)
 
 
 @library_op
