@@ -2,11 +2,11 @@
 
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
-from schedc.ir.record import replace
 
 from schedc.backend.library import HOSTED_C, Library
 from schedc.ir.nodes import Call
