@@ -3,6 +3,9 @@
 An entry is a folder named by its key, holding a file named by the hash of its own bytes. A file
 appears only by an atomic rename and is checked when it is looked up, so the cache needs no lock,
 and neither a kill nor a damaged disk can leave an entry that is believed.
+
+Which files a build reads is known only afterwards. So one entry, keyed by the ingredients alone,
+lists them, and the product's key adds the state of each file on that list.
 """
 
 from __future__ import annotations
@@ -10,16 +13,19 @@ from __future__ import annotations
 import atexit
 import contextlib
 import hashlib
+import json
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
 from schedc.errors import warn
 
 FOLDER_VARIABLE = "SCHEDC_CACHE_DIR"
+_LISTING = ".read"
 
 
 def cache_folder() -> Path:
@@ -29,20 +35,43 @@ def cache_folder() -> Path:
     return Path(os.path.abspath(base), "schedc")
 
 
-def cached(ingredients: Iterable[str], suffix: str, build: Callable[[], bytes]) -> Path:
-    """The file that these ingredients give, built now unless it has been before."""
-    key = _digest(ascii(list(ingredients)).encode())
-    folder = cache_folder()
-    if found := _look_up(folder / key, suffix):
-        return found
-    spare = _spare_folders.get(folder)
-    if spare and (found := _look_up(spare / key, suffix)):
-        return found
-    content = build()
+def cached(
+    ingredients: Sequence[str], suffix: str, build: Callable[[], bytes], read: Collection[str] = ()
+) -> Path:
+    """The file that these ingredients give, built now unless it has been before.
+
+    By the time `build` returns, `read` names the files whose change would change the product.
+    """
+    for listing in _look_up(ingredients, _LISTING):
+        for found in _look_up([*ingredients, _states(json.loads(listing.read_bytes()))], suffix):
+            return found
+    started = time.time_ns()
+    content, paths = build(), sorted(read)
+    _keep(ingredients, _LISTING, json.dumps(paths).encode())
+    return _keep([*ingredients, _states(paths, unsure_since=started)], suffix, content)
+
+
+def _states(paths: Sequence[str], unsure_since: float = float("inf")) -> str:
+    """What tells a change in any of the files. One that changed under a build matches no more."""
+    states: list[object] = []
+    for path in paths:
+        try:
+            status = os.stat(path)
+        except OSError:
+            states.append(None)
+            continue
+        is_unsure = unsure_since <= status.st_ctime_ns <= time.time_ns()
+        # Copying a file can bring back its old date, but not its old ctime.
+        states.append((status.st_size, status.st_mtime_ns, status.st_ctime_ns, is_unsure))
+    return json.dumps([paths, states])
+
+
+def _keep(ingredients: Sequence[str], suffix: str, content: bytes) -> Path:
+    folder, key = cache_folder(), _key(ingredients)
     try:
         return _store(folder, key, suffix, content)
     except OSError as error:
-        if spare is None:
+        if folder not in _spare_folders:
             warn(
                 f"the build cache {folder} cannot be written ({error.strerror}), so builds will "
                 f"not outlast this process; set {FOLDER_VARIABLE} to a folder that can"
@@ -69,12 +98,17 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-def _look_up(entry: Path, suffix: str) -> Path | None:
-    with contextlib.suppress(OSError):
-        for path in sorted(entry.iterdir()):
-            if path.suffix == suffix and path.stem == _digest(path.read_bytes()):
-                return path
-    return None
+def _key(ingredients: Sequence[str]) -> str:
+    return _digest(ascii(list(ingredients)).encode())
+
+
+def _look_up(ingredients: Sequence[str], suffix: str) -> Iterator[Path]:
+    folder, key = cache_folder(), _key(ingredients)
+    for place in filter(None, (folder, _spare_folders.get(folder))):
+        with contextlib.suppress(OSError):
+            for path in sorted((place / key).iterdir()):
+                if path.suffix == suffix and path.stem == _digest(path.read_bytes()):
+                    yield path
 
 
 def _store(folder: Path, key: str, suffix: str, content: bytes) -> Path:

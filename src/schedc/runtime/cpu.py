@@ -1,4 +1,4 @@
-"""What the host's processor can run."""
+"""What the host's processors can run."""
 
 from __future__ import annotations
 
@@ -19,7 +19,10 @@ _ALIASES = {
     "sse4_1": "sse4.1",
     "sse4_2": "sse4.2",
     "avx1_0": "avx",
+    "avx2_0": "avx2",
+    "supplementalsse3": "ssse3",
 }
+_COMPUTE_CAPABILITY = (75, 76)  # the NVIDIA driver's attributes for its two numbers
 
 
 def architecture() -> str:
@@ -41,6 +44,26 @@ def cpu_identity() -> str:
     """All that `-march=native` depends on: the features, and the model that it tunes for."""
     model = re.findall(r"^(?:model name|CPU part|uarch)\s*:.*", _cpuinfo(), re.MULTILINE)
     return " ".join([architecture(), *model, *sorted(cpu_features())])
+
+
+def gpu_identity() -> str:
+    """All that nvcc's `-arch=native` depends on: the compute capability of each visible GPU."""
+    import ctypes
+
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return ""
+
+    def ask(function: str, *arguments: int) -> int:
+        answer = ctypes.c_int()
+        driver[function](ctypes.byref(answer), *arguments)
+        return answer.value
+
+    driver.cuInit(0)
+    devices = [ask("cuDeviceGet", number) for number in range(ask("cuDeviceGetCount"))]
+    kinds = {tuple(ask("cuDeviceGetAttribute", a, d) for a in _COMPUTE_CAPABILITY) for d in devices}
+    return str(sorted(kinds))
 
 
 def parse_cpuinfo(text: str) -> set[str]:
