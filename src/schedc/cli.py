@@ -44,6 +44,7 @@ def _parser(name: str) -> argparse.ArgumentParser:
         "several, as in avx512,avx2,c, get a dispatcher that picks one at run time",
     )
     add("--write-flags", action="store_true", help="write each C file's flags to FILE.flags")
+    add("--no-depfile", action="store_true", help="do not write NAME.d")
     add("--traceback", action="store_true", help="show Python's traceback on an error")
     add("--cmake-dir", action="store_true", help="print the folder of the CMake package")
     add("-v", "--version", action="version", version=f"%(prog)s {__version__}")
@@ -84,7 +85,8 @@ def _compile(options: argparse.Namespace) -> None:
         sys.path[:] = old_path
     files = {folder / source.name: source.text for source in sources}
     files[folder / f"{stem}.h"] = header
-    files[folder / f"{stem}.d"] = depfile(files, imported_files())
+    if not options.no_depfile:
+        files[folder / f"{stem}.d"] = depfile(files, imported_files())
     if options.write_flags:
         files |= {folder / f"{source.name}.flags": source.flags() for source in sources}
     write_files({here / path: text for path, text in files.items()})

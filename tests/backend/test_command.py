@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import schedc
+from schedc.command.outputs import depfile
 from schedc.main import exocc, get_procs_from_module, load_user_code
 from tests.support.sanitized import run
 
@@ -70,6 +71,37 @@ def test_every_run_writes_the_same_bytes(source):
     rule = runs[0]["select.d"].decode()
     assert rule.startswith("select/select.c select/select.h : ")
     assert "my\\ kernels/gain.py" in rule and "my\\ kernels/select.py" in rule
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+@pytest.mark.parametrize("name", ["a:b #$", "100%", "a*", "a?", "[a]b", "(a) & 'é'", "a|b"])
+def test_make_reads_any_path_that_the_depfile_holds(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in name, "ab":  # a wildcard would match the second
+        Path(folder).mkdir()
+        Path(folder, "k.py").touch()
+    source, output = tmp_path / name / "k.py", Path(name.replace("|", "") + "_out", "k.c")
+    output.parent.mkdir()
+    output.touch()
+    Path("Makefile").write_text(depfile([output], [str(source)]) + "\t@echo stale\n")
+    later = (output.stat().st_mtime + 100,) * 2
+    for touched, status in ("ab/k.py", 0), (source, 1):
+        os.utime(touched, later)
+        assert subprocess.run(["make", "-q", output]).returncode == status
+
+
+@pytest.mark.parametrize("out", ["a;b", "a=b", "a|b", "a\\b", "a\nb", "a\tb", "~a"])
+def test_a_path_that_make_cannot_read_is_refused(source, capsys, out):
+    assert "--no-depfile" in failure(capsys, source, "-o", out) and not Path(out).exists()
+    exocc(source, "-o", out, "--no-depfile")
+    assert sorted(contents(out)) == ["select.c", "select.h"]
+
+
+@pytest.mark.parametrize("options", [[], ["--target", "c"], ["--target", "avx2,c"]])
+def test_a_source_that_exports_nothing_is_reported(source, options):
+    source.write_text(source.read_text() + "__all__ = []")
+    with pytest.warns(schedc.SchedcWarning, match="select.py exports no procedure"):
+        exocc(source, *options)
 
 
 def test_what_a_module_exports(source, monkeypatch):

@@ -13,13 +13,19 @@ from schedc.backend.dispatch import Variant, emit_dispatched
 from schedc.backend.library import emit_library
 from schedc.command.loading import get_procs_from_module, procs_for_platform
 from schedc.emission.text import dialect_for
-from schedc.errors import SchedcValueError
+from schedc.errors import SchedcValueError, warn
 from schedc.handles.compiling import irs_of
 from schedc.ir.nodes import Proc
 from schedc.ir.traverse import reachable_procs
 from schedc.runtime.targets import Target, resolve_target
 
 DISPATCH_ORDER = ("avx512", "avx2", "c")
+
+# What Make reads as syntax, before and after a rule's colon: first what a backslash tames, then
+# what nothing does. That includes bytes that are no text, and the form `archive(member)`.
+_SYNTAX = r"[\x00-\x1f\x7f\ud800-\udfff\\;=]|\)$"
+_TARGET = re.compile(r"[ #:*?\[%]"), re.compile(rf"{_SYNTAX}|\||^~")
+_PREREQUISITE = re.compile(r"[ #:*?\[|]"), re.compile(_SYNTAX)
 
 
 class Source(NamedTuple):
@@ -40,15 +46,21 @@ def library_files(
     if targets:
         target, procs = resolve_target(targets[0]), _procs(modules, targets[0])
     else:
-        procs = irs_of(p for module in modules for p in get_procs_from_module(module))
+        procs = _procs(modules, None)
         target = _least_target(procs)
     dialect = dialect_for(procs, target if targets else None)
     text, header = emit_library(procs, f"{stem}.h", dialect)
     return [Source(stem + dialect.suffix, text, target)], header
 
 
-def _procs(modules: Sequence[ModuleType], target: str) -> list[Proc]:
-    return irs_of(p for module in modules for p in procs_for_platform(module, target))
+def _procs(modules: Sequence[ModuleType], target: str | None) -> list[Proc]:
+    procs = []
+    for module in modules:
+        exported = procs_for_platform(module, target) if target else get_procs_from_module(module)
+        if not exported:
+            warn(f"{module.__file__} exports no procedure, so it adds nothing to the library")
+        procs += exported
+    return irs_of(procs)
 
 
 def _least_target(procs: list[Proc]) -> Target:
@@ -81,9 +93,16 @@ def _dispatched_files(
 
 def depfile(outputs: Iterable[Path], inputs: Iterable[str]) -> str:
     """One Make rule."""
-    targets = " ".join(_make_word(str(path)) for path in outputs)
-    return f"{targets} : " + " \\\n  ".join(map(_make_word, inputs)) + "\n"
+    targets = [_make_word(str(path), *_TARGET) for path in outputs]
+    prerequisites = [_make_word(path, *_PREREQUISITE) for path in inputs]
+    return " ".join(targets) + " : " + " \\\n  ".join(prerequisites) + "\n"
 
 
-def _make_word(path: str) -> str:
-    return re.sub(r"([ #])", r"\\\1", path).replace("$", "$$")
+def _make_word(path: str, escaped: re.Pattern[str], unspellable: re.Pattern[str]) -> str:
+    if found := unspellable.search(path):
+        shown = path if path.isprintable() else ascii(path)
+        raise SchedcValueError(
+            f"the depfile cannot name {shown}: Make has no spelling for its {found[0]!a}",
+            hint="rename it, or pass --no-depfile",
+        )
+    return escaped.sub(r"\\\g<0>", path).replace("$", "$$")
