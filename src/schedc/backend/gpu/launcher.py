@@ -6,10 +6,12 @@ A nest of `blocks` loops is one kernel. Any other run of statements is a kernel 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from itertools import groupby
 
 from schedc.analysis.context import Context
 from schedc.analysis.effects import written_buffers
+from schedc.analysis.usage import index_reads
 from schedc.backend import cexpr, cstmt
 from schedc.backend.buffers import Holder, Storage, dense_strides, has_plain_windows
 from schedc.backend.expressions import value
@@ -25,7 +27,7 @@ from schedc.backend.statements import emit_block
 from schedc.backend.unused import mark_unused
 from schedc.errors import MemGenError, SchedcTypeError
 from schedc.ir.binding import declared_symbols, expr_symbols, free_symbols
-from schedc.ir.build import conjuncts, constant_value
+from schedc.ir.build import conjuncts, constant_value, literal
 from schedc.ir.hints import is_noop, is_required
 from schedc.ir.memory import DRAM
 from schedc.ir.node import LoopMode
@@ -54,6 +56,12 @@ def _holds_grid(s: Stmt) -> bool:
     return any(map(_is_grid, walk_stmts([s])))
 
 
+def _without_loads(param: Param) -> Param:
+    """The host cannot load an extent from the device's memory, and only kernels need one."""
+    shape = [literal(1) if index_reads([e]) else e for e in param.shape]
+    return replace(param, shape=tuple(shape))
+
+
 class Launcher:
     """`function` is the launcher of a settled procedure, and `needs` the C that comes first."""
 
@@ -68,7 +76,8 @@ class Launcher:
     ) -> None:
         self.dialect, self.proc, self.taken, self.declare = dialect, proc, taken_names, declare
         self.needs: list[str] = []
-        self.frame = Frame(file, proc, taken_names)
+        outline = replace(proc, params=tuple(map(_without_loads, proc.params)))
+        self.frame = Frame(file, outline, taken_names)
         self.scope: list[Param | WindowStmt] = list(proc.params)
         for param in proc.params:
             self._require_global(param)
@@ -183,6 +192,8 @@ class Launcher:
             if isinstance(declared, WindowStmt) and declared.name in used:
                 windows.insert(0, declared)
                 used |= expr_symbols(declared.rhs)
+            elif isinstance(declared, Param) and declared.name in used:
+                used = used.union(*map(expr_symbols, declared.shape))
         params = [
             p for p in self.scope if isinstance(p, Param) and (p.type.is_control or p.name in used)
         ]
