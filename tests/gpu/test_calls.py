@@ -139,3 +139,17 @@ def test_a_kernel_follows_the_work_on_the_current_stream_on_device(library):
             x += 1
         compiled(x=x, y=y)
         assert float(y.min()) == float(y.max()) == pytest.approx(2.0**100, rel=1e-6)
+
+
+def test_an_extent_is_read_from_a_copy_and_never_from_the_device():
+    p = kernel(
+        "n: size, ends: i32[n + 1], y: f32[ends[n]]",
+        "assert ends[n] >= 2\nfor b in blocks(0, 2):\n    y[b] = 1.0",
+    )
+    compiled, y = p.compile(mocked().target, opt="-O0"), np.zeros(3, np.float32)
+    arguments = {"ends": CupyLike(np.int32([0, 3])), "y": CupyLike(y)}
+    with pytest.raises(SchedcError, match="shape"):
+        compiled(n=1 << 50, **arguments)
+    compiled(**arguments)
+    assert y.tolist() == [1, 1, 0]
+    assert ctypes.c_int.in_dll(compiled.function._library, "mock_fetches").value >= 2

@@ -241,13 +241,68 @@ class Exporter:
         return self.source.__dlpack__(**options)
 
 
-@pytest.mark.parametrize("is_old", [False, True])
-def test_dlpack_arrays_are_used_in_place(way, is_old):
+def test_dlpack_arrays_are_used_in_place_and_old_exports_only_read(way):
     y = np.zeros(8, np.float32)
-    way(axpy)(4, 1, Exporter(floats(4), is_old), Exporter(y[::-2], is_old))
+    way(axpy)(4, 1, Exporter(floats(4), is_old=True), Exporter(y[::-2]))
+    for output in Exporter(read_only(floats(4))), Exporter(y[::-2], is_old=True):
+        with pytest.raises(ValueError, match="read-only"):
+            way(axpy)(4, 1, floats(4), output)
     assert y.tolist() == [0, 4, 0, 3, 0, 2, 0, 1]
-    with pytest.raises(ValueError, match="read-?only"):
-        way(axpy)(4, 1, floats(4), Exporter(read_only(floats(4)), is_old))
+
+
+def test_a_mask_is_never_dropped(way):
+    y, masked = floats(2), np.ma.array(floats(2), mask=[False, True])
+    for bad in [
+        {"x": masked},
+        {"y": masked},
+        {"alpha": np.ma.array(np.float32(2), mask=True)},
+        {"n": np.ma.array(2, mask=True)},
+    ]:
+        with pytest.raises(ValueError, match=f"`{[*bad][0]}` has a mask"):
+            way(axpy)(**{"n": 2, "alpha": 1, "x": floats(2), "y": y} | bad)
+    way(axpy)(2, 1, np.ma.array(floats(2), mask=False), np.ma.array(y))
+    assert y.tolist() == [2, 4]
+
+
+@pytest.mark.filterwarnings("ignore:.*MaskedTensor")
+def test_autograd_learns_of_writes_and_of_nothing_else(way):
+    torch = pytest.importorskip("torch")
+    for output in (lambda t: t, lambda t: t[::2], lambda t: t.detach(), torch.nn.Parameter):
+        weights, saved = torch.ones(4, requires_grad=True), torch.ones(4)
+        loss, y = (weights * saved).sum(), output(saved)
+        with torch.no_grad():
+            way(axpy)(4, 1, saved, floats(4))
+            with pytest.raises(ValueError, match="shape"):
+                way(axpy)(3, 1, floats(3), y)
+        loss.backward(retain_graph=True)
+        with torch.no_grad():
+            way(axpy)(alpha=1, x=floats(len(y)), y=y)
+        with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+            loss.backward()
+    with torch.inference_mode():
+        way(axpy)(4, 1, floats(4), y := torch.ones(4))
+    assert y.tolist() == [2, 3, 4, 5]
+    with pytest.raises(ValueError, match="has a mask"):
+        way(axpy)(4, 1, torch.masked.masked_tensor(saved, saved > 2), floats(4))
+
+
+@proc
+def ragged(n: size, row: i64[1], ends: i32[n + 1], x: f32[ends[n]], y: f32[ends[row[0]]]):
+    assert 0 <= row[0] <= n
+    assert ends[n] >= 1 and ends[row[0]] >= 1
+    y[0] = x[0]
+
+
+@pytest.mark.parametrize(
+    ("n", "row"), [(1 << 50, 1), (-(1 << 50), 1), (2, 1 << 50), (2, -2), (2, 2**63 - 1), (2, 3)]
+)
+def test_checking_an_extent_never_reads_out_of_bounds(way, n, row):
+    ends, y = np.int32([0, 2, 3]), np.zeros(2, np.float32)
+    with pytest.raises(SchedcError):
+        way(ragged)(n, np.int64([row]), ends, floats(3), y)
+    assert not y.any()
+    way(ragged)(row=np.int64([1]), ends=ends, x=floats(3), y=y)
+    assert y[0] == 1
 
 
 def test_ml_dtypes_arrays(way):

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from schedc.cursors.history import Step, Version
 from schedc.cursors.places import BlockPlace, ParamListPlace, ParamPlace, Place
 from schedc.errors import SchedcTypeError, UnsupportedError, entry_point, user_line
+from schedc.forking import cached_property
 from schedc.handles import contract, expression_cursors  # noqa: F401  (registers its classes)
 from schedc.handles.cursors import BlockCursor, Cursor, cursor_at
 from schedc.handles.lineage import Lineage

@@ -2,6 +2,9 @@
 
 `schedc_check(words, given)` says only yes or no. A no, which arithmetic that overflows also
 gives, sends the call to signature.py.
+
+A read in an assert was proved in bounds, given the shapes and the asserts before it. A read in an
+extent comes before those are known to hold, so its index is tested.
 """
 
 from __future__ import annotations
@@ -15,6 +18,7 @@ from schedc.ir.node import Sym
 from schedc.ir.nodes import Aligned, Const, Expr, ForAll, Op, Read, ReadConfig, Stride, Var
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
+from schedc.ir.traverse import walk_expr
 from schedc.runtime.signature import Signature
 from schedc.runtime.words import WordLayout
 
@@ -27,6 +31,9 @@ static inline int64_t schedc_check_div(int64_t a, int64_t b) { return a / b - (a
 static inline int64_t schedc_check_mod(int64_t a, int64_t b) { return a % b + (a % b < 0) * b; }
 static inline int64_t schedc_check_max(int64_t a, int64_t b) { return b > a ? b : a; }
 static inline int64_t schedc_check_min(int64_t a, int64_t b) { return b < a ? b : a; }
+#define schedc_within(index, length) __extension__({ \\
+  int64_t schedc_index = (index); \\
+  (schedc_bad |= (uint64_t)schedc_index >= (uint64_t)(length)) ? 0 : schedc_index; })
 """
 _CHECKED = {"+": "add", "-": "sub", "*": "mul"}
 _FUNCTIONS = {"/": "div", "%": "mod", "max": "max", "min": "min"}
@@ -56,6 +63,7 @@ class _Writer:
         self.params = {p.name: p for p in signature.params}
         self.bits = {p.name: 1 << i for i, p in enumerate(signature.params)}
         self.counters: dict[Sym, str] = {}
+        self.shapes_hold = False
 
     def word(self, name: Sym, offset: int = 0) -> str:
         return f"schedc_words[{self.first_word[name] + offset}]"
@@ -87,6 +95,7 @@ class _Writer:
         yield _STOP
 
     def asserts(self) -> Iterator[str]:
+        self.shapes_hold = True
         for condition in self.signature.asserts:
             yield from self.holds(condition)
             yield _STOP
@@ -123,7 +132,7 @@ class _Writer:
         yield from (f"for (; {k} < {k}_end; {k}++) {{", *body, "}", *after, "} }")
 
     def expr(self, e: Expr, in_range: bool = False) -> str:
-        """`in_range`: it is an index that was proved in bounds, so it cannot overflow."""
+        """`in_range`: it is a linear index that was proved in bounds, so it needs no test."""
         match e:
             case Var():
                 return self.counters.get(e.name) or self.word(e.name)
@@ -150,7 +159,12 @@ class _Writer:
 
     def element(self, e: Read) -> str:
         p = self.params[e.name]
-        terms = [self.expr(index, in_range=True) for index in e.idx]
+        terms = [
+            self.expr(index, in_range=True)
+            if self.shapes_hold and _is_linear(index)
+            else f"schedc_within({self.expr(index)}, {self.length(e.name, dim)})"
+            for dim, index in enumerate(e.idx)
+        ]
         for dim in range(len(terms) - (not p.is_window)):
             terms[dim] += f" * {self.word(e.name, 1 + dim)}"
         return f"((const {self.c_type(e)} *){self.word(e.name)})[{' + '.join(terms) or 0}]"
@@ -158,6 +172,12 @@ class _Writer:
     def c_type(self, e: Read) -> str:
         kind = self.params[e.name].type  # a ui64 is the signed index with its bits
         return f"{'' if kind.is_signed or kind.bits == 64 else 'u'}int{kind.bits}_t"
+
+
+def _is_linear(index: Expr) -> bool:
+    """Whether it holds no data, and nothing that an overflow on the way could throw off."""
+    parts = walk_expr(index)
+    return not any(isinstance(e, Read) or getattr(e, "op", "") in _FUNCTIONS for e in parts)
 
 
 def _bound_on_element(e: Expr, counter: Sym) -> tuple[Read, str, Expr] | None:

@@ -32,6 +32,7 @@ class Arguments:
     strides: dict[Sym, list[int]] = field(default_factory=dict)
     configs: Mapping[ConfigField, Number] = field(default_factory=dict)
     streams: dict[Sym, int | None] = field(default_factory=dict)  # of the arrays on a GPU
+    fetched: dict[Sym, Array] = field(default_factory=dict)  # copies of those that checks read
 
     def value(self, e: Expr) -> Any:
         """The value of a control expression. Under `all(...)` it is an array of values."""
@@ -87,9 +88,19 @@ class Arguments:
         return None
 
     def _element(self, e: Read) -> Any:
-        place = tuple(np.asarray(self.value(i), np.int64) for i in e.idx)
+        array = self.fetched.get(e.name, self.arrays[e.name])
+        indices = [np.asarray(self.value(i)) for i in e.idx]
+        # An extent is read before the shapes and asserts that keep it in bounds are known to hold.
+        if any(i.min() < 0 or i.max() >= extent for i, extent in zip(indices, array.shape)):
+            values = ", ".join(filter(None, map(self.why_false, e.idx)))
+            raise SchedcValueError(
+                f"`{expr_text(e)}` is outside `{e.name}`, whose shape is {array.shape}"
+                + (f", since {values}" if values else ""),
+                at=e,
+            )
+        place = tuple(i.astype(np.int64) for i in indices)
         # A ui64 is the signed index with its bits.
-        found = self.arrays[e.name][place].astype(np.int64)
+        found = array[place].astype(np.int64)
         return found if found.ndim else int(found)
 
     def _config_field(self, e: ReadConfig) -> Number:

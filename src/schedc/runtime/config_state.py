@@ -61,6 +61,7 @@ def field_text(key: ConfigField) -> str:
 def checked_number(value: Any, kind: Scalar, what: str, may_be_zero: bool = False) -> Number:
     """A Python or NumPy number as a value of type `kind`. Only floats are ever rounded."""
     if type(value) not in (int, float, bool) and getattr(value, "shape", None) == ():
+        require_no_mask(value, what)
         value = value.item()
     if kind is Scalar.BOOL:
         if isinstance(value, int) and value in (0, 1):
@@ -81,6 +82,17 @@ def checked_number(value: Any, kind: Scalar, what: str, may_be_zero: bool = Fals
     if not least <= number <= greatest:
         raise SchedcValueError(f"{what} is outside the range of {kind}, {least} to {greatest}")
     return number
+
+
+def require_no_mask(value: Any, what: str) -> None:
+    """A masked element is not data, but a kernel would take it for some."""
+    mask = getattr(value, "mask", None)
+    hides = mask is not None and hasattr(mask, "tobytes") and b"\1" in mask.tobytes()
+    if hides or hasattr(value, "get_mask"):  # the second is PyTorch's
+        raise SchedcValueError(
+            f"{what} has a mask, which a kernel would ignore",
+            hint="fill the masked elements first, as in `x.filled(0)`",
+        )
 
 
 def _shown(value: object) -> str:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -10,7 +12,6 @@ import numpy as np
 
 from schedc.backend.gpu.launcher import is_read_by_host
 from schedc.errors import SchedcTypeError, SchedcValueError, ToolchainError
-from schedc.ir.binding import expr_symbols
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Param, Proc, Read
 from schedc.ir.traverse import walk_expr
@@ -19,22 +20,18 @@ from schedc.runtime.arrays import Array
 from schedc.runtime.conditions import Arguments
 from schedc.runtime.device_arrays import DeviceArray, device_array
 from schedc.runtime.program import Program
-from schedc.runtime.runners import Device
-from schedc.runtime.signature import Signature, check_assert
-
-_PAGE = 4096
+from schedc.runtime.signature import Signature
 
 
 class _DeviceSignature(Signature):
-    """The usual checks, on outlines. The asserts that read an array are set aside."""
+    """The usual checks, on outlines, and on copies of the arrays that extents and asserts read."""
 
-    def __init__(self, proc: Proc) -> None:
+    def __init__(self, proc: Proc, fetch: Callable[[Arguments, Sym], Array]) -> None:
         super().__init__(proc)
+        self.fetch = fetch
         self.on_device = [p for p in self.buffers if not is_read_by_host(proc, p)]
-        self.data_asserts = [
-            e for e in self.asserts if any(isinstance(part, Read) for part in walk_expr(e))
-        ]
-        self.asserts = tuple([e for e in self.asserts if e not in self.data_asserts])
+        tested = [*self.asserts, *(extent for p in self.buffers for extent in p.shape)]
+        self.read = {part.name for e in tested for part in walk_expr(e) if isinstance(part, Read)}
 
     def _take(self, call: Arguments, given: Any) -> None:
         given = dict(given)
@@ -44,6 +41,8 @@ class _DeviceSignature(Signature):
             if found is not None:
                 given[p.name], call.streams[p.name] = found
         super()._take(call, given)
+        # Indices keep the kernel in bounds, so they are worth a copy and a wait.
+        call.fetched = {name: self.fetch(call, name) for name in call.streams if name in self.read}
 
     def _check_place(self, p: Param, found: DeviceArray | None, value: object) -> None:
         if found is None and p in self.on_device:
@@ -61,11 +60,11 @@ class _DeviceSignature(Signature):
 
 
 class DeviceFunction:
-    def __init__(self, program: Program, device: Device) -> None:
+    def __init__(self, program: Program, support: str, link_flags: Sequence[str]) -> None:
         self._name = program.proc.name
-        self._signature = _DeviceSignature(program.proc)
-        source = f"{program.unit.source}\n{device.support}"
-        path = program.build({"kernel": source}, device.link_flags, ".so")
+        self._signature = _DeviceSignature(program.proc, self._fetch)
+        source = f"{program.unit.source}\n{support}"
+        path = program.build({"kernel": source}, link_flags, ".so")
         try:
             self._library = ctypes.CDLL(str(path))
         except OSError as error:
@@ -75,12 +74,17 @@ class DeviceFunction:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> None:
         call = self._signature.bind(args, kwargs)
-        stream, device = ctypes.c_void_p(self._stream(call)), self._device(call)
         values = [_c_argument(call, p) for p in self._signature.params]
+        with self._selected(call) as stream:
+            self._check(self._launch(stream, *values), "could not be launched")
+
+    @contextmanager
+    def _selected(self, call: Arguments) -> Iterator[ctypes.c_void_p]:
+        """Make the arrays' device the current one, and give their stream."""
+        stream, device = ctypes.c_void_p(self._stream(call)), self._device(call)
         previous = None if device is None else self._library.schedc_swap_device(device)
         try:
-            self._check_data(call, stream)
-            self._check(self._launch(stream, *values), "could not be launched")
+            yield stream
         finally:
             if previous != device:
                 self._library.schedc_swap_device(previous)
@@ -105,25 +109,17 @@ class DeviceFunction:
             raise SchedcValueError(f"{self._name}: {places}", hint=hint)
         return next(iter(owners), None)
 
-    def _check_data(self, call: Arguments, stream: ctypes.c_void_p) -> None:
-        """An assert about indices keeps the kernel in bounds, so it is worth a copy and a wait."""
-        conditions = self._signature.data_asserts
-        named = set[Sym]().union(*map(expr_symbols, conditions))
-        for name in (name for name in call.streams if name in named):
-            call.arrays[name] = self._fetched(call.arrays[name], stream)
-        for condition in conditions:
-            check_assert(call, condition)
-
-    def _fetched(self, outline: Array, stream: ctypes.c_void_p) -> Array:
-        """A copy on the host, with the same strides and alignment."""
+    def _fetch(self, call: Arguments, name: Sym) -> Array:
+        """A copy on the host, with the same strides."""
+        outline = call.arrays[name]
         before, span = arrays.reach(outline.shape, arrays.element_strides(outline))
         start, size = arrays.address(outline) - before * outline.itemsize, span * outline.itemsize
-        block = np.empty(size + _PAGE, np.uint8)
-        skipped = (start - arrays.address(block)) % _PAGE
-        places = map(ctypes.c_void_p, (arrays.address(block) + skipped, start))
-        status = self._library.schedc_fetch(*places, ctypes.c_size_t(size), stream)
+        block = np.empty(size, np.uint8)
+        places = map(ctypes.c_void_p, (arrays.address(block), start))
+        with self._selected(call) as stream:
+            status = self._library.schedc_fetch(*places, ctypes.c_size_t(size), stream)
         self._check(status, "could not read the indices that it must check")
-        offset = skipped + before * outline.itemsize
+        offset = before * outline.itemsize
         return np.ndarray(outline.shape, outline.dtype, block.data, offset, outline.strides)
 
     def _check(self, status: int, failure: str) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from schedc.errors import SchedcTypeError, SchedcValueError
 from schedc.ir.scalars import PRECISIONS
 from schedc.runtime.arrays import Array, dtype_of
+from schedc.runtime.config_state import require_no_mask
 from schedc.runtime.foreign import require_no_gradients
 
 _LEGACY_DEFAULT_STREAM = 1  # the array interface's name for stream 0
@@ -24,6 +25,7 @@ class DeviceArray(NamedTuple):
 
 def device_array(value: Any, what: str) -> DeviceArray | None:
     """None if the value is not in a GPU's memory."""
+    require_no_mask(value, what)
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(value, torch.Tensor):
         return _from_torch(value, torch, what) if value.is_cuda else None

@@ -6,6 +6,8 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +20,7 @@ from schedc.runtime.arrays import Array
 from schedc.runtime.building import build
 from schedc.runtime.conditions import Arguments
 from schedc.runtime.program import Program, shipped_source
-from schedc.runtime.runners import Emulator, Function
-from schedc.runtime.tools import find_compiler, find_program
+from schedc.runtime.tools import Compiler, find_compiler, find_program
 
 _IMAGE_ALIGNMENT = 4096  # as in harness.c
 _MARGIN = 256  # bytes between buffers, at least
@@ -32,17 +33,22 @@ _FAILURES = {
 _SHOWN_CHARACTERS = 4000
 
 
-def load(program: Program, emulator: Emulator) -> Function:
-    executable = _build(program, emulator)
+@dataclass(frozen=True)
+class EmulatedFunction:
+    program: Program
+    command: Sequence[str]
+    freestanding: bool
+    timeout: float
 
-    def call(*args: Any, **kwargs: Any) -> None:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> None:
+        program = self.program
         arguments = program.signature.bind(args, kwargs)
         image = _Image(arguments)
         words = program.layout.pack(arguments, image.offsets)
         addresses = [program.layout.first_word[name] for name in image.offsets]
         header = [len(words), len(addresses), len(image.bytes), *words, *addresses]
         message = np.array(header, "<i8").tobytes() + image.bytes.tobytes()
-        answer = _run(program, emulator, executable, message)
+        answer = _run(self, message)
         if len(answer) != 8 * len(words) + len(image.bytes):
             raise ToolchainError(f"{program.description} stopped before it gave its results")
         written = [name for name in arguments.arrays if name in program.signature.written]
@@ -53,19 +59,24 @@ def load(program: Program, emulator: Emulator) -> Function:
             )
         program.layout.unpack_configs(np.frombuffer(answer, "<i8", len(words)).tolist(), arguments)
 
-    return call
 
-
-def _build(program: Program, emulator: Emulator) -> Path:
-    defines = "#define SCHEDC_FREESTANDING\n" if emulator.freestanding else ""
+def executable(
+    program: Program,
+    support: str,
+    freestanding: bool,
+    linkers: Sequence[Compiler],
+    link_flags: Sequence[str],
+) -> str:
+    """The path of the program, built with the harness."""
+    defines = "#define SCHEDC_FREESTANDING\n" if freestanding else ""
     sources = {"kernel": program.source, "harness": defines + shipped_source("harness.c")}
-    if emulator.support:
-        sources["support"] = emulator.support
-    if not emulator.linkers:
-        return program.build(sources, emulator.link_flags, ".elf")
-    linker = find_compiler(emulator.linkers, f"linking for target `{program.target.name}`")
+    if support:
+        sources["support"] = support
+    if not linkers:
+        return str(program.build(sources, link_flags, ".elf"))
+    linker = find_compiler(linkers, f"linking {program.description}")
     objects = [str(program.build({stem: text}, ["-c"], ".o")) for stem, text in sources.items()]
-    return build(linker, [*objects, *emulator.link_flags], {}, ".elf", program.description)
+    return str(build(linker, [*objects, *link_flags], {}, ".elf", program.description))
 
 
 class _Image:
@@ -99,23 +110,23 @@ class _Image:
         return True
 
 
-def _run(program: Program, emulator: Emulator, executable: Path, message: bytes) -> bytes:
-    command = [*emulator.command, str(executable)]
+def _run(function: EmulatedFunction, message: bytes) -> bytes:
+    program, command = function.program, [*function.command]
     command[0] = find_program(command[0]) or command[0]
     with tempfile.TemporaryDirectory(prefix="schedc-") as folder:
-        if not emulator.freestanding:
+        if not function.freestanding:
             Path(folder, "input.bin").write_bytes(message)
         try:
             done = subprocess.run(
                 command,
                 cwd=folder,
-                input=message if emulator.freestanding else b"",
+                input=message if function.freestanding else b"",
                 capture_output=True,
-                timeout=emulator.timeout,
+                timeout=function.timeout,
             )
         except subprocess.TimeoutExpired:
             raise ToolchainError(
-                f"{program.description} was stopped after {emulator.timeout:g} s",
+                f"{program.description} was stopped after {function.timeout:g} s",
                 hint="use smaller arguments, or an Emulator with a longer `timeout`",
             ) from None
         except OSError as error:
@@ -127,7 +138,7 @@ def _run(program: Program, emulator: Emulator, executable: Path, message: bytes)
                 f"{program.description} {failure}\n{log[:_SHOWN_CHARACTERS]}".strip()
             )
         sys.stderr.write(log)
-        if emulator.freestanding:
+        if function.freestanding:
             return done.stdout
         sys.stdout.write(done.stdout.decode(errors="replace"))
         output = Path(folder, "output.bin")

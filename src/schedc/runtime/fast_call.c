@@ -66,6 +66,7 @@ static struct python {
   object *none, *true_, *false_, *int_type, *float_type, *str_type, *array_type, *exception_type;
   object *requires_grad, *is_neg; /* the names of those attributes */
   object *adapt; /* gives any other value as an array, or None */
+  object *note_write; /* tells the owner of such a value that it was written */
 } py;
 
 enum kind { INDEX = -2, BOOL, SIGNED, UNSIGNED, FLOAT }; /* for data, DLPack's type code */
@@ -285,6 +286,16 @@ static int check_and_run(const kernel *k, call *c) {
   return is_valid;
 }
 
+static int note_writes(const kernel *k, const call *c) {
+  for (int i = 0; i < k->count; i++) {
+    if (!k->params[i].is_written || c->values[i]->type == py.array_type) continue;
+    object *answer = py.PyObject_CallFunctionObjArgs(py.note_write, c->values[i], (object *)0);
+    if (!answer) return 0;
+    py.Py_DecRef(answer);
+  }
+  return 1;
+}
+
 /* `self` is a tuple: a capsule that points to the kernel, then all that must outlive it. */
 static object *checked_call(object *self, object *args, object *kwargs) {
   const kernel *k = py.PyCapsule_GetPointer(py.PyTuple_GetItem(self, 0), 0);
@@ -298,6 +309,7 @@ static object *checked_call(object *self, object *args, object *kwargs) {
     py.PyErr_Clear();
     return py.PyObject_Call(k->slow_call, args, kwargs);
   }
+  if (!note_writes(k, &c)) return 0;
   py.Py_IncRef(py.none);
   return py.none;
 }

@@ -12,6 +12,7 @@ import numpy as np
 from schedc.errors import SchedcTypeError, SchedcValueError
 from schedc.ir.scalars import Scalar
 from schedc.runtime.arrays import Array, dtype_of
+from schedc.runtime.config_state import require_no_mask
 
 _HOST_DEVICES = (1, 3, 11)  # DLPack's CPU, and memory that CUDA or ROCm has pinned
 _READ_ONLY, _COPIED = 1, 2
@@ -26,6 +27,7 @@ def dlpack_code(kind: Scalar) -> int:
 
 def as_array(value: Any, what: str = "the argument") -> Array | None:
     """The memory of anything that exports some. None if the value is no kind of array."""
+    require_no_mask(value, what)
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(value, torch.Tensor):
         return _from_torch(value, torch, what)
@@ -39,6 +41,13 @@ def as_array(value: Any, what: str = "the argument") -> Array | None:
         return np.asarray(memoryview(value))
     except (TypeError, ValueError):
         return None
+
+
+def note_write(value: object) -> None:
+    """Tell autograd of a write, so that it does not trust a value that it saved before."""
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(value, torch.Tensor):
+        torch.autograd.graph.increment_version(value)
 
 
 def require_no_gradients(tensor: Any, torch: Any, what: str) -> None:
@@ -144,7 +153,7 @@ class _Exported:
 
 
 def _from_dlpack(value: Any, what: str) -> Array:
-    """NumPy's `from_dlpack` knows neither bf16 nor fp8, and makes older exports read-only."""
+    """NumPy's `from_dlpack` knows neither bf16 nor fp8."""
     try:
         try:
             capsule = value.__dlpack__(max_version=(1, 1), copy=False)
@@ -153,9 +162,10 @@ def _from_dlpack(value: Any, what: str) -> Array:
         name = _capsule_name(capsule)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise SchedcValueError(f"{what} refused to share its memory: {error}") from None
-    pointer, flags = _capsule_pointer(capsule, name), 0
+    pointer = _capsule_pointer(capsule, name)
     if name == b"dltensor":
-        tensor = _Tensor.from_address(pointer)
+        # It cannot say whether it may be written, and JAX's immutable arrays come this way.
+        tensor, flags = _Tensor.from_address(pointer), _READ_ONLY
     elif name == b"dltensor_versioned" and _VersionedTensor.from_address(pointer).major == 1:
         versioned = _VersionedTensor.from_address(pointer)
         tensor, flags = versioned.tensor, versioned.flags

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import sys
-import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from schedc.errors import ToolchainError
+from schedc.forking import lock_for
 from schedc.ir.nodes import Param
 from schedc.ir.scalars import Scalar
 from schedc.runtime import arrays
 from schedc.runtime.building import build
 from schedc.runtime.check_source import check_source
-from schedc.runtime.foreign import as_array, dlpack_code, tensor_describer
-from schedc.runtime.program import Program, shipped_source
-from schedc.runtime.runners import Function
+from schedc.runtime.foreign import as_array, dlpack_code, note_write, tensor_describer
+from schedc.runtime.program import Function, Program, shipped_source
 from schedc.runtime.tools import Compiler
 from schedc.runtime.workload import brief_up_to
 
@@ -49,26 +48,26 @@ _PYTHON_OBJECTS = (
     "is_neg",
 )
 
-_ONE_AT_A_TIME = """
-#include <pthread.h>
-schedc_export void schedc_entry_alone(int64_t *schedc_words) {
-  static pthread_mutex_t schedc_lock = PTHREAD_MUTEX_INITIALIZER;
-  pthread_mutex_lock(&schedc_lock);
-  schedc_entry(schedc_words);
-  pthread_mutex_unlock(&schedc_lock);
-}
-"""
-
 
 def load(program: Program, link_flags: Sequence[str]) -> Function:
     signature, layout = program.signature, program.layout
     fits = len(signature.params) <= _MAX_PARAMS and layout.count <= _MAX_WORDS
-    is_reentrant = program.unit.is_reentrant
     source = program.source + (check_source(signature, layout) if fits else "")
-    source += "" if is_reentrant else _ONE_AT_A_TIME
-    flags = [*_SHARED, "-fvisibility=hidden", *link_flags]
-    library = _open(program.build({"kernel": source}, flags, ".so"), ctypes.CDLL)
-    entry = library.schedc_entry if is_reentrant else library.schedc_entry_alone
+    path = program.build({"kernel": source}, [*_SHARED, "-fvisibility=hidden", *link_flags], ".so")
+    function = _checked_call(program, _open(path, ctypes.CDLL), fits)
+    if program.unit.is_reentrant:
+        return function
+    storage = str(path)  # kernels with the same C share one library
+
+    def one_at_a_time(*args: Any, **kwargs: Any) -> None:
+        with lock_for(storage):
+            function(*args, **kwargs)
+
+    return one_at_a_time
+
+
+def _checked_call(program: Program, library: ctypes.CDLL, fits: bool) -> Function:
+    signature, layout, entry = program.signature, program.layout, library.schedc_entry
     entry.restype = None
 
     def slow_call(*args: Any, **kwargs: Any) -> None:
@@ -129,7 +128,6 @@ def _open(path: Path, loader: type[ctypes.CDLL]) -> ctypes.CDLL:
 
 
 _support: list[ctypes.CDLL | None] = []
-_support_lock = threading.Lock()
 
 
 def _support_library(compiler: Compiler) -> ctypes.CDLL | None:
@@ -138,7 +136,7 @@ def _support_library(compiler: Compiler) -> ctypes.CDLL | None:
         flags = ["-O2", *_SHARED, f"-DOBJECT_SIZE={object.__basicsize__}"]
         source = {"fast_call.c": shipped_source("fast_call.c")}
         path = build(compiler, flags, source, ".so", "schedc's call support")
-        with _support_lock:
+        with lock_for("call support"):
             if not _support:
                 _support.append(_started(_open(path, ctypes.PyDLL)))
     return _support[0]
@@ -148,7 +146,7 @@ def _started(library: ctypes.CDLL) -> ctypes.CDLL | None:
     if ctypes.sizeof(ctypes.c_void_p) != 8 or not _reads_arrays_rightly(library):
         return None
     functions = [_code_address(ctypes.pythonapi[name]) for name in _PYTHON_FUNCTIONS.split()]
-    library.schedc_start(_words([*functions, *map(id, _PYTHON_OBJECTS), id(_adapt)]))
+    library.schedc_start(_words([*functions, *map(id, (*_PYTHON_OBJECTS, _adapt, note_write))]))
     library.schedc_function.argtypes = [ctypes.py_object]
     library.schedc_function.restype = ctypes.py_object
     return library

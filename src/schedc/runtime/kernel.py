@@ -3,24 +3,22 @@
 from __future__ import annotations
 
 import os
-import threading
-from functools import cached_property
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from schedc.backend.hardware_loops.evidence import warn_of_plain_loops
 from schedc.backend.library import emit_unit
 from schedc.errors import SchedcTypeError, SchedcValueError, ToolchainError, entry_point
-from schedc.ir.nodes import Proc
+from schedc.forking import cached_property, lock_for
+from schedc.ir.node import LoopMode
+from schedc.ir.nodes import For, Proc
 from schedc.ir.pickling import dump_proc, load_proc
-from schedc.runtime.program import Program
-from schedc.runtime.runners import Function
+from schedc.ir.traverse import reachable_procs, walk_stmts
+from schedc.runtime.program import Function, Program
 from schedc.runtime.targets import Target, check_features, resolve_target
-from schedc.runtime.tools import chosen_compiler
+from schedc.runtime.tools import chosen_compiler, find_compiler
 
 OPTIMIZATION_LEVELS = ("-O0", "-O1", "-O2", "-O3", "-Os", "-Og")
-
-_emitting = threading.RLock()  # a memory may keep state between its allocations
 
 
 def compile_kernel(
@@ -57,7 +55,7 @@ class Kernel:
     def __init__(self, proc: Proc, target: Target, cc: str | None, opt: str) -> None:
         check_features(proc, target)
         self._proc, self._cc, self._opt = proc, cc, opt
-        with _emitting:
+        with lock_for("emitting"):  # a memory may keep state between its allocations
             self._unit = emit_unit(proc, target.dialect)
         self.target = target
         self.c_source = self._unit.source
@@ -99,7 +97,16 @@ class Kernel:
         return path.read_text(encoding="utf-8", errors="replace")
 
     def _program(self, target: Target) -> Program:
-        return Program(self._proc, self._unit, target, self._cc, self._opt)
+        if self._cc:
+            compiler = chosen_compiler(self._cc, target.compilers)
+        else:
+            compiler = find_compiler(target.compilers, f"target `{target.name}`")
+        flags = [self._opt, *target.flags, *target.exact_math_flags]
+        if _has_parallel_loop(self._proc):
+            flags += target.thread_flags
+        if target.dialect.suffix == ".c":
+            flags.append("-Werror=implicit-function-declaration")
+        return Program(self._proc, self._unit, target, compiler, flags)
 
     def __repr__(self) -> str:
         names = ", ".join(p.name.text for p in self._proc.params)
@@ -109,6 +116,15 @@ class Kernel:
         # Wherever it is loaded, `native` means that machine.
         target = "native" if self.target is resolve_target("native") else self.target
         return _unpickle, (dump_proc(self._proc), target, self._cc, self._opt)
+
+
+def _has_parallel_loop(proc: Proc) -> bool:
+    return any(
+        isinstance(s, For) and s.mode is LoopMode.PAR
+        for callee in reachable_procs([proc])
+        if callee.instr is None
+        for s in walk_stmts(callee.body)
+    )
 
 
 def _unpickle(data: bytes, target: object, cc: str | None, opt: str) -> Kernel:

@@ -13,9 +13,7 @@ from schedc.runtime import cpu
 from schedc.runtime.tools import Compiler, find_program, words
 
 if TYPE_CHECKING:
-    from schedc.runtime.program import Program
-
-Function = Callable[..., None]
+    from schedc.runtime.program import Function, Program
 
 
 class Runner(ABC):
@@ -90,9 +88,10 @@ class Emulator(Runner):
         return None
 
     def load(self, program: Program) -> Function:
-        from schedc.runtime.emulation import load
+        from schedc.runtime.emulation import EmulatedFunction, executable
 
-        return load(program, self)
+        path = executable(program, self.support, self.freestanding, self.linkers, self.link_flags)
+        return EmulatedFunction(program, (*self.command, path), self.freestanding, self.timeout)
 
 
 @entry_point
@@ -122,7 +121,7 @@ class Device(Runner):
     def load(self, program: Program) -> Function:
         from schedc.runtime.device import DeviceFunction
 
-        return DeviceFunction(program, self)
+        return DeviceFunction(program, self.support, self.link_flags)
 
 
 @entry_point

@@ -25,7 +25,7 @@ from schedc.runtime import arrays
 from schedc.runtime.arrays import Array
 from schedc.runtime.conditions import Arguments
 from schedc.runtime.config_state import ConfigState, checked_number
-from schedc.runtime.foreign import as_array
+from schedc.runtime.foreign import as_array, note_write
 
 
 class SizeRule(NamedTuple):
@@ -83,7 +83,8 @@ class Signature:
         if args and type(args[0]) is ConfigState:
             call.configs, args = args[0], args[1:]
         try:
-            self._take(call, self._by_name(args, kwargs))
+            given = self._by_name(args, kwargs)
+            self._take(call, given)
             if len(call.controls) < len(self.controls):
                 self._infer_sizes(call)
             for buffer in self.buffers:
@@ -91,10 +92,12 @@ class Signature:
             self._check_overlap(call)
             self._choose_free_strides(call)
             for condition in self.asserts:
-                check_assert(call, condition)
+                _check_assert(call, condition)
         except SchedcError as error:
             error.operation = self.name
             raise
+        for name in self.written & given.keys():
+            note_write(given[name])
         return call
 
     def _by_name(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[Sym, Any]:
@@ -251,7 +254,8 @@ def _check_layout(p: Param, array: Array, is_written: bool) -> None:
         problem = f"must be dense and row-major, but its strides are {array.strides} bytes"
         hint = f"pass `np.ascontiguousarray(...)`, or declare a window: `[{p.type}][...]`"
     elif is_written and not flags.writeable:
-        problem, hint = "is written, but the array is read-only", "pass a writable array"
+        problem = "is written, but the array is read-only"
+        hint = "pass a writable array; an export from before DLPack 1.0 counts as read-only"
     elif is_written and arrays.may_overlap_itself(array):
         problem, hint = "is written, but its elements overlap one another", "pass a copy"
     else:
@@ -267,7 +271,7 @@ def _stride_demand(condition: Expr) -> tuple[Stride, Expr] | None:
     return None
 
 
-def check_assert(call: Arguments, condition: Expr) -> None:
+def _check_assert(call: Arguments, condition: Expr) -> None:
     if not call.value(condition):
         values = call.why_false(condition)
         raise SchedcValueError(

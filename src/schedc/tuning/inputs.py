@@ -14,6 +14,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from schedc.errors import SchedcTypeError
 from schedc.runtime.arrays import Array, address, bits_of, flat_memory
+from schedc.runtime.config_state import require_no_mask
 
 Call = Mapping[str, Any]
 Inputs = Call | Sequence[Call] | Callable[[], Call | Sequence[Call]]
@@ -61,6 +62,7 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         if not isinstance(obj, np.ndarray) or not obj.size or obj.dtype.hasobject:
             return NotImplemented
+        require_no_mask(obj, "an input")
         memory, first = flat_memory(obj)
         layout = address(memory) % _PAGE, first, obj.shape, obj.strides
         return _placed, (memory.tobytes(), obj.dtype, *layout)

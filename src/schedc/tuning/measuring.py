@@ -5,7 +5,7 @@ from __future__ import annotations
 import pickle
 import resource
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
@@ -13,13 +13,12 @@ from time import perf_counter, thread_time
 
 from schedc.errors import NotEquivalentError, SchedcValueError
 from schedc.handles.procedure import check_equivalent
+from schedc.runtime.program import Function
 from schedc.tuning.inputs import Call, unpack_inputs
 from schedc.tuning.isolation import Job, Outcome
 from schedc.tuning.results import Status
 
 _TURN_SECONDS = 0.01
-
-Function = Callable[..., None]
 
 
 def measure(job: Job) -> Outcome:
