@@ -25,8 +25,12 @@ from schedc.errors import ToolchainError as ToolchainError
 from schedc.errors import UnificationError as UnificationError
 from schedc.errors import UnsupportedError as UnsupportedError
 from schedc.handles.decorators import config, instr, instr_from_source, proc, proc_from_source
+from schedc.handles.indices import Condition as Condition
+from schedc.handles.indices import Index as Index
 from schedc.handles.procedure import Procedure, check_equivalent
 from schedc.handles.types import ExoType
+from schedc.handles.windows import Range as Range
+from schedc.handles.windows import Window as Window
 from schedc.ir.config import Config
 from schedc.ir.extern import Extern
 from schedc.ir.memory import DRAM, Memory

@@ -15,74 +15,19 @@ from typing import assert_never
 
 from schedc.ir.limits import require_expanded_depth
 from schedc.ir.node import Sym
+from schedc.ir.sums import Sum
 
 
-class Affine:
-    """`constant + sum(coefficient * atom)`. Never changed once made."""
+class Affine(Sum["Atom"]):
+    """A sum of atoms."""
 
-    __slots__ = ("_hash", "constant", "terms")
-
-    def __init__(self, terms: Mapping[Atom, int], constant: int = 0) -> None:
-        self.terms = terms  # holds no zero coefficient
-        self.constant = constant
-        self._hash: int | None = None
+    __slots__ = ()
 
     @staticmethod
     def of(value: Affine | Atom | int) -> Affine:
         if isinstance(value, Affine):
             return value
         return number(value) if isinstance(value, int) else Affine({value: 1})
-
-    @property
-    def value(self) -> int | None:
-        """The number that this is, if it is one."""
-        return None if self.terms else self.constant
-
-    @property
-    def linear(self) -> Affine:
-        return Affine(self.terms) if self.constant else self
-
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Affine)
-            and self.constant == other.constant
-            and self.terms == other.terms
-        )
-
-    def __hash__(self) -> int:
-        if self._hash is None:
-            self._hash = hash((self.constant, frozenset(self.terms.items())))
-        return self._hash
-
-    def plus(self, other: Affine, factor: int = 1) -> Affine:
-        """`self + factor * other`."""
-        if not other.terms:
-            shift = factor * other.constant
-            return Affine(self.terms, self.constant + shift) if shift else self
-        terms = dict(self.terms)
-        for atom, coefficient in other.terms.items():
-            if total := terms.get(atom, 0) + factor * coefficient:
-                terms[atom] = total
-            else:
-                terms.pop(atom, None)
-        return Affine(terms, self.constant + factor * other.constant)
-
-    def __add__(self, other: Term) -> Affine:
-        if isinstance(other, Affine):
-            return self.plus(other)
-        if isinstance(other, int):
-            return Affine(self.terms, self.constant + other)
-        return self.plus(Affine({other: 1}))
-
-    def __sub__(self, other: Term) -> Affine:
-        return self.plus(other if isinstance(other, Affine) else Affine.of(other), -1)
-
-    def __mul__(self, factor: int) -> Affine:
-        terms = {a: c * factor for a, c in self.terms.items()} if factor else {}
-        return Affine(terms, self.constant * factor)
-
-    def __neg__(self) -> Affine:
-        return self * -1
 
     def __floordiv__(self, divisor: int) -> Affine:
         """Floor division by a positive number. Whole multiples of it come out of the quotient."""
@@ -98,9 +43,6 @@ class Affine:
 
     def __mod__(self, divisor: int) -> Affine:
         return self.plus(self // divisor, -divisor)
-
-    def __repr__(self) -> str:
-        return " + ".join([*(f"{c}*{a!r}" for a, c in self.terms.items()), str(self.constant)])
 
 
 @lru_cache(maxsize=1024)

@@ -35,11 +35,14 @@ from schedc.errors import (
     entry_point,
 )
 from schedc.handles import queries
+from schedc.handles.indices import Algebra, Index
 from schedc.handles.types import ExoType, public_type
+from schedc.handles.windows import Window
+from schedc.ir import nodes
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import is_hint_scope, is_noop
 from schedc.ir.listing import underlined_listing
-from schedc.ir.nodes import Assign, Expr, Interval, Reduce, Stmt, Window
+from schedc.ir.nodes import Assign, Expr, Interval, Reduce, Stmt
 from schedc.ir.paths import Path, Region, block_around, sibling, stmts_in
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.traverse import Block
@@ -51,8 +54,11 @@ _CLASSES: dict[object, type[Cursor]] = {}
 """The cursor class for each class of place or node, and for the special forms of `Op`."""
 
 
-class Cursor:
-    """A place in one version of a procedure."""
+class Cursor(Algebra):
+    """A place in one version of a procedure.
+
+    Arithmetic on a cursor to an index, a loop or a control argument gives an `Index`.
+    """
 
     def __init_subclass__(cls, points_at: tuple[object, ...] = ()) -> None:
         super().__init_subclass__()
@@ -87,7 +93,7 @@ class Cursor:
                 parent = cursor_at(self._proc, ExprListPlace(owner, route[:-1])).parent()
                 if isinstance(parent._node, Interval):
                     outer = parent.parent()  # a slice is a part of its window, and no node itself
-                    return outer if isinstance(outer._node, Window) else parent
+                    return outer if isinstance(outer._node, nodes.Window) else parent
                 return parent
             case StmtPlace() | BlockPlace() | GapPlace() if len(self._place.region.start) > 1:
                 return cursor_at(self._proc, StmtPlace(self._place.region.start[:-1]))
@@ -229,6 +235,21 @@ class StmtCursorPrototype(Cursor):
     def proves(self, condition: object) -> bool:
         """Whether a control condition is sure to hold just before this. False means unproved."""
         return queries.proves(self._proc._ir, self._path, condition)
+
+    def resolve_index(self, value: object) -> Index:
+        """What a string or an index means just before this, as simple as it can be made here."""
+        return Index._of(queries.resolved(self._proc._ir, self._path, value, "index"))
+
+    def resolve_window(self, value: object) -> Window:
+        """`resolve_index`, for a part of a buffer such as `"A[i, 0:4]"`."""
+        e = queries.resolved(self._proc._ir, self._path, value, "operand")
+        if not isinstance(e, nodes.Read | nodes.Window):
+            raise SchedcTypeError(f"expected a window such as `A[i, 0:4]`, not `{expr_text(e)}`")
+        return Window._of(e)
+
+    def limits(self, value: object) -> tuple[int | None, int | None]:
+        """Numbers that an index is never below, and never above, just before this; or None."""
+        return queries.limits(self._proc._ir, self._path, value)
 
     def lookup(self, name: str) -> Cursor:
         """The argument, allocation, window or loop that a name means just before this.

@@ -7,9 +7,8 @@ from typing import Any, Literal
 
 from schedc.analysis.context import Context
 from schedc.analysis.usage import index_reads
-from schedc.cursors.places import ExprPlace
 from schedc.errors import SchedcTypeError, entry_point
-from schedc.ir.nodes import Expr, Param, Proc
+from schedc.ir.nodes import Expr, For, Param, Proc, Var
 from schedc.ir.paths import Path, declarations_at
 from schedc.ir.scalars import Scalar
 from schedc.syntax.fragments import Fragment, parse_expression
@@ -26,8 +25,11 @@ _EXPECTED: dict[object, Scalar | None] = {
 
 
 def _expr_of(value: Any) -> Expr | None:
-    """What a cursor points at, if the value is a cursor to an expression."""
-    return value._node if isinstance(getattr(value, "_place", None), ExprPlace) else None
+    """The expression that a value or a cursor stands for, if it stands for one."""
+    node = getattr(value, "_node", None)
+    if isinstance(node, For) or (isinstance(node, Param) and node.type.is_control):
+        return Var(node.name, node.type if isinstance(node, Param) else Scalar.INDEX)
+    return node if isinstance(node, Expr) else None
 
 
 @entry_point
@@ -53,16 +55,17 @@ def text_and_holes(value: Any) -> tuple[Fragment, list[Expr]]:
     if isinstance(value, FormattedExprStr):
         return value._text, value._holes
     if e := _expr_of(value):
-        return "_", [e]
+        return e, []
     if isinstance(value, str | int | float | Real):
         return value, []  # type: ignore[return-value]
     raise SchedcTypeError(
-        f"expected a number, an expression string or a cursor to an expression, not {value!r}"
+        "expected a number, an expression string, an `Index` or a cursor to an expression, "
+        f"not {value!r}"
     )
 
 
 def new_expression(proc: Proc, path: Path, value: object, wanted: Wanted = "operand") -> Expr:
-    """A number, a string, a `FormattedExprStr` or a cursor, resolved just before `path`."""
+    """A number, a string, a value such as an `Index`, or a cursor, resolved just before `path`."""
     text, holes = text_and_holes(value)
     expect = _EXPECTED[wanted] if isinstance(wanted, str) else wanted
     declarations = declarations_at(proc, path)

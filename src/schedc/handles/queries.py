@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from schedc.analysis.context import Context
+from schedc.analysis.normal_form import normalized
 from schedc.cursors.places import Owner, ParamPlace, StmtPlace
-from schedc.handles.fragments import new_expression
+from schedc.handles.fragments import Wanted, new_expression
 from schedc.ir.build import constant_value
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Expr, For, Interval, Op, Proc, Stmt, WindowStmt
@@ -30,6 +31,17 @@ def proves(proc: Proc, path: Path, condition: object) -> bool:
     else:
         e = new_expression(proc, path, condition, "bool")
     return Context.at(proc, path).proves(e)
+
+
+def resolved(proc: Proc, path: Path, value: object, wanted: Wanted) -> Expr:
+    """A new expression, less what the ranges of the loops round `path` settle."""
+    return normalized(new_expression(proc, path, value, wanted), Context.at(proc, path))
+
+
+def limits(proc: Proc, path: Path, value: object) -> tuple[int | None, int | None]:
+    context = Context.at(proc, path)
+    term = context.term(new_expression(proc, path, value, "index"))
+    return context.facts.least(term), context.facts.greatest(term)
 
 
 def constant(proc: Proc, path: Path, e: Expr) -> int | None:

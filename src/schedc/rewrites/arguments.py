@@ -299,11 +299,11 @@ def ExprCursorsA(all_matches: bool) -> Callable[[Any, Arguments], list[ExprCurso
 
 
 def NewExprA(anchor: str, wanted: Wanted = "index") -> Callable[[Any, Arguments], Expr]:
-    """A number, a string, a `FormattedExprStr`, or a cursor to an expression to copy."""
+    """A number, a string, an `Index`, `Condition` or `Window`, or a cursor to what to copy."""
 
     def convert(value: Any, arguments: Arguments) -> Expr:
         proc = arguments["proc"]
-        value = proc.forward(value) if isinstance(value, ExprCursor) else value
+        value = proc.forward(value) if isinstance(value, Cursor) else value
         return new_expression(proc._ir, arguments[anchor]._path, value, wanted)
 
     return convert

@@ -14,7 +14,7 @@ from schedc.analysis.flow import find_flow, lifetime, require_no_flow
 from schedc.analysis.usage import written_fields
 from schedc.cursors.places import StmtPlace, edit_expr
 from schedc.errors import SchedcTypeError, SchedulingError, user_line
-from schedc.handles.cursors import ExprCursor, GapCursor, StmtCursor
+from schedc.handles.cursors import Cursor, ExprCursor, GapCursor, StmtCursor
 from schedc.handles.fragments import new_expression
 from schedc.handles.procedure import Procedure
 from schedc.ir.config import Config, ConfigField
@@ -102,7 +102,7 @@ def write_config(
             step: stride
         p = write_config(p, p.body().before(), Store, "step", "stride(x, 0)")
     """
-    given = proc.forward(rhs) if isinstance(rhs, ExprCursor) else rhs
+    given = proc.forward(rhs) if isinstance(rhs, Cursor) else rhs
     value = new_expression(proc._ir, gap_cursor._path, given, config.lookup_type(field))
     require_simple_value(value)
     write = WriteConfig(config, field, value, span=user_line())

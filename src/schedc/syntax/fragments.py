@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from schedc.errors import (
@@ -20,9 +21,10 @@ from schedc.errors import (
 from schedc.ir.binding import Declaration
 from schedc.ir.config import Config
 from schedc.ir.extern import Extern
-from schedc.ir.nodes import Expr, ExternCall, Param, Proc, ReadConfig, WriteConfig
+from schedc.ir.nodes import Expr, ExternCall, Param, Proc, Read, ReadConfig, Window, WriteConfig
+from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import reachable_procs, walk_expr, walk_exprs, walk_stmts
+from schedc.ir.traverse import map_expr, reachable_procs, walk_expr, walk_exprs, walk_stmts
 from schedc.syntax.assertions import assertion
 from schedc.syntax.expressions import Elaborator
 from schedc.syntax.python_scope import caller_values
@@ -31,8 +33,8 @@ from schedc.syntax.source import Source
 from schedc.syntax.spelling import BUILTIN_FUNCTIONS
 from schedc.syntax.strings import parse_string
 
-Fragment = str | int | float
-"""An expression string, or a number."""
+Fragment = str | int | float | Expr
+"""An expression string, a number, or an expression from elsewhere that is to be checked here."""
 
 _HOLE = "_"
 
@@ -83,9 +85,13 @@ def _parse(
     scope = Scope(names)
     for declaration in declarations:
         scope.declare(declaration)
+    source = text
+    if isinstance(text, Expr):
+        holes = [text]
+        source, text = _HOLE, expr_text(text)
     elaborator = _HoleFiller(scope, holes)
     try:
-        e = elaborate(elaborator, _syntax_tree(text))
+        e = elaborate(elaborator, _syntax_tree(source))
     except ParseError as error:
         raise ParseFragmentError(f"in `{text}`: {error.message}", hint=error.hint) from None
     except SchedcTypeError as error:
@@ -99,7 +105,7 @@ def _parse(
     return e
 
 
-def _syntax_tree(text: Fragment) -> ast.expr:
+def _syntax_tree(text: Any) -> ast.expr:
     if not isinstance(text, str):
         return ast.Constant(text)
     if text.isascii() and text.isdecimal() and len(text) < 19:
@@ -135,8 +141,16 @@ class _HoleFiller(Elaborator):
             if len(self.filled) == len(self.holes):
                 hint = "give `FormattedExprStr` one expression cursor for each `_`"
                 raise self.error(node, "there is nothing to fill a `_` with", hint)
-            self.filled[node] = self.holes[len(self.filled)]
+            self.filled[node] = map_expr(self.holes[len(self.filled)], self._as_declared)
         return QuotedExpr(self.filled[node])
+
+    def _as_declared(self, e: Expr) -> Expr:
+        """The buffer's type and rank may have changed since the expression was taken."""
+        if not isinstance(e, Read | Window) or not (known := self.scope.variables.get(e.name)):
+            return e
+        if e.idx and len(e.idx) != len(known.shape):
+            raise SchedcTypeError(f"`{e.name}` has {len(known.shape)} dimensions, not {len(e.idx)}")
+        return e if e.type.is_control or e.type is known.type else replace(e, type=known.type)
 
 
 class _Globals(Mapping[str, Config | Extern]):

@@ -9,7 +9,7 @@ from schedc.analysis.checks import check_stmts
 from schedc.analysis.context import Context
 from schedc.cursors.places import ExprPlace, StmtPlace, walk_routes
 from schedc.errors import SchedcTypeError, SchedulingError
-from schedc.handles.cursors import BlockCursor, ExprCursor, StmtCursor
+from schedc.handles.cursors import BlockCursor, Cursor, ExprCursor, StmtCursor
 from schedc.handles.fragments import new_expression
 from schedc.handles.procedure import Procedure
 from schedc.handles.upkeep import as_refusal
@@ -128,7 +128,7 @@ def rewrite_expr(proc: Procedure, expr_cursor: ExprCursor, new_expr: object) -> 
     if old.type.is_data or isinstance(old, Interval):
         raise SchedcTypeError(f"`{expr_cursor}` is not a control expression", at=old)
     [(path, routes)] = sites_of([expr_cursor._place]).items()
-    value = proc.forward(new_expr) if isinstance(new_expr, ExprCursor) else new_expr
+    value = proc.forward(new_expr) if isinstance(new_expr, Cursor) else new_expr
     new = new_expression(proc._ir, path, value, old.type)
     context = Context.at(proc._ir, path)
     stmt = rewritten(stmt_at(proc._ir, path), routes, lambda _: new)
