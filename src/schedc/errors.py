@@ -222,6 +222,10 @@ class SchedcIndexError(SchedcError, IndexError):
     """A position outside a block or a list of expressions."""
 
 
+class SchedcMemoryError(SchedcError, MemoryError):
+    """A buffer that a running procedure could not allocate."""
+
+
 class SchedcAssertionError(SchedcError, AssertionError):
     """A question that has no answer for this cursor, such as the shape of a scalar."""
 

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
 
-from schedc import ConfigState, SchedcError, config, proc
+from schedc import ConfigState, SchedcError, config, instr, proc
 from schedc.libs.memories import DRAM_STATIC  # noqa: F401
 from schedc.runtime.signature import Signature
 from tests.support.guard_pages import guarded
@@ -303,6 +303,25 @@ def test_checking_an_extent_never_reads_out_of_bounds(way, n, row):
     assert not y.any()
     way(ragged)(row=np.int64([1]), ends=ends, x=floats(3), y=y)
     assert y[0] == 1
+
+
+def test_a_failed_allocation_raises_and_is_then_forgotten():
+    @instr('if ({n} > 9) SCHEDC_OUT_OF_MEMORY("tally");')
+    def allocate(n: size):
+        pass
+
+    @proc
+    def tally(n: size, calls: i32):
+        calls += 1
+        allocate(n)
+
+    calls = np.zeros((), np.int32)
+    for size in int, np.int64:  # checked in C, and in Python
+        with pytest.raises(MemoryError, match="`tally` could not allocate") as caught:
+            tally(size(10), calls)
+        assert isinstance(caught.value, SchedcError)
+        tally(size(9), calls)
+    assert calls == 4
 
 
 def test_ml_dtypes_arrays(way):

@@ -80,8 +80,8 @@ typedef struct {
 typedef struct {
   /* Fills in the sizes whose bit in `given` is clear, and tests shapes and asserts. */
   int (*check)(int64_t *words, uint64_t given);
-  void (*run)(int64_t *words);
-  object *slow_call;
+  int (*run)(int64_t *words); /* 1 if an allocation failed */
+  object *slow_call, *out_of_memory; /* the second only raises */
   uint64_t brief_up_to; /* with no index beyond this, the work is too short to release the GIL */
   int64_t config_words; /* these come first, and start as zero */
   int64_t count;
@@ -93,7 +93,7 @@ typedef union { float f32; double f64; int8_t i8; int16_t i16; int32_t i32; int6
 typedef struct {
   object *values[MAX_PARAMS];
   object *adapted[MAX_PARAMS];
-  int adapted_count;
+  int adapted_count, has_failed;
   uint64_t given;
   struct { uintptr_t start, end; } spans[MAX_PARAMS];
   scalar scalars[MAX_PARAMS];
@@ -280,7 +280,7 @@ static int check_and_run(const kernel *k, call *c) {
   int is_valid = k->check(c->words, c->given);
   if (is_valid) {
     if (!thread && !is_brief(k, c)) thread = py.PyEval_SaveThread();
-    k->run(c->words);
+    c->has_failed = k->run(c->words);
   }
   if (thread) py.PyEval_RestoreThread(thread);
   return is_valid;
@@ -310,6 +310,7 @@ static object *checked_call(object *self, object *args, object *kwargs) {
     return py.PyObject_Call(k->slow_call, args, kwargs);
   }
   if (!note_writes(k, &c)) return 0;
+  if (c.has_failed) return py.PyObject_CallFunctionObjArgs(k->out_of_memory, (object *)0);
   py.Py_IncRef(py.none);
   return py.none;
 }

@@ -6,11 +6,11 @@ import ctypes
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from schedc.errors import ToolchainError
+from schedc.errors import SchedcMemoryError, ToolchainError
 from schedc.forking import lock_for
 from schedc.ir.nodes import Param
 from schedc.ir.scalars import Scalar
@@ -48,11 +48,28 @@ _PYTHON_OBJECTS = (
     "is_neg",
 )
 
+# The emitted C calls this macro on the caller's thread, and returns, when an allocation has failed.
+_OUT_OF_MEMORY = "SCHEDC_OUT_OF_MEMORY"
+_FAILURE_FLAG = f"""\
+static __thread int schedc_failed;
+#define {_OUT_OF_MEMORY}(name) (schedc_failed = 1)
+"""
+_RUN = f"""
+schedc_export int schedc_run(int64_t *schedc_words) {{
+  schedc_entry(schedc_words);
+#ifdef {_OUT_OF_MEMORY}
+  if (schedc_failed) return schedc_failed = 0, 1;
+#endif
+  return 0;
+}}
+"""
+
 
 def load(program: Program, link_flags: Sequence[str]) -> Function:
     signature, layout = program.signature, program.layout
     fits = len(signature.params) <= _MAX_PARAMS and layout.count <= _MAX_WORDS
-    source = program.source + (check_source(signature, layout) if fits else "")
+    source = _FAILURE_FLAG * (_OUT_OF_MEMORY in program.source) + program.source + _RUN
+    source += check_source(signature, layout) if fits else ""
     path = program.build({"kernel": source}, [*_SHARED, "-fvisibility=hidden", *link_flags], ".so")
     function = _checked_call(program, _open(path, ctypes.CDLL), fits)
     if program.unit.is_reentrant:
@@ -67,14 +84,20 @@ def load(program: Program, link_flags: Sequence[str]) -> Function:
 
 
 def _checked_call(program: Program, library: ctypes.CDLL, fits: bool) -> Function:
-    signature, layout, entry = program.signature, program.layout, library.schedc_entry
-    entry.restype = None
+    signature, layout, entry = program.signature, program.layout, library.schedc_run
+
+    def out_of_memory() -> NoReturn:
+        raise SchedcMemoryError(
+            f"`{signature.name}` could not allocate a buffer, so its outputs are incomplete",
+            hint="use smaller sizes, or a schedule that works on tiles",
+        )
 
     def slow_call(*args: Any, **kwargs: Any) -> None:
         call = signature.bind(args, kwargs)
         addresses = {name: arrays.address(array) for name, array in call.arrays.items()}
         words = _words(layout.pack(call, addresses))
-        entry(words)
+        if entry(words):
+            out_of_memory()
         layout.unpack_configs(words, call)
 
     support = _support_library(program.compiler) if fits else None
@@ -87,11 +110,12 @@ def _checked_call(program: Program, library: ctypes.CDLL, fits: bool) -> Functio
         rows += id(name), id(dtype), _kind(p), p.type.bits // 8, len(p.shape), p.is_window
         rows += p.name in signature.written, layout.first_word[p.name]
     params = _words(rows)
-    functions = [_code_address(library.schedc_check), _code_address(entry), id(slow_call)]
+    functions = [_code_address(library.schedc_check), _code_address(entry)]
+    handlers = slow_call, out_of_memory
     counts = [brief_up_to(program.proc), len(layout.config_fields), len(names)]
-    kernel = _words([*functions, *counts, ctypes.addressof(params)])
+    kernel = _words([*functions, *map(id, handlers), *counts, ctypes.addressof(params)])
     capsule = _new_capsule(ctypes.addressof(kernel), None, None)
-    function: Function = support.schedc_function((capsule, kernel, params, names, slow_call))
+    function: Function = support.schedc_function((capsule, kernel, params, names, handlers))
     return function
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from schedc.errors import InternalError, InterpreterError
+from schedc.errors import InternalError, InterpreterError, SchedcMemoryError
 from schedc.ir import numbers
 from schedc.ir.binding import expr_symbols
 from schedc.ir.hints import is_noop, noop_only_params
@@ -34,6 +34,10 @@ from schedc.runtime.signature import Signature
 from schedc.runtime.views import ConfigCells, Unset
 
 Step = Callable[[Frame], None]
+
+
+class _TooLargeError(InterpreterError, SchedcMemoryError):
+    """What compiled code raises too."""
 
 
 def interpret(proc: Proc, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
@@ -137,7 +141,7 @@ class _Routine(Evaluator):
             try:
                 frame[slot] = views.fresh_view(shape, unset) if shape else ([unset], 0)
             except (MemoryError, OverflowError):
-                raise InterpreterError(
+                raise _TooLargeError(
                     f"`{s.name}` is too large to allocate: its shape is {shape}", at=s
                 ) from None
 
