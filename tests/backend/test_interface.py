@@ -12,7 +12,7 @@ import pytest
 
 import schedc.libs
 from schedc import *
-from schedc.backend.library import emit_listing
+from schedc.backend.emit import emit_listing
 from schedc.libs.externs import relu
 from schedc.libs.memories import MDRAM
 from tests.support.sanitized import COMPILERS, SANITIZERS, STRICT, run

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from schedc.backend.library import HOSTED_C, Library
+from schedc.backend.emit import HOSTED_C
+from schedc.backend.library import Library
 from schedc.ir.nodes import Call
 from schedc.ir.traverse import map_stmts, reachable_procs
 from tests.support.toolchains import CLANG

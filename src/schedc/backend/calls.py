@@ -79,7 +79,7 @@ def struct_value(
     frame: Frame, callee: Proc, param: Param, view: View, address: cexpr.Expr
 ) -> cexpr.Expr:
     struct = window_struct(callee, param)._replace(element=view.storage.type)
-    frame.file.window_structs[struct] = None
+    frame.file.window_structs.add(struct.definition())
     return cexpr.Expr(f"({struct.type}){{{address}, {{{', '.join(map(str, view.strides))}}}}}")
 
 

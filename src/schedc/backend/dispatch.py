@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from schedc.backend import cexpr, cstmt, header
 from schedc.backend.context_struct import ContextStruct
-from schedc.backend.library import HOSTED_C, Library
+from schedc.backend.emit import HOSTED_C
+from schedc.backend.library import Library
 from schedc.backend.names import exported_name
 from schedc.errors import SchedcTypeError
 from schedc.ir.nodes import Proc

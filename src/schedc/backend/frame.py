@@ -1,26 +1,95 @@
-"""The state of emission: one `SourceFile`, and a `Frame` for each function in it."""
+"""What emission works with: a `Spelling`, one `SourceFile`, and a `Frame` for each function."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, ClassVar
 
-from schedc.analysis.context import Context
-from schedc.backend import cexpr
-from schedc.backend.buffers import View
-from schedc.backend.context_struct import ContextStruct
-from schedc.backend.dialect import Dialect
 from schedc.backend.names import Names
-from schedc.backend.signatures import WindowStruct
-from schedc.ir.node import Sym
-from schedc.ir.nodes import Alloc, Proc
+from schedc.errors import HardwareLoopError, SchedcTypeError
+from schedc.ir.memory import MemoryClass
+from schedc.ir.node import LoopMode, Sym
+from schedc.ir.nodes import Alloc, For, Proc
+from schedc.ir.scalars import Scalar
+
+if TYPE_CHECKING:
+    from schedc.analysis.context import Context
+    from schedc.backend import cexpr, cstmt
+    from schedc.backend.buffers import View
+    from schedc.backend.context_struct import ContextStruct
+    from schedc.backend.hardware_loops.rules import HardwareLoops
+    from schedc.backend.scalar import Form
+    from schedc.ir.traverse import Block
+
+BlockEmitter = Callable[["Frame", "Block", "Context"], "list[cstmt.Stmt]"]
+
+# gcc ignores the standard pragma. Its own comes before every #include, so that the intrinsics
+# have the same options as their callers and still inline.
+_NO_CONTRACTION = """\
+// A multiply and an add round twice, whatever flags this file is built with.
+#if defined(__clang__)
+#pragma STDC FP_CONTRACT OFF
+#elif defined(__GNUC__) && !defined(__NVCC__)
+#pragma GCC optimize("fp-contract=off")
+#endif"""
+
+
+class Spelling:
+    """What the emitters ask of a target's `Dialect`."""
+
+    suffix: ClassVar[str] = ".c"
+    restrict: ClassVar[str] = "restrict"
+    unroll_pragma: ClassVar[str] = "#pragma GCC unroll {trips}"
+    helper_specifiers: ClassVar[str] = "static inline"
+    # Templates written for Exo use these without including them.
+    includes: ClassVar[tuple[str, ...]] = ("stdalign.h", "stddef.h", "stdio.h", "stdlib.h")
+    # Data operators that the target spells its own way, by name and operand type.
+    operator_forms: ClassVar[Mapping[tuple[str, Scalar], Form]] = {}
+    # What stands before every procedure's function, in its declaration too.
+    function_attributes: ClassVar[str] = ""
+    # The target is built with -fno-strict-overflow, so a pointer may be moved anywhere.
+    pointers_wrap: ClassVar[bool] = False
+    # The C round each comparison of floats.
+    float_test: ClassVar[str] = "{}"
+    hardware_loops: ClassVar[HardwareLoops | None] = None
+
+    def preamble(self) -> str:
+        """What a source file starts with, before any #include."""
+        return _NO_CONTRACTION
+
+    def prelude(self) -> str:
+        """What follows the includes, before the C that memories and instructions bring."""
+        return ""
+
+    def pointer_qualifier(self, memory: MemoryClass) -> str:
+        """What stands before the element type of a pointer into this memory."""
+        return ""
+
+    def specifiers(self, proc: Proc, is_exported: bool) -> str:
+        """What stands before the `void` of a function that holds a procedure's body."""
+        linkage = "" if is_exported else "static "
+        inlining = "__attribute__((noinline)) " * proc.out_of_line
+        return f"{linkage}{inlining}{self.function_attributes}".strip()
+
+    def definitions(self, proc: Proc, function: cstmt.Function) -> list[cstmt.Function]:
+        """The functions to emit for a procedure, given the one that holds its body."""
+        return [function]
+
+    def loop(self, frame: Frame, loop: For, emit_block: BlockEmitter) -> list[cstmt.Stmt]:
+        """C for a loop that is not `seq`. A mode that is not handled is an error."""
+        raise (HardwareLoopError if loop.mode is LoopMode.HARDWARE else SchedcTypeError)(
+            f"this target has no `{loop.mode.value}` loops",
+            at=loop,
+            hint="pass a `target=` that has them, or leave the loop as `seq`",
+        )
 
 
 class SourceFile:
-    def __init__(self, dialect: Dialect, context_struct: ContextStruct) -> None:
+    def __init__(self, dialect: Spelling, context_struct: ContextStruct) -> None:
         self.dialect = dialect
         self.context_struct = context_struct
         self.function_names: dict[Proc, str] = {}  # what a call of each calls
-        self.window_structs: dict[WindowStruct, None] = {}
+        self.window_structs: set[str] = set()  # their definitions
         # For each procedure emitted, its allocations and its callees' that all threads would share.
         self.shared_buffers: dict[Proc, list[Alloc]] = {}
 

@@ -3,29 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 
 from schedc.backend import cstmt, functions, header
-from schedc.backend.calls import forwarding_call
 from schedc.backend.context_struct import ContextStruct
 from schedc.backend.contracts import CHECK_DEFINITIONS, CHECKS_MACRO
 from schedc.backend.cstmt import sections
 from schedc.backend.ctext import identifiers, may_mention
-from schedc.backend.dialect import Dialect
 from schedc.backend.expressions import INDEX_ROUTINES
 from schedc.backend.foreign import ForeignCode, merged_globals
-from schedc.backend.frame import SourceFile
+from schedc.backend.frame import SourceFile, Spelling
 from schedc.backend.names import Names, exported_name
 from schedc.backend.scalar import routines_named_in, support_code
 from schedc.backend.signatures import is_unpacked, public_parameters, window_struct
 from schedc.errors import SchedcTypeError
-from schedc.ir.collector import CollectorPause
-from schedc.ir.config import ConfigField
 from schedc.ir.nodes import Call, Proc
 from schedc.ir.precision import settle_precision
 from schedc.ir.traverse import reachable_procs, walk_stmts
-
-HOSTED_C = Dialect()
 
 _ALLOWANCES = """\
 // A procedure may make a test whose result is fixed, and read elements that it has not written.
@@ -39,54 +32,6 @@ _ALLOWANCES = """\
 #endif"""
 
 
-def emit_library(
-    procs: Iterable[Proc], header_name: str, dialect: Dialect = HOSTED_C
-) -> tuple[str, str]:
-    """The source and the header. The procedures are exported, and their callees are static."""
-    with CollectorPause():
-        library = dialect.library_type()(procs, header.stem_of(header_name), dialect)
-    return library.source(header_name), library.header()
-
-
-@dataclass(frozen=True)
-class Unit:
-    """One procedure as C that needs no header, and what it takes to call it."""
-
-    source: str
-    function: str
-    parameter_types: tuple[str, ...]  # of the procedure's own parameters, without the context
-    context_type: str | None
-    config_fields: dict[ConfigField, str]
-    is_reentrant: bool  # false if two threads must not run it at once
-
-
-def emit_unit(proc: Proc, dialect: Dialect = HOSTED_C) -> Unit:
-    library = _library_of_one(proc, dialect)
-    (proc,) = library.exports
-    context = library.file.context_struct
-    return Unit(
-        f"#define SCHEDC_STANDALONE\n{library.standalone()}",
-        library.exports[proc],
-        tuple(parameter.type for parameter in library.prototype(proc).parameters[1:]),
-        context.type_name,
-        context.members,
-        not library.file.shared_buffers[proc],
-    )
-
-
-def emit_listing(proc: Proc, dialect: Dialect = HOSTED_C) -> str:
-    """The declarations and then the definitions, as one text to read or to build."""
-    return _library_of_one(proc, dialect).standalone()
-
-
-def _library_of_one(proc: Proc, dialect: Dialect) -> Library:
-    """An instruction becomes a function whose body is its template."""
-    if proc.instr is not None:
-        proc = replace(proc, name=f"{proc.name}_instr", body=(forwarding_call(proc),), instr=None)
-    with CollectorPause():
-        return dialect.library_type()([proc], "c_code_str", dialect, with_checks=False)
-
-
 class Library:
     """Emits the procedures when made. `suffix` goes after each exported name."""
 
@@ -94,7 +39,7 @@ class Library:
         self,
         procs: Iterable[Proc],
         stem: str,
-        dialect: Dialect,
+        dialect: Spelling,
         *,
         with_checks: bool = True,
         suffix: str = "",
@@ -190,8 +135,7 @@ class Library:
 
     def _source(self, opening: str) -> str:
         dialect = self.file.dialect
-        structs = {struct.definition() for struct in self.file.window_structs}
-        private_structs = sorted(structs.difference(self._public_structs()))
+        private_structs = sorted(self.file.window_structs.difference(self._public_structs()))
         foreign = merged_globals(text for code in self._foreign.values() for text in code.globals)
         checks = [CHECK_DEFINITIONS, *self._checks]
         checks = [f"#ifdef {CHECKS_MACRO}\n{sections(checks)}#endif"] if self._checks else []
@@ -241,7 +185,7 @@ def _check_distinct_names(procs: list[Proc]) -> None:
             )
 
 
-def _index_routines(code: str, dialect: Dialect) -> list[str]:
+def _index_routines(code: str, dialect: Spelling) -> list[str]:
     words = identifiers(code) if may_mention(code, INDEX_ROUTINES) else ()
     # They may serve only the checks at entry, which are usually compiled out.
     specifiers = f"{dialect.helper_specifiers} __attribute__((unused))"

@@ -2,18 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
-from schedc.analysis.context import Context
 from schedc.backend import cexpr, cstmt
 from schedc.backend.expressions import pinned, value
-from schedc.backend.frame import Frame
+from schedc.backend.frame import BlockEmitter, Frame
 from schedc.errors import SchedcTypeError
 from schedc.ir.build import sub
 from schedc.ir.nodes import For
-from schedc.ir.traverse import Block
-
-BlockEmitter = Callable[[Frame, Block, Context], list[cstmt.Stmt]]
 
 _MOST_REGISTERS = 32
 

@@ -51,7 +51,7 @@ def _bind_buffer(
     in_struct = param.is_window and not (is_internal and is_unpacked(param))
     if in_struct:
         struct = window_struct(proc, param)
-        frame.file.window_structs[struct] = None
+        frame.file.window_structs.add(struct.definition())
         parameters = [cstmt.Parameter(struct.type, name)]
     else:
         pointer = pointer_type(frame.dialect, param.type, memory, is_const(proc, param))

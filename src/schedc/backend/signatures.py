@@ -11,7 +11,7 @@ from typing import NamedTuple
 from schedc.analysis.effects import written_buffers
 from schedc.backend.buffers import has_plain_windows
 from schedc.backend.cstmt import Parameter
-from schedc.backend.dialect import Dialect
+from schedc.backend.frame import Spelling
 from schedc.backend.names import CONTEXT, Names
 from schedc.backend.scalar import c_type
 from schedc.ir.build import conjuncts, constant_value
@@ -55,11 +55,11 @@ def window_struct(proc: Proc, param: Param) -> WindowStruct:
     return WindowStruct(len(param.shape), param.type.concrete, is_const(proc, param))
 
 
-def pointer_type(dialect: Dialect, element: Scalar, memory: MemoryClass, const: bool) -> str:
+def pointer_type(dialect: Spelling, element: Scalar, memory: MemoryClass, const: bool) -> str:
     return f"{dialect.pointer_qualifier(memory)} {'const ' * const}{c_type(element)} *".lstrip()
 
 
-def public_type(dialect: Dialect, proc: Proc, param: Param) -> str:
+def public_type(dialect: Spelling, proc: Proc, param: Param) -> str:
     if param.type.is_control:
         return c_type(param.type)
     if param.is_window:
@@ -68,7 +68,7 @@ def public_type(dialect: Dialect, proc: Proc, param: Param) -> str:
 
 
 def public_parameters(
-    dialect: Dialect, proc: Proc, context_type: str, names: Names
+    dialect: Spelling, proc: Proc, context_type: str, names: Names
 ) -> list[Parameter]:
     """The parameters as a header declares them."""
     own = [

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import NamedTuple
 
 from schedc.backend.dispatch import Variant, emit_dispatched
-from schedc.backend.library import emit_library
+from schedc.backend.emit import emit_library
 from schedc.command.loading import get_procs_from_module, procs_for_platform
 from schedc.emission.text import dialect_for
 from schedc.errors import SchedcValueError, warn

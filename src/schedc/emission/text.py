@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from schedc.backend.dialect import Dialect
-from schedc.backend.library import HOSTED_C, emit_library, emit_listing
+from schedc.backend.emit import HOSTED_C, emit_library, emit_listing
 from schedc.ir.node import LoopMode
 from schedc.ir.nodes import For, Proc
 from schedc.ir.traverse import reachable_procs, walk_stmts

@@ -6,8 +6,8 @@ import os
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
+from schedc.backend.emit import emit_unit
 from schedc.backend.hardware_loops.evidence import warn_of_plain_loops
-from schedc.backend.library import emit_unit
 from schedc.errors import SchedcTypeError, SchedcValueError, ToolchainError, entry_point
 from schedc.forking import cached_property, lock_for
 from schedc.ir.node import LoopMode

@@ -7,7 +7,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from schedc.backend.library import Unit
+from schedc.backend.emit import Unit
 from schedc.ir.nodes import Proc
 from schedc.runtime.building import build
 from schedc.runtime.signature import Signature

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from schedc.backend.library import Unit
+from schedc.backend.emit import Unit
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Proc, WriteConfig
 from schedc.ir.numbers import convert, decode, encode

@@ -3,32 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-from schedc.analysis.threads.layout import Machine
 from schedc.backend import cexpr, cstmt
 from schedc.backend.dialect import Dialect
 from schedc.backend.expressions import value
-from schedc.backend.frame import Frame
-from schedc.backend.loops import BlockEmitter
+from schedc.backend.frame import BlockEmitter, Frame
+from schedc.backend.gpu.kernels import GpuSpelling, KernelFrame
+from schedc.backend.gpu.library import GpuLibrary
+from schedc.backend.library import Library
 from schedc.backend.scalar import call_form
 from schedc.ir.nodes import For, Proc
 from schedc.ir.operators import OPERATORS
 from schedc.ir.scalars import SCALARS_BY_NAME
-
-if TYPE_CHECKING:
-    from schedc.backend.library import Library
 
 
 def _arity(name: str) -> int:
     return 1 if name in SCALARS_BY_NAME else OPERATORS[name].arity
 
 
-class KernelFrame(Frame):
-    """The frame of a kernel that has been proved, and lowered to the work of one thread."""
-
-
-class GpuDialect(Dialect):
+class GpuDialect(Dialect, GpuSpelling):
     """A subclass's `prelude` makes CUDA's `__global__`, `__device__`, `__host__` and
     `__launch_bounds__` available, and defines these, where 0 is success:
 
@@ -37,13 +31,9 @@ class GpuDialect(Dialect):
         void schedc_free_on(stream, void *memory)
     """
 
-    machine: ClassVar[Machine]
-    thread_index: ClassVar[str]
-    block_index: ClassVar[tuple[str, str, str]]
     # The C function for a data operator, by its name and precision: `("approx_exp2", "f32")`.
     # A conversion is named as it is written: `("f32", "f8e4m3")`.
     functions: ClassVar[Mapping[tuple[str, str], str]] = {}
-    reserved_names: ClassVar[tuple[str, ...]] = ()  # what no variable may be called
 
     suffix = ".cu"
     restrict = "__restrict__"
@@ -58,8 +48,6 @@ class GpuDialect(Dialect):
         }
 
     def library_type(self) -> type[Library]:
-        from schedc.backend.gpu.library import GpuLibrary  # which itself needs a GpuDialect
-
         return GpuLibrary
 
     def specifiers(self, proc: Proc, is_exported: bool) -> str:

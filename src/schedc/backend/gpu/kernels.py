@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from schedc.analysis.context import Context
+from schedc.analysis.threads.layout import Machine
 from schedc.analysis.threads.proof import prove_kernel
 from schedc.backend import cexpr, cstmt
 from schedc.backend.buffers import Holder
 from schedc.backend.contracts import assumptions
-from schedc.backend.frame import SourceFile
-from schedc.backend.gpu.dialect import GpuDialect, KernelFrame
+from schedc.backend.frame import Frame, SourceFile, Spelling
 from schedc.backend.gpu.lowering import lower
 from schedc.backend.names import CONTEXT
 from schedc.backend.parameters import Convention, bind_parameters
@@ -22,6 +23,19 @@ from schedc.ir import build
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Call, For, Proc, WindowStmt
 from schedc.ir.traverse import Block, walk_stmts
+
+
+class GpuSpelling(Spelling):
+    """What kernels and their launchers ask of a `GpuDialect`."""
+
+    machine: ClassVar[Machine]
+    thread_index: ClassVar[str]
+    block_index: ClassVar[tuple[str, str, str]]
+    reserved_names: ClassVar[tuple[str, ...]] = ()  # what no variable may be called
+
+
+class KernelFrame(Frame):
+    """The frame of a kernel that has been proved, and lowered to the work of one thread."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +49,7 @@ class Kernel:
 
 
 def kernel_function(
-    file: SourceFile, dialect: GpuDialect, kernel: Kernel, taken_names: Iterable[str]
+    file: SourceFile, dialect: GpuSpelling, kernel: Kernel, taken_names: Iterable[str]
 ) -> tuple[cstmt.Function, int]:
     """The function, and its threads a block. It takes each `blocks` loop's first trip last."""
     plan = prove_kernel(kernel.context, kernel.grid, kernel.body, dialect.machine)

@@ -16,8 +16,7 @@ from schedc.backend import cexpr, cstmt
 from schedc.backend.buffers import Holder, Storage, dense_strides, has_plain_windows
 from schedc.backend.expressions import value
 from schedc.backend.frame import Frame, SourceFile
-from schedc.backend.gpu.dialect import GpuDialect
-from schedc.backend.gpu.kernels import Kernel, kernel_function
+from schedc.backend.gpu.kernels import GpuSpelling, Kernel, kernel_function
 from schedc.backend.gpu.lowering import is_plain
 from schedc.backend.loops import counted_loop
 from schedc.backend.parameters import Convention, bind_parameters
@@ -68,7 +67,7 @@ class Launcher:
     def __init__(
         self,
         file: SourceFile,
-        dialect: GpuDialect,
+        dialect: GpuSpelling,
         proc: Proc,
         name: str,
         taken_names: Collection[str],

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from schedc.backend import cstmt, functions
-from schedc.backend.gpu.dialect import GpuDialect
+from schedc.backend.gpu.kernels import GpuSpelling
 from schedc.backend.gpu.launcher import STREAM, Launcher
 from schedc.backend.gpu.lowering import without_heap
 from schedc.backend.library import Library, called_procs
@@ -33,7 +33,7 @@ class GpuLibrary(Library):
 
     def _define(self, proc: Proc) -> list[str]:
         file, dialect = self.file, self.file.dialect
-        assert isinstance(dialect, GpuDialect)
+        assert isinstance(dialect, GpuSpelling)
         taken = {*self._file_names, *self._foreign[proc].names, *dialect.reserved_names}
         parts: list[str] = []
         file.shared_buffers[proc] = []
@@ -45,7 +45,7 @@ class GpuLibrary(Library):
             parts += self._launcher(proc, dialect, taken | {STREAM.name})
         return parts
 
-    def _launcher(self, proc: Proc, dialect: GpuDialect, taken: set[str]) -> list[str]:
+    def _launcher(self, proc: Proc, dialect: GpuSpelling, taken: set[str]) -> list[str]:
         settled, name = settle_precision(proc), self.exports[proc]
         try:
             launcher = Launcher(self.file, dialect, settled, name, taken, self._declare)

@@ -7,13 +7,12 @@ from collections.abc import Iterator
 from schedc.analysis.context import Context
 from schedc.backend import cexpr, cstmt
 from schedc.backend.expressions import pinned, value
-from schedc.backend.frame import Frame
+from schedc.backend.frame import BlockEmitter, Frame
 from schedc.backend.hardware_loops import checks
 from schedc.backend.hardware_loops.linear import LoopScope, Sum
 from schedc.backend.hardware_loops.pointers import Pointers
 from schedc.backend.hardware_loops.rules import Countdown, HardwareLoops
 from schedc.backend.hardware_loops.templates import Templates
-from schedc.backend.loops import BlockEmitter
 from schedc.ir.binding import substitute_expr
 from schedc.ir.build import conjunction, op, sub
 from schedc.ir.nodes import Call, Expr, For
