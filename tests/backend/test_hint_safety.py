@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from schedc import SchedcError, instr_from_source
+from schedc import Dialect, HardwareLoops, SchedcError, Target, instr_from_source
 from schedc.platforms.portable import debug_print, prefetch
 from schedc.stdlib.scheduling import *
 from tests.support.sanitized import COMPILERS, run_sanitized
@@ -97,3 +97,39 @@ def test_an_immediate_must_be_a_constant():
     assert x.tolist() == [1, 1]
     with pytest.raises(SchedcError, match="names no argument"):
         instr_from_source("def f(n: size):\n    noop(n)", "f({n:03d});").args()
+
+
+class Looping(Dialect):
+    hardware_loops = HardwareLoops(counter="int64_t", depth=2, branches=True, calls=True)
+
+
+SHOW = 'printf("%d ", (int){row}), fflush(stdout);'
+announce = instr_from_source("def announce(row: index):\n    noop(row)", SHOW)
+clear_and_announce = instr_from_source(
+    "def clear_and_announce(y: f32, row: index):\n    y = 0.0\n    noop(row)", "*{y} = 0;" + SHOW
+)
+
+
+@pytest.mark.parametrize(
+    "statements, shown",
+    [
+        ("announce(idx[k + 2])", "3 4"),
+        ("announce(idx[k - 1])", "1 2 3"),
+        ("announce(idx[idx[k]])", "2 3 4"),
+        ("rest = idx[k:4]\n announce(rest[2])", "3 4"),
+        ("for j in hwloop(0, 2):\n  announce(idx[k + 2 * j])", "1 3 2 4 3 4"),
+        ("clear_and_announce(out[k], idx[k + 2])", "3 4 0 0"),
+    ],
+)
+def test_a_hardware_loop_tests_a_hints_index_against_its_own_buffer(statements, shown, capfd):
+    p = snippet(
+        "table: f32[9], idx: i32[4], out: f32[4]",
+        "assert all(0 <= idx[k] < 9 for k in seq(0, 4))\n"
+        f"for k in hwloop(0, 4):\n {statements}\n out[k] = table[idx[k]]",
+        announce=announce,
+        clear_and_announce=clear_and_announce,
+    )
+    idx, out = np.int32([777, 1, 2, 3, 4, 777, 777])[1:5], np.zeros(4, np.float32)
+    p.compile(Target(name="looping", dialect=Looping()))(np.arange(9, dtype="f4"), idx, out)
+    assert capfd.readouterr().out.split() == shown.split()
+    assert out.tolist() == [1, 2, 3, 4]

@@ -10,7 +10,7 @@ from schedc.arith.terms import at_most
 from schedc.backend.ctext import called_names, identifiers, without_directives
 from schedc.backend.foreign import extern_precision
 from schedc.backend.frame import Frame
-from schedc.backend.hardware_loops.linear import LoopScope
+from schedc.backend.hardware_loops.motion import LoopScope
 from schedc.backend.hardware_loops.rules import HardwareLoops
 from schedc.backend.names import is_library_function
 from schedc.backend.scalar import c_type

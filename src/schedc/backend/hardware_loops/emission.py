@@ -9,13 +9,14 @@ from schedc.backend import cexpr, cstmt
 from schedc.backend.expressions import pinned, value
 from schedc.backend.frame import BlockEmitter, Frame
 from schedc.backend.hardware_loops import checks
-from schedc.backend.hardware_loops.linear import LoopScope, Sum
+from schedc.backend.hardware_loops.motion import LoopScope
 from schedc.backend.hardware_loops.pointers import Pointers
 from schedc.backend.hardware_loops.rules import Countdown, HardwareLoops
 from schedc.backend.hardware_loops.templates import Templates
 from schedc.ir.binding import substitute_expr
 from schedc.ir.build import conjunction, op, sub
 from schedc.ir.nodes import Call, Expr, For
+from schedc.ir.sums import expr_of, sum_of
 
 _MOST_ELEMENTS = 2**31 - 1
 
@@ -25,7 +26,7 @@ def hardware_loop(
 ) -> list[cstmt.Stmt]:
     checks.check_body(rules, loop)
     limited = checks.within_address_space(rules, frame)
-    trips = Sum.of(sub(loop.hi, loop.lo)).expr()
+    trips = expr_of(sum_of(sub(loop.hi, loop.lo)))
     checks.check_trips(rules, limited, loop, trips)
 
     setup: list[cstmt.Stmt] = []
@@ -70,7 +71,7 @@ def _count_down(
     shared: dict[cexpr.Expr, str] = {}
     steps: list[cstmt.Stmt] = []
     for call, form, parameter, count in _masks(rules, loop, templates):
-        first = Sum.of(substitute_expr(count, {loop.name: loop.lo})).expr()
+        first = expr_of(sum_of(substitute_expr(count, {loop.name: loop.lo})))
         if not _runs_out(facts, loop, count, first, form.lanes):
             continue
         start = value(frame, first)

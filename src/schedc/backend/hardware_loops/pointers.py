@@ -8,23 +8,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import partial, reduce
 from itertools import pairwise
 from typing import NamedTuple
 
 from schedc.analysis.effects import written_buffers
+from schedc.analysis.usage import loaded_by_noops
 from schedc.backend import cexpr, cstmt
 from schedc.backend.buffers import Holder, Storage, has_plain_windows
 from schedc.backend.expressions import start_of, value
 from schedc.backend.frame import Frame
-from schedc.backend.hardware_loops.linear import LoopScope, Motion, Sum
+from schedc.backend.hardware_loops.motion import LoopScope, Motion
 from schedc.backend.hardware_loops.rules import HardwareLoops, PostUpdate
 from schedc.backend.hardware_loops.templates import Templates
 from schedc.backend.signatures import pointer_type
-from schedc.ir.build import add, as_expr, interval
-from schedc.ir.hints import is_noop
+from schedc.ir.build import add, interval
+from schedc.ir.hints import is_noop, noop_only_params
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Call, Expr, For, Interval, Read, Stmt, Window, WindowStmt
+from schedc.ir.sums import Sum, expr_of, sum_of
 from schedc.ir.traverse import (
     Block,
     map_operands,
@@ -32,7 +34,6 @@ from schedc.ir.traverse import (
     operands,
     walk_expr,
     walk_stmts,
-    with_operands,
 )
 
 
@@ -49,9 +50,9 @@ class _Pointer:
     window: Sym
     uses: list[_Use] = field(default_factory=list)
 
-    def offsets(self, use: _Use) -> list[Sum]:
+    def offsets(self, use: _Use) -> list[Sum[Expr]]:
         pairs = zip(use.motions, self.uses[0].motions)
-        return [own.rest.plus(own.fixed).plus(first.fixed, -1) for own, first in pairs]
+        return [own.rest + own.fixed - first.fixed for own, first in pairs]
 
 
 class Pointers:
@@ -75,6 +76,8 @@ class Pointers:
     def _use(self, s: Stmt, e: Expr) -> _Use | None:
         if not isinstance(e, Read | Window) or e.name in self.scope.declared:
             return None
+        if e.name in loaded_by_noops(self.frame.proc) and _may_be_tested(s, e):
+            return None
         memory = self.frame.views[e.name].storage.memory
         if not (memory.has_address() and has_plain_windows(memory)):
             return None
@@ -88,9 +91,9 @@ class Pointers:
     def _declare(self, pointer: _Pointer) -> bool:
         """Whether the instructions that use it advance it themselves."""
         frame, (_, access, motions) = self.frame, pointer.uses[0]
-        view, lo = frame.views[access.name], Sum.of(self.loop.lo)
+        view, lo = frame.views[access.name], sum_of(self.loop.lo)
         storage, name = view.storage, frame.names.declare(f"{access.name}_at")
-        first = view.moved([value(frame, m.fixed.plus(lo, m.step).expr()) for m in motions])
+        first = view.moved([value(frame, expr_of(m.fixed + lo * m.step)) for m in motions])
         is_const = frame.facts.root(access.name) not in written_buffers(frame.proc)
         c_type = pointer_type(frame.dialect, storage.type, storage.memory, is_const)
         start = cexpr.add(storage.pointer, first.offset())
@@ -101,8 +104,7 @@ class Pointers:
             name, Holder.POINTER, storage.type, storage.memory, extents, tuple(view.strides)
         )
         frame.views[pointer.window] = moving.whole(is_window=True)
-        variable = Sum.of(as_expr(self.loop.name))
-        starts = [motion.fixed.plus(variable, motion.step).expr() for motion in motions]
+        starts = [expr_of(m.fixed + sum_of(self.scope.variable) * m.step) for m in motions]
         spans = tuple(interval(start, add(start, 1)) for start in starts)
         self.windows.append(WindowStmt(pointer.window, Window(access.name, spans, storage.type)))
 
@@ -137,15 +139,10 @@ class Pointers:
 
     def rewritten(self, body: Block) -> Block:
         """The statements with their accesses going through the pointers."""
-
-        def rewrite(s: Stmt) -> Stmt:
-            if _needs_own_names(s):
-                return s
-            if is_noop(s):  # an index that a hint loads is tested against its own buffer's bounds
-                return with_operands(s, [self._redirected(s, e) for e in operands(s)])
-            return map_operands(s, lambda e: self._redirected(s, e))
-
-        return map_stmts(body, rewrite)
+        return map_stmts(
+            body,
+            lambda s: s if _needs_own_names(s) else map_operands(s, partial(self._redirected, s)),
+        )
 
     def _redirected(self, s: Stmt, e: Expr) -> Expr:
         use = self._use(s, e)
@@ -155,15 +152,15 @@ class Pointers:
         idx: list[Expr] = []
         for entry, offset in zip(use.access.idx, pointer.offsets(use)):
             if isinstance(entry, Interval):
-                end = offset.plus(Sum.of(entry.hi)).plus(Sum.of(entry.lo), -1)
-                idx.append(interval(offset.expr(), end.expr()))
+                end = offset + sum_of(entry.hi) - sum_of(entry.lo)
+                idx.append(interval(expr_of(offset), expr_of(end)))
             else:
-                idx.append(offset.expr())
+                idx.append(expr_of(offset))
         return replace(use.access, name=pointer.window, idx=tuple(idx))
 
 
 def _key(use: _Use) -> object:
-    return use.access.name, *((m.step, frozenset(m.fixed.terms.items())) for m in use.motions)
+    return use.access.name, *((m.step, m.fixed.linear) for m in use.motions)
 
 
 def _distance(steps: list[int], strides: list[cexpr.Expr]) -> cexpr.Expr:
@@ -174,3 +171,9 @@ def _needs_own_names(s: Stmt) -> bool:
     """Whether it is an instruction that checks an operand's bounds, or spells its buffer's name."""
     info = s.callee.instr if isinstance(s, Call) else None
     return info is not None and (info.reads_operands or "_int}" in info.template)
+
+
+def _may_be_tested(s: Stmt, e: Read | Window) -> bool:
+    """Whether a hint may load an index through it. Only the buffer's own bounds can guard that."""
+    has_hint = isinstance(s, Call) and noop_only_params(s.callee)
+    return isinstance(s, WindowStmt) or bool(has_hint and e.type.is_control)
