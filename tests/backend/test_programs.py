@@ -116,6 +116,19 @@ def every_placeholder():
 
 
 @case
+def a_stride_spelled_as_in_a_procedure():
+    @instr("(&{w_data})[{stride(w, 0)} + {stride( w,1 )}] = 1;")
+    def mark(w: [f32][2, 2]):
+        w[1, 1] = 1.0
+
+    @proc
+    def marks(y: f32[2, 3]):
+        mark(y[:, 1:3])
+
+    return marks, [zeros(2, 3)], [[0, 0, 0], [0, 0, 1]]
+
+
+@case
 def windows_of_windows_through_calls():
     @proc
     def add(n: size, src: [f32][n], dst: [f32][n]):

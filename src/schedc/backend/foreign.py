@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from string import Formatter
 from types import CodeType
 
 from schedc.backend.ctext import identifiers
@@ -47,7 +46,7 @@ class ForeignCode:
 
         self.names: set[str] = set()  # what no variable of the procedure may be called
         for info in instrs.values():
-            self.names |= identifiers(" ".join(t for t, *_ in Formatter().parse(info.template)))
+            self.names |= identifiers(" ".join(t for t, _ in info.pieces()))
         kinds: list[type] = [*memories, *(type(extern) for extern, _ in externs)]
         self.names.update(*map(_names_in_methods, kinds))
         self.names.update(extern.name() for extern, _ in externs)

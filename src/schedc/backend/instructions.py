@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from functools import partial
-from string import Formatter
 
 from schedc.analysis.checks import check_noop_call
 from schedc.backend import cexpr, cstmt
@@ -56,10 +55,8 @@ class _Placeholders:
             self._add(param, arg)
 
     def filled(self) -> str:
-        return "".join(
-            text + ("" if name is None else self.makers[f"{name}:{spec}" if spec else name]())
-            for text, name, spec, _ in Formatter().parse(self.info.template)
-        )
+        pieces = self.info.pieces()
+        return "".join(text + (self.makers[name]() if name else "") for text, name in pieces)
 
     def _constant(self, param: Param, arg: Expr) -> str:
         value = self.frame.facts.constant(arg)

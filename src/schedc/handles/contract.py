@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from operator import index
-from string import Formatter
 from typing import Any
 
 from schedc.analysis.checks import check_proc
@@ -16,7 +15,7 @@ from schedc.ir.binding import expr_symbols, substitute, substitute_expr
 from schedc.ir.build import as_expr, pass_stmt
 from schedc.ir.config import Config
 from schedc.ir.hints import is_hint
-from schedc.ir.node import Sym
+from schedc.ir.node import InstrInfo, Sym
 from schedc.ir.nodes import (
     Call,
     Expr,
@@ -73,19 +72,20 @@ def partial_eval(proc: Proc, values: Mapping[Sym, int]) -> Proc:
         if p.name not in values
     )
     asserts = tuple(substitute_expr(e, values) for e in proc.asserts)
-    instr = proc.instr and replace(proc.instr, template=_filled(proc.instr.template, values))
+    instr = proc.instr and replace(proc.instr, template=_filled(proc.instr, values))
     body = substitute(proc.body, values)
     return replace(proc, params=params, asserts=asserts, body=body, instr=instr)
 
 
-def _filled(template: str, values: Mapping[Sym, int]) -> str:
+def _filled(info: InstrInfo, values: Mapping[Sym, int]) -> str:
     """An instruction's template with literals for the placeholders of arguments that are gone."""
-    literals = {f"{name}{end}": f"({v:d})" for name, v in values.items() for end in ("", "_data")}
+    ends = ("", "_data", ":constant")
+    literals = {f"{name}{end}": f"({v:d})" for name, v in values.items() for end in ends}
     parts = []
-    for text, name, spec, _ in Formatter().parse(template):
+    for text, name in info.pieces():
         parts.append(text.replace("{", "{{").replace("}", "}}"))
         if name is not None:
-            parts.append(literals.get(name, f"{{{name}:{spec}}}" if spec else f"{{{name}}}"))
+            parts.append(literals.get(name, f"{{{name}}}"))
     return "".join(parts)
 
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, fields
 from enum import Enum
+from string import Formatter
 from typing import Any, ClassVar, Final, Self
 
 from schedc.errors import Span
 
 Number = bool | int | float
+
+_STRIDE = re.compile(r"^\s*stride\(\s*(\w+)\s*,\s*(\d+)\s*\)\s*$")
 
 
 class Sym:
@@ -58,6 +62,13 @@ class InstrInfo(Stored):
     requires: tuple[str, ...] = ()  # the target features that its C needs, such as "avx2"
     reads_operands: bool = False  # a no-op whose C loads its operands, so they must be in bounds
     scope: str | None = None  # on a GPU, the threads that run it together: block, warp or team
+
+    def pieces(self) -> list[tuple[str, str | None]]:
+        """The template's stretches of C, each with the placeholder after it, as `x:stride0`."""
+        return [
+            (text, name and _STRIDE.sub(r"\1:stride\2", f"{name}:{spec}" if spec else name))
+            for text, name, spec, _ in Formatter().parse(self.template)
+        ]
 
 
 @dataclass(init=False, repr=False, eq=False, kw_only=True, slots=True)

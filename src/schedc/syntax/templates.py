@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from string import Formatter
-
 from schedc.errors import SchedcValueError
 from schedc.ir.nodes import Proc
 
@@ -17,8 +15,7 @@ def check_template(proc: Proc) -> None:
     known += [f"{p.name}:constant" for p in proc.params if p.type.is_index]
     known += [f"{p.name}:stride{dim}" for p in proc.params for dim in range(len(p.shape))]
     try:
-        parts = Formatter().parse(proc.instr.template)
-        fields = [f"{field}:{spec}" if spec else field for _, field, spec, _ in parts]
+        fields = [field for _, field in proc.instr.pieces()]
     except ValueError as error:
         problem = f"is malformed: {error}"
     else:
