@@ -80,7 +80,7 @@ def test_math(target):
     step = 1 if EXHAUSTIVE else 37
     numbers.check_math(target, step=step)
     numbers.check_math(target, "f64", step=step, opt=OPT)
-    flushes, opt = target == "helium", "-O3" if target == "helium" else OPT
+    flushes, opt = target != "hexagon", "-O3" if target == "helium" else OPT
     numbers.check_math(target, vector=True, step=step, flushes=flushes, opt=opt)
 
 

@@ -71,6 +71,9 @@ int main(void) {
   if (!transfer((char *)words, table_bytes, 0) || !transfer(image, image_bytes, 0)) return NO_INPUT;
   for (long i = 0; i < counts[1]; i++) words[addresses[i]] += (int64_t)(uintptr_t)image;
 
+#ifdef SCHEDC_WATCH_BUFFERS /* a host model may want to know where the arguments lie */
+  SCHEDC_WATCH_BUFFERS(image, image_bytes);
+#endif
   schedc_entry(words);
 
   int written = transfer((char *)words, word_bytes, 1) && transfer(image, image_bytes, 1);

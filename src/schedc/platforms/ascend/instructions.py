@@ -10,6 +10,7 @@ from schedc.platforms.ascend.memories import LANES, UB, VECTOR_BYTES, VREG
 from schedc.platforms.kit.operations import TYPES, bits
 
 PARTS = VECTOR_BYTES // LANES
+MOST_ROWS = 4095  # the bursts of one copy
 ALL = "schedc_all"  # the mask of every lane, which each vector scope declares
 
 
@@ -29,6 +30,11 @@ def _flag(verb: str, name: str, source: str, target: str) -> Procedure:
 set_copied_in, wait_copied_in = (_flag(v, "copied_in", "MTE2", "V") for v in ("set", "wait"))
 set_computed, wait_computed = (_flag(v, "computed", "V", "MTE3") for v in ("set", "wait"))
 wait_for_all_pipes = _ordering("wait_for_all_pipes", "pipe_barrier(PIPE_ALL);")
+# Scalar code reaches global memory through a cache, and copies do not.
+clean_cache = _ordering(
+    "clean_cache",
+    "dcci((__gm__ void *)0, cache_line_t::ENTIRE_DATA_CACHE, dcci_dst_t::CACHELINE_OUT);",
+)
 store_load_barrier = _ordering("store_load_barrier", "mem_bar(VST_VLD);")
 open_vector_scope = _ordering(
     "open_vector_scope", f"__VEC_SCOPE__ {{{{\n    vector_bool {ALL} = pset_b8(PAT_ALL);"
@@ -40,7 +46,10 @@ prefetch = _instruction("prefetch(A: R, locality_hint: size)", ["noop(A, localit
 
 @entry_point
 def copy_in(precision: str, width: int | None = None) -> Procedure:
-    """From global memory to UB: `n` adjacent elements, or `n` rows of `width`, end to end."""
+    """From global memory to UB: `n` adjacent elements, or `n` rows of `width`, end to end.
+
+    One copy takes at most 4095 rows.
+    """
     return _copy(precision, width, is_inward=True)
 
 
@@ -76,7 +85,7 @@ def _copy(precision: str, width: int | None, is_inward: bool) -> Procedure:
         f"far: [{precision}][{extents[1]}])",
         [
             f"assert stride(chip, 0) == 1 and stride(far, {int(bool(width))}) == 1",
-            "assert aligned(chip, 32)",
+            "assert aligned(chip, 32)" + (f" and n <= {MOST_ROWS}" if width else ""),
             f"{loops} {' = '.join(elements if is_inward else elements[::-1])}",
         ],
         f"{call}{strides});",

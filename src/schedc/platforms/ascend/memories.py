@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from typing import ClassVar
 
-from schedc.authoring.memory import MemGenError, StaticMemory
+from schedc.authoring.memory import DRAM, MemGenError, StaticMemory
 from schedc.libs.memories import RegisterMemory
 
 LANES = 64
 VECTOR_BYTES = 256
-CAPACITY = 256 * 1024
+CAPACITY = 248 * 1024  # of 256 KB, less what the system reserves
 
 
 def _element_bytes(c_type: str) -> int:
@@ -19,7 +19,7 @@ def _element_bytes(c_type: str) -> int:
 
 
 class UB(StaticMemory):
-    """256 KB on chip, the only memory that vector loads and stores reach.
+    """248 KB on chip, the only memory that vector loads and stores reach.
 
     Addresses are fixed when C is emitted. Loads have no mask, so a spare vector follows each array.
     """
@@ -60,6 +60,12 @@ class UB(StaticMemory):
         for chunk in cls._chunks.pop(new_name):
             cls.unmark(chunk)
         return ""
+
+
+class ScalarUB(UB):
+    """A part of UB that scalar code reads and writes, and that no copy instruction fills."""
+
+    can_read, write, reduce = DRAM.can_read, DRAM.write, DRAM.reduce
 
 
 class VREG(RegisterMemory):

@@ -1,8 +1,8 @@
 // A host model of the CCE intrinsics that schedc emits for the Ascend A5 vector core.
 //
 // It follows public descriptions of the instructions, and has never been compared with a device.
-// It computes IEEE results, counts instructions, and stops the program at a misaligned or
-// out-of-range access, at vector code outside __VEC_SCOPE__, and at a missing flag or barrier.
+// It counts instructions, and stops the program at a misaligned or out-of-range access, at vector
+// code outside __VEC_SCOPE__, at a missing flag, barrier or dcci, and at global memory in a scope.
 #pragma once
 
 #include <stdint.h>
@@ -24,10 +24,16 @@ enum schedc_mask_mode { MODE_ZEROING };
 enum schedc_pattern { PAT_ALL };
 enum schedc_update { POST_UPDATE };
 enum schedc_barrier { VST_VLD };
+enum class cache_line_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
+enum class dcci_dst_t { CACHELINE_OUT };
+
+// The model's own loads and stores are not scalar code's, so they go unwatched.
+#define SCHEDC_UNWATCHED __attribute__((noinline, no_sanitize("kernel-address")))
 
 namespace schedc_model {
 
-enum { CAPACITY = 256 * 1024, VECTOR = 256, BLOCK = 32, LANES = 64, PIPES = 3, EVENTS = 4 };
+enum { CAPACITY = 248 * 1024, VECTOR = 256, BLOCK = 32, LANES = 64, PIPES = 3, EVENTS = 4 };
+enum { MOST_BURSTS = 4095, LINE = 64 };
 
 inline void require(bool holds, const char *instruction, const char *problem) {
   if (holds) return;
@@ -89,11 +95,11 @@ inline void merge(long *into, const long *from) {
     if (from[pipe] > into[pipe]) into[pipe] = from[pipe];
 }
 
-inline void touch(const char *instruction, pipe_t pipe, bool writes, const void *address,
-                  size_t bytes, size_t alignment) {
+SCHEDC_UNWATCHED inline void touch(const char *instruction, pipe_t pipe, bool writes,
+                                   const void *address, size_t bytes, size_t alignment) {
   size_t start = (uintptr_t)address - (uintptr_t)buffer;
   require(start < CAPACITY && bytes <= CAPACITY - start, instruction,
-          "the access is outside the 256 KB Unified Buffer");
+          "the access is outside the 248 KB Unified Buffer");
   require(start % alignment == 0, instruction, "the address is misaligned");
   long now = ++seen[pipe][pipe];
   for (size_t k = start / BLOCK; k * BLOCK < start + bytes; k++) {
@@ -106,6 +112,37 @@ inline void touch(const char *instruction, pipe_t pipe, bool writes, const void 
     require(pipe != PIPE_V || writes || block.written[PIPE_V] <= last_barrier, instruction,
             "it follows a vector store to the same place with no mem_bar(VST_VLD)");
     (writes ? block.written : block.read)[pipe] = now;
+  }
+}
+
+// The scalar unit's cache, which copies bypass. It is modelled for the kernel's arguments alone.
+
+enum Line : char { ABSENT, CLEAN, DIRTY, STALE };
+inline Line *lines;
+inline uintptr_t first_line, line_count;
+
+SCHEDC_UNWATCHED inline uintptr_t line_of(uintptr_t at) { return at / LINE - first_line; }
+
+inline void watch(const char *start, size_t bytes) {
+  first_line = (uintptr_t)start / LINE;
+  lines = (Line *)calloc(bytes / LINE + 1, sizeof(Line));
+  line_count = bytes / LINE + 1;
+}
+#define SCHEDC_WATCH_BUFFERS schedc_model::watch
+
+SCHEDC_UNWATCHED inline void scalar_access(uintptr_t at, size_t bytes, bool writes) {
+  const char *name = writes ? "a scalar store" : "a scalar load";
+  for (uintptr_t k = line_of(at); k < line_count && k <= line_of(at + bytes - 1); k++) {
+    require(!scope, name, "global memory is out of reach inside __VEC_SCOPE__");
+    require(lines[k] != STALE, name, "a copy has overwritten its cached line: a dcci is missing");
+    lines[k] = writes || lines[k] == DIRTY ? DIRTY : CLEAN;
+  }
+}
+
+inline void bypass_cache(const char *name, uintptr_t at, size_t bytes, bool writes) {
+  for (uintptr_t k = line_of(at); bytes && k < line_count && k <= line_of(at + bytes - 1); k++) {
+    require(lines[k] != DIRTY, name, "a scalar store is still in the cache: a dcci is missing");
+    if (writes && lines[k] == CLEAN) lines[k] = STALE;
   }
 }
 
@@ -138,14 +175,14 @@ struct Mask { bool byte[VECTOR]; };  // a lane is active if its first byte is
 struct E4M3 { uint8_t bits; };
 
 template <class T, class Value>
-void each_lane(Kind kind, const char *name, Vector<T> &dst, const Mask &mask, Value value) {
+SCHEDC_UNWATCHED void each_lane(Kind kind, const char *name, Vector<T> &dst, const Mask &mask, Value value) {
   issue(kind, name);
   Vector<T> result;
   for (int i = 0; i < LANES; i++) result.lane[i] = mask.byte[4 * i] ? (T)value(i) : T();
   dst = result;
 }
 
-__attribute__((noinline)) inline void load(void *dst, const void *address, schedc_load_mode mode) {
+SCHEDC_UNWATCHED inline void load(void *dst, const void *address, schedc_load_mode mode) {
   static const size_t bytes_read[] = {VECTOR, 4, BLOCK, LANES};
   issue(LOAD, "vlds");
   touch("vlds", PIPE_V, false, address, bytes_read[mode], mode == BRC_B32 ? 4 : BLOCK);
@@ -157,7 +194,7 @@ __attribute__((noinline)) inline void load(void *dst, const void *address, sched
                                              : words[i];
 }
 
-__attribute__((noinline)) inline void store(const void *src, void *address, const Mask &mask) {
+SCHEDC_UNWATCHED inline void store(const void *src, void *address, const Mask &mask) {
   issue(STORE, "vsts");
   touch("vsts", PIPE_V, true, address, 0, BLOCK);
   for (int i = 0; i < VECTOR; i += 4) {
@@ -168,16 +205,31 @@ __attribute__((noinline)) inline void store(const void *src, void *address, cons
 }
 
 // Bursts lie in the Unified Buffer either end to end, or each at the start of a block.
-__attribute__((noinline)) inline void copy(const char *name, pipe_t pipe, char *on_chip,
-                                           char *global, uint32_t bursts, uint32_t bytes,
-                                           uint32_t chip_stride, uint64_t global_stride) {
+SCHEDC_UNWATCHED inline void copy(const char *name, pipe_t pipe, char *on_chip, char *global,
+                                  uint32_t bursts, uint32_t bytes, uint32_t chip_stride,
+                                  uint64_t global_stride) {
+  require(1 <= bursts && bursts <= MOST_BURSTS, name, "a copy has 1 to 4095 bursts");
   require(!scope, name, "it is inside __VEC_SCOPE__");
   require((uintptr_t)global - (uintptr_t)buffer >= CAPACITY, name, "both sides are on chip");
   counts[COPY]++;
   for (uint32_t k = 0; k < bursts; k++, on_chip += chip_stride, global += global_stride) {
     touch(name, pipe, pipe == PIPE_MTE2, on_chip, bytes, k && chip_stride == bytes ? 1 : BLOCK);
+    bypass_cache(name, (uintptr_t)global, bytes, pipe == PIPE_MTE3);
     pipe == PIPE_MTE2 ? memcpy(on_chip, global, bytes) : memcpy(global, on_chip, bytes);
   }
+}
+
+// vdiv and vsqrt flush subnormals, and are only within 1 ULP. Which neighbour of the exact result
+// a device gives is not published: this gives the nearer, or with SCHEDC_ASCEND_WORST the other.
+inline double flushed(double x) { return __builtin_fabs(x) < 0x1p-126 ? 0 * x : x; }
+
+inline float within_an_ulp(double exact) {
+  float near = (float)exact;
+#ifdef SCHEDC_ASCEND_WORST
+  if (near != exact && __builtin_isfinite(near))
+    near = __builtin_nextafterf(near, near < exact ? __builtin_inff() : -__builtin_inff());
+#endif
+  return (float)flushed(near);
 }
 
 inline float value_of(E4M3 x) {
@@ -187,6 +239,23 @@ inline float value_of(E4M3 x) {
 }
 
 }  // namespace schedc_model
+
+// What -fsanitize=kernel-address calls.
+#define SCHEDC_HOOK(name, ...) \
+  extern "C" __attribute__((weak)) SCHEDC_UNWATCHED void __asan_##name(__VA_ARGS__)
+#define SCHEDC_HOOKS(width, bytes, ...)                                                            \
+  SCHEDC_HOOK(load##width##_noabort, __VA_ARGS__) { SCHEDC_SEEN(at, bytes, false); }               \
+  SCHEDC_HOOK(store##width##_noabort, __VA_ARGS__) { SCHEDC_SEEN(at, bytes, true); }
+#define SCHEDC_SEEN(at, bytes, writes) schedc_model::scalar_access((uintptr_t)at, bytes, writes)
+SCHEDC_HOOKS(1, 1, void *at)
+SCHEDC_HOOKS(2, 2, void *at)
+SCHEDC_HOOKS(4, 4, void *at)
+SCHEDC_HOOKS(8, 8, void *at)
+SCHEDC_HOOKS(16, 16, void *at)
+SCHEDC_HOOKS(N, bytes, void *at, long bytes)
+SCHEDC_HOOK(handle_no_return) {}
+SCHEDC_HOOK(before_dynamic_init, const void *) {}
+SCHEDC_HOOK(after_dynamic_init) {}
 
 using vector_bool = schedc_model::Mask;
 using vector_f32 = schedc_model::Vector<float>;
@@ -238,6 +307,15 @@ inline void pipe_barrier(pipe_t pipe) {
   using namespace schedc_model;
   require(!scope, __func__, "it is inside __VEC_SCOPE__");
   for (int k = 0; pipe == PIPE_ALL && k < PIPES * PIPES; k++) merge(seen[k / PIPES], seen[k % PIPES]);
+  counts[SYNC]++;
+}
+
+inline void dcci(void *address, cache_line_t extent, dcci_dst_t = dcci_dst_t::CACHELINE_OUT) {
+  using namespace schedc_model;
+  require(!scope, __func__, "it is inside __VEC_SCOPE__");
+  uintptr_t line = line_of((uintptr_t)address);
+  if (extent == cache_line_t::ENTIRE_DATA_CACHE && lines) memset(lines, ABSENT, line_count);
+  if (line < line_count) lines[line] = ABSENT;
   counts[SYNC]++;
 }
 
@@ -306,16 +384,19 @@ void vsts(const schedc_model::Vector<T> &src, T *&pointer, int32_t step, schedc_
   SCHEDC_LANEWISE(name, COMPUTE, a.lane[i] op b.lane[i], const V &a, const V &b)
 #define SCHEDC_WITH_SCALAR(name, value) \
   SCHEDC_LANEWISE(name, COMPUTE, value, const V &a, uint32_t s)
+#define SCHEDC_FLUSHED(v) schedc_model::flushed(v.lane[i])
+#define SCHEDC_ROUNDED schedc_model::within_an_ulp
 
 SCHEDC_BINARY(vadd, +)
 SCHEDC_BINARY(vsub, -)
 SCHEDC_BINARY(vmul, *)
-SCHEDC_BINARY(vdiv, /)
+SCHEDC_LANEWISE(vdiv, COMPUTE, SCHEDC_ROUNDED(SCHEDC_FLUSHED(a) / SCHEDC_FLUSHED(b)), const V &a,
+                const V &b)
 SCHEDC_BINARY(vand, &)
 SCHEDC_BINARY(vor, |)
 SCHEDC_UNARY(vneg, -a.lane[i])
 SCHEDC_UNARY(vabs, __builtin_fabsf(a.lane[i]))
-SCHEDC_UNARY(vsqrt, __builtin_sqrtf(a.lane[i]))
+SCHEDC_UNARY(vsqrt, SCHEDC_ROUNDED(__builtin_sqrt(SCHEDC_FLUSHED(a))))
 SCHEDC_WITH_SCALAR(vadds, a.lane[i] + s)
 SCHEDC_WITH_SCALAR(vmaxs, a.lane[i] > s ? a.lane[i] : s)
 SCHEDC_WITH_SCALAR(vshls, a.lane[i] << s)

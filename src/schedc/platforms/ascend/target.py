@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 
 from schedc import (
@@ -17,9 +18,14 @@ from schedc import (
 from schedc.platforms.ascend.memories import LANES, UB
 
 _OUTSIDE_VECTOR_CODE = (
-    *("__VEC_SCOPE__", "set_flag", "wait_flag", "pipe_barrier"),
+    *("__VEC_SCOPE__", "set_flag", "wait_flag", "pipe_barrier", "dcci"),
     *("copy_gm_to_ubuf_align_v2", "copy_ubuf_to_gm_align_v2"),
 )
+
+# These make the compiler call the model at each load and store, which is how it sees scalar code.
+_WATCH = ("-fsanitize=kernel-address",) if sys.platform == "linux" else ()
+_CLANG_OPTIONS = ("-asan-instrumentation-with-call-threshold=0", "-asan-stack=0", "-asan-globals=0")
+_CLANG_WATCH = _WATCH and (*_WATCH, *(word for o in _CLANG_OPTIONS for word in ("-mllvm", o)))
 
 
 class AscendC(Dialect):
@@ -52,7 +58,11 @@ class AscendC(Dialect):
 
 TARGET = Target(
     name="ascend",
-    compilers=(Compiler("c++", "g++"), Compiler("g++", "g++"), Compiler("clang++", "clang")),
+    compilers=(
+        Compiler("g++", "g++", _WATCH),
+        Compiler("clang++", "clang", _CLANG_WATCH),
+        Compiler("c++", "g++"),
+    ),
     flags=(
         *("-std=gnu++17", "-fno-strict-aliasing", "-fno-strict-overflow"),
         *("-include", str(Path(__file__).with_name("model.hpp"))),
