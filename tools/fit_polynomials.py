@@ -8,13 +8,16 @@ It needs a `long double` that is wider than a double, as on x86-64 and AArch64 L
 from __future__ import annotations
 
 import subprocess
+from fractions import Fraction
 from pathlib import Path
 
+import mpmath
 import numpy as np
 
 OUTPUT = Path(__file__).parents[1] / "src/schedc/sequences/coefficients.py"
 LN2 = np.log(np.longdouble(2))
 TANH_SWITCH = 0.625
+ERF_END = {32: 4.0, 64: 6.0}  # from where erf rounds to 1
 
 
 def points(low, high):
@@ -74,6 +77,49 @@ def tanh(degree, precision):
     return fit(x, np.tanh(x) - x, np.tanh(x), range(3, degree + 1, 2), precision)
 
 
+def log(degree, precision):
+    f = points(0.5**0.5 - 1, 2**0.5 - 1)
+    return fit(f, np.log1p(f) - f, np.log1p(f), range(2, degree + 1), precision)
+
+
+def long_log(degree, precision):
+    s = points(0, 0.3432)
+    later = sum(s**k / (k * np.longdouble(2) ** (k - 1)) for k in range(5, 45, 2))
+    twelfth = Fraction(1, 12) - Fraction(float(precision(1 / 12)))  # what rounding took from it
+    return [float(precision(twelfth)), *fit(s, later, s, range(5, degree + 1, 2), precision)]
+
+
+def sin(degree, precision):
+    r = points(0, 0.8)
+    return fit(r, np.sin(r) - r, np.sin(r), range(3, degree + 1, 2), precision)
+
+
+def cos(degree, precision):
+    r = points(0, 0.8)
+    return fit(r, -2 * np.sin(r / 2) ** 2, np.cos(r), range(2, degree + 1, 2), precision)
+
+
+def precisely(function, x):
+    """A function of mpmath's, on long doubles."""
+    with mpmath.workprec(100):
+        exact = (mpmath.mpf(a) / b for a, b in map(np.longdouble.as_integer_ratio, x))
+        return np.array([np.longdouble(str(function(each))) for each in exact])
+
+
+def erf(degree, precision):
+    x = points(0, 1)
+    whole = precisely(mpmath.erf, x)
+    return fit(x, whole - x, whole, range(1, degree + 1, 2), precision)
+
+
+def log2_erfc(degree, precision):
+    """An error counts as far as erfc does beside 1, but never for nothing."""
+    t = points(0, ERF_END[np.finfo(precision).bits] - 1)
+    erfc = precisely(mpmath.erfc, 1 + t)
+    weight = erfc + 64 * np.finfo(precision).eps
+    return fit(t, np.log2(erfc), 1 / weight, range(degree + 1), precision)
+
+
 FITS = {  # name: the fit, its degree for f32 and for f64, and what it stands for
     "EXP2": (exp2, 6, 11, "2^f = 1 + f P(f)"),
     "SHORT_EXP2": (exp2, 5, 11, "2^f = 1 + f P(f)"),
@@ -82,6 +128,12 @@ FITS = {  # name: the fit, its degree for f32 and for f64, and what it stands fo
     "LOG2": (log2, 10, 22, "log2(1 + f) = f + f P(f)"),
     "SHORT_LOG2": (log2, 9, 21, "log2(1 + f) = f + f P(f)"),
     "TANH": (tanh, 11, 25, "tanh(x) = x + x^3 P(x^2), for |x| up to TANH_SWITCH"),
+    "LOG": (log, 10, 21, "ln(1 + f) = f + f^2 P(f)"),
+    "LONG_LOG": (long_log, 9, 17, "2 atanh(s / 2) = s + s^3 (1/12, rounded, + P(s^2))"),
+    "SIN": (sin, 7, 13, "sin(r) = r + r^3 P(r^2), for |r| up to a little past pi / 4"),
+    "COS": (cos, 8, 14, "cos(r) = 1 + r^2 P(r^2), for the same"),
+    "ERF": (erf, 13, 23, "erf(x) = x + x P(x^2), for |x| up to 1"),
+    "LOG2_ERFC": (log2_erfc, 6, 17, "log2(erfc(1 + t)) = P(t), for 1 + t up to ERF_END"),
 }
 
 
@@ -89,6 +141,7 @@ def main():
     lines = [
         '"""Coefficients by lane width, lowest first. Written by tools/fit_polynomials.py."""',
         f"\nTANH_SWITCH = {TANH_SWITCH}",
+        f"ERF_END = {ERF_END}",
     ]
     for name, (function, single, double, meaning) in FITS.items():
         table = {32: tuple(function(single, np.float32)), 64: tuple(function(double, np.float64))}

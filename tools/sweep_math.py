@@ -3,7 +3,8 @@
     python tools/sweep_math.py [--step N] [--targets c native] [exp2 tanh ...]
 
 Each target is measured as scalar code and, if it has vectors, as vector code. The reference is
-NumPy in a wider precision. The tests use the same measure on samples.
+NumPy or SciPy in a wider precision. `pow` takes every base, each with one exponent. The tests use
+the same measure on samples.
 """
 
 from __future__ import annotations
@@ -15,28 +16,50 @@ from functools import cache
 
 import ml_dtypes
 import numpy as np
+import scipy.special
 
 from schedc import platforms, proc_from_source
-from schedc.ir.operators import MATH_FUNCTIONS, OPERATORS
+from schedc.ir import math_functions
+from schedc.ir.operators import OPERATORS
+from schedc.ir.scalars import Scalar
 from schedc.stdlib.scheduling import vectorize
 
 CHUNK = 1 << 15  # its temporaries fit the cache
+TABLE = {name: f for name, f in math_functions.MATH_FUNCTIONS.items() if f.domain}
+MATH_FUNCTIONS = tuple(name for name, f in TABLE.items() if f.arity == 1)
 
 
-def reference(function, x):
-    wide = x.astype(np.longdouble if x.dtype == np.float64 else np.float64)
-    return 1 / np.sqrt(wide) if function == "rsqrt" else getattr(np, function)(wide)
+def erf(x):
+    """SciPy has none for long doubles. This series has no negative term, so nothing cancels."""
+    if x.dtype == np.float64:
+        return scipy.special.erf(x)
+    term = total = within = np.clip(x, -7, 7)
+    for k in range(3, 300, 2):
+        term = term * (2 * within * within / k)
+        total = total + term
+    return total * np.exp(-within * within) / np.sqrt(np.arctan(np.longdouble(1)))
+
+
+def reference(function, *operands):
+    wide = [x.astype(np.longdouble if x.dtype == np.float64 else np.float64) for x in operands]
+    others = {"rsqrt": lambda x: 1 / np.sqrt(x), "erf": erf, "pow": np.power}
+    return (others.get(function) or getattr(np, function))(*wide)
+
+
+def exponents_for(x, seed=0):
+    """For `pow`: results spread over the whole range and past it. A quarter are whole numbers."""
+    limits = ml_dtypes.finfo(x.dtype)
+    reach = np.random.default_rng(seed).uniform(-1.2, 1.05, len(x)) * limits.maxexp
+    exponents = reach / np.log2(np.abs(x.astype(float)))
+    exponents[seed % 4 :: 4] = np.round(exponents[seed % 4 :: 4])
+    return exponents.astype(x.dtype)
 
 
 def approximate_domain(function, dtype):
     """The inputs on which `approx=True` promises its bound."""
-    limits = np.finfo(np.float64 if dtype == np.float64 else np.float32)
-    exponents = limits.minexp, limits.maxexp - 1
-    return {
-        "exp2": exponents,
-        "exp": tuple(exponent * math.log(2) for exponent in exponents),
-        "tanh": (-math.inf, math.inf),
-    }.get(function, (float(limits.smallest_normal), float(limits.max)))
+    form = (Scalar.F64 if dtype == np.float64 else Scalar.F32).format
+    low, high = TABLE[function].domain(form)
+    return (-math.inf, math.inf) if low == -form.greatest else (low, high)
 
 
 def binade(size):
@@ -49,10 +72,10 @@ def binade(size):
 class Judge:
     """The right answers for some inputs, against which results are measured in ULP."""
 
-    def __init__(self, function, x):
-        self.function, self.x = function, x
+    def __init__(self, function, x, *others):
+        self.function, self.x, self.others = function, x, others
         self.limits = ml_dtypes.finfo(x.dtype)
-        self.exact = reference(function, x)
+        self.exact = reference(function, x, *others)
         size = np.maximum(np.abs(self.exact), float(self.limits.smallest_normal))
         self.ulp = binade(size) * 2.0**-self.limits.nmant
         rounded = self.exact.astype(x.dtype).astype(size.dtype)
@@ -71,6 +94,8 @@ class Judge:
             x = self.x.astype(y.dtype)
             low, high = approximate_domain(self.function, self.x.dtype)
             errors[~((low <= x) & (x <= high))] = 0
+            for other in self.others:
+                errors[~np.isfinite(other)] = 0
             if self.function in ("exp2", "exp"):
                 ceiling = np.where(
                     x == -np.inf, 0, 2.0 ** approximate_domain("exp2", self.x.dtype)[0]
@@ -85,9 +110,15 @@ def bound(function, approx):
 
 @cache
 def procedure(functions, precision, platform=None):
-    """Row 2k of `y` is function k of `x`, and row 2k + 1 is its approximate form."""
-    calls = [f"{name}(x[i], approx={approx})" for name in functions for approx in (False, True)]
-    lines = [f"def forms(n: size, x: {precision}[n], y: {precision}[{len(calls)}, n]):"]
+    """Row 2k of `y` is function k of `x`, and row 2k + 1 is its approximate form.
+
+    A function of two operands takes its second from `w`.
+    """
+    operands = {name: ", ".join(["x[i]", "w[i]"][: TABLE[name].arity]) for name in functions}
+    calls = [f"{f}({operands[f]}, approx={approx})" for f in functions for approx in (False, True)]
+    arrays = [f"x: {precision}[n]", f"y: {precision}[{len(calls)}, n]"]
+    arrays += [f"w: {precision}[n]"] * any(TABLE[name].arity == 2 for name in functions)
+    lines = [f"def forms(n: size, {', '.join(arrays)}):"]
     for row, call in enumerate(calls):
         lines += ["    for i in seq(0, n):", f"        y[{row}, i] = {call}"]
     p = proc_from_source("\n".join(lines))
@@ -111,10 +142,11 @@ def sweep(function, targets, step):
     offsets = np.arange(CHUNK, dtype=np.uint32) * np.uint32(step)
     for start in range(0, 1 << 32, CHUNK * step):
         x = (offsets + np.uint32(start)).view(np.float32)
-        judge, judged = Judge(function, x), {False: [], True: []}
+        more = {"w": exponents_for(x, start >> 15)} if TABLE[function].arity == 2 else {}
+        judge, judged = Judge(function, x, *more.values()), {False: [], True: []}
         for label, kernel in compiled.items():
             y = np.empty((2, CHUNK), np.float32)
-            kernel(x=x, y=y)
+            kernel(x=x, y=y, **more)
             for approx, row in zip((False, True), y):
                 bits = row.tobytes()  # most kinds of code agree on most chunks
                 found = next((found for seen, found in judged[approx] if seen == bits), None)
@@ -128,14 +160,14 @@ def sweep(function, targets, step):
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("functions", nargs="*", metavar="FUNCTION", help="default: all five")
+    parser.add_argument("functions", nargs="*", metavar="FUNCTION", help="default: all")
     parser.add_argument("--targets", nargs="+", default=["c", "native"])
     parser.add_argument("--step", type=int, default=1, help="take every Nth float")
     options = parser.parse_args(arguments)
-    if not 0 < options.step <= CHUNK or not set(options.functions) <= set(MATH_FUNCTIONS):
-        parser.error(f"the step is from 1 to {CHUNK}; the functions are {' '.join(MATH_FUNCTIONS)}")
+    if not 0 < options.step <= CHUNK or not set(options.functions) <= set(TABLE):
+        parser.error(f"the step is from 1 to {CHUNK}; the functions are {' '.join(TABLE)}")
     broken = False
-    for function in options.functions or MATH_FUNCTIONS:
+    for function in options.functions or TABLE:
         with np.errstate(all="ignore"):
             worst = sweep(function, options.targets, options.step)
         for (approx, label), (error, x) in worst.items():

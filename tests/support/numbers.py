@@ -196,6 +196,8 @@ _ON_ANY = {
     "abs(a)": lambda a, b, c: abs(a),
     "max(a, b)": lambda a, b, c: max(a, b),
     "min(a, b)": lambda a, b, c: min(a, b),
+    "maximum(a, b)": lambda a, b, c: b if b != b else max(a, b),
+    "minimum(a, b)": lambda a, b, c: b if b != b else min(a, b),
     "if a < b": lambda a, b, c: c if a < b else 0,
     "if a <= b": lambda a, b, c: c if a <= b else 0,
     "if a > b": lambda a, b, c: c if a > b else 0,
@@ -215,6 +217,10 @@ _ON_INTEGERS = _ON_ANY | {
 _ON_FLOATS = _ON_ANY | {
     "a / b": lambda a, b, c: a / b,
     "sqrt(a)": lambda a, b, c: np.sqrt(a),
+    "floor(a)": lambda a, b, c: np.floor(a),
+    "ceil(a)": lambda a, b, c: np.ceil(a),
+    "trunc(a)": lambda a, b, c: np.trunc(a),
+    "round(a)": lambda a, b, c: np.rint(a),
     "a * b + c": lambda a, b, c: a * b + c,
     "a / (b * c)": lambda a, b, c: a / (b * c),
     "fma(a, b, c)": lambda *abc: _fused(*(np.longdouble(float(x)) for x in abc)),
@@ -269,6 +275,8 @@ def _statement(kind, text):
 
 _LEFT_SCALAR = {  # no vector form
     *(_statement(kind, "a / b") for kind in ("ui32", "i64", "ui64")),
+    *(_statement(k, t) for k in ARITHMETIC_TYPES for t in expressions(k) if "imum" in t),
+    *(_statement(k, f"{f}(a)") for k in FLOATS for f in ("floor", "ceil", "trunc", "round")),
     *(_statement(kind, "fma(a, b, c)") for kind in ("f16", "bf16")),
 }
 
@@ -295,32 +303,55 @@ def check_operators(target, *, vector=False, kinds=ARITHMETIC_TYPES, **options):
 @cache
 @quietly
 def _math_judges(kind, step):
-    x = samples(kind)
+    """The operands `x` and `w`, and a judge of each function. The hard cases escape `step`."""
+    x, dtype = samples(kind), DTYPES[kind]
+    edges = np.array([0, 0.5, 1, 2, 3, 1e30, np.inf, np.nan, ml_dtypes.finfo(dtype).max])
+    edges = np.concatenate([edges, -edges]).astype(dtype)
+    hard = np.zeros(0, dtype)
     if x.itemsize > 2:
         reach = 1100 if kind == "f64" else 160
-        spread = [np.linspace(-end, end, 20_001) for end in (1.5, 25, reach)]
+        spread = [np.linspace(-end, end, 10_001) for end in (1.5, 25, reach)]
         ends = np.outer([1, np.log(2)], [-1075, -1023, -1022, -150, -127, -126, 127, 128, 1024])
-        near_ends = np.outer(ends, 1 + np.arange(-8, 9) * float(np.finfo(x.dtype).eps)).ravel()
-        x = np.concatenate([x, random_values(kind, 9999), *spread, near_ends], dtype=x.dtype)
-    x = np.ascontiguousarray(x[::step])
-    return x, [sweep_math.Judge(function, x) for function in sweep_math.MATH_FUNCTIONS]
+        ends = np.append(
+            ends, [-1, 1, 0.5**0.5, 2**0.5, 2**17, 2**26, *np.pi / 2 * 3.0 ** np.arange(20)]
+        )
+        near_ends = np.outer(ends, 1 + np.arange(-8, 9) * float(np.finfo(dtype).eps)).ravel()
+        x = np.concatenate([x, random_values(kind, 9999), *spread, near_ends], dtype=dtype)
+        hard = np.array(_NEAREST_TO_A_QUARTER_TURN[kind], dtype)
+    x = np.concatenate([x[::step], hard])
+    w = np.concatenate([sweep_math.exponents_for(x), np.tile(edges, len(edges))])
+    x = np.concatenate([x, np.repeat(edges, len(edges))])
+    table = sweep_math.TABLE
+    return x, w, [sweep_math.Judge(name, *(x, w)[: f.arity]) for name, f in table.items()]
+
+
+_NEAREST_TO_A_QUARTER_TURN = {
+    "f32": [252.89821, 52516.434, 16367173 * 2.0**72],
+    "f64": [45.553093477052, 14461176.67027838, 6381956970095103 * 2.0**797],
+}
 
 
 @quietly
-def check_math(target, kind="f32", *, vector=False, step=1, flushes=False, **options):
+def check_math(target, kind="f32", *, vector=False, step=1, flushes=False, without=(), **options):
     """With `flushes`, a subnormal input may give anything, and a subnormal result may be 0."""
+    x, w, judges = _math_judges(kind, step)
+    if vector:
+        without = ("expm1", "log", "log1p", "pow", "sin", "cos", "erf")
+    judges = [judge for judge in judges if judge.function not in without]
     platform = platforms.get(target) if vector else None
-    p = sweep_math.procedure(sweep_math.MATH_FUNCTIONS, kind, platform)
-    x, judges = _math_judges(kind, step)
+    p = sweep_math.procedure(tuple(judge.function for judge in judges), kind, platform)
     y = np.zeros((2 * len(judges), len(x)), x.dtype)
-    runner(p, target, **options)(x=x, y=y)
+    runner(p, target, **options)(x=x, y=y, **({} if "pow" in without else {"w": w}))
     for row, (judge, approx) in zip(y, itertools.product(judges, (False, True))):
         errors = judge.errors(row, approx)
         if flushes:
-            errors[is_subnormal(x) | (is_subnormal(judge.exact) & (row == 0))] = 0
-        limit, k = (
-            sweep_math.bound(judge.function, approx) if x.itemsize > 2 else 1,
-            errors.argmax(),
-        )
-        call = f"{judge.function}({kind}({x[k]}), {approx=})"
+            errors[is_subnormal(judge.exact) & (row == 0)] = 0
+            for operand in (x, *judge.others):
+                errors[is_subnormal(operand)] = 0
+        if target == "interpreter":  # it has the C library's cos, and glibc's misses this one
+            errors[x.astype(float) == _NEAREST_TO_A_QUARTER_TURN["f64"][-1]] = 0
+        limit = sweep_math.bound(judge.function, approx) if x.itemsize > 2 else 1
+        k = errors.argmax()
+        operands = ", ".join(f"{kind}({each[k]})" for each in (x, *judge.others))
+        call = f"{judge.function}({operands}, {approx=})"
         assert errors[k] <= limit, f"{call} gives {row[k]}, off by {errors[k]} ULP"

@@ -12,33 +12,13 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
-from schedc.ir.scalars import Scalar
+from schedc.ir.scalars import FloatFormat, Scalar
 
 Number = int | float
 Converter = Callable[[Any], Any]
 
 
-class FloatFormat:
-    """A binary format with a sign, subnormals and the usual bias."""
-
-    def __init__(self, exponent_bits: int, fraction_bits: int, has_infinity: bool = True) -> None:
-        self.fraction_bits = fraction_bits
-        self.has_infinity = has_infinity  # if not, only the largest code is NaN
-        self.bias = (1 << exponent_bits - 1) - 1
-        self.sign = 1 << exponent_bits + fraction_bits
-        # The first code past the finite ones.
-        self.overflow = self.sign - (1 << fraction_bits if has_infinity else 1)
-        self.quiet_nan = self.overflow | 1 << fraction_bits - 1
-
-
-FORMATS = {
-    Scalar.F64: FloatFormat(11, 52),
-    Scalar.F32: FloatFormat(8, 23),
-    Scalar.BF16: FloatFormat(8, 7),
-    Scalar.F16: FloatFormat(5, 10),
-    Scalar.F8E5M2: FloatFormat(5, 2),
-    Scalar.F8E4M3: FloatFormat(4, 3, has_infinity=False),
-}
+FORMATS = {kind: kind.format for kind in Scalar if kind.format}
 """Every floating-point precision but e8m0, which has an exponent and nothing else."""
 
 _E8M0_BIAS, _E8M0_NAN = 127, 255

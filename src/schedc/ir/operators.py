@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
 from typing import Any, NamedTuple
 
 from schedc.ir import reals
+from schedc.ir.math_functions import APPROX_ULPS, MATH_FUNCTIONS, ULPS, MathFunction
 from schedc.ir.numbers import rounder
 from schedc.ir.scalars import Scalar
 
@@ -104,11 +104,19 @@ def _quotient(a: int, b: int) -> int:
     return a // b if (a < 0) == (b < 0) else -(-a // b)
 
 
-_MATH = tuple(
-    Operator(function.__name__, 1, on_floats=Meaning(function), ulps=2)
-    for function in (reals.exp2, reals.exp, reals.log2, math.tanh, reals.rsqrt)
-)
-MATH_FUNCTIONS = tuple(op.name for op in _MATH)
+def _keeping_nan(name: str, function: Function, symbol: str) -> Operator:
+    """NumPy's `maximum` or `minimum`."""
+    plain = Meaning(function, f"b {symbol} a ? b : a")
+    floats = Meaning(lambda a, b: b if b != b else function(a, b), f"b != b || {plain.c}")
+    return Operator(name, 2, on_floats=floats, on_signed=plain, on_unsigned=plain)
+
+
+def _forms(f: MathFunction) -> Iterator[Operator]:
+    exact = Operator(f.name, f.arity, on_floats=Meaning(f.python), ulps=ULPS if f.domain else None)
+    yield exact
+    for name in f.forms[1:]:
+        yield replace(exact, name=name, approximates=f.name, ulps=APPROX_ULPS)
+
 
 _TABLE = (
     Operator("or", 2, 1, gives_bool=True, on_control=operator.or_),
@@ -139,6 +147,8 @@ _TABLE = (
     _wrapping("neg", 10, operator.neg, "-a"),
     _extreme("max", max, "b > a ? b : a"),
     _extreme("min", min, "b < a ? b : a"),
+    _keeping_nan("maximum", max, ">"),
+    _keeping_nan("minimum", min, "<"),
     Operator(
         "abs",
         1,
@@ -148,8 +158,7 @@ _TABLE = (
     ),
     Operator("sqrt", 1, on_floats=Meaning(reals.sqrt)),
     Operator("fma", 3, on_floats=Meaning(reals.narrow_fma)),
-    *_MATH,
-    *(replace(op, name=f"approx_{op.name}", approximates=op.name, ulps=4) for op in _MATH),
+    *(form for function in MATH_FUNCTIONS.values() for form in _forms(function)),
 )
 
 OPERATORS = {op.name: op for op in _TABLE}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 
 def divide(a: float, b: float) -> float:
@@ -17,21 +18,41 @@ def rsqrt(x: float) -> float:
     return divide(1.0, sqrt(x))
 
 
-def log2(x: float) -> float:
-    if x > 0:
-        return math.log2(x)
-    return -math.inf if x == 0 else math.nan
+def _logarithm(function: Callable[[float], float], pole: float) -> Callable[[float], float]:
+    return lambda x: function(x) if x > pole else -math.inf if x == pole else math.nan
 
 
-def exp(x: float) -> float:
+def _growing(function: Callable[[float], float]) -> Callable[[float], float]:
+    def result(x: float) -> float:
+        try:
+            return function(x)
+        except OverflowError:
+            return math.inf
+
+    return result
+
+
+def _periodic(function: Callable[[float], float]) -> Callable[[float], float]:
+    return lambda x: math.nan if math.isinf(x) else function(x)
+
+
+def whole(function: Callable[[float], int]) -> Callable[[float], float]:
+    """A way of rounding to an integer, as one that gives a float and keeps the sign of a zero."""
+    return lambda x: math.copysign(function(x), x) if math.isfinite(x) else x
+
+
+log, log2, log1p = _logarithm(math.log, 0), _logarithm(math.log2, 0), _logarithm(math.log1p, -1)
+exp, exp2, expm1 = map(_growing, (math.exp, math.exp2, math.expm1))
+sin, cos = map(_periodic, (math.sin, math.cos))
+
+
+def power(a: float, b: float) -> float:
     try:
-        return math.exp(x)
-    except OverflowError:
-        return math.inf
-
-
-def exp2(x: float) -> float:
-    return math.inf if x >= 1024 else math.exp2(x)
+        return math.pow(a, b)
+    except (OverflowError, ValueError):
+        if a < 0 and b % 1:
+            return math.nan
+        return math.copysign(math.inf, a) if b % 2 == 1 else math.inf
 
 
 def fma(a: float, b: float, c: float) -> float:

@@ -7,8 +7,27 @@ from enum import Enum
 from functools import cached_property
 
 
+class FloatFormat:
+    """A binary format with a sign, subnormals and the usual bias."""
+
+    def __init__(self, exponent_bits: int, fraction_bits: int, has_infinity: bool = True) -> None:
+        self.fraction_bits = fraction_bits
+        self.has_infinity = has_infinity  # if not, only the largest code is NaN
+        self.bias = (1 << exponent_bits - 1) - 1
+        self.sign = 1 << exponent_bits + fraction_bits
+        # The first code past the finite ones.
+        self.overflow = self.sign - (1 << fraction_bits if has_infinity else 1)
+        self.quiet_nan = self.overflow | 1 << fraction_bits - 1
+        top, fraction = divmod(self.overflow - 1, 1 << fraction_bits)
+        self.greatest = (1 + fraction * 0.5**fraction_bits) * 2.0 ** (top - self.bias)
+
+
 class Scalar(Enum):
-    """A scalar type: its spelling, its kind and its width in bits."""
+    """The table of scalar types.
+
+    A row is a spelling, a kind and a width in bits. A float adds its format and, if NumPy lacks it,
+    its name in ml_dtypes and its code in DLPack. Pickles hold the first three, so those stay.
+    """
 
     SIZE = ("size", "control", 64)
     INDEX = ("index", "control", 64)
@@ -19,10 +38,10 @@ class Scalar(Enum):
     LITERAL = ("literal", "open", 0)  # made of data literals alone: takes its context's precision
     R = ("R", "open", 32)  # not chosen yet: f32 when the procedure runs
 
-    F16 = ("f16", "float", 16)
-    BF16 = ("bf16", "float", 16)
-    F32 = ("f32", "float", 32)
-    F64 = ("f64", "float", 64)
+    F16 = ("f16", "float", 16, FloatFormat(5, 10))
+    BF16 = ("bf16", "float", 16, FloatFormat(8, 7), "bfloat16", 4)
+    F32 = ("f32", "float", 32, FloatFormat(8, 23))
+    F64 = ("f64", "float", 64, FloatFormat(11, 52))
     I8 = ("i8", "signed", 8)
     I16 = ("i16", "signed", 16)
     I32 = ("i32", "signed", 32)
@@ -31,13 +50,26 @@ class Scalar(Enum):
     UI16 = ("ui16", "unsigned", 16)
     UI32 = ("ui32", "unsigned", 32)
     UI64 = ("ui64", "unsigned", 64)
-    F8E4M3 = ("f8e4m3", "storage", 8)
-    F8E5M2 = ("f8e5m2", "storage", 8)
-    E8M0 = ("e8m0", "storage", 8)
+    F8E4M3 = ("f8e4m3", "storage", 8, FloatFormat(4, 3, has_infinity=False), "float8_e4m3fn", 10)
+    F8E5M2 = ("f8e5m2", "storage", 8, FloatFormat(5, 2), "float8_e5m2", 12)
+    E8M0 = ("e8m0", "storage", 8, None, "float8_e8m0fnu", 14)
 
-    def __init__(self, spelling: str, kind: str, bits: int) -> None:
-        self.spelling = spelling
-        self.bits = bits
+    def __new__(cls, *row: object) -> Scalar:
+        member = object.__new__(cls)
+        member._value_ = row[:3]
+        return member
+
+    def __init__(
+        self,
+        spelling: str,
+        kind: str,
+        bits: int,
+        form: FloatFormat | None = None,
+        ml_dtype: str = "",
+        dlpack_code: int | None = None,
+    ) -> None:
+        self.spelling, self.bits, self.format, self.ml_dtype = spelling, bits, form, ml_dtype
+        self.dlpack_code = dlpack_code or {"signed": 0, "unsigned": 1}.get(kind, 2)
         self.is_control = kind == "control"
         self.is_data = kind != "control"
         self.is_index = kind == "control" and spelling != "bool"
@@ -70,7 +102,8 @@ class Scalar(Enum):
 
 
 Scalar.R.concrete = Scalar.F32
-Scalar.I8.promoted = Scalar.I16.promoted = Scalar.UI8.promoted = Scalar.UI16.promoted = Scalar.I32
+for _narrow in (t for t in Scalar if t.is_narrow_integer):
+    _narrow.promoted = Scalar.I32
 
 SCALARS_BY_NAME = {t.spelling: t for t in Scalar if t not in (Scalar.INT, Scalar.LITERAL)}
 """The types that a program may write."""

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
-from schedc.ir.numbers import FORMATS, FloatFormat
-from schedc.ir.scalars import Scalar
-from schedc.sequences.lanes import Bits, Code, Floats
+from schedc.ir.numbers import FORMATS
+from schedc.ir.scalars import FloatFormat, Scalar
+from schedc.sequences.lanes import Bits, Code, Floats, Value
 
 _SINGLE = FORMATS[Scalar.F32]
 _HALF_FRACTION = 1 << _SINGLE.fraction_bits - 1
@@ -97,16 +97,16 @@ def _f32_from_ui32(c: Code, x: Bits) -> Floats:
     return (x >> 16).to_floats().mad(65536.0, (x & 0xFFFF).to_floats())  # only the sum rounds
 
 
-_MINIFLOATS = (Scalar.F16, Scalar.F8E4M3, Scalar.F8E5M2)
+_MINIFLOATS = [kind for kind, form in FORMATS.items() if form.bias < _SINGLE.bias]
 
-WIDENINGS: dict[str, Callable[[Code, Bits], Floats]] = {
+WIDENINGS: dict[str, Callable[..., Value]] = {
     **{f"f32_from_{kind}": partial(_widen, FORMATS[kind]) for kind in _MINIFLOATS},
     "f32_from_bf16": _f32_from_bf16,
     "f32_from_e8m0": _f32_from_e8m0,
     "f32_from_ui32": _f32_from_ui32,
 }
 
-NARROWINGS: dict[str, Callable[[Code, Floats], Bits]] = {
+NARROWINGS: dict[str, Callable[..., Value]] = {
     **{f"{kind}_from_f32": partial(_narrow, FORMATS[kind]) for kind in _MINIFLOATS},
     "bf16_from_f32": _bf16_from_f32,
     "e8m0_from_f32": _e8m0_from_f32,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self, TypeVar
@@ -12,6 +13,7 @@ from schedc.errors import entry_point
 from schedc.ir.numbers import FORMATS, convert, encode, float_literal
 from schedc.ir.scalars import Scalar
 
+_LONGEST_CHAIN = 12  # coefficients
 _WHOLE_ARGUMENT = re.compile(r"(?:(?<=\()|(?<=, ))\{(\d)\}(?=[,)])")
 
 
@@ -70,6 +72,27 @@ class Floats(Value):
             return self._with("mad", factor, addend)
         return self * factor + addend
 
+    def fma(self, factor: Floats | float, addend: Floats | float) -> Floats:
+        """As `mad`, for a sum that needs every bit of the product."""
+        return self._with("fma", factor, addend)
+
+    def product_error(self, factor: Floats | float, product: Floats) -> Floats:
+        """What rounding took from `product`, which is `self * factor`."""
+        return self.fma(factor, product.apply("neg"))
+
+    def equals(self, other: Floats | float) -> Mask:
+        return Mask(self.code, self.code.spell("equal", self, other))
+
+    def magnitude(self) -> Floats:
+        return (self.as_bits() & self.code.format.sign - 1).as_floats()
+
+    def sign_bit(self) -> Bits:
+        return self.as_bits() & self.code.format.sign
+
+    def signed_as(self, other: Floats) -> Floats:
+        """Made negative where `other` is."""
+        return (self.as_bits() | other.sign_bit()).as_floats()
+
     def at_least(self, limit: float) -> Floats:
         """NaN stays NaN."""
         if self.code.has("at_least"):
@@ -109,6 +132,9 @@ class Bits(Value):
 
     def __or__(self, other: Bits | int) -> Bits:
         return self._with("or", other)
+
+    def __xor__(self, other: Bits | int) -> Bits:
+        return self._with("xor", other)
 
     def __lshift__(self, count: int) -> Bits:
         return self._with("shift_left", Value(self.code, str(count)))
@@ -151,13 +177,13 @@ class Mask(Value):
 class Code:
     """The body of one routine as it is being written."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, parameters: Sequence[str]) -> None:
         self.vocabulary = vocabulary
         self.width = vocabulary.lane_bits
         self.kind = Scalar.F32 if self.width == 32 else Scalar.F64
         self.format = FORMATS[self.kind]
         self.lines: list[str] = []
-        self._names = {"x"}
+        self._uses = Counter(parameters)
 
     def has(self, word: str) -> bool:
         return word in self.vocabulary.words
@@ -198,18 +224,51 @@ class Code:
         return self.vocabulary.float_type if kind is Floats else self.vocabulary.bits_type
 
     def let(self, name: str, value: Register) -> Register:
-        """Assign to a variable, which is declared on first use."""
-        declaration = "" if name in self._names else f"{self.c_type(type(value))} "
-        self._names.add(name)
-        self.lines.append(f"{declaration}{name} = {bare(value.text)};")
+        """A new variable. A name that is taken gets a number."""
+        self._uses[name] += 1
+        name += str(self._uses[name]) if self._uses[name] > 1 else ""
+        self.lines.append(f"{self.c_type(type(value))} {name} = {bare(value.text)};")
         return type(value)(self, name)
 
+    def rounding_constant(self, offset: int = 0) -> float:
+        """Adding this leaves, in a float's low bits, the nearest integer plus `offset`."""
+        return 1.5 * 2.0**self.format.fraction_bits + offset
+
+    def power_of_two(self, biased: Bits) -> Floats:
+        return (biased << self.format.fraction_bits).as_floats()
+
+    def exact_sum(self, name: str, large: Floats, small: Floats) -> tuple[Floats, Floats]:
+        """The rounded sum, in a variable, and what the rounding took from it."""
+        total = self.let(name, large + small)
+        return total, (large - total) + small
+
     def polynomial(self, x: Floats, coefficients: Sequence[float]) -> Floats:
-        """Horner's rule in the variable `p`. The constant term comes first."""
-        p = self.let("p", x.mad(float(coefficients[-1]), coefficients[-2]))
-        for coefficient in reversed(coefficients[:-2]):
-            p = self.let("p", p.mad(x, coefficient))
+        """Horner's rule. The constant term comes first."""
+        if len(coefficients) > _LONGEST_CHAIN:  # the small terms make two chains, which overlap
+            square = self.let("square", x * x)
+            even, odd = (self.polynomial(square, coefficients[k::2]) for k in (3, 4))
+            p, rest = self.let("p", odd.mad(x, even)), coefficients[:3]
+        else:
+            p = self.let("p", x.mad(float(coefficients[-1]), coefficients[-2]))
+            rest = coefficients[:-2]
+        for coefficient in reversed(rest):
+            self.lines.append(f"{p.text} = {bare(p.mad(x, coefficient).text)};")
         return p
+
+    def mend(self, rare: Mask, variables: Sequence[Floats], *statements: str) -> None:
+        """If any lane is `rare`, run scalar C on each. In it, `{0}`... are `variables`' lanes."""
+        count, rows = self.spell("lanes"), [f"lanes[{k}]" for k in range(len(variables))]
+        places = [(Value(self, row), variable) for row, variable in zip(rows, variables)]
+        block = [
+            f"{'float' if self.width == 32 else 'double'} lanes[{len(rows)}][{count}];",
+            *(f"{self.spell('store', row, variable)};" for row, variable in places),
+            f"for (int k = 0; k < {count}; k++) {{",
+            *("  " + line.format(*(f"{row}[k]" for row in rows)) for line in statements),
+            "}",
+            *(f"{variable.text} = {self.spell('load', row)};" for row, variable in places),
+        ]
+        test = f"if (__builtin_expect({bare(self.spell('any', rare))}, 0)) {{"
+        self.lines += [test, *(f"  {line}" for line in block), "}"]
 
 
 def bare(text: str) -> str:

@@ -3,43 +3,44 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from schedc.errors import entry_point
+from schedc.ir.math_functions import MATH_FUNCTIONS
+from schedc.sequences import angles, exponentials, logarithms, roots, rounding
 from schedc.sequences.conversions import NARROWINGS, WIDENINGS
-from schedc.sequences.functions import FUNCTIONS
 from schedc.sequences.lanes import Bits, Code, Floats, MissingWord, Value, Vocabulary, bare
 
-_Entry = tuple[Callable[[Code, Any], Value], type[Value], type[Value]]
-"""A sequence, what it takes and what it gives."""
+MATH = {form: f.arity for f in MATH_FUNCTIONS.values() for form in f.forms}
+"""The number of operands of each math function and `approx_` form."""
 
-_MATH: dict[str, _Entry] = {name: (f, Floats, Floats) for name, f in FUNCTIONS.items()}
-_BY_LANE_BITS: dict[int, dict[str, _Entry]] = {
-    32: {
-        **_MATH,
-        **{name: (f, Bits, Floats) for name, f in WIDENINGS.items()},
-        **{name: (f, Floats, Bits) for name, f in NARROWINGS.items()},
-    },
-    64: _MATH,
-}
+
+def _written(form: str) -> Callable[..., Value]:
+    """The function of this name. An `approx_` form that has none is the exact one."""
+    names = (form, form.removeprefix("approx_"))
+    modules = (angles, exponentials, logarithms, roots, rounding)
+    found: list[Callable[..., Value]] = [vars(m)[n] for n in names for m in modules if n in vars(m)]
+    return found[0]
 
 
 @entry_point
 def define(vocabulary: Vocabulary, sequence: str, c_name: str) -> str | None:
     """The C definition of a sequence, or None if there is no such sequence for this target."""
-    entry = _BY_LANE_BITS[vocabulary.lane_bits].get(sequence)
-    if entry is None:
+    conversions = WIDENINGS | NARROWINGS if vocabulary.lane_bits == 32 else {}
+    function = _written(sequence) if sequence in MATH else conversions.get(sequence)
+    if function is None:
         return None
-    function, takes, gives = entry
-    code = Code(vocabulary)
+    takes = Bits if sequence in WIDENINGS else Floats
+    gives = Bits if sequence in NARROWINGS else Floats
+    names = "xy"[: MATH.get(sequence, 1)]
+    code = Code(vocabulary, names)
     if fast_path := vocabulary.fast_paths.get(sequence):
-        result = fast_path.format("x")
+        result = fast_path.format(*names)
     else:
         try:
-            result = function(code, takes(code, "x")).text
+            result = function(code, *(takes(code, name) for name in names)).text
         except MissingWord:
             return None
-    parameters = ", ".join(filter(None, [f"{code.c_type(takes)} x", vocabulary.extra_parameters]))
-    head = f"{vocabulary.qualifier} {code.c_type(gives)} {c_name}({parameters})"
+    parameters = [*(f"{code.c_type(takes)} {name}" for name in names), vocabulary.extra_parameters]
+    head = f"{code.c_type(gives)} {c_name}({', '.join(filter(None, parameters))})"
     body = "".join(f"  {line}\n" for line in [*code.lines, f"return {bare(result)};"])
-    return f"{head} {{\n{body}}}"
+    return f"{vocabulary.qualifier} {head} {{\n{body}}}"

@@ -32,6 +32,6 @@ def type_definitions(kinds: Iterable[Scalar]) -> str:
     lines += [
         f"typedef uint{kind.bits}_t {c_type(kind)};"
         for kind in Scalar
-        if kind in wanted and (kind.is_storage or kind is Scalar.BF16)
+        if kind in wanted and kind.ml_dtype
     ]
     return "\n".join(lines)

@@ -129,6 +129,66 @@ SCHEDC_INLINE float schedc_fma_f32(float a, float b, float c) {
 // schedc_fma_f64
 SCHEDC_INLINE double schedc_fma_f64(double a, double b, double c) { return __builtin_fma(a, b, c); }
 
+// schedc_fused_f32
+/* a * b + c, of which the product is not rounded. The sum may be, twice. */
+SCHEDC_INLINE float schedc_fused_f32(float a, float b, float c) {
+#if SCHEDC_HAS_FMA
+  return __builtin_fmaf(a, b, c);
+#else
+  return (float)((double)a * (double)b + (double)c);
+#endif
+}
+
+// schedc_fused_f64
+/* a * b + c, for finite numbers, with an error far below the last place of the product. */
+SCHEDC_INLINE double schedc_fused_f64(double a, double b, double c) {
+#if SCHEDC_HAS_FMA && UINTPTR_MAX > UINT32_MAX
+  return __builtin_fma(a, b, c);
+#else
+  double a1 = schedc_ui64_as_f64(schedc_f64_as_ui64(a) >> 27 << 27), a2 = a - a1;
+  double b1 = schedc_ui64_as_f64(schedc_f64_as_ui64(b) >> 27 << 27), b2 = b - b1;
+  double product = a * b, sum = product + c, part = sum - product;
+  double error = a1 * b1 - product + a1 * b2 + a2 * b1 + a2 * b2;
+  return sum + ((product - (sum - part)) + (c - part) + error);
+#endif
+}
+
+// schedc_quarter_turns
+/* For x >= 2^17, the nearest number of quarter turns, modulo 4, and the angle that is left. Of the
+ * bits of 2 / pi, only 192 matter: those before give whole turns, and those after next to nothing. */
+SCHEDC_INLINE __attribute__((cold)) int schedc_quarter_turns(double x, double *rest) {
+  static const uint32_t two_over_pi[] = {
+      0, 0, 0xa2f9836e, 0x4e441529, 0xfc2757d1, 0xf534ddc0, 0xdb629599,
+      0x3c439041, 0xfe5163ab, 0xdebbc561, 0xb7246e3a, 0x424dd2e0, 0x06492eea, 0x09d1921c,
+      0xfe1deb1c, 0xb129a73e, 0xe88235f5, 0x2ebb4484, 0xe99c7026, 0xb45f7e41, 0x3991d639,
+      0x835339f4, 0x9c845f8b, 0xbdf9283b, 0x1ff897ff, 0xde05980f, 0xef2f118b, 0x5a0a6d1f,
+      0x6d367ecf, 0x27cb09b7, 0x4f463f66, 0x9e5fea2d, 0x7527bac7, 0xebe5f17b, 0x3d0739f7,
+      0x8a5292ea, 0x6bfb5fb1, 0x1f8d5d08, 0x56033046, 0xfc7b6bab,
+  };
+  uint64_t bits = schedc_f64_as_ui64(x);
+  uint32_t digits[2] = {(uint32_t)bits, (uint32_t)(bits >> 32 & 0xfffff) | 0x100000};
+  uint32_t first = (uint32_t)(bits >> 52) - 1013, turns[6] = {0, 0, 0, 0, 0, 1 << 29};
+  if (bits >> 52 == 0x7ff) return *rest = x - x, 0;
+  for (int j = 0; j < 2; j++) {
+    uint64_t carry = 0;
+    for (int k = 0; j + k < 6; k++, carry >>= 32) {
+      const uint32_t *word = two_over_pi + first / 32 + 5 - k;
+      uint32_t window = (uint32_t)(((uint64_t)word[0] << 32 | word[1]) >> (32 - first % 32));
+      carry += (uint64_t)window * digits[j] + turns[j + k];
+      turns[j + k] = (uint32_t)carry;
+    }
+  }
+  double scale = 1 / 1073741824.0, high = (double)(turns[5] << 2 >> 2) * scale - 0.5, low = 0;
+  for (int k = 4; k > 0; k--) {
+    double term = (double)turns[k] * (scale *= 1 / 4294967296.0), sum = high + term;
+    low += high - sum + term;
+    high = sum;
+  }
+  low = low * 1.5707963267948966 + high * 6.123233995736766e-17;
+  *rest = schedc_fused_f64(high, 1.5707963267948966, low);
+  return (int)(turns[5] >> 30);
+}
+
 // schedc_f16_as_ui16
 SCHEDC_INLINE uint16_t schedc_f16_as_ui16(_Float16 x) {
   union { _Float16 from; uint16_t to; } pun = {x};

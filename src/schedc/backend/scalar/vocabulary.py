@@ -10,6 +10,7 @@ LANE_TYPES = (Scalar.F32, Scalar.F64)
 
 _INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "less": "<", "add_bits": "+"}
 _INFIX |= {"sub_bits": "-", "and": "&", "or": "|", "shift_left": "<<", "shift_right": ">>"}
+_INFIX |= {"xor": "^", "equal": "=="}
 
 
 def sequence_routine(kind: Scalar, sequence: str, name: str) -> str | None:
@@ -21,6 +22,12 @@ def sequence_routine(kind: Scalar, sequence: str, name: str) -> str | None:
         "splat": "{0}",
         "splat_bits": "{0}",
         "mad": f"schedc_mad_{kind}({{0}}, {{1}}, {{2}})",
+        "fma": f"schedc_fused_{kind}({{0}}, {{1}}, {{2}})",
+        "neg": "(-{0})",
+        "lanes": "1",
+        "any": "{0}",
+        "load": "*{0}",
+        "store": "*{0} = {1}",
         "sqrt": f"schedc_sqrt_{kind}({{0}})",
         "as_bits": f"schedc_{kind}_as_ui{bits}({{0}})",
         "as_floats": f"schedc_ui{bits}_as_{kind}({{0}})",

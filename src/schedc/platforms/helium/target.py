@@ -12,7 +12,7 @@ _NEWLIB_HEADERS = "/usr/lib/arm-none-eabi/include"
 _REALS, _LONGS = (*FLOATS, *SMALL_FLOATS), ("i64", "ui64")
 _CALLS_OR_BRANCHES = (
     *(f"/ on {kind}" for kind in ("i32", *_LONGS, "index")),
-    *("% on index", "fma on f16", "fma on bf16"),
+    *("% on index", "fma on f16", "fma on bf16", "sin", "cos"),
     *(f"f64 to {kind}" for kind in INTEGERS),
     *(f"{a} to {b}" for real in _REALS for long in _LONGS for a, b in ((real, long), (long, real))),
 )

@@ -28,7 +28,8 @@ class HexagonC(Dialect):
                 for name in ("sqrt", "rsqrt", "approx_rsqrt")
                 for kind in _ROOTED
             ),
-            *("% on index", "fma on f64", "tanh on f64", "approx_tanh on f64"),
+            *("% on index", "fma on f64", "sin", "cos"),
+            *(f"{form}{name} on f64" for name in ("tanh", "pow") for form in ("", "approx_")),
         ),
         barred_words=("noinline",),  # a routine that stays a call
         address_bits=32,

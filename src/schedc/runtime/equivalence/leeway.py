@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 
 from schedc.ir.extern import Extern
+from schedc.ir.math_functions import MATH_FUNCTIONS
 from schedc.ir.nodes import Cast, Const, Expr, ExternCall
 from schedc.ir.numbers import FORMATS, decode
 from schedc.ir.operators import Operator
@@ -56,18 +57,9 @@ def format_of(kind: Scalar) -> tuple[float, float, float]:
 
 def domain_of(op: Operator, kind: Scalar) -> tuple[float, float]:
     """The inputs on which a math function keeps to its bound."""
-    bias = FORMATS[Scalar.F64 if kind is Scalar.F64 else Scalar.F32].bias
-    huge = format_of(kind)[2]
-    match op.approximates:
-        case None:
-            return -math.inf, math.inf
-        case "exp2":
-            return 1 - bias, bias
-        case "exp":
-            return (1 - bias) * math.log(2), bias * math.log(2)
-        case "tanh":
-            return -huge, huge
-    return 2.0 ** (1 - bias), huge
+    domain = MATH_FUNCTIONS[op.approximates].domain if op.approximates else None
+    form = FORMATS[Scalar.F64 if kind is Scalar.F64 else Scalar.F32]
+    return domain(form) if domain else (-math.inf, math.inf)
 
 
 def tolerance(first: Array, second: Array) -> tuple[Array, Array]:

@@ -263,7 +263,7 @@ class _Builder:
                 return leeway.call("add", result, product, rule, *c, 1, *form)
             case Op("max" | "min" as op), [a, b]:
                 return leeway.call("extreme", *a, *b, op == "max")
-            case Op(op), [a] if ulps := OPERATORS[op].ulps:
+            case Op(op), [a, *_] if ulps := OPERATORS[op].ulps:
                 spread, domain = (
                     self.spread(e, result, args),
                     leeway.domain_of(OPERATORS[op], e.type),

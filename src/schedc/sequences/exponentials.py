@@ -1,20 +1,18 @@
-"""exp2, exp, log2, tanh and rsqrt. Their bounds are in the operator table.
-
-Each takes the code being written and its operand, and gives its result.
-"""
+"""Sequences that raise e or 2 to a power: exp2, exp, expm1, tanh and erf."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from schedc.ir.numbers import decode
 from schedc.sequences import coefficients
-from schedc.sequences.lanes import Bits, Code, Floats
+from schedc.sequences.lanes import Code, Floats
 
 LN2 = math.log(2)
 # ln 2 in two parts. The first is short enough that its product with any exponent is exact.
-_LN2_PARTS = {
+LN2_PARTS = {
     32: (0.693145751953125, 1.4286068e-06),
     64: (0.6931471803691238, 1.9082149292705877e-10),
 }
@@ -24,9 +22,11 @@ _POWERS = tuple(2 ** (j / 32) for j in range(32))
 _SHORTER_LN2_PARTS = (0.693115234375, 3.1946183e-05)
 
 
-def _rounding_constant(c: Code, offset: int) -> float:
-    """Adding this leaves, in a float's low bits, the nearest integer plus `offset`."""
-    return 1.5 * 2.0**c.format.fraction_bits + offset
+class _Parts(NamedTuple):
+    t: Floats  # has n, plus an offset, in its low bits
+    n: Floats
+    head: Floats
+    tail: Floats
 
 
 def _exponent_range(c: Code) -> tuple[float, float]:
@@ -34,15 +34,11 @@ def _exponent_range(c: Code) -> tuple[float, float]:
     return float(-c.format.bias - c.format.fraction_bits - 1), float(c.format.bias + 2)
 
 
-def _power_of_two(c: Code, biased: Bits) -> Floats:
-    return (biased << c.format.fraction_bits).as_floats()
-
-
 def _scale_in_two_steps(c: Code, p: Floats, t: Floats) -> Floats:
     """p * 2^n, where `t` holds n plus twice the bias. Half of n is always a normal exponent."""
     half = c.let("half", t.as_bits() >> 1)
     rest = c.let("rest", t.as_bits() - half)
-    return p * _power_of_two(c, half) * _power_of_two(c, rest)
+    return p * c.power_of_two(half) * c.power_of_two(rest)
 
 
 def _exp2_by_scaling(c: Code, x: Floats, series: Sequence[float]) -> Floats:
@@ -56,7 +52,7 @@ def exp2(c: Code, x: Floats) -> Floats:
         return _exp2_by_scaling(c, x, series)
     low, high = _exponent_range(c)
     x = c.let("x", c.let("x", x.at_least(low)).at_most(high))
-    shift = _rounding_constant(c, 2 * c.format.bias)
+    shift = c.rounding_constant(2 * c.format.bias)
     t = c.let("t", x + shift)
     f = c.let("f", x - (t - shift))
     return _scale_in_two_steps(c, c.polynomial(f, (1.0, *series)), t)
@@ -68,7 +64,7 @@ def _times_series(c: Code, s: Floats, f: Floats, series: Sequence[float]) -> Flo
 
 
 def _exp2_by_table(c: Code, x: Floats) -> Floats:
-    t = c.let("t", x.apply("add_down", c.floats(_rounding_constant(c, 0) / 32)))
+    t = c.let("t", x.apply("add_down", c.floats(c.rounding_constant() / 32)))
     s = c.let("s", t.as_bits().look_up(_POWERS))
     f = c.let("f", x.apply("past_32nd"))
     return _times_series(c, s, f, coefficients.STEP_EXP2).apply("scale_by_floor", x)
@@ -82,7 +78,7 @@ def approx_exp2(c: Code, x: Floats) -> Floats:
         return _exp2_by_scaling(c, x, series)
     # At the clamp the polynomial is exactly 1, and the integer sum below exactly 0.
     x = c.let("x", x.max(float(-c.format.bias)))
-    shift = _rounding_constant(c, 0)
+    shift = c.rounding_constant()
     t = c.let("t", x + shift)
     p = c.polynomial(c.let("f", x - (t - shift)), (1.0, *series))
     return (p.as_bits() + (t.as_bits() << c.format.fraction_bits)).as_floats()
@@ -90,7 +86,7 @@ def approx_exp2(c: Code, x: Floats) -> Floats:
 
 def _reduce(c: Code, x: Floats, offset: int) -> tuple[Floats, Floats, Floats]:
     """Split x into n ln 2 + r. Gives n + `offset` in a float's low bits, n and r."""
-    return _split(c, x, _rounding_constant(c, offset), _LN2_PARTS[c.width])
+    return _split(c, x, c.rounding_constant(offset), LN2_PARTS[c.width])
 
 
 def _split(
@@ -116,7 +112,7 @@ def exp(c: Code, x: Floats) -> Floats:
 
 
 def _exp_by_table(c: Code, x: Floats) -> Floats:
-    t, _, r = _split(c, x, _rounding_constant(c, 0) / 32, _SHORTER_LN2_PARTS)
+    t, _, r = _split(c, x, c.rounding_constant() / 32, _SHORTER_LN2_PARTS)
     # Shifting n into the exponent leaves j in the fraction, so each entry is less by as much.
     places = c.format.fraction_bits - 5
     table = [decode(c.bits_of(power) - (j << places), c.kind) for j, power in enumerate(_POWERS)]
@@ -130,92 +126,69 @@ def approx_exp(c: Code, x: Floats) -> Floats:
         return _exp_by_table(c, x)
     t, _, r = _reduce(c, x, c.format.bias)
     p = c.polynomial(r, (1.0, *coefficients.SHORT_EXP[c.width]))
-    return p * _power_of_two(c, t.as_bits())
+    return p * c.power_of_two(t.as_bits())
 
 
-def _small_integer(c: Code, n: Bits, offset: int = 0) -> Floats:
-    """n - `offset` as a float, for an n that fits the fraction."""
-    unit = 2.0**c.format.fraction_bits
-    return (n | c.bits_of(unit)).as_floats() - (unit + offset)
+def _reduce_in_parts(c: Code, x: Floats, extra: Floats | None, offset: int) -> _Parts:
+    """Split x + `extra` into n ln 2 + r, and e^r - 1 into an exact head and a small tail."""
+    high, low = LN2_PARTS[c.width]
+    shift = c.rounding_constant(offset)
+    t = c.let("t", x.mad(1 / LN2, shift))
+    n = c.let("n", t - shift)
+    head = c.let("head", n.mad(-high, x))
+    rest = c.let("rest", n * -low if extra is None else n.mad(-low, extra))
+    r = c.let("r", head + rest)
+    tail = c.let("tail", c.polynomial(r, coefficients.EXPM1[c.width]).mad(r * r, rest))
+    return _Parts(t, n, head, tail)
 
 
-def _log2_parts(c: Code, x: Floats, series: Sequence[float]) -> tuple[Floats, Floats]:
-    """For a positive normal x, an integer and a part within ±1/2 whose sum is log2 x."""
-    root_half = c.bits_of(math.sqrt(0.5))
-    moved = c.let("moved", x.as_bits() + (c.bits_of(1.0) - root_half))
-    e = c.let("e", _small_integer(c, moved >> c.format.fraction_bits, c.format.bias))
-    fraction = moved & (1 << c.format.fraction_bits) - 1
-    f = c.let("f", (fraction + root_half).as_floats() - 1.0)
-    return e, c.let("p", c.polynomial(f, series).mad(f, f))
-
-
-def log2(c: Code, x: Floats) -> Floats:
+def expm1(c: Code, x: Floats) -> Floats:
     form = c.format
-    bits = c.let("bits", x.as_bits())
-    subnormal = bits < 1 << form.fraction_bits
-    normal = c.let("normal", subnormal.select(_small_integer(c, bits), x))
-    e, part = _log2_parts(c, normal, coefficients.LOG2[c.width])
-    e = c.let("e", e - subnormal.select(c.floats(form.bias + form.fraction_bits - 1), c.floats(0)))
-    y = c.let("y", (bits < form.overflow).select(e + part, x))
-    y = c.let("y", (bits < 0).select(c.floats(math.nan), y))
-    return (bits & form.sign - 1 < 1).select(c.floats(-math.inf), y)
+    within = c.let("within", x.at_least(-(form.fraction_bits + 4) * LN2))
+    within = c.let("within", within.at_most((form.bias + 1.25) * LN2))
+    # Half the result is found, since 2^n itself may overflow where the result does not.
+    t, _, head, tail = _reduce_in_parts(c, within, None, form.bias - 1)
+    s = c.let("s", c.power_of_two(t.as_bits()))
+    half = c.let("half", tail.mad(s, head.mad(s, s - 0.5)))
+    return (x.magnitude() < 0.5 ** (form.fraction_bits + 2)).select(x, half + half)
 
 
-def approx_log2(c: Code, x: Floats) -> Floats:
-    e, part = _log2_parts(c, x, coefficients.SHORT_LOG2[c.width])
-    return e + part
-
-
-def _magnitude(c: Code, x: Floats) -> Floats:
-    return c.let("a", (x.as_bits() & c.format.sign - 1).as_floats())
-
-
-def _with_sign_of(c: Code, magnitude: Floats, x: Floats) -> Floats:
-    return (magnitude.as_bits() | x.as_bits() & c.format.sign).as_floats()
+def exp_of_sum(c: Code, high: Floats, low: Floats) -> Floats:
+    """e^(high + low), so nearly rounded once that an exact power comes out exact."""
+    least, greatest = (exponent * LN2 for exponent in _exponent_range(c))
+    low = c.let("low", (high.magnitude() < -least).select(low, c.floats(0)))
+    high = c.let("high", c.let("high", high.at_least(least)).at_most(greatest))
+    t, n, head, tail = _reduce_in_parts(c, high, low, 2 * c.format.bias)
+    p, lost = c.exact_sum("p", c.floats(1), head)
+    p = c.let("p", p + (lost + tail))
+    return p.apply("scale", n) if c.has("scale") else _scale_in_two_steps(c, p, t)
 
 
 def _doubled_expm1(c: Code, a: Floats) -> Floats:
     """e^2a - 1, for a ≥ 0. It stops growing once tanh a has rounded to 1."""
     doubled = c.let("doubled", c.let("doubled", a + a).at_most(float(c.format.fraction_bits)))
     t, _, r = _reduce(c, doubled, c.format.bias)
-    s = c.let("s", _power_of_two(c, t.as_bits()))
+    s = c.let("s", c.power_of_two(t.as_bits()))
     return c.let("e", _expm1(c, r).mad(s, s - 1.0))
 
 
 def tanh(c: Code, x: Floats) -> Floats:
-    a = _magnitude(c, x)
+    a = c.let("a", x.magnitude())
     large = c.let("large", c.floats(1) - c.floats(2) / (_doubled_expm1(c, a) + 2.0))
     z = c.let("z", a * a)
     small = c.let("small", (c.polynomial(z, coefficients.TANH[c.width]) * z).mad(a, a))
-    return _with_sign_of(c, c.let("a", (a < coefficients.TANH_SWITCH).select(small, large)), x)
+    return c.let("a", (a < coefficients.TANH_SWITCH).select(small, large)).signed_as(x)
 
 
 def approx_tanh(c: Code, x: Floats) -> Floats:
-    e = _doubled_expm1(c, _magnitude(c, x))
-    return _with_sign_of(c, e / (e + 2.0), x)
+    e = _doubled_expm1(c, c.let("a", x.magnitude()))
+    return (e / (e + 2.0)).signed_as(x)
 
 
-def rsqrt(c: Code, x: Floats) -> Floats:
-    return c.floats(1) / x.apply("sqrt")
-
-
-def approx_rsqrt(c: Code, x: Floats) -> Floats:
-    if not c.has("rsqrt_estimate"):
-        return rsqrt(c, x)
-    y = c.let("y", x.apply("rsqrt_estimate"))
-    # One step of third order, since Newton's own leaves more than 4 ULP of an 11-bit estimate.
-    e = c.let("e", (x * y).mad(y, -1.0))
-    return (y * e).mad(c.polynomial(e, (-0.5, 0.375)), y)
-
-
-FUNCTIONS = {
-    function.__name__: function
-    for pair in (
-        (exp2, approx_exp2),
-        (exp, approx_exp),
-        (log2, approx_log2),
-        (tanh, approx_tanh),
-        (rsqrt, approx_rsqrt),
-    )
-    for function in pair
-}
+def erf(c: Code, x: Floats) -> Floats:
+    a = c.let("a", x.magnitude())
+    series = c.polynomial(c.let("z", a * a), coefficients.ERF[c.width])
+    small = c.let("small", series.mad(a, a))
+    past = c.let("past", a.at_most(coefficients.ERF_END[c.width]) - 1.0)
+    complement = approx_exp2(c, c.polynomial(past, coefficients.LOG2_ERFC[c.width]))
+    return c.let("a", (c.floats(1) < a).select(c.floats(1) - complement, small)).signed_as(x)
