@@ -7,6 +7,7 @@ from functools import reduce
 
 from schedc.errors import Span
 from schedc.ir.extern import Extern
+from schedc.ir.literals import working_type
 from schedc.ir.node import LoopMode, Node, Sym
 from schedc.ir.nodes import Const, Expr, ExternCall, For, Interval, Noop, Op, Stmt, Var
 from schedc.ir.operators import OPERATORS
@@ -39,7 +40,10 @@ def op(name: str, *operands: Operand, span: Span | None = None) -> Op:
 def op_type(name: str, args: tuple[Expr, ...]) -> Scalar:
     if OPERATORS[name].gives_bool:
         return _BOOL
-    return _INDEX if args[0].type.is_control else common_precision([a.type for a in args]).promoted
+    if args[0].type.is_control:
+        return _INDEX
+    kind = common_precision([a.type for a in args]).promoted
+    return (kind.is_integer and working_type(name, kind, args)) or kind
 
 
 def extern_call(function: Extern, args: Iterable[Expr], span: Span | None = None) -> ExternCall:
@@ -48,7 +52,8 @@ def extern_call(function: Extern, args: Iterable[Expr], span: Span | None = None
 
 
 def extern_type(args: tuple[Expr, ...]) -> Scalar:
-    return common_precision([a.type for a in args])
+    kind = common_precision([a.type for a in args])
+    return (kind.is_integer and working_type(None, kind, args)) or kind
 
 
 def add(a: Operand, b: Operand) -> Op:

@@ -66,6 +66,8 @@ class Operator:
 
 
 COMPARISON_PRECEDENCE = 3
+MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "=="}
+"""The comparison that says the same with its sides exchanged."""
 
 
 def _comparison(symbol: str, function: Function) -> Operator:

@@ -7,9 +7,11 @@ written: its meaning is that value converted to its type.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from schedc.errors import SchedcTypeError
+from schedc.ir import literals
 from schedc.ir.equivalence import fold_negated_literal
 from schedc.ir.hints import noop_only_params
 from schedc.ir.nodes import (
@@ -30,7 +32,7 @@ from schedc.ir.nodes import (
     Window,
     WriteConfig,
 )
-from schedc.ir.operators import OPERATORS
+from schedc.ir.operators import MIRRORED, OPERATORS
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar, common_precision
 from schedc.ir.traverse import map_stmts, operands, with_operands
@@ -47,17 +49,63 @@ def settle_precision(proc: Proc) -> Proc:
     return settled
 
 
+def own_type(e: Expr) -> Scalar:
+    """The type that a data expression has by itself: `LITERAL` if it is made of literals alone.
+
+    It is `e.type`, except where a whole float meets an integer, as in `x / 255.0`. There `e.type`
+    is the type that it has on its way to an integer.
+    """
+    return _Settler(may_mix=True).expr(e).type if depends_on_use(e) else e.type
+
+
+def depends_on_use(e: Expr) -> bool:
+    """Whether the expression has other types where its result does not go to an integer."""
+    if e.type.is_literal or (type(e) is not Op and type(e) is not ExternCall):
+        return False
+    if e.type.is_integer and _working_type(e, e.args, False) is not e.type:
+        return True
+    return any(map(depends_on_use, e.args))
+
+
+def settled_test(comparison: Op) -> Op:
+    """A comparison of data, as one that gives the same answer on two operands of one type."""
+    return _Settler(may_mix=True).comparison(comparison)
+
+
+def addend(s: Reduce) -> Expr:
+    """What the statement adds, written so that converting it to the target's type gives that."""
+    if not s.target.type.is_integer:
+        return s.rhs
+    if s.rhs.type.is_literal:
+        value = literals.exact_value(s.rhs)
+        if value is not None and literals.is_whole(value):
+            return Const(int(value), Scalar.LITERAL, s.rhs.span, s.rhs.tag)
+    elif not _is_loose(s.rhs, s.rhs.type, Scalar.F64):
+        return s.rhs
+    target, value_text = expr_text(s.target), expr_text(s.rhs)
+    raise SchedcTypeError(
+        f"`{value_text}` would lose its fraction before it is added to `{target}`, an integer",
+        at=s.rhs,
+        hint=f"write `{target} = {target} + ...`, or cast it: `{s.target.type}({value_text})`",
+    )
+
+
 def literal_precision(destination: Scalar) -> Scalar:
-    """The type in which literals alone are combined on their way to this type."""
-    return Scalar.F64 if destination.is_storage else destination.concrete.promoted
+    """The type in which literals alone are rounded, if at all, on their way to this type."""
+    return destination.concrete if destination.concrete.is_float else Scalar.F64
 
 
 def operand_precision(e: Op | ExternCall, default: Scalar = Scalar.F32) -> Scalar:
     """The type in which an operator works, given `default` if its operands are all literals."""
     kind = common_precision([a.type for a in e.args]).concrete
-    if kind.is_literal:
-        return default
-    return kind.promoted if type(e) is Op else kind
+    return default if kind.is_literal else _working_type(e, e.args, True) or kind
+
+
+def _working_type(e: Op | ExternCall, args: Sequence[Expr], to_integer: bool) -> Scalar | None:
+    op = e.op if type(e) is Op else None
+    kind = common_precision([a.type for a in args]).concrete
+    kind = kind.promoted if op else kind
+    return literals.working_type(op, kind, args, to_integer) if kind.is_integer else kind
 
 
 class _Settler:
@@ -70,7 +118,8 @@ class _Settler:
                 kind = s.target.type.concrete
                 if kind.is_storage and isinstance(s, Reduce):
                     raise _storage_error(s.target, kind)
-                return with_operands(s, (self.expr(s.target), self.converted(s.rhs, kind)))
+                value = addend(s) if isinstance(s, Reduce) else s.rhs
+                return with_operands(s, (self.expr(s.target), self.converted(value, kind)))
             case WriteConfig() if (kind := s.config.lookup_type(s.field)).is_data:
                 return with_operands(s, [self.converted(s.rhs, kind)])
             case Alloc():
@@ -82,35 +131,93 @@ class _Settler:
         return with_operands(s, [self.expr(e) for e in operands(s)])
 
     def converted(self, e: Expr, kind: Scalar) -> Expr:
-        if type(e) is Read and e.type is kind:
-            return e
-        e = fold_negated_literal(e)
-        if type(e) is Const:
-            return Const(e.value, kind, e.span, e.tag)
-        e = self.expr(e, literal_precision(kind))
-        return e if e.type is kind else Cast(e, kind, span=e.span)
+        if e.type.is_literal or type(e) is Const:
+            return self.literal(e, kind, is_exact=kind.is_integer)
+        return _as(self.expr(e, kind.is_integer), kind)
 
-    def expr(self, e: Expr, default: Scalar = Scalar.F32) -> Expr:
+    def literal(self, e: Expr, kind: Scalar, is_exact: bool) -> Expr:
+        """Literals alone, converted. Unless `is_exact`, each result on the way is rounded."""
+        e = fold_negated_literal(e)
+        if is_exact or type(e) is Const or (type(e) is Op and literals.needs_integers(e.op)):
+            if (value := literals.exact_value(e)) is not None:
+                return Const(value, kind, e.span, e.tag)
+        assert isinstance(e, Op | ExternCall)
+        own = literal_precision(kind)
+        _check_operator(e, own)
+        args = tuple([self.literal(a, own, is_exact) for a in e.args])
+        return _as(replace(e, args=args, type=own), kind)
+
+    def expr(self, e: Expr, to_integer: bool = False) -> Expr:
+        """`to_integer`: the result goes to an integer, so whole floats in it count as integers."""
         match e:
-            case Op() if e.args[0].type.is_control:
-                return with_operands(e, [self.expr(a) for a in e.args])
-            case Op() | ExternCall():
-                kind = operand_precision(e, default if e.type.is_data else Scalar.F64)
-                self.check_operands(e, kind)
-                args = tuple([self.converted(a, kind) for a in e.args])
-                return replace(e, args=args, type=kind if e.type.is_data else e.type)
             case Read() | Window():
                 return e if e.type is e.type.concrete else replace(e, type=e.type.concrete)
-            case Const() if e.type.is_literal:
-                return replace(e, type=default)
+            case _ if e.type.is_literal:
+                return self.converted(e, Scalar.F32)
+            case Op() if e.args[0].type.is_control:
+                return with_operands(e, [self.expr(a) for a in e.args])
+            case Op() if e.type.is_bool:
+                return self.comparison(e)
+            case Op() | ExternCall():
+                return self.operation(e, to_integer and e.type.is_integer)
             case Cast():
                 return self.converted(e.arg, e.type.concrete)
             case Bitcast():
                 return self.bitcast(e)
         return e
 
+    def typed_operands(self, e: Op | ExternCall, to_integer: bool) -> list[Expr]:
+        """The operands, settled but for the literals."""
+        args = [a if a.type.is_literal else self.expr(a, to_integer) for a in e.args]
+        for arg in e.args:
+            if arg.type.is_storage:
+                raise _storage_error(arg, arg.type)
+        if not self.may_mix and (pair := unlike_operands(e, [a.type for a in args])):
+            first, second = (args[position].type for position in pair)
+            raise SchedcTypeError(
+                f"`{expr_text(e)}` mixes {first} and {second}",
+                at=e,
+                hint=f"cast one side, as in `{first}({expr_text(e.args[pair[1]])})`, "
+                "or use set_precision",
+            )
+        return args
+
+    def in_one_type(self, args: Sequence[Expr], kind: Scalar) -> tuple[Expr, ...]:
+        is_exact = common_precision([a.type for a in args]).is_integer
+        return tuple(
+            [self.literal(a, kind, is_exact) if a.type.is_literal else _as(a, kind) for a in args]
+        )
+
+    def operation(self, e: Op | ExternCall, to_integer: bool) -> Expr:
+        to_integer = to_integer or (type(e) is Op and literals.needs_integers(e.op))
+        args = self.typed_operands(e, to_integer)
+        kind = _working_type(e, args, to_integer)
+        if kind is None:
+            own = common_precision([a.type for a in args])
+            raise SchedcTypeError(
+                f"no integer type holds both the {own} and the literal in `{expr_text(e)}`",
+                at=e,
+                hint=f"to let the literal wrap, cast it to {own}; or convert the other side to f64",
+            )
+        _check_operator(e, kind)
+        return replace(e, args=self.in_one_type(args, kind), type=kind)
+
+    def comparison(self, e: Op) -> Op:
+        args = self.typed_operands(e, False)
+        kind = common_precision([a.type for a in args]).promoted
+        if kind.is_integer and any(a.type.is_literal for a in args):
+            op, (x, literal) = (MIRRORED[e.op], args[::-1]) if args[0].type.is_literal else (e.op, args)
+            if (value := literals.exact_value(literal)) is None:
+                kind = Scalar.F64
+            elif not (literals.is_whole(value) and literals.holds(kind, value)):
+                op, bound = literals.integer_test(op, kind, value)
+                return replace(e, op=op, args=(_as(x, kind), Const(bound, kind, literal.span)))
+        return replace(e, args=self.in_one_type(args, Scalar.F64 if kind.is_literal else kind))
+
     def bitcast(self, e: Bitcast) -> Expr:
-        arg, kind = self.expr(e.arg), e.type.concrete
+        arg, kind = self.expr(e.arg, to_integer=True), e.type.concrete
+        if kind.bits == 32 and _is_loose(e.arg, arg.type, Scalar.I64):
+            arg = _as(arg, Scalar.UI32)
         if e.arg.type is Scalar.LITERAL:
             problem = "a literal has no bits until it has a type"
         elif arg.type.bits != kind.bits:
@@ -123,40 +230,48 @@ class _Settler:
             hint=f"convert first, as in `bitcast({kind}, ui{kind.bits}({expr_text(e.arg)}))`",
         )
 
-    def check_operands(self, e: Op | ExternCall, kind: Scalar) -> None:
-        for arg in e.args:
-            if arg.type.is_storage:
-                raise _storage_error(arg, arg.type)
-        if not self.may_mix and (pair := unlike_operands(e)):
-            first, second = pair
+
+def _as(e: Expr, kind: Scalar) -> Expr:
+    return e if e.type is kind else Cast(e, kind, span=e.span)
+
+
+def _check_operator(e: Op | ExternCall, kind: Scalar) -> None:
+    if type(e) is Op:
+        operator = OPERATORS[e.op]
+        if not (operator.on_signed if kind.is_integer else operator.on_floats):
             raise SchedcTypeError(
-                f"`{expr_text(e)}` mixes {first.type.concrete} and {second.type.concrete}",
+                f"`{expr_text(e)}` needs {operator.data.name.lower()}, not {kind}",
                 at=e,
-                hint=f"cast one side, as in `{first.type.concrete}({expr_text(second)})`, "
-                "or use set_precision",
+                hint="cast or bitcast its operands",
             )
-        if type(e) is Op:
-            operator = OPERATORS[e.op]
-            if not (operator.on_signed if kind.is_integer else operator.on_floats):
-                raise SchedcTypeError(
-                    f"`{expr_text(e)}` needs {operator.data.name.lower()}, not {kind}",
-                    at=e,
-                    hint="cast or bitcast its operands",
-                )
 
 
-def unlike_operands(e: Op | ExternCall) -> tuple[Expr, Expr] | None:
-    """Two operands that may not meet without a cast, if there are any."""
-    typed = [a for a in e.args if not a.type.is_literal]
-    if len(typed) < 2 or (len(typed) == 2 and typed[0].type is typed[1].type):
+def _is_loose(e: Expr, kind: Scalar, wide: Scalar) -> bool:
+    """Whether `e`, which is of type `kind`, is of the type `wide` only because of a literal."""
+    return kind is wide and not _declares(e, wide)
+
+
+def _declares(e: Expr, kind: Scalar) -> bool:
+    if isinstance(e, Op | ExternCall):
+        return any(_declares(arg, kind) for arg in e.args)
+    return e.type is kind
+
+
+def unlike_operands(e: Op | ExternCall, types: Sequence[Scalar] = ()) -> tuple[int, int] | None:
+    """The positions of two operands that may not meet without a cast, if there are any."""
+    kinds = [t.concrete for t in types or [a.type for a in e.args]]
+    typed = [k for k, kind in enumerate(kinds) if not kind.is_literal]
+    if len({kinds[k] for k in typed}) < 2:
         return None
-    if any(a.type.is_narrow_integer for a in typed):
+    if any(_is_loose(e.args[k], kinds[k], Scalar.F64) for k in typed):
+        return None
+    if any(_is_loose(e.args[k], kinds[k], Scalar.I64) for k in typed):
+        typed = [k for k in typed if not (kinds[k].is_integer and kinds[k].bits < 64)]
+    elif any(kind.is_narrow_integer for kind in kinds):
         # Arithmetic on narrow integers gives i32, which may go on to meet more of them.
-        typed = [a for a in typed if not (isinstance(a, Op | ExternCall) and a.type is Scalar.I32)]
-    for other in typed[1:]:
-        if other.type.concrete is not typed[0].type.concrete:
-            return typed[0], other
-    return None
+        computed = [k for k in typed if isinstance(e.args[k], Op | ExternCall)]
+        typed = [k for k in typed if not (k in computed and kinds[k] is Scalar.I32)]
+    return next(((typed[0], k) for k in typed[1:] if kinds[k] is not kinds[typed[0]]), None)
 
 
 def _storage_error(e: Expr, kind: Scalar) -> SchedcTypeError:

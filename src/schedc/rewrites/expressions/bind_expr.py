@@ -29,6 +29,7 @@ from schedc.ir.nodes import (
     Window,
 )
 from schedc.ir.paths import Region, splice, stmt_at, stmts_in
+from schedc.ir.precision import own_type
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import PRECISIONS, Scalar
 from schedc.rewrites.arguments import (
@@ -115,7 +116,7 @@ def _binding_type(proc: Proc, sites: Sites, e: Expr) -> tuple[Scalar, Callable[[
     leftmost = e
     while isinstance(leftmost, Op | ExternCall) and leftmost.args:
         leftmost = leftmost.args[0]
-    own = [Scalar.R if t is Scalar.LITERAL else t for t in (leftmost.type, e.type)]
+    own = [Scalar.R if t is Scalar.LITERAL else t for t in (leftmost.type, e.type, own_type(e))]
     of_context = (Scalar.F64, *PRECISIONS) if e.type is Scalar.LITERAL else ()
     for adapt in (lambda s: s), with_widened_operands:
         for kind in dict.fromkeys([*own, *of_context]):

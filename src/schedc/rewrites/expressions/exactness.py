@@ -12,10 +12,11 @@ from dataclasses import replace
 
 from schedc.errors import SchedcTypeError
 from schedc.ir.node import InstrInfo, number_key
-from schedc.ir.nodes import Assign, Cast, Const, Expr, If, Op, Proc, Read, Reduce, Stmt
+from schedc.ir.nodes import Assign, Cast, Const, Expr, ExternCall, If, Op, Proc, Read, Reduce, Stmt
 from schedc.ir.numbers import convert
+from schedc.ir.operators import evaluator
 from schedc.ir.precision import settle_precision, unlike_operands
-from schedc.ir.scalars import Scalar
+from schedc.ir.scalars import Scalar, common_precision
 from schedc.ir.traverse import S, map_operands, operands, with_operands
 
 _WRAPPING = frozenset({"+", "-", "*", "neg"})
@@ -40,12 +41,14 @@ def plainest(reference: S, candidates: Iterable[S]) -> S:
 
 
 def with_widened_operands(s: S) -> S:
-    """The statement with a cast on each narrow integer that meets an i32."""
+    """The statement with a cast on each operand that meets one of a type that it widens to."""
 
     def widen(e: Expr) -> Expr:
-        if isinstance(e, Op) and e.args[0].type.is_integer and unlike_operands(e):
-            wide = [cast(a, Scalar.I32) if a.type.is_narrow_integer else a for a in e.args]
-            return with_operands(e, wide)
+        if isinstance(e, Op | ExternCall) and unlike_operands(e):
+            wide = common_precision([a.type for a in e.args])
+            if wide in (Scalar.I32, Scalar.I64, Scalar.F64):
+                alike = (wide, Scalar.LITERAL)
+                return with_operands(e, [a if a.type in alike else cast(a, wide) for a in e.args])
         return e
 
     return map_operands(s, widen)
@@ -84,6 +87,9 @@ def _key(e: Expr, bits: int = 0) -> object:
 
 
 def _literal(e: Expr) -> int | float | None:
-    """The value of a data literal, through any conversions."""
+    """The value of a data literal, through any conversions and integer operators."""
+    if isinstance(e, Op) and e.type.is_integer:
+        values = [_literal(arg) for arg in e.args]
+        return None if None in values else evaluator(e.op, e.type)(*values)
     value = _literal(e.arg) if isinstance(e, Cast) else e.value if isinstance(e, Const) else None
     return convert(value, e.type) if value is not None and e.type.is_data else None

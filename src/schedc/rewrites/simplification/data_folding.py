@@ -9,12 +9,13 @@ from __future__ import annotations
 import math
 
 from schedc.ir.equivalence import fold_negated_literal
+from schedc.ir.literals import exact_value
 from schedc.ir.node import number_key
 from schedc.ir.nodes import Cast, Const, Expr, ExternCall, Op, Read
 from schedc.ir.numbers import Number, convert, converter
 from schedc.ir.operators import OPERATORS, evaluator
-from schedc.ir.precision import literal_precision, operand_precision, unlike_operands
-from schedc.ir.scalars import Scalar
+from schedc.ir.precision import depends_on_use, literal_precision, operand_precision, unlike_operands
+from schedc.ir.scalars import Scalar, common_precision
 from schedc.ir.traverse import with_operands
 
 _ARITHMETIC = ("+", "-", "*", "/", "neg")
@@ -27,11 +28,22 @@ def fold_data(e: Expr, destination: Scalar) -> Expr:
         return with_operands(e, [fold_data(e.arg, e.type.concrete)])
     if (type(e) is not Op and type(e) is not ExternCall) or not e.args:
         return e
+    if destination.is_integer and e.type.is_literal:
+        if (value := exact_value(e)) is None or not abs(value) < 1 << 64:
+            return e
+        return Const(value, Scalar.LITERAL, e.span, e.tag)
+    if not (destination.is_integer and e.type.is_integer) and depends_on_use(e):
+        return e
     default = literal_precision(destination)
     kind = operand_precision(e, default)
     if kind.is_storage:
         return e
+    beside = common_precision([a.type for a in e.args])
+    if beside.is_integer and not kind.is_integer:  # a float literal beside an integer
+        return with_operands(e, [fold_data(a, beside) if a.type.is_literal else a for a in e.args])
     new = with_operands(e, [a if type(a) is Read else fold_data(a, kind) for a in e.args])
+    if new.type.is_literal and not e.type.is_literal:  # literals alone are computed otherwise
+        return e
     if type(new) is Op and new.op in _ARITHMETIC and Const in map(type, new.args):
         folded = _literal_result(new, kind, destination) or _without_identity(
             new, kind, destination
@@ -57,14 +69,12 @@ def _literal_result(e: Op, kind: Scalar, destination: Scalar) -> Const | None:
     if None in values:
         return None
     result = evaluator(e.op, kind)(*values)
-    candidates = [result]
-    if not kind.is_integer:
-        written = [arg.value for arg in e.args if isinstance(arg, Const)]
-        in_doubles = OPERATORS[e.op].meaning(Scalar.F64).python
-        candidates = [in_doubles(*(convert(value, Scalar.F64) for value in written))]
-        if all(isinstance(value, int) for value in written) and abs(candidates[0]) < 2**53:
-            whole = int(candidates[0])
-            candidates[:0] = [whole] if whole == candidates[0] else []
+    written = [arg.value for arg in e.args if isinstance(arg, Const)]
+    in_doubles = OPERATORS[e.op].meaning(Scalar.F64).python
+    candidates = [in_doubles(*(convert(value, Scalar.F64) for value in written))]
+    if all(isinstance(value, int) for value in written) and abs(candidates[0]) < 2**53:
+        whole = int(candidates[0])
+        candidates[:0] = [whole] if whole == candidates[0] else []
     wanted = number_key(converter(kind, destination)(result))
     for value in candidates:
         if math.isfinite(value) and number_key(convert(value, destination)) == wanted:

@@ -22,6 +22,7 @@ from schedc.ir.hints import solid
 from schedc.ir.nodes import Assign, Const, Expr, For, If, Op, Read, ReadConfig, Reduce, Stmt
 from schedc.ir.numbers import convert
 from schedc.ir.paths import Region, declarations_at, rest_of_block, sibling, stmts_in
+from schedc.ir.precision import addend
 from schedc.ir.printing import expr_text
 from schedc.ir.traverse import map_stmts, walk_stmts
 from schedc.rewrites.arguments import AssignCursorA, AssignOrReduceCursorA, BlockCursorA
@@ -116,7 +117,8 @@ def merge_writes(proc: Procedure, block_cursor: BlockCursor) -> Procedure:
     require_target_unread(context, first, second.rhs)
     merged: Write = second
     if isinstance(second, Reduce):
-        merged = _combined(type(first), first.target, "+", first.rhs, second.rhs)
+        earlier = addend(first) if isinstance(first, Reduce) else first.rhs
+        merged = _combined(type(first), first.target, "+", earlier, addend(second))
     return edit(proc, region, [merged if s is second else s for s in stmts if s is not first])
 
 
@@ -156,14 +158,14 @@ def fold_into_reduce(proc: Procedure, assign: AssignCursor) -> Procedure:
     """
     write = assign._node
     total = _sum_in(write)
-    old, addend = total.args
+    old, added = total.args
     if not isinstance(old, Read):
         raise SchedulingError(
             "the left of the sum must read the target", at=old, hint="commute_expr can put it there"
         )
     require_same_place(Context.at(proc._ir, assign._path), write.target, old)
     require_done_in_target_type(write, total)
-    return edit(proc, assign._region, [Reduce(write.target, addend, span=write.span)])
+    return edit(proc, assign._region, [Reduce(write.target, added, span=write.span)])
 
 
 @sched_op([BlockCursorA(block_size=2)])

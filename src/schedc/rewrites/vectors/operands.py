@@ -35,7 +35,9 @@ from schedc.ir.nodes import (
     Stmt,
     WindowStmt,
 )
+from schedc.ir.numbers import convert
 from schedc.ir.paths import Path, stmt_at
+from schedc.ir.precision import depends_on_use
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import (
     map_expr,
@@ -112,7 +114,8 @@ def require_operand(e: ExprCursor, loop: ForCursor) -> None:
     within = loop.is_ancestor_of(e) and e._place.route[0] == 1
     if not (within and isinstance(stmt_at(e.proc()._ir, e._path), Assign | Reduce)):
         raise SchedcTypeError(f"`{e}` is not on the right of an assignment in loop `{loop.name()}`")
-    if not e._node.type.is_data or e._node.type is Scalar.LITERAL:
+    is_open = e._node.type is Scalar.LITERAL or depends_on_use(e._node)
+    if is_open or not e._node.type.is_data:
         raise SchedcTypeError(
             f"`{e}` has no precision", at=e._node, hint="spell_out_conversions gives literals one"
         )
@@ -152,6 +155,8 @@ def _with_plain_literals(e: Expr) -> Expr:
     match e:
         case Op(args=(left, Cast(Const(value) as number) as right)) if left.type is right.type:
             kind = left.type
+            if kind.is_integer:
+                number = replace(number, value=convert(value, kind))
             if not kind.is_narrow_integer or 0 <= value <= kind.limits[1]:
                 return with_operands(e, [left, number])
     return e
