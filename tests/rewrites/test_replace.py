@@ -192,3 +192,18 @@ def test_a_required_noop_stays_required_once_replaced():
     p = replace(p, "noop(_)", prefetch)
     with pytest.raises(SchedulingError, match="required"):
         eliminate_dead_code(p, "if _: _")
+
+
+@pytest.mark.parametrize("theirs", ["wanted == True", "wanted == False"])
+@pytest.mark.parametrize("ours", ["flag", "flag == True", "flag == False", "n > 3"])
+def test_a_bool_that_is_compared_with_a_literal_is_inferred(theirs, ours):
+    clear_if = snippet("wanted: bool, v: [f32][1]", f"if {theirs}:\n v[0] = 0.0")
+    p = snippet("n: size, flag: bool, x: f32[1]", f"if {ours}:\n x[0] = 0.0")
+    assert_same(p, replace(p, p.body(), clear_if), trials=12)
+
+
+def test_a_second_unit_stride_is_not_assumed():
+    clear = snippet("v: [f32][4]", "assert stride(v, 0) == 1\nfor i in seq(0, 4):\n v[i] = 0.0")
+    p = snippet("a: [f32][4, 4]", "assert stride(a, 1) == 1\nfor i in seq(0, 4):\n a[i, 0] = 0.0")
+    with pytest.raises(SchedulingError, match="stride"):
+        replace(p, p.body(), clear)

@@ -145,7 +145,7 @@ def folded(kind, rhs, destination=None):
         ("f32", "1.0 / 0.0", "1.0 / 0.0"),
         ("i32", "x[i] * (7 / 2) + 0", "x[i] * 3"),
         ("i32", "x[i] * 0", "0"),
-        ("i8", "100.0 + 100.0", "200"),
+        ("i8", "100.0 + 100.0", "200.0"),
     ],
 )
 def test_data_folds_only_where_no_bit_changes(kind, rhs, expected):

@@ -61,6 +61,8 @@ def check_proc(proc: Proc) -> None:
             culprits=[(assertion, "") for assertion in proc.asserts],
         )
     for param in proc.params:
+        for extent in param.shape:
+            checker.expr(context, extent)
         checker.extents(context, param)
     checker.block(context, proc.body)
     proc.memo["checked"] = True

@@ -60,6 +60,7 @@ def index_buffers(proc: Proc) -> frozenset[Sym]:
     if found is None:
         stmts = [s for s in walk_stmts(proc.body) if not is_noop(s)]
         exprs = [*proc.asserts, *[e for s in stmts for e in s.operands]]
+        exprs += [extent for param in proc.params for extent in param.shape]
         names = {read.name for read in index_reads(exprs)}
         for s in stmts:
             if isinstance(s, Call):

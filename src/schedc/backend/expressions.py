@@ -7,11 +7,11 @@ from functools import lru_cache
 
 from schedc.backend import cexpr, cstmt, scalar
 from schedc.backend.buffers import View, has_plain_windows
-from schedc.backend.foreign import extern_precision
 from schedc.backend.frame import Frame
 from schedc.backend.names import CONTEXT
 from schedc.errors import ConfigError, InternalError, LimitError, MemGenError
 from schedc.ir.binding import expr_symbols
+from schedc.ir.extern import extern_precision
 from schedc.ir.nodes import (
     Bitcast,
     Cast,
@@ -205,5 +205,8 @@ def _extern_call(e: ExternCall, args: list[cexpr.Expr]) -> cexpr.Expr:
     texts = [converted(a, e.type, kind).within(cexpr.POSTFIX) for a in args]
     text = e.function.compile(texts, scalar.c_type(kind))
     result = cexpr.Expr(text, cexpr.POSTFIX if _SIMPLE_CALL.fullmatch(text) else cexpr.LOWEST)
+    if kind.is_integer and not e.function.picks_argument:
+        from_float = cexpr.Expr(scalar.conversion_routine(Scalar.F64, kind))
+        return cexpr.call("SCHEDC_TO_INTEGER", cexpr.Expr(scalar.c_type(kind)), from_float, result)
     # The cast keeps a C function that returns double from widening the arithmetic around it.
     return converted(cexpr.cast(scalar.c_type(kind), result), kind, e.type)

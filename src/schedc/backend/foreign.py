@@ -9,18 +9,13 @@ from types import CodeType
 
 from schedc.backend.ctext import identifiers
 from schedc.backend.scalar import c_type
+from schedc.ir.extern import extern_precision
 from schedc.ir.memory import MemoryClass
 from schedc.ir.nodes import Alloc, Call, ExternCall, Proc
-from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import exprs_in, walk_stmts
 
 _CALLED_OR_TYPE = re.compile(r"\b[A-Za-z_]\w*(?=\()|\b[A-Za-z_]\w*_t\b")
 _MACRO = re.compile(r"#\s*define\s+(\w+)")
-
-
-def extern_precision(kind: Scalar) -> Scalar:
-    """The type in which an extern is called. C arithmetic on 16-bit floats is not portable."""
-    return Scalar.F32 if kind.is_float and kind.bits < 32 else kind
 
 
 class ForeignCode:

@@ -6,6 +6,12 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from schedc.errors import SchedcTypeError, UnsupportedError
+from schedc.ir.scalars import Scalar
+
+
+def extern_precision(kind: Scalar) -> Scalar:
+    """The type in which an extern is called. C arithmetic on 16-bit floats is not portable."""
+    return Scalar.F32 if kind.is_float and kind.bits < 32 else kind
 
 
 class Extern_Typecheck_Error(SchedcTypeError):
@@ -17,6 +23,7 @@ class Extern:
 
     builtin: ClassVar[str | None] = None  # the built-in operator that a call stands for, if any
     is_stock: ClassVar[bool] = False  # one of `libs.externs`, whose meaning rewrites may rely on
+    picks_argument = False  # its C gives one of its arguments or 0, and so needs no conversion
 
     def __init__(self, name: str) -> None:
         self._name = name

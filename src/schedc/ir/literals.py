@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from schedc.errors import LimitError
 from schedc.ir.nodes import Const, Expr, Op
 from schedc.ir.numbers import Number, convert
 from schedc.ir.operators import OPERATORS, Operands
 from schedc.ir.scalars import Scalar
 
-_MAX_SHIFT = 1024  # any more gives a number that no type holds
+_MAX_SHIFT = 1024  # no type holds a number that is shifted further
 _BITWISE = ("&", "|", "^")
 _WRAPPING = ("+", "-", "*")
 
@@ -30,8 +29,7 @@ def exact_value(e: Expr) -> Number | None:
     elif not all(map(is_whole, values)):
         return None
     elif e.op in ("<<", ">>") and (count := int(values[1])) >= 64:
-        if count > _MAX_SHIFT:
-            raise LimitError(f"a literal may be shifted by at most {_MAX_SHIFT} bits", at=e)
+        count = min(count, _MAX_SHIFT)
         result = int(values[0]) << count if e.op == "<<" else int(values[0]) >> count
     else:
         result = operator.on_signed.python(*map(int, values))
@@ -60,12 +58,13 @@ def working_type(
     """
     to_integer = to_integer or needs_integers(op)
     values = [exact_value(arg) for arg in args if arg.type.is_literal]
-    if any(
-        not isinstance(v, int) and not (v is not None and to_integer and is_whole(v) and holds(kind, v))
+    integers = [
+        v
         for v in values
-    ):
+        if isinstance(v, int) or (v is not None and to_integer and is_whole(v) and holds(kind, v))
+    ]
+    if len(integers) < len(values):
         return Scalar.F64
-    integers = [v for v in values if v is not None]
     misfits = [v for v in integers if not holds(kind, v)]
     least_signed = -(1 << kind.bits - 1)
     if all(op in _BITWISE and least_signed <= v < 0 for v in misfits):

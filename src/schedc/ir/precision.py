@@ -67,9 +67,18 @@ def depends_on_use(e: Expr) -> bool:
     return any(map(depends_on_use, e.args))
 
 
-def settled_test(comparison: Op) -> Op:
-    """A comparison of data, as one that gives the same answer on two operands of one type."""
-    return _Settler(may_mix=True).comparison(comparison)
+def fitted_test(e: Op) -> tuple[Op, Scalar]:
+    """The same comparison of data, and a type to which both its sides can be converted."""
+    kind = common_precision(map(own_type, e.args)).concrete.promoted
+    if kind.is_integer and any(a.type.is_literal for a in e.args):
+        is_mirrored = e.args[0].type.is_literal
+        x, literal = e.args[::-1] if is_mirrored else e.args
+        if (value := literals.exact_value(literal)) is None:
+            return e, Scalar.F64
+        if not (literals.is_whole(value) and literals.holds(kind, value)):
+            op, bound = literals.integer_test(MIRRORED[e.op] if is_mirrored else e.op, kind, value)
+            e = replace(e, op=op, args=(x, Const(bound, Scalar.LITERAL, literal.span)))
+    return e, Scalar.F64 if kind.is_literal else kind
 
 
 def addend(s: Reduce) -> Expr:
@@ -138,9 +147,9 @@ class _Settler:
     def literal(self, e: Expr, kind: Scalar, is_exact: bool) -> Expr:
         """Literals alone, converted. Unless `is_exact`, each result on the way is rounded."""
         e = fold_negated_literal(e)
-        if is_exact or type(e) is Const or (type(e) is Op and literals.needs_integers(e.op)):
-            if (value := literals.exact_value(e)) is not None:
-                return Const(value, kind, e.span, e.tag)
+        folds = is_exact or type(e) is Const or (type(e) is Op and literals.needs_integers(e.op))
+        if folds and (value := literals.exact_value(e)) is not None:
+            return Const(value, kind, e.span, e.tag)
         assert isinstance(e, Op | ExternCall)
         own = literal_precision(kind)
         _check_operator(e, own)
@@ -157,7 +166,8 @@ class _Settler:
             case Op() if e.args[0].type.is_control:
                 return with_operands(e, [self.expr(a) for a in e.args])
             case Op() if e.type.is_bool:
-                return self.comparison(e)
+                e, kind = fitted_test(e)
+                return replace(e, args=self.in_one_type(self.typed_operands(e, False), kind))
             case Op() | ExternCall():
                 return self.operation(e, to_integer and e.type.is_integer)
             case Cast():
@@ -201,18 +211,6 @@ class _Settler:
             )
         _check_operator(e, kind)
         return replace(e, args=self.in_one_type(args, kind), type=kind)
-
-    def comparison(self, e: Op) -> Op:
-        args = self.typed_operands(e, False)
-        kind = common_precision([a.type for a in args]).promoted
-        if kind.is_integer and any(a.type.is_literal for a in args):
-            op, (x, literal) = (MIRRORED[e.op], args[::-1]) if args[0].type.is_literal else (e.op, args)
-            if (value := literals.exact_value(literal)) is None:
-                kind = Scalar.F64
-            elif not (literals.is_whole(value) and literals.holds(kind, value)):
-                op, bound = literals.integer_test(op, kind, value)
-                return replace(e, op=op, args=(_as(x, kind), Const(bound, kind, literal.span)))
-        return replace(e, args=self.in_one_type(args, Scalar.F64 if kind.is_literal else kind))
 
     def bitcast(self, e: Bitcast) -> Expr:
         arg, kind = self.expr(e.arg, to_integer=True), e.type.concrete

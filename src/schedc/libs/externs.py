@@ -25,6 +25,7 @@ class _Stock(Extern):
         self._params = params.split()
         self._c_result = c_result
         self._meaning = meaning
+        self.picks_argument = "?" in c_result
 
     def __reduce__(self) -> str:
         return self.name()  # pickled by reference, since externs compare by identity
@@ -46,9 +47,11 @@ class _Stock(Extern):
     def globl(self, prim_type: str) -> str:
         params = ", ".join(f"{prim_type} {param}" for param in self._params)
         result = self._c_result.format(f="f" * (prim_type == "float"))
+        computes_on_integers = "int" in prim_type and not self.picks_argument
         return (
             "#include <math.h>\n" * bool(re.search(r"[a-z]\(", result))
-            + f"SCHEDC_INLINE {prim_type} {self._c_name(prim_type)}"
+            + f"SCHEDC_INLINE {'double' if computes_on_integers else prim_type} "
+            + f"{self._c_name(prim_type)}"
             + f"({params}) {{\n    return {result};\n}}"
         )
 

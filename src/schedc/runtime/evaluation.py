@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from numbers import Integral
 from operator import itemgetter
 from typing import Any
 
 from schedc.errors import InternalError, InterpreterError
 from schedc.ir import numbers
+from schedc.ir.extern import extern_precision
 from schedc.ir.node import Sym
 from schedc.ir.nodes import (
     Aligned,
@@ -258,7 +260,8 @@ def _extern_call(e: ExternCall, operands: list[Closure]) -> Closure:
             result = e.function.interpret(values)
             if type(result) is Unset:
                 return result
-            return numbers.convert(result if isinstance(result, int) else float(result), e.type)
+            result = int(result) if isinstance(result, Integral) else float(result)
+            return numbers.convert(numbers.convert(result, extern_precision(e.type)), e.type)
         except Exception as error:
             for value in values:
                 if type(value) is Unset:

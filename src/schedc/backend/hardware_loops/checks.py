@@ -8,7 +8,6 @@ from schedc.analysis.context import Context
 from schedc.analysis.effects import written_buffers
 from schedc.arith.terms import at_most
 from schedc.backend.ctext import called_names, identifiers, without_directives
-from schedc.backend.foreign import extern_precision
 from schedc.backend.frame import Frame
 from schedc.backend.hardware_loops.motion import LoopScope
 from schedc.backend.hardware_loops.rules import HardwareLoops
@@ -17,6 +16,7 @@ from schedc.backend.scalar import c_type
 from schedc.backend.signatures import fixed_strides
 from schedc.errors import HardwareLoopError
 from schedc.ir.build import constant_value
+from schedc.ir.extern import extern_precision
 from schedc.ir.node import LoopMode
 from schedc.ir.nodes import Call, Cast, Expr, ExternCall, For, If, Op, Proc, Stmt
 from schedc.ir.printing import expr_text

@@ -10,7 +10,7 @@ from schedc.backend.scalar.forms import (
     literal_form,
     operator_form,
 )
-from schedc.backend.scalar.support import routines_named_in, support_code
+from schedc.backend.scalar.support import conversion_routine, routines_named_in, support_code
 
 __all__ = [
     "Form",
@@ -19,6 +19,7 @@ __all__ = [
     "c_type",
     "call_form",
     "conversion_form",
+    "conversion_routine",
     "literal_form",
     "operator_form",
     "routines_named_in",

@@ -39,6 +39,17 @@
 #define SCHEDC_TESTED(test) (test)
 #endif
 
+// SCHEDC_TO_INTEGER
+/* Converts a value of any C type. Only in a floating type is half of 1 more than 0. */
+#ifdef __cplusplus
+#define SCHEDC_AUTO auto
+#else
+#define SCHEDC_AUTO __auto_type
+#endif
+#define SCHEDC_TO_INTEGER(type, from_f64, ...) __extension__({ \
+  SCHEDC_AUTO schedc_value = (__VA_ARGS__); \
+  (__typeof__(schedc_value))1 / 2 != 0 ? from_f64((double)schedc_value) : (type)schedc_value; })
+
 // schedc_select_ui32
 /* No branch, so that loops around it vectorise. */
 SCHEDC_INLINE uint32_t schedc_select_ui32(bool first, uint32_t a, uint32_t b) {

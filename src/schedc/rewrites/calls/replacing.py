@@ -43,9 +43,11 @@ def replace(
     """Replace statements by a call of `subproc`, inferring its arguments.
 
     Statements and data expressions must agree in structure; indices, bounds and conditions need
-    only be provably equal. Statements beyond the callee's length stay. Precision and memory are
-    checked when C is emitted. A hint inside a replaced loop moves before the call, as of the
-    loop's first trip. A failure shows both sides in full, unless `quiet`.
+    only be provably equal. Statements beyond the callee's length stay. Every conversion and
+    rounding must be the same. That the arguments have the callee's precisions and memories is
+    checked when the procedure is run, so that `set_precision` may follow. A hint inside a replaced
+    loop moves before the call, as of the loop's first trip. A failure shows both sides in full,
+    unless `quiet`.
 
     A lane count that would pass the callee's limit, as `n - 8 * i` may, is passed as a `min`.
 
@@ -53,7 +55,7 @@ def replace(
     `instruction_for(block)` makes one to suit the block.
 
     The callee's asserts are proved. The one exception is a unit stride on a window argument whose
-    stride is unknown: that is added to this procedure's asserts, with a warning.
+    strides are unknown: that is added to this procedure's asserts, with a warning.
 
     Example:
         def clear(x: f32[4, 8]):
@@ -129,6 +131,15 @@ def _clamped(context: Context, stmts: Block, call: Call) -> Call:
     return call
 
 
+def _has_unit_stride(context: Context, buffer: Sym) -> bool:
+    """Whether it is known to be dense along a dimension, so that no other can be."""
+    view = context.buffer(buffer)
+    return any(
+        context.proves(equal(view.stride(dim), 1)) and not context.proves(equal(extent, 1))
+        for dim, extent in enumerate(view.shape)
+    )
+
+
 def _unit_strides_to_assume(proc: Proc, context: Context, call: Call) -> list[Expr]:
     """The unit strides that the callee needs, and on which the caller's asserts are silent."""
     inner = context.callee(call)
@@ -142,6 +153,7 @@ def _unit_strides_to_assume(proc: Proc, context: Context, call: Call) -> list[Ex
                     (unit in needs or equal(1, Affine.of(atom)) in needs)
                     and not context.proves(unit)
                     and Context.entry(proc).facts.allows(unit)
+                    and not _has_unit_stride(context, buffer)
                 ):
                     assumed[build.op("==", Stride(buffer, dim, Scalar.STRIDE), 1)] = None
     return list(assumed)

@@ -14,7 +14,12 @@ from schedc.ir.node import number_key
 from schedc.ir.nodes import Cast, Const, Expr, ExternCall, Op, Read
 from schedc.ir.numbers import Number, convert, converter
 from schedc.ir.operators import OPERATORS, evaluator
-from schedc.ir.precision import depends_on_use, literal_precision, operand_precision, unlike_operands
+from schedc.ir.precision import (
+    depends_on_use,
+    literal_precision,
+    operand_precision,
+    unlike_operands,
+)
 from schedc.ir.scalars import Scalar, common_precision
 from schedc.ir.traverse import with_operands
 

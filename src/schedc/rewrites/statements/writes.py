@@ -54,6 +54,12 @@ def _combined(kind: type[Write], target: Read, name: str, a: Expr, b: Expr) -> W
     return plainest(forms[-1], forms[:-1])
 
 
+def _adding(write: Write, e: Expr) -> Reduce:
+    """The reduction that adds `e`, once converted, to the write's target."""
+    plain = Reduce(write.target, e, span=write.span)
+    return plainest(replace(plain, rhs=cast(e, write.target.type)), [plain])
+
+
 def require_done_in_target_type(write: Write, e: Op) -> None:
     """The operator gives what it would if its operands were first stored in the target."""
     kind = write.target.type
@@ -143,7 +149,7 @@ def split_write(proc: Procedure, stmt: AssignCursor | ReduceCursor) -> Procedure
     require_target_unread(Context.at(proc._ir, stmt._path), write, total.args[1])
     require_done_in_target_type(write, total)
     first = replace(write, rhs=total.args[0], tag=object())
-    return edit(proc, stmt._region, [first, Reduce(write.target, total.args[1], span=write.span)])
+    return edit(proc, stmt._region, [first, _adding(write, total.args[1])])
 
 
 @sched_op([AssignCursorA])
@@ -165,7 +171,7 @@ def fold_into_reduce(proc: Procedure, assign: AssignCursor) -> Procedure:
         )
     require_same_place(Context.at(proc._ir, assign._path), write.target, old)
     require_done_in_target_type(write, total)
-    return edit(proc, assign._region, [Reduce(write.target, added, span=write.span)])
+    return edit(proc, assign._region, [_adding(write, added)])
 
 
 @sched_op([BlockCursorA(block_size=2)])

@@ -12,7 +12,7 @@ from schedc.analysis.views import Cell, View
 from schedc.arith.terms import ZERO, Affine, Formula, substitute_term
 from schedc.errors import UnificationError
 from schedc.ir.binding import expr_symbols
-from schedc.ir.build import constant_value
+from schedc.ir.build import constant_value, negation
 from schedc.ir.equivalence import fold_negated_literal, same_procs
 from schedc.ir.hints import (
     is_hint_scope,
@@ -51,7 +51,8 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import operands, walk_expr, walk_exprs, walk_stmts
+from schedc.ir.traverse import map_operands, operands, walk_expr, walk_stmts
+from schedc.rewrites.expressions.exactness import computes_alike
 
 
 class Pair(NamedTuple):
@@ -179,7 +180,7 @@ class SideBySide:
             case (Assign(), Assign()) | (Reduce(), Reduce()):
                 assert isinstance(theirs, Assign | Reduce) and isinstance(ours, Assign | Reduce)
                 self.exprs(callee, theirs.target, block, ours.target)
-                self.exprs(callee, _stored_value(theirs), block, _stored_value(ours))
+                self.exprs(callee, _stored_value(theirs, ours), block, _stored_value(ours, theirs))
             case WriteConfig(config, name, a), WriteConfig() as other if (config, name) == (
                 other.config,
                 other.field,
@@ -226,6 +227,7 @@ class SideBySide:
             if not is_noop_instr(self.callee):
                 mismatch(self.callee, at, "a required no-op would become a mere hint")
             self.takes_required = True
+        self._statement = None
         for x, y in zip(at.theirs.args, at.ours.args):
             self.arguments(callee, x, at.context, y)
 
@@ -267,7 +269,7 @@ class SideBySide:
             case Read(name, ()), _ if self.takes_value(name, b):
                 b = replace(b, type=a.type) if b.type is Scalar.LITERAL else b
                 return self.obligations.append(Given(name, b, at))
-            case Const() as x, Const() as y if self.same_literals(x, y):
+            case Const() as x, Const() as y if self.same_literals(x, y, ours):
                 pass
             case ReadConfig(), ReadConfig() if a == b:
                 pass
@@ -292,19 +294,27 @@ class SideBySide:
             and not isinstance(value, Window)
         )
 
-    def same_literals(self, a: Const, b: Const) -> bool:
-        """`2` is `2.0`, unless it may become an integer, where one wraps and one saturates."""
+    def same_literals(self, a: Const, b: Const, written: Expr) -> bool:
+        """`2` is `2.0` where putting it for what is `written` changes no bit."""
         if type(a.value) is type(b.value):
             return number_key(a.value) == number_key(b.value)
         if a.value != b.value or number_key(float(a.value)) != number_key(float(b.value)):
             return False
-        here = [self._statement] if self._statement else []
-        return 0 <= a.value <= 127 or not any(e.type.is_integer for e in walk_exprs(here))
+        if self._statement is None:
+            return True
+        before = self._statement
+        self._statement = map_operands(before, lambda e: a if e.tag is written.tag else e)
+        return computes_alike(before, self._statement)
 
     def controls(self, callee: Context, theirs: Expr, block: Context, ours: Expr) -> None:
         at = Pair(theirs, ours, block)
         if isinstance(theirs, Interval) or isinstance(ours, Interval):
             mismatch(self.callee, at)
+        tested, is_true = _tested(theirs)
+        if tested is not theirs and isinstance(tested, Var) and tested.name in self._params:
+            value, is_same = _tested(ours)
+            value = value if is_same == is_true else negation(value)
+            self.obligations.append(Given(tested.name, value, at))
         if isinstance(theirs, Var) and theirs.name in self._params:
             self.obligations.append(Given(theirs.name, ours, at))
             if tests_data(ours) and is_noop_instr(self.callee):
@@ -360,6 +370,14 @@ def _is_idle_scope(s: Stmt) -> bool:
     return not is_noop(s) and all(is_noop(t) or isinstance(t, For | If) for t in walk_stmts([s]))
 
 
+def _tested(e: Expr) -> tuple[Expr, bool]:
+    """A condition as another, and the truth that it asks of that one."""
+    match e:
+        case Op("==", (inner, Const(bool(truth))) | (Const(bool(truth)), inner)):
+            return inner, truth
+    return e, True
+
+
 def tests_data(e: Expr) -> bool:
     return e.type is Scalar.BOOL and any(part.type.is_data for part in walk_expr(e))
 
@@ -370,10 +388,15 @@ def names_place(e: Expr) -> TypeGuard[Read | Window]:
 
 def _splits(a: Op, b: Op) -> bool:
     """Whether two like conditions are compared part by part, and not by their truth."""
+    if a.args[0].type.is_bool and a.op == "==":
+        return b.args[0].type.is_bool and tests_data(b)
     return a.op in ("and", "or") or a.args[0].type.is_data or b.args[0].type.is_data
 
 
-def _stored_value(s: Assign | Reduce) -> Expr:
-    """The right side without a cast that the store would make anyway."""
-    is_redundant = isinstance(s.rhs, Cast) and s.rhs.type.concrete is s.target.type.concrete
-    return operands(s.rhs)[0] if is_redundant else s.rhs
+def _stored_value(s: Assign | Reduce, other: Assign | Reduce) -> Expr:
+    """The right side without a cast that both stores would make anyway."""
+    kinds = {s.target.type.concrete, other.target.type.concrete}
+    if not (isinstance(s.rhs, Cast) and kinds == {s.rhs.type.concrete}):
+        return s.rhs
+    is_implied = isinstance(s, Assign) or computes_alike(s, replace(s, rhs=s.rhs.arg))
+    return s.rhs.arg if is_implied else s.rhs

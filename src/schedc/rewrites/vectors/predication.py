@@ -14,7 +14,7 @@ from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import is_noop, is_pass, is_required, solid
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Assign, Cast, Const, Expr, For, If, Op, Read, Reduce, Stmt
-from schedc.ir.precision import operand_precision
+from schedc.ir.precision import addend, fitted_test, own_type
 from schedc.ir.printing import expr_text
 from schedc.ir.reductions import as_reduction
 from schedc.ir.scalars import Scalar
@@ -118,7 +118,7 @@ class _Flattener:
         inside = list(walk_stmts((*branch.body, *branch.orelse)))
         targets = [s.target for s in inside if isinstance(s, Assign | Reduce)]
         typed = (e for e in (*walk_expr(branch.cond), *targets) if e.type.is_data)
-        self.is_wide = any(e.type.bits == 64 for e in typed)
+        self.is_wide = any(own_type(e).bits == 64 for e in typed)
         self.private: set[Sym] = {s.name for s in inside if isinstance(s, Alloc)}
         self.choose = self.chooser(branch.cond)
 
@@ -158,7 +158,7 @@ class _Flattener:
             reduction, target = as_reduction(s), s.target
             if reduction and not reduction.keeps_bits:
                 reduction = None
-            new = reduction.value if reduction else s.rhs
+            new = addend(s) if isinstance(s, Reduce) else reduction.value if reduction else s.rhs
             unchanged = reduction.combiner.identity(target.type) if reduction else _fresh(target)
             sides = self.held(new, s), self.held(unchanged, s)
             value = self.choose(*(sides if taken else sides[::-1]))
@@ -188,7 +188,8 @@ class _Flattener:
         if isinstance(right, Const) and right.type is Scalar.BOOL:
             inner = self.chooser(left)
             return inner if right.value else lambda a, b: inner(b, a)
-        kind = operand_precision(cond, Scalar.F64)
+        cond, kind = fitted_test(cond)
+        left, right = cond.args
         if cond.op in (">", ">="):
             left, right = right, left
         tested = [
