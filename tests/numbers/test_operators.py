@@ -52,7 +52,7 @@ def test_folding_leaves_data_as_the_interpreter_and_c_compute_it():
     lines = [f"def fold({', '.join(f'x_{k}: {k}[1], y_{k}: {k}[{count}]' for k in kinds)}):"]
     for kind in kinds:
         if kind in numbers.INTEGERS:
-            leaves = ["0", "1", "-1", "7", "33", "2147483647"]
+            leaves = ["0", "1", f"{kind}(-1)", "7", "33", f"{kind}(2147483647)"]
             forms = DATA_FORMS + [f"({{}} {op} {{}})" for op in ("<<", ">>", "&", "|", "^")]
         else:
             leaves = ["0.0", "-0.0", "1.0", "3", "0.1", "2049.0", "1e30", "inf"]

@@ -14,7 +14,7 @@ from schedc.errors import SchedcTypeError
 from schedc.ir.node import InstrInfo, number_key
 from schedc.ir.nodes import Assign, Cast, Const, Expr, ExternCall, If, Op, Proc, Read, Reduce, Stmt
 from schedc.ir.numbers import convert
-from schedc.ir.operators import evaluator
+from schedc.ir.operators import OPERATORS, evaluator
 from schedc.ir.precision import settle_precision, unlike_operands
 from schedc.ir.scalars import Scalar, common_precision
 from schedc.ir.traverse import S, map_operands, operands, with_operands
@@ -87,8 +87,8 @@ def _key(e: Expr, bits: int = 0) -> object:
 
 
 def _literal(e: Expr) -> int | float | None:
-    """The value of a data literal, through any conversions and integer operators."""
-    if isinstance(e, Op) and e.type.is_integer:
+    """The value of a data literal, through any conversions and exact operators."""
+    if isinstance(e, Op) and e.type.is_data and OPERATORS[e.op].ulps is None:
         values = [_literal(arg) for arg in e.args]
         return None if None in values else evaluator(e.op, e.type)(*values)
     value = _literal(e.arg) if isinstance(e, Cast) else e.value if isinstance(e, Const) else None
