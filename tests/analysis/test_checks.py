@@ -150,8 +150,7 @@ def test_overhanging_windows_touch_only_what_is_there():
     assert x.tolist() == [0, 0, 0, 0, 4, 5]
 
 
-def test_calls_that_expand_without_end_are_refused(monkeypatch):
-    monkeypatch.setattr("schedc.analysis.effects.MAX_ACCESSES", 1000)
+def test_calls_that_expand_without_end_are_refused():
     callee = copy4
     for _ in range(30):
         source = "def twice(a: [f32][4], b: [f32][4]):\n    callee(a, b)\n    callee(a, b)"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -86,6 +86,20 @@ def _standard_variable(depth: int) -> Sym:
     return Sym(f"loop{depth}")
 
 
+def standardised(access: Access, kept: Container[Sym]) -> Access:
+    """With its loops, but for those `kept`, named by depth, so that like accesses are equal."""
+    names = {
+        loop.variable: _standard_variable(depth)
+        for depth, loop in enumerate(access.loops)
+        if loop.variable not in kept
+    }
+    if not names:
+        return access
+    renamed = Instance(access, {old: Affine.of(new) for old, new in names.items()})
+    loops = tuple([Loop(names.get(v, v), lo, hi) for v, lo, hi in access.loops])
+    return replace(access, cell=renamed.cell, guard=renamed.guard, loops=loops)
+
+
 _Member = tuple[Access, Access]
 """An access with its loops under standard names, and the original."""
 
@@ -103,7 +117,7 @@ class _Search:
             return [(accesses[0], accesses[0])]
         shapes: dict[object, dict[object, _Member]] = {}
         for access in accesses:
-            standard = self.standardised(access)
+            standard = standardised(access, self.over)
             shape = tuple([index.linear for index in standard.cell])
             key = standard.cell, standard.guard, tuple([loop.variable for loop in standard.loops])
             shapes.setdefault(shape, {}).setdefault(key, (standard, access))
@@ -112,18 +126,6 @@ class _Search:
             for members in shapes.values()
             for member in sorted(members.values(), key=lambda m: [i.constant for i in m[0].cell])
         ]
-
-    def standardised(self, access: Access) -> Access:
-        names = {
-            loop.variable: _standard_variable(depth)
-            for depth, loop in enumerate(access.loops)
-            if loop.variable not in self.over
-        }
-        if not names:
-            return access
-        renamed = Instance(access, {old: Affine.of(new) for old, new in names.items()})
-        loops = tuple([Loop(names.get(v, v), lo, hi) for v, lo, hi in access.loops])
-        return replace(access, cell=renamed.cell, guard=renamed.guard, loops=loops)
 
     def among(self, these: list[_Member], those: list[_Member]) -> Hazard | None:
         self.questions += 1

@@ -14,9 +14,10 @@ from schedc.analysis.context import Context, Loop
 from schedc.analysis.usage import written_buffers
 from schedc.analysis.views import Cell, View
 from schedc.arith.terms import ZERO, Affine, Formula, negate, within
-from schedc.errors import LimitError
 from schedc.ir.config import ConfigField
+from schedc.ir.expansion import expansion
 from schedc.ir.hints import is_noop
+from schedc.ir.limits import require_expanded_count
 from schedc.ir.node import Sym
 from schedc.ir.nodes import (
     Alloc,
@@ -40,11 +41,9 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.paths import Region, stmts_in
 from schedc.ir.reductions import Combiner, Reduction, as_reduction, is_element
-from schedc.ir.traverse import operands, walk_expr
+from schedc.ir.traverse import operands, parts_of, walk_expr
 
 __all__ = ["Access", "Effects", "Kind", "Location", "written_buffers"]
-
-MAX_ACCESSES = 400_000
 
 Location = Sym | ConfigField
 """A root buffer or a config field."""
@@ -112,6 +111,15 @@ class Effects:
         return Effects.of(Context.at(proc, region.start), stmts_in(proc, region))
 
     @staticmethod
+    def of_locals(proc: Proc) -> Effects:
+        """The accesses to the buffers that the procedure itself allocates, and no others."""
+        context = Context.entry(proc)
+        collector = _LocalsCollector(context)
+        collector.private.update(param.name for param in proc.params)
+        collector.block(context, proc.body, (), ())
+        return Effects(context, [a for a in collector.accesses if isinstance(a.location, Sym)])
+
+    @staticmethod
     def of_expr(context: Context, e: Expr) -> Effects:
         """What evaluating the expression reads."""
         collector = _Collector(context)
@@ -123,11 +131,17 @@ class Effects:
         """What a callee does through each of its buffer parameters."""
         inner = context.callee(call)
         collector = _Collector(context)
-        collector.call = call
+        collector.start_call(call)
         collector.block(inner, call.callee.body, (), (call,))
         buffers = [param.name for param in call.callee.params if param.type.is_data]
-        effects = Effects(context, collector.accesses)
-        return {name: effects.through(inner.buffer(name)) for name in buffers}
+        groups: dict[View, list[Access]] = {inner.buffer(name): [] for name in buffers}
+        for access in collector.accesses:
+            view = access.view
+            while view is not None and view not in groups:
+                view = view.base
+            if view is not None:
+                groups[view].append(access)
+        return {name: Effects(context, groups[inner.buffer(name)]) for name in buffers}
 
     def __iter__(self) -> Iterator[Access]:
         return iter(self.accesses)
@@ -197,7 +211,7 @@ class _Collector:
         self.private: set[Sym] = set()
         self.call: Call | None = None  # the outermost call now being walked
         self.reducing: tuple[Read, Reduction] | None = None  # whose right side is being walked
-        self.steps = 0
+        self.expanded = 0  # statements, in the calls entered so far
 
     def block(
         self, context: Context, block: Iterable[Stmt], time: Time, stmts: tuple[Stmt, ...]
@@ -208,12 +222,6 @@ class _Collector:
                 context = context.after(s)
 
     def stmt(self, context: Context, s: Stmt, time: Time, stmts: tuple[Stmt, ...]) -> None:
-        self.steps += 1
-        if self.steps > MAX_ACCESSES:
-            raise LimitError(
-                f"with its calls expanded, this code has over {MAX_ACCESSES:,} statements",
-                at=stmts[0],
-            )
         first, then = (*time, 0), (*time, 1)
         match s:
             case Assign() | Reduce():
@@ -260,7 +268,8 @@ class _Collector:
             if param.type.is_data and not by_reference:
                 self.private.add(inner.root(param.name))
         outermost = self.call
-        self.call = outermost or s
+        if outermost is None:
+            self.start_call(s)
         # A callee relies on the config fields in its signature, even if its body never reads them.
         for e in (*s.callee.asserts, *(e for param in s.callee.params for e in param.shape)):
             for part in walk_expr(e):
@@ -268,6 +277,11 @@ class _Collector:
                     self.evaluate(inner, part, (*time, 0), stmts)
         self.block(inner, s.callee.body, (*time, 1), stmts)
         self.call = outermost
+
+    def start_call(self, outermost: Call) -> None:
+        self.call = outermost
+        self.expanded += expansion(outermost.callee).statements
+        require_expanded_count(self.expanded, outermost)
 
     def evaluate(self, context: Context, e: Expr, time: Time, stmts: tuple[Stmt, ...]) -> None:
         for child in e.operands:
@@ -316,3 +330,13 @@ class _Collector:
         if location not in self.private:
             self.accesses.append(access)
         return access
+
+
+class _LocalsCollector(_Collector):
+    def stmt(self, context: Context, s: Stmt, time: Time, stmts: tuple[Stmt, ...]) -> None:
+        if type(s) is Call:
+            buffers = [e.name for e in parts_of(s.args) if isinstance(e, Read | Window)]
+            if self.private.issuperset(map(context.root, buffers)):
+                return
+        if type(s) is not Alloc or self.call:
+            super().stmt(context, s, time, stmts)

@@ -1,31 +1,21 @@
 """Liveness: which write, if any, a read can see.
 
-A value reaches a read unless some plain write is sure to come between. "Some write" would need a
-quantifier, so the trip on which it might happen is first guessed from its indices; any guess is
-sound. Only if the guesses fail does the solver get the quantified question.
+A value reaches a read unless some plain write is sure to come between.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 
-from schedc.analysis.context import Context, Loop
-from schedc.analysis.dependence import MAX_QUESTIONS
+from schedc.analysis.context import Context
 from schedc.analysis.effects import Access, Effects, Kind, Location
-from schedc.analysis.instances import Hazard, Instance, Relation, always, plainly_apart, same_cell
+from schedc.analysis.instances import Hazard, Instance, Relation, always, same_cell
+from schedc.analysis.overwrites import CellIndex, Overwrites
 from schedc.arith.terms import (
-    ZERO,
-    Affine,
-    Formula,
     all_of,
     any_of,
-    equal,
-    for_all,
-    mentions,
-    negate,
-    substitute_term,
 )
-from schedc.errors import LimitError
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Param, Proc, Read, Stmt, Window
 from schedc.ir.paths import (
@@ -39,8 +29,6 @@ from schedc.ir.paths import (
 )
 from schedc.ir.printing import stmt_head
 from schedc.ir.traverse import operands, walk_expr
-
-MAX_KILLERS = 512
 
 
 def lifetime(proc: Proc, location: Location, near: Path) -> Effects:
@@ -69,13 +57,12 @@ def find_flow(
 
     Both are drawn from `effects`, whose plain writes are the ones that can come between.
     """
-    search, writes = _Search(effects), sources.writes().by_location()
+    search, index = Overwrites(effects), CellIndex(sources.writes())
     for read in sinks.reads():
-        cover = search.covers.get(read)
-        for write in writes.get(read.location, ()):
-            if plainly_apart(write, read) or (cover and search.is_hidden(write, cover, read)):
-                continue
-            source, sink = Instance(write), Instance(read)
+        cover, sink = search.covers.get(read), Instance(read)
+        groups = index.near(read, len(cover.loops) if cover else 0)
+        for write in search.nearest(chain(*[search.recent(g, read) for g in groups]), sink):
+            source = search.since_cover(write, sink)
             meeting = all_of([source.before(sink), same_cell(source.cell, sink.cell)])
             if meeting is not False:
                 premise = all_of([meeting, source.happens, sink.happens, when(source, sink)])
@@ -101,68 +88,55 @@ def find_exposed_read(
     effects: Effects,
     sinks: Effects | None = None,
     of_cells_in: Effects | None = None,
-    per_trip_of: Iterable[Sym] = (),
 ) -> Hazard | None:
     """A read (among `sinks`) that may see a value from before all of `effects`.
 
-    With `per_trip_of`, from before the current trip of those loops. With `of_cells_in`, only a
-    read of an element that one of those accesses also touches, at any time.
+    With `of_cells_in`, only a read of an element that one of those accesses also touches, at any
+    time.
     """
-    search, variables = _Search(effects), tuple(per_trip_of)
-    partners = None if of_cells_in is None else of_cells_in.by_location()
+    search = Overwrites(effects)
+    partners = None if of_cells_in is None else CellIndex(of_cells_in)
     for read in (effects if sinks is None else sinks).reads():
-        cover = search.covers.get(read)
-        if cover and {v for v, _, _ in cover.loops}.issuperset(variables):
+        if read in search.covers:
             continue
         sink = Instance(read)
-
-        def on_same_trip(killer: Instance, sink: Instance = sink) -> Formula:
-            return all_of(
-                [equal(killer[v], sink[v]) if v in killer.trip else False for v in variables]
-            )
-
-        if partners is None:
-            cases: list[tuple[tuple[Instance, ...], Formula]] = [((sink,), sink.happens)]
-        else:
-            near = [
-                Instance(a) for a in partners.get(read.location, ()) if not plainly_apart(a, read)
-            ]
-            cases = [
-                (
-                    (sink, other),
-                    all_of([same_cell(sink.cell, other.cell), sink.happens, other.happens]),
-                )
-                for other in near
-            ]
-        for instances, premise in cases:
-            if hazard := search.unless_killed(instances, sink, premise, on_same_trip):
+        near = [] if partners is None else list(chain(*partners.near(read)))
+        if partners is None or near[1:]:  # one question may clear the read of every partner
+            if not (hazard := search.unless_killed((sink,), sink, sink.happens)):
+                continue
+            if partners is None:
+                return hazard
+        for other in map(Instance, near):
+            premise = all_of([same_cell(sink.cell, other.cell), sink.happens, other.happens])
+            if hazard := search.unless_killed((sink, other), sink, premise):
                 return hazard
     return None
 
 
-def find_clobber(effects: Effects, collide: Relation) -> Hazard | None:
-    """A write that would destroy a value before it is read, if distinct elements shared storage.
+def find_clobber(effects: Effects, writer: Sym, victim: Sym, collide: Relation) -> Hazard | None:
+    """A write to one buffer that would destroy a value of another, or of itself, before that is
+    read, if distinct elements shared storage.
 
     `collide` says when the element of the write, which comes first, shares that of the read.
     """
-    search, writes = _Search(effects), effects.writes()
-    for read in effects.reads():
-        cover, sink = search.covers.get(read), Instance(read)
-        recent = writes.accesses
-        if cover and len(cover.loops) == len(read.loops):  # the rest are all hidden
-            recent = effects.accesses[search.positions[cover] : search.positions[read]]
+    # An element that is still unset has no value to lose.
+    search, setters = Overwrites(effects), effects.on(victim).writes().accesses
+    writes = [
+        w for w in effects.on(writer).writes() if setters and search.may_follow(w, setters[0])
+    ]
+    for read in effects.on(victim).reads():
+        sink, recent = Instance(read), search.recent(writes, read)
+        if writer is not victim and recent[1:] and search.hide_all(recent, sink):
+            continue
         for write in recent:
-            if not write.kind.writes or (cover and search.is_hidden(write, cover, read)):
-                continue
-            source = Instance(write)
+            source = search.since_cover(write, sink)
             if (meeting := all_of([source.before(sink), collide(source, sink)])) is False:
                 continue
             premise = all_of([meeting, source.happens, sink.happens])
             if search.unless_killed((source, sink), sink, premise, source.before):
-                # An element that is still unset has no value to lose.
                 was_set = any_of(
                     all_of([w.before(source), same_cell(w.cell, sink.cell), w.happens])
-                    for w in map(Instance, writes.on(read.location))
+                    for w in map(Instance, setters)
                 )
                 premise = all_of([premise, was_set])
                 if hazard := search.unless_killed((source, sink), sink, premise, source.before):
@@ -223,122 +197,3 @@ def require_idempotent(context: Context, stmts: Sequence[Stmt], hint: str = "") 
     """Refuse unless running the statements twice is the same as running them once."""
     if hazard := find_second_run_change(context, stmts):
         hazard.refuse("running this code again changes nothing", hint)
-
-
-class _Search:
-    def __init__(self, effects: Effects) -> None:
-        self.context = effects.context
-        self.questions = 0
-        self.positions = {access: position for position, access in enumerate(effects)}
-        self.killers = effects.where(lambda a: a.kind is Kind.WRITE).by_location()
-        # For a read, the nearest write of the same indices that plainly always comes before it.
-        self.covers: dict[Access, Access] = {}
-        latest: dict[object, Access] = {}
-        for access in effects:
-            write = latest.get((access.location, access.cell))
-            if write and access.kind.reads and _encloses(write, access):
-                self.covers[access] = write
-            if access.kind is Kind.WRITE:
-                latest[access.location, access.cell] = access
-
-    def is_hidden(self, write: Access, cover: Access, read: Access) -> bool:
-        """Whether `cover` always runs between the write and the read."""
-        if self.positions[write] < self.positions[cover]:
-            return True
-        depth = len(cover.loops)
-        shares_inner_loop = (
-            read.loops[depth:] and write.loops[depth : depth + 1] == read.loops[depth : depth + 1]
-        )
-        return self.positions[write] >= self.positions[read] and not shares_inner_loop
-
-    def unless_killed(
-        self,
-        instances: tuple[Instance, ...],
-        sink: Instance,
-        premise: Formula,
-        counts: Callable[[Instance], Formula],
-    ) -> Hazard | None:
-        """The premise as a hazard, unless a write that `counts` always precedes the sink."""
-        if premise is False:
-            return None
-        self.questions += 1
-        if self.questions > MAX_QUESTIONS:
-            raise LimitError(
-                f"following the values in {sink.access.name} is past the solver's budget",
-                hint="apply this rewrite before unrolling, or to a smaller piece of code",
-            )
-
-        def spared_by(killer: Instance) -> Formula:
-            order = all_of([killer.before(sink), counts(killer)])
-            if order is False:
-                return True
-            return negate(all_of([order, same_cell(killer.cell, sink.cell), killer.happens]))
-
-        writes = [
-            w
-            for w in self.killers.get(sink.access.location, ())
-            if not plainly_apart(w, sink.access)
-        ]
-        writes.sort(key=lambda w: abs(self.positions[w] - self.positions[sink.access]))
-        del writes[MAX_KILLERS:]
-        guessed = [spared_by(Instance(w, trip)) for w in writes for trip in _guesses(w, sink)]
-        formula = all_of([premise, *guessed])
-        if not self.context.facts.allows(formula):
-            return None
-        general = [Instance(w) for w in writes if w.loops]
-        never = all_of([for_all(killer.variables, spared_by(killer)) for killer in general])
-        if never is not True and not self.context.facts.allows(all_of([formula, never])):
-            return None
-        return Hazard(self.context, instances, formula)
-
-
-def _encloses(write: Access, read: Access) -> bool:
-    """Whether the write runs whenever the read does, on the same trip."""
-    same_loops = write.loops == read.loops[: len(write.loops)]
-    return same_loops and write.guard == read.guard[: len(write.guard)]
-
-
-def _guesses(write: Access, sink: Instance) -> Iterator[dict[Sym, Affine]]:
-    """Trips on which the write may be the one that sets the sink's element."""
-    shared = [loop for loop in write.loops if loop.variable in sink.trip]
-    seen = []
-    for count in reversed(range(len(shared) + 1)):
-        same_trip = {loop.variable: sink[loop.variable] for loop in shared[:count]}
-        solved = _solved(write, sink, same_trip)
-        for latest in False, True:
-            trip = dict(solved)
-            for variable, lo, hi in write.loops:
-                if variable in trip:
-                    continue
-                if latest and count < len(shared) and variable is shared[count].variable:
-                    trip[variable] = sink[variable] - 1
-                else:
-                    trip[variable] = substitute_term(hi - 1 if latest else lo, trip)
-            if trip not in seen:
-                seen.append(trip)
-                yield trip
-
-
-def _solved(write: Access, sink: Instance, known: dict[Sym, Affine]) -> dict[Sym, Affine]:
-    """`known`, with the variables that the indices fix, read as digits of a mixed-radix number."""
-    trip = dict(known)
-    for index, wanted in zip(write.cell, sink.cell):
-        unknown = [loop for loop in write.loops if loop.variable not in trip]
-        open_variables = [loop.variable for loop in unknown]
-        digits = [loop for loop in unknown if loop.variable in index.terms]
-        starts = {loop.variable: _start(loop, index, trip, open_variables) for loop in digits}
-        first = substitute_term(index, {**trip, **starts})
-        if mentions(first, open_variables):
-            continue
-        residue = wanted - first
-        for variable in sorted(starts, key=lambda v: -abs(index.terms[v])):
-            step = index.terms[variable]
-            trip[variable] = starts[variable].plus(residue // abs(step), 1 if step > 0 else -1)
-            residue %= abs(step)
-    return trip
-
-
-def _start(loop: Loop, index: Affine, trip: dict[Sym, Affine], unknown: list[Sym]) -> Affine:
-    """The loop variable's value where the index is least."""
-    start = substitute_term(loop.lo if index.terms[loop.variable] > 0 else loop.hi - 1, trip)
-    return ZERO if mentions(start, unknown) else start

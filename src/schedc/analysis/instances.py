@@ -98,6 +98,7 @@ class Hazard:
     context: Context
     instances: tuple[Instance, ...]
     formula: Formula
+    proviso: Formula = True  # holds too, but has quantifiers, so examples are sought without it
 
     def refuse(
         self, message: str, hint: str = "", error: type[SchedcError] = SchedulingError

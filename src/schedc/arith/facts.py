@@ -26,13 +26,14 @@ from schedc.arith.terms import (
     less,
     mentions,
     negate,
+    non_negative,
     substitute_formula,
 )
 from schedc.ir.node import Sym
 
 _ELIMINATION_STEPS = 48
 _CHOICES = 4  # each doubles the work
-_SPLITS = 64  # of a choice into its cases, in the search for one bound
+_SPLITS = 64  # of a choice in a sum into its cases, in the search for one bound
 _INSTANCES = 256
 _LONG_CHAIN = 64  # of facts, past which indexing would recurse too deeply
 
@@ -138,7 +139,7 @@ class Facts:
         if (
             isinstance(atom, Choice)
             and sum(isinstance(a, Choice) for a in term.terms) <= _CHOICES
-            and next(splits, None) is not None
+            and (len(term.terms) == 1 or next(splits, None) is not None)
         ):
             # It is one value or the other, so the worse of their bounds holds.
             rest = term.plus(Affine.of(atom), -coefficient)
@@ -173,6 +174,7 @@ class Facts:
         """The facts and the formula, each universal fact giving way to its relevant instances."""
         question: list[Formula] = [f for f in self.formulas if not isinstance(f, Quantified)]
         question.append(_skolemized(formula))
+        question += [bound for f in question for part in conjuncts(f) for bound in _unnested(part)]
         universals = [f for f in self.formulas if isinstance(f, Quantified) and f.is_all]
         if universals:
             found = (atom for f in question for atom in atoms(f) if isinstance(atom, Lookup))
@@ -212,6 +214,21 @@ def _own_bounds(atom: Atom) -> list[Affine]:
     if isinstance(atom, Lookup) and atom.greatest is not None:
         bounds.append(-term + atom.greatest)
     return bounds
+
+
+def _unnested(fact: Formula) -> Iterator[Formula]:
+    """What `i < min(min(a, b), c)` says of each operand. In a deep nest, z3 may not find it."""
+    if type(fact) is not NonNegative:
+        return
+    nests = [a for a in fact.term.terms if type(a) is Choice and a.depth > _CHOICES]
+    pending = [(fact.term, atom) for atom in nests]
+    for term, atom in islice(pending, _INSTANCES):
+        for bound in _own_bounds(atom):
+            if (factor := -bound.terms[atom] * term.terms[atom]) > 0:
+                yield non_negative(weaker := term.plus(bound, factor))
+                pending += [
+                    (weaker, a) for a in weaker.terms if type(a) is Choice and a in bound.terms
+                ]
 
 
 def _skolemized(formula: Formula) -> Formula:

@@ -9,10 +9,10 @@ from itertools import takewhile
 from schedc.analysis.context import Context
 from schedc.analysis.effects import Effects
 from schedc.analysis.flow import require_no_flow
-from schedc.analysis.instances import Instance, same_cell
+from schedc.analysis.instances import same_cell
 from schedc.analysis.races import require_race_free
 from schedc.analysis.usage import written_buffers
-from schedc.arith.terms import Formula, less
+from schedc.arith.terms import less
 from schedc.errors import SchedcValueError, SchedulingError
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import AllocCursor
@@ -35,7 +35,16 @@ from schedc.ir.nodes import (
     Window,
     WindowStmt,
 )
-from schedc.ir.paths import Path, Region, ancestors, declarations_at, splice, stmt_at
+from schedc.ir.paths import (
+    Path,
+    Region,
+    ancestors,
+    declarations_at,
+    rest_of_block,
+    splice,
+    stmt_at,
+    stmts_in,
+)
 from schedc.ir.printing import expr_text
 from schedc.ir.traverse import Block, blocks, map_stmts, operands, walk_stmts, with_block
 from schedc.rewrites.arguments import AllocCursorA, BoolA, EnumA, OptionalA, PosIntA
@@ -307,23 +316,12 @@ def reuse_buffer(
     there = _walked_in(scope.context.after_all(between), holders, inner[len(outer) :])
     require_same_type(there, scope.alloc, second)
 
-    # For the analysis both live from the first one's declaration on.
+    # The second is new each time that it is declared, so only its own scope can harm it.
     body = map_stmts(scope.body, lambda s: () if s is second else s)
-    context = scope.context.after(replace(second, shape=scope.alloc.shape))
-    roots = kept.name, gone.name
-    effects = Effects.of(context, involving(body, aliases(roots, body)))
-
-    def collide(write: Instance, read: Instance) -> Formula:
-        return write.access.location is not read.access.location and same_cell(
-            write.cell, read.cell
-        )
-
-    require_no_clobber(
-        effects.where(lambda a: a.location in roots),
-        collide,
-        f"`{kept.name}` and `{gone.name}` never hold a needed value in the same place at once",
-        hint="only a buffer that has been read for the last time can be reused",
-    )
+    stand_in = replace(second, shape=scope.alloc.shape)
+    second_body = stmts_in(ir, rest_of_block(ir, inner))[1:]
+    require_unharmed(scope.context.after(stand_in), body, scope.alloc.name, by=second.name)
+    require_unharmed(there.after(second), second_body, second.name, by=scope.alloc.name)
     merged = rename(body, {gone.name: kept.name})
     shared = scope.before.after(replace(kept, shape=scope.alloc.shape))
     require_valid_calls(shared, merged, aliases([kept.name], merged))
@@ -331,6 +329,19 @@ def reuse_buffer(
     # `finish` refuses any use that now comes before the declaration.
     rest = map_stmts((scope.alloc, *scope.body), lambda s: () if s is gone else s)
     return edit(proc, scope.region, rename(rest, {gone.name: kept.name}))
+
+
+def require_unharmed(context: Context, stmts: Block, victim: Sym, by: Sym) -> None:
+    roots = victim, by
+    effects = Effects.of(context, involving(stmts, aliases(roots, context.proc.body)))
+    require_no_clobber(
+        effects.where(lambda access: access.location in roots),
+        by,
+        victim,
+        lambda write, read: same_cell(write.cell, read.cell),
+        f"`{victim}` and `{by}` never hold a needed value in the same place at once",
+        hint="only a buffer that has been read for the last time can be reused",
+    )
 
 
 def _nested(kept: Path, gone: Path) -> tuple[Path, Path]:

@@ -44,8 +44,10 @@ def require_of_each_element(
         hazard.refuse(message, hint)
 
 
-def require_no_clobber(effects: Effects, collide: Relation, message: str, hint: str) -> None:
-    if hazard := find_clobber(effects, collide):
+def require_no_clobber(
+    effects: Effects, writer: Sym, victim: Sym, collide: Relation, message: str, hint: str
+) -> None:
+    if hazard := find_clobber(effects, writer, victim, collide):
         hazard.refuse(message, hint)
 
 
