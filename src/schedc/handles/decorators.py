@@ -10,6 +10,7 @@ from types import FrameType, FunctionType
 from typing import Any, overload
 
 from schedc.analysis.checks import check_config_writes, check_proc
+from schedc.analysis.unset import warn_of_unset_reads
 from schedc.errors import ParseError, SchedcTypeError, SchedcValueError, entry_point
 from schedc.handles.procedure import Procedure
 from schedc.ir.collector import CollectorPause
@@ -145,6 +146,7 @@ def _checked(parse: Callable[[], Proc]) -> Proc:
         ir = parse()
         check_config_writes(ir)
         check_proc(ir)
+        warn_of_unset_reads(ir)
     return ir
 
 
