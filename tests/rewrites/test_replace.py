@@ -6,7 +6,7 @@ import pytest
 from schedc import *
 from schedc.errors import UnificationError
 from schedc.stdlib.scheduling import *
-from tests.support.comparison import assert_same
+from tests.support.comparison import assert_same, define
 from tests.support.snippets import snippet
 
 
@@ -117,7 +117,6 @@ MISFITS = [
 
 UNSAFE_CALLS = [
     ("copy", XY, "for j in seq(0, 4):\n x[j + 1] = x[j]"),
-    ("copy", "n: size, x: f32[n], y: f32[n]", "for j in seq(0, n - 1):\n x[j] = y[j]"),
     ("unit", GRID, "for j in seq(0, 4):\n y[j, 0] = 0"),
     ("unit", "x: [f32][4]", "assert stride(x, 0) == 2\nfor j in seq(0, 4):\n x[j] = 0"),
     ("copy", XY, "for j in seq(0, 4):\n noop(required=True)\n x[j] = y[j]"),
@@ -207,3 +206,18 @@ def test_a_second_unit_stride_is_not_assumed():
     p = snippet("a: [f32][4, 4]", "assert stride(a, 1) == 1\nfor i in seq(0, 4):\n a[i, 0] = 0.0")
     with pytest.raises(SchedulingError, match="stride"):
         replace(p, p.body(), clear)
+
+
+@pytest.mark.parametrize("extra, is_guarded", [("pass", True), ("v[0] = 1.0", False)])
+def test_a_size_that_may_be_zero_needs_a_block_that_then_does_nothing(extra, is_guarded):
+    body = f"\n for j in seq(0, {{0}}):\n  v[j] += 2.0\n {extra}"
+    bump = define("def bump(count: size, v: [f32][count]):" + body.format("count"))
+    p = define("def f(n: size, v: f32[n]):" + body.format("n % 4"))
+    if is_guarded:
+        q = replace(p, p.body(), bump)
+        assert q.find("bump(_)")
+        for n in 4, 7:
+            assert_same(p, q, n=n)
+    else:
+        with pytest.raises(SchedcError):
+            replace(p, p.body(), bump)

@@ -140,9 +140,8 @@ def _replaced(
         raise
     except (UnificationError, SchedulingError, SchedcTypeError, InvalidCursorError):
         return None
-    calls = [
-        s for s in result.forward(block) if isinstance(s, CallCursor) and s.subproc() == subproc
-    ]
+    made = walk_stmts(result.forward(block))
+    calls = [s for s in made if isinstance(s, CallCursor) and s.subproc() == subproc]
     return result if not mem_aware or all(map(check_call_mem_types, calls)) else None
 
 

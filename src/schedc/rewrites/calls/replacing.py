@@ -9,19 +9,21 @@ from typing import Any
 
 from schedc.analysis.checks import check_noop_call, check_stmts
 from schedc.analysis.context import Context
+from schedc.analysis.effects import Effects
+from schedc.analysis.instances import Instance
 from schedc.arith.terms import Affine, Lookup, atoms, conjuncts, equal
 from schedc.errors import SchedulingError, UnificationError, warn
 from schedc.handles.cursors import BlockCursor
 from schedc.handles.procedure import Procedure
 from schedc.handles.upkeep import as_refusal
 from schedc.ir import build
-from schedc.ir.hints import is_noop, solid
+from schedc.ir.hints import is_noop, is_required, solid
 from schedc.ir.node import Sym
-from schedc.ir.nodes import Call, Const, Expr, Op, Proc, Stride, Var, WindowStmt
+from schedc.ir.nodes import Call, Const, Expr, If, Op, Proc, Stride, Var, WindowStmt
 from schedc.ir.paths import Region, splice
 from schedc.ir.printing import expr_text, stmts_text
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import Block
+from schedc.ir.traverse import Block, walk_stmts
 from schedc.rewrites.arguments import BlockCursorA, BoolA, ProcA
 from schedc.rewrites.editing import finish
 from schedc.rewrites.operation import Arguments, sched_op
@@ -50,6 +52,7 @@ def replace(
     unless `quiet`.
 
     A lane count that would pass the callee's limit, as `n - 8 * i` may, is passed as a `min`.
+    Where a size may be 0 and the block then does nothing, the call goes under an `if`.
 
     In place of a procedure, `subproc` may be an object such as `debug_print`, whose method
     `instruction_for(block)` makes one to suit the block.
@@ -81,11 +84,15 @@ def replace(
             error.hint = f"`{callee.name}` is\n{theirs}\nand the block is\n{ours}"
         raise
     call = _clamped(context, stmts, call)
+    guard = _guard_on_sizes(context, stmts, call)
+    for test in guard:
+        context = context.assuming(test)
     assumed = _unit_strides_to_assume(proc._ir, context, call)
     for assertion in assumed:
         context = context.assuming(assertion)
     require_valid_call(context, call)
-    new = splice(proc._ir, Region(start, len(stmts)), [*hints, call])
+    guarded = If(build.conjunction(guard), (call,), (), span=call.span) if guard else call
+    new = splice(proc._ir, Region(start, len(stmts)), [*hints, guarded])
     if assumed:
         new = rebuilt(new, asserts=(*new.asserts, *assumed))
     result = finish(proc, new, merges_noops=True)
@@ -138,6 +145,19 @@ def _has_unit_stride(context: Context, buffer: Sym) -> bool:
         context.proves(equal(view.stride(dim), 1)) and not context.proves(equal(extent, 1))
         for dim, extent in enumerate(view.shape)
     )
+
+
+def _guard_on_sizes(context: Context, stmts: Block, call: Call) -> list[Expr]:
+    """Tests that the sizes are positive, if some may not be and the block then does nothing."""
+    pairs = zip(call.callee.params, call.args)
+    sizes = dict.fromkeys(arg for param, arg in pairs if param.type is Scalar.SIZE)
+    tests: list[Expr] = [build.op(">", size, 0) for size in sizes]
+    tests = [test for test in tests if not context.proves(test)]
+    if not tests or is_noop(call) or any(map(is_required, walk_stmts(stmts))):
+        return []
+    skipped = context.assuming(build.negation(build.conjunction(tests)))
+    writes = map(Instance, Effects.of(skipped, stmts).writes())
+    return [] if any(skipped.facts.allows(write.happens) for write in writes) else tests
 
 
 def _unit_strides_to_assume(proc: Proc, context: Context, call: Call) -> list[Expr]:
