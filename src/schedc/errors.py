@@ -36,6 +36,10 @@ class Span(NamedTuple):
     def __str__(self) -> str:
         return f"{self.file}:{self.line}"
 
+    def text(self) -> str:
+        """The stretch itself, or nothing if its line cannot be had."""
+        return linecache.getline(self.file, self.line)[self.column : self.end_column].strip()
+
     def excerpt(self, label: str = "") -> str:
         """The location, then its line with this stretch underlined if the line can be had."""
         text = linecache.getline(self.file, self.line).rstrip()

@@ -64,6 +64,10 @@ KERNELS = {
         f"m: index, {XY}",
         f"{LOOP}\n if i >= 1 and i <= m: y[i] = x[i - 1]\n else: y[i] = 0.0",
     ),
+    "mixed_tests": (
+        f"flag: bool, {XY}",
+        f"{LOOP}\n if i + 9 < n and x[i] > 0.0: y[i] = 1.0\n if flag or x[i] > 2.0: y[i] += 1.0",
+    ),
     "bytes_to_floats": ("x: ui8[n], y: f32[n]", f"{LOOP} y[i] = f32(x[i]) * 0.5"),
     "floats_to_bytes": ("x: f32[n], y: i8[n]", f"{LOOP} y[i] = x[i] * 20.0"),
     "halves": ("x: f16[n], y: bf16[n]", f"{LOOP} y[i] = x[i] * x[i] + 0.1"),

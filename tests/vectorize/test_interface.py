@@ -1,5 +1,7 @@
 """What `vectorize` returns, where it puts things, and how it says no."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -103,6 +105,22 @@ def test_a_guarded_tile_over_staged_registers():
     assert c.tolist() == [6] * 11
 
 
+@pytest.mark.parametrize("tail", ["cut", "guard"])
+@pytest.mark.parametrize("outer", ["io", "m", "n"])
+def test_a_test_on_the_index_within_a_divided_loop_whatever_its_name(outer, tail):
+    p = plain("tests_on_the_index")
+    q = divide_loop(p, "i", 8, [outer, "i"], tail=tail)
+    assert_same(p, vectorize(q, q.body()[0].body()[0], AVX2), trials=2, n=21, m=11)
+
+
+def test_a_refusal_has_no_name_that_a_stage_made_up():
+    for body in "y[i + 1] = y[i] + x[i]", "if x[i] > 0.0: y[0] += mystery(x[i]) * 2.0":
+        source = f"def f(n: size, x: f32[n], y: f32[n + 1]):\n for i in seq(0, n):\n  {body}"
+        with pytest.raises(SchedulingError) as refusal:
+            vectorize(define(source, mystery=sin), "i", AVX2)
+        assert not re.search(r"\b(ii|io|side\d|tested|chosen|[xy]_v|y_part)\b", str(refusal.value))
+
+
 def test_an_inner_loop_of_a_divided_one():
     p = plain("dequantize")
     q = simplify(divide_loop(p, "i", 32, ["block", "i"], tail="cut"))
@@ -115,7 +133,7 @@ def test_an_inner_loop_of_a_divided_one():
     "statement, words",
     [
         ("y[i] = sin(x[i])", r"y\[i\] = sin\(x\[i\]\).*`avx2` has no 8-lane instruction for `sin`"),
-        ("y[i] = x[i % 4]", r"to load `x\[i % 4\]`"),
+        ("y[i] = x[i % 4]", r"`y\[i\] = x\[i % 4\]`.*to load `x`"),
         ("y[0] = x[i] - y[0]", "not a reduction"),
         ("y[0] = y[0] + y[0] + x[i]", "not a reduction"),
         ("y[0] = fmaxf(y[0], x[i]); x[i] = y[0]", "nothing else in loop `i` uses"),

@@ -112,6 +112,11 @@ class Memory:
         return True
 
     @classmethod
+    def is_register(cls) -> bool:
+        """Whether it holds vectors, whose spare lanes may be read along with the others."""
+        return not (cls.has_address() and cls.can_read())
+
+    @classmethod
     def is_shared(cls) -> bool:
         """Whether all threads share its storage or its allocator, so that only one may run."""
         return False

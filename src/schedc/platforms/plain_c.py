@@ -16,6 +16,10 @@ VECTOR_BITS = 128
 class LANES(DRAM_STACK):
     """The arrays that stand in for vector registers."""
 
+    @classmethod
+    def is_register(cls) -> bool:
+        return True
+
 
 def _registers() -> list[Registers]:
     whole = [Registers(kind, VECTOR_BITS // bits(kind), LANES) for kind in (*FLOATS, *INTEGERS)]

@@ -6,7 +6,8 @@ from schedc import Procedure as Procedure
 from schedc import SchedulingError as SchedulingError
 from schedc.authoring.cursors import *
 from schedc.authoring.primitives import *
+from schedc.compat.exo.vectorize_forms import vectorize as vectorize
 from schedc.stdlib.combinators import *
 from schedc.stdlib.hardware_loops import *
 from schedc.stdlib.replacing import *
-from schedc.stdlib.vectorize import *
+from schedc.stdlib.vectorizer import Vectorized as Vectorized

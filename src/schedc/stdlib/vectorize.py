@@ -1,99 +1,107 @@
-"""Turning a scalar loop into a platform's vector instructions."""
+"""`vectorize`: from a scalar loop to a platform's vector instructions, a stage at a time.
+
+Every stage is made of checked rewrites, so a bad choice is refused and is never wrong.
+"""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from contextlib import suppress
+from typing import Any
 
-from schedc import Procedure, SchedcError
-from schedc.authoring.cursors import BlockCursor, Cursor, ForCursor, InvalidCursor
-from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
-
-if TYPE_CHECKING:
-    from schedc.platforms import Platform
+from schedc import Procedure, SchedcError, SchedulingError
+from schedc.authoring.cursors import ForCursor, InvalidCursor
+from schedc.errors import SchedcValueError
+from schedc.platforms import Platform
+from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
+from schedc.stdlib.vectorizer import Vectorized, dividing, lowering, preparing
+from schedc.stdlib.vectorizer.dividing import Loops, Surroundings
+from schedc.stdlib.vectorizer.planning import Options, Plan, plan_lanes
 
 __all__ = ["Vectorized", "vectorize"]
 
 
-class Vectorized(NamedTuple):
-    """What `vectorize` made. A part that was not needed is an invalid cursor."""
-
-    loop: Cursor  # over whole vectors, `interleave` at a time
-    remainder: Cursor  # over the whole vectors that are left
-    tail: Cursor  # the `if` round the last, masked vector
-    block: BlockCursor  # all of it, with its broadcasts and accumulators
-
-
-@entry_point
-def vectorize(proc: Procedure, loop: ForCursor | str, *args: Any, **options: Any) -> Any:
-    """`vectorize(p, loop, platform, *, interleave=None, tail=None, fma=True, rc=False)`.
-
-    Replace the loop by the platform's vector instructions, or say which one is missing.
+@library_op
+def vectorize(
+    proc: Procedure,
+    loop: ForCursor | str,
+    platform: Platform,
+    *,
+    interleave: int | None = None,
+    tail: str | None = None,
+    fma: bool = True,
+    rc: bool = False,
+) -> Any:
+    """Replace the loop by the platform's vector instructions, or say which one is missing.
 
     `interleave` is how many vectors a trip handles, each with its own accumulators. By default it
     is 4 for a loop with a reduction, and 1 otherwise. `tail` is `"mask"`, for one masked vector
     after the whole ones, or `"predicate"`, for a mask on every vector; the default is the
     platform's. With `fma`, a product and the sum that it feeds are rounded once. With `rc`, the
     result is `(procedure, Vectorized)`.
-
-    Exo's form, `vectorize(p, loop, vec_width, precision, mem_type, instructions=[], rules=[],
-    tail="cut_and_predicate", rc=False)`, leaves as loops what its instructions do not cover.
     """
-    if "vec_width" in options or (args and isinstance(args[0], int)):
-        from schedc.compat.exo.composite import vectorizing
-
-        return vectorizing.vectorize(proc, loop, *args, **options)
-    return _vectorize_for_platform(proc, loop, *args, **options)
-
-
-def _vectorize_for_platform(
-    proc: Procedure,
-    loop: ForCursor | str,
-    platform: Platform | None = None,
-    *extra: object,
-    interleave: int | None = None,
-    tail: str | None = None,
-    fma: bool = True,
-    rc: bool = False,
-    **unknown: object,
-) -> Procedure | tuple[Procedure, Vectorized]:
-    from schedc.platforms import Platform
-    from schedc.stdlib.vectorizer.driving import vectorize_loop
-    from schedc.stdlib.vectorizer.lowering import Options
-
+    options = _checked_options(platform, interleave, tail, fma)
+    expect(rc, bool, "True or False for `rc`")
     try:
-        if extra or unknown:
-            raise SchedcTypeError(
-                f"there is no option {[*unknown, *extra][0]!r}",
-                hint="the options are interleave, tail, fma and rc, all by keyword",
-            )
-        _expect("proc", proc, Procedure, "a Procedure")
-        _expect("platform", platform, Platform, "a Platform, such as `native()`")
-        _expect("loop", loop, ForCursor | str, "a loop or its name")
-        _expect("fma", fma, bool, "True or False")
-        _expect("rc", rc, bool, "True or False")
-        if interleave is not None and (type(interleave) is not int or interleave < 1):
-            raise SchedcValueError(f"`interleave` must be a positive integer, not {interleave!r}")
-        if tail not in (None, "mask", "predicate"):
-            raise SchedcValueError(f"`tail` must be 'mask' or 'predicate', not {tail!r}")
-        assert platform is not None
-        if platform.is_gpu:
-            raise SchedcValueError(
-                f"`{platform.name}` is a GPU, which runs a loop on threads and not in vectors",
-                hint="use map_elements or map_rows, from schedc.stdlib.gpu",
-            )
-        found = proc.find_loop(loop) if isinstance(loop, str) else proc.forward(loop)
-        _expect("loop", found, ForCursor, "a loop")
-        options = Options(platform, interleave, tail or platform.tail, fma)
-        proc, loops, block = vectorize_loop(*platform.before_vectorizing(proc, found), options)
+        proc, made = _vectorize(proc, loop_in(proc, loop), options)
     except SchedcError as error:
-        error.operation = "vectorize"
+        # Show the user's own lines, and neither a stage's code nor the step that it had reached.
+        error.operation, error.listing = "", None
         raise
-    if not rc:
-        return proc
-    main, remainder, last = (proc.forward(part) if part else InvalidCursor() for part in loops)
-    return proc, Vectorized(main, remainder, last, block)
+    return (proc, made) if rc else proc
 
 
-def _expect(name: str, value: object, kind: Any, expected: str) -> None:
-    if not isinstance(value, kind):
-        raise SchedcTypeError(f"`{name}` must be {expected}, not {value!r}")
+def _vectorize(proc: Procedure, loop: ForCursor, options: Options) -> tuple[Procedure, Vectorized]:
+    proc, loop = options.platform.before_vectorizing(proc, loop)
+    proc = preparing.inline_calls(proc, loop)
+    proc = preparing.settle_buffers(proc, loop)
+    surroundings = Surroundings(proc.forward(loop))
+    plans = plan_lanes(proc.forward(loop), options)
+    proc, pieces = preparing.cut_at_tests(proc, loop, plans[-1].lanes)
+    made = []
+    for piece in pieces:
+        proc = preparing.flatten_branches(proc, piece)
+        proc, loops = _lower_by_best_plan(proc, piece, plans)
+        made.append(loops)
+    parts = made[0].main, made[0].remainder, made[0].tail
+    main, remainder, tail = (proc.forward(part) if part else InvalidCursor() for part in parts)
+    return proc, Vectorized(main, remainder, tail, surroundings.block(proc))
+
+
+def _lower(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedure, Loops]:
+    surroundings = Surroundings(proc.forward(loop))
+    proc, reduces = lowering.split_reductions(proc, loop, plan)
+    proc = lowering.split_operations(proc, loop, plan)
+    proc, loops = dividing.divide_into_vectors(proc, loop, plan, reduces)
+    proc, loops = dividing.interleave_accumulators(proc, loops, plan, surroundings.block(proc))
+    proc = lowering.run_in_lockstep(proc, loops.over_lanes, plan)
+    proc = lowering.replace_by_instructions(proc, surroundings.block(proc), plan)
+    proc = dividing.unroll_vectors(proc, loops, plan, surroundings)
+    return proc, loops
+
+
+def _lower_by_best_plan(
+    proc: Procedure, loop: ForCursor, plans: list[Plan]
+) -> tuple[Procedure, Loops]:
+    """With the most lanes for which the platform has every instruction."""
+    if not preparing.guard_of(proc.forward(loop), plans[-1].lanes):
+        for plan in plans[:-1]:
+            with suppress(SchedulingError):
+                return _lower(proc, loop, plan)
+    return _lower(proc, loop, plans[-1])
+
+
+def _checked_options(
+    platform: Platform, interleave: int | None, tail: str | None, fma: bool
+) -> Options:
+    expect(platform, Platform, "a Platform, such as `native()`")
+    expect(fma, bool, "True or False for `fma`")
+    if interleave is not None:
+        expect_count(interleave, "interleave")
+    if tail not in (None, "mask", "predicate"):
+        raise SchedcValueError(f"`tail` must be 'mask' or 'predicate', not {tail!r}")
+    if platform.is_gpu:
+        raise SchedcValueError(
+            f"`{platform.name}` is a GPU, which runs a loop on threads and not in vectors",
+            hint="use map_elements or map_rows, from schedc.stdlib.gpu",
+        )
+    return Options(platform, interleave, (tail or platform.tail) == "predicate", fma)

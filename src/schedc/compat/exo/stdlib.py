@@ -15,4 +15,4 @@ from schedc.compat.exo.composite.tiling import *
 from schedc.compat.exo.composite.vectorizing import *
 from schedc.compat.exo.higher_order import *
 from schedc.compat.exo.rc_wrappers import *
-from schedc.stdlib.vectorize import vectorize as vectorize
+from schedc.compat.exo.vectorize_forms import vectorize as vectorize

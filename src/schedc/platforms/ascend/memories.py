@@ -28,6 +28,10 @@ class UB(StaticMemory):
     _chunks: ClassVar[dict[str, range]] = {}
 
     @classmethod
+    def is_register(cls) -> bool:
+        return False
+
+    @classmethod
     def alignment(cls) -> int:
         return VECTOR_BYTES
 

@@ -265,7 +265,7 @@ class _Spreader:
         if e.name in self.local or any(self.lane in expr_symbols(index) for index in others):
             return False
         declaration = self.context.declaration(e.name)
-        is_vector = isinstance(declaration, Alloc) and declaration.mem is not DRAM
+        is_vector = isinstance(declaration, Alloc) and declaration.mem.is_register()
         has_room = self.context.buffer(e.name).shape[-1].value == self.lanes
         return is_vector and has_room and isinstance(last, Var)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from schedc.analysis.flow import require_set
 from schedc.errors import SchedulingError
@@ -18,7 +19,7 @@ from schedc.ir.precision import addend, fitted_test, own_type
 from schedc.ir.printing import expr_text
 from schedc.ir.reductions import as_reduction
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import Block, map_stmts, walk_expr, walk_stmts
+from schedc.ir.traverse import Block, map_expr, map_stmts, walk_expr, walk_stmts
 from schedc.rewrites.arguments import IfCursorA
 from schedc.rewrites.editing import edit
 from schedc.rewrites.operation import sched_op
@@ -36,8 +37,8 @@ def flatten_branch(proc: Procedure, if_cursor: IfCursor) -> Procedure:
     """Compute both sides of an `if` on data, and choose between the values that they write.
 
     What is left of the `if` is a choice between two scalars for each write. A write that only one
-    side makes stores the old value back on the other, and a reduction takes its identity. This is
-    safe because no check assumes anything from a test on data.
+    side makes stores the old value back on the other, and a reduction takes its identity. Every
+    access must be in bounds whichever way the test goes.
 
     Example:
         def leaky(x: f32[8], y: f32[8]):
@@ -58,20 +59,16 @@ def flatten_branch(proc: Procedure, if_cursor: IfCursor) -> Procedure:
 
 
 def require_test_on_data(cond: Expr) -> None:
-    match cond:
-        case Op("and" | "or", parts):
-            for part in parts:
-                require_test_on_data(part)
-        case Op("==", (inner, Const())) if inner.type is Scalar.BOOL:
-            require_test_on_data(inner)
-        case Op(args=(first, _)) if first.type.is_data:
-            pass
-        case _:
-            raise SchedulingError(
-                f"`{expr_text(cond)}` is not a test on data, so it may keep an access in bounds",
-                at=cond,
-                hint="give the test on indices an `if` of its own",
-            )
+    if not _tests_data(cond):
+        raise SchedulingError(
+            f"`{expr_text(cond)}` is not a test on data, so it may keep an access in bounds",
+            at=cond,
+            hint="cut_loop or lift_scope can remove a test on indices",
+        )
+
+
+def _tests_data(cond: Expr) -> bool:
+    return any(e.type.is_data for e in walk_expr(cond))
 
 
 def require_plain_writes(stmts: Block) -> None:
@@ -178,9 +175,14 @@ class _Flattener:
 
     def chooser(self, cond: Expr) -> Choose:
         """The operands of each comparison are evaluated once, before either side writes."""
-        assert isinstance(cond, Op)
+        if isinstance(cond, Const):
+            return lambda a, b: a if cond.value else b
+        if not (isinstance(cond, Op) and _tests_data(cond)):
+            return partial(self.choice, cond)
         left, right = cond.args
         if cond.op in ("and", "or"):
+            if isinstance(left, Const) and left.value == (cond.op == "or"):
+                return self.chooser(left)
             first, second = self.chooser(left), self.chooser(right)
             if cond.op == "and":
                 return lambda a, b: first(second(a, b), b)
@@ -202,15 +204,14 @@ class _Flattener:
             )
             for e in (left, right)
         ]
+        return partial(self.choice, op(cond.op.replace(">", "<"), *tested, span=cond.span))
 
-        def choose(a: Read, b: Read) -> Read:
-            name = self.temporaries.declare("chosen", a.type, self.out)
-            then, other = (Assign(Read(name, (), a.type), _fresh(side)) for side in (a, b))
-            test = op(cond.op.replace(">", "<"), *map(_fresh, tested), span=cond.span)
-            self.out.append(If(test, (then,), (other,), span=self.branch.span))
-            return Read(name, (), a.type)
-
-        return choose
+    def choice(self, test: Expr, a: Read, b: Read) -> Read:
+        name = self.temporaries.declare("chosen", a.type, self.out)
+        then, other = (Assign(Read(name, (), a.type), _fresh(side)) for side in (a, b))
+        test = map_expr(test, lambda e: replace(e, tag=object()))
+        self.out.append(If(test, (then,), (other,), span=self.branch.span))
+        return Read(name, (), a.type)
 
 
 def _fresh(read: Read) -> Read:

@@ -117,6 +117,7 @@ def pack(
         panels = [proc.forward(row) for row in rows]
         rows = [loop for whole in panels for loop in (inner_loop(whole), next_loop(whole))]
         proc = simplify(proc)
-    for row in surviving(proc, rows) if platform else ():  # a tail that never runs is gone
-        proc = vectorize(proc, row, platform)
+    if platform:
+        for row in surviving(proc, rows):  # a tail that never runs is gone
+            proc = vectorize(proc, row, platform)
     return proc, forwarded(proc, packed)

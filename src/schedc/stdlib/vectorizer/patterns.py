@@ -89,7 +89,7 @@ class _Reader:
                 return self.term(source)._replace(index_type=self.term(index).type)
             case ast.Subscript(ast.Name(name)) | ast.Name(name) if name in self.operands:
                 operand = self.operands[name]
-                return Term("read", operand.type, place=operand.place, text=name)
+                return Term("read", operand.type, place=operand.place, element=name)
             case ast.BinOp(a, symbol, b) if type(symbol) in _SYMBOLS:
                 return operation(_SYMBOLS[type(symbol)], [self.term(a), self.term(b)])
             case ast.UnaryOp(ast.USub(), a):

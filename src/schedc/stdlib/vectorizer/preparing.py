@@ -1,22 +1,20 @@
-"""Bringing a loop to the form that is vectorized: from 0, with no calls and no lane-wise `if`."""
+"""The stages that bring a loop to straight-line code: no calls, and no `if` that parts lanes."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, cast
+from typing import cast
 
-from schedc import ExoType, Procedure, SchedulingError
+from schedc import Condition, ExoType, Index, Procedure, SchedulingError
 from schedc.authoring.cursors import (
     AllocCursor,
     AssignConfigCursor,
     BinaryOpCursor,
-    BlockCursor,
     CallCursor,
-    ExprCursor,
     ForCursor,
     IfCursor,
     ReadCursor,
-    StmtCursor,
     WindowStmtCursor,
 )
 from schedc.authoring.primitives import (
@@ -29,19 +27,17 @@ from schedc.authoring.primitives import (
     set_precision,
     sink_alloc,
 )
-from schedc.stdlib.expression_text import substituted, tidied
 from schedc.stdlib.traversal import solid, walk, walk_stmts
 from schedc.stdlib.vectorizer.refusing import refusal
 from schedc.stdlib.vectorizer.terms import (
     Lanes,
-    Step,
     Write,
     is_control,
-    tests_data,
 )
 
 
-def inline_everything(proc: Procedure, loop: ForCursor) -> Procedure:
+def inline_calls(proc: Procedure, loop: ForCursor) -> Procedure:
+    """Inline the loop's calls and windows, and those that they bring."""
     while True:
         for s in walk_stmts(proc.forward(loop).body()):
             if isinstance(s, WindowStmtCursor):
@@ -86,110 +82,82 @@ def settle_buffers(proc: Procedure, loop: ForCursor) -> Procedure:
     return proc
 
 
-class Surroundings:
-    """Finds whatever a statement has become, by what stands on either side of it."""
-
-    def __init__(self, s: StmtCursor) -> None:
-        self._parent = s.parent()
-        self._before, self._after = len(s.expand(None, 0)) - 1, len(s.expand(0, None)) - 1
-        self._in_else = isinstance(self._parent, IfCursor) and s not in self._parent.body()
-
-    def block(self, proc: Procedure) -> BlockCursor:
-        holder: Any = proc.forward(self._parent) if self._parent else proc
-        block = holder.orelse() if self._in_else else holder.body()
-        return cast(BlockCursor, block[self._before : len(block) - self._after])
+def divides(factor: int, loop: ForCursor) -> bool:
+    return loop.proves((loop.hi() - loop.lo()) % factor == 0)
 
 
-def is_guarded_vector(loop: ForCursor, lanes: int) -> bool:
-    """Whether it is one vector cut short by an `if`, as `divide_loop` leaves it."""
+def is_one_vector(loop: ForCursor, lanes: int) -> bool:
+    return (loop.lo().constant(), loop.hi().constant()) == (0, lanes)
+
+
+def guard_of(loop: ForCursor, lanes: int) -> IfCursor | None:
+    """The `if` that cuts one vector short, as `divide_loop` leaves it. It becomes the mask."""
     guard, *others = solid(loop.body()) or loop.body()
     if others or not isinstance(guard, IfCursor) or guard.orelse():
-        return False
-    test, reader = guard.cond(), Lanes(loop, lanes, ())
-    if not (isinstance(test, BinaryOpCursor) and test.op() == "<" and is_control(test)):
-        return False
-    moves = reader.step(test.lhs()), reader.step(test.rhs())
-    is_one_vector = (loop.lo().constant(), loop.hi().constant()) == (0, lanes)
-    if not is_one_vector or moves != (Step(1), Step(0)):
-        return False
-    return guard.proves(f"({test.lhs()}) - {loop.name()} < ({test.rhs()})")
+        return None
+    test = guard.cond()
+    if not (is_one_vector(loop, lanes) and isinstance(test, BinaryOpCursor) and test.op() == "<"):
+        return None
+    if not is_control(test):
+        return None
+    position, limit = Index(test.lhs()), Index(test.rhs())
+    moves = position.coefficient(loop), limit.coefficient(loop)
+    return guard if moves == (1, 0) and guard.proves(position - loop < limit) else None
 
 
 def cut_at_tests(
-    proc: Procedure, loop: ForCursor, cuts: int = 0
+    proc: Procedure, loop: ForCursor, lanes: int, cuts: int = 0
 ) -> tuple[Procedure, list[ForCursor]]:
     """Cut the loop wherever a test on its variable changes, and give the pieces.
 
     `cuts` counts those already made for its first test. Even `==` needs only two.
     """
     loop = proc.forward(loop)
-    found = _test_on_variable(loop)
-    if found is None:
+    tests = list(_tests_on_variable(loop))
+    if not tests or (len(tests) == 1 and guard_of(loop, lanes)):
         return proc, [loop]
-    branch, test = found
-    for outcome in (True, False):
-        if branch.proves(f"({test}) == {outcome}"):
-            proc = rewrite_expr(proc, test, str(outcome))
+    branch, test = tests[0]
+    for outcome, claim in (True, Condition(test)), (False, ~Condition(test)):
+        if branch.proves(claim):
+            proc = rewrite_expr(proc, test, Condition(outcome))
             with suppress(SchedulingError):  # the rest of the condition may be undecided
                 proc = eliminate_dead_code(proc, branch)
-            return cut_at_tests(proc, loop)
-    if cuts == 2:
+            return cut_at_tests(proc, loop, lanes)
+    point = _turning_point(loop, branch, test) if cuts < 2 else None
+    if point is None:
         raise refusal(
             branch,
-            f"cutting loop `{loop.name()}` does not settle `{test}`",
-            "rename any variable that hides one in the test or the bounds",
+            f"`{test}` does not change at one trip of loop `{loop.name()}`",
+            "cut or divide the loop so that the test is the same in every trip",
         )
-    proc = cut_loop(proc, loop, _turning_point(loop, branch, test))
+    proc = cut_loop(proc, loop, Index.max(loop.lo(), Index.min(loop.hi(), point)))
     second = cast(ForCursor, proc.forward(loop).next())
-    proc, earlier = cut_at_tests(proc, loop, cuts + 1)
-    proc, later = cut_at_tests(proc, second, cuts + 1)
+    proc, earlier = cut_at_tests(proc, loop, lanes, cuts + 1)
+    proc, later = cut_at_tests(proc, second, lanes, cuts + 1)
     return proc, earlier + later
 
 
-def _test_on_variable(loop: ForCursor) -> tuple[IfCursor, BinaryOpCursor] | None:
-    reader = Lanes(loop, 1, ())
-    branches = [s for s in walk_stmts(loop.body()) if isinstance(s, IfCursor)]
-    for branch in (s for s in branches if not s.is_hint_scope()):
-        for test in (e for e in walk(branch.cond()) if isinstance(e, BinaryOpCursor)):
-            if test.type().is_bool() and test.lhs().type().is_indexable() and reader.varies(test):
-                return branch, test
-    return None
+def _tests_on_variable(loop: ForCursor) -> Iterator[tuple[IfCursor, BinaryOpCursor]]:
+    for s in walk_stmts(loop.body()):
+        if isinstance(s, IfCursor) and not s.is_hint_scope():
+            for e in (e for e in walk(s.cond()) if isinstance(e, BinaryOpCursor)):
+                compares_indices = e.type().is_bool() and e.lhs().type().is_indexable()
+                if compares_indices and Condition(e).depends_on(loop):
+                    yield s, e
 
 
-def _turning_point(loop: ForCursor, branch: IfCursor, test: BinaryOpCursor) -> str:
-    """The first trip on which the test differs from the trip before, kept within the loop."""
-    reader, name = Lanes(loop, 1 << 62, ()), loop.name()
-    left, right = reader.step(test.lhs()), reader.step(test.rhs())
-    inner = [
-        e
-        for e in walk(test)
-        if isinstance(e, ReadCursor) and e.declaration() != loop and not _is_outside(loop, e)
-    ]
-    if inner or not (left and right) or left.group * right.group > 1 or left == right:
-        raise refusal(
-            branch,
-            f"`{test}` does not change at one trip of loop `{name}`",
-            "cut or divide the loop so that the test is the same in every trip",
-        )
-    # With the variable's side on the left, the test is `slope * i + offset OP 0`.
-    slope, op, a, b = left.scale - right.scale, test.op(), test.lhs(), test.rhs()
+def _turning_point(loop: ForCursor, branch: IfCursor, test: BinaryOpCursor) -> Index | None:
+    """The first trip on which the test differs from the trip before, if there is just one."""
+    gap, op = test.lhs() - test.rhs(), test.op()
+    slope = gap.coefficient(loop)
+    within = [s for s in walk_stmts(loop.body()) if isinstance(s, ForCursor)]
+    if not slope or any(map(gap.depends_on, within)):
+        return None
     if slope < 0:
-        slope, op, a, b = -slope, op.translate(str.maketrans("<>", "><")), b, a
-    gap = f"({_at_zero(b, name)}) - ({_at_zero(a, name)})"
-    if op == "==":
-        op = "<=" if branch.proves(f"({a}) >= ({b})") else "<"
-    gap += f" + {slope - 1 if op in ('<', '>=') else slope}"
-    point = tidied(gap) if slope == 1 else f"({tidied(gap)}) / {slope}"
-    return f"max({loop.lo()}, min({loop.hi()}, {point}))"
-
-
-def _is_outside(loop: ForCursor, read: ReadCursor) -> bool:
-    declared = read.declaration()
-    return not (isinstance(declared, StmtCursor) and loop.is_ancestor_of(declared))
-
-
-def _at_zero(e: ExprCursor, variable: str) -> str:
-    return substituted(str(e), {variable: "0"})
+        gap, slope, op = -gap, -slope, op.translate(str.maketrans("<>", "><"))
+    # The test is now `gap OP 0`, where `gap` grows. It turns on reaching 0, or on passing it.
+    on_passing = branch.proves(gap >= 0) if op in ("==", "!=") else op in ("<=", ">")
+    return (slope - 1 + on_passing - gap.substitute({loop: 0})) // slope
 
 
 def flatten_branches(proc: Procedure, loop: ForCursor) -> Procedure:
@@ -199,8 +167,7 @@ def flatten_branches(proc: Procedure, loop: ForCursor) -> Procedure:
     for s in solid(walk_stmts(loop.body())):
         if isinstance(s, ForCursor) and (reader.varies(s.lo()) or reader.varies(s.hi())):
             raise refusal(s, "its bounds differ from lane to lane", "vectorize this loop instead")
-    branches = [s for s in walk_stmts(loop.body()) if isinstance(s, IfCursor)]
-    for branch in reversed(branches):
-        if tests_data(branch.cond()) and reader.varies(branch.cond()):
-            proc = flatten_branch(proc, branch)
+    for s in reversed(list(walk_stmts(loop.body()))):
+        if isinstance(s, IfCursor) and reader.parts_lanes(s):
+            proc = flatten_branch(proc, s)
     return proc

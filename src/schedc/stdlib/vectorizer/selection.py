@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from schedc import DRAM, Memory, Procedure
+from schedc import DRAM, Memory, Procedure, Window
 from schedc.authoring.cursors import ExprCursor
 from schedc.libs.memories import DRAM_STACK
 from schedc.platforms import Platform
@@ -36,10 +36,12 @@ class Missing(Exception):
 
     def __init__(self, target: Term, value: Term) -> None:
         is_move = value.op in ("cast", "bitcast", "read")
-        if value.op == "read" and value.place is not Place.REGISTER:
-            need = f"to load `{value.text}` ({_layout(value)})"
+        if target.is_uniform:
+            need = f"to combine the lanes of {value.type} by `{value.op}`"
+        elif value.op == "read" and value.place is not Place.REGISTER:
+            need = f"to load {_layout(value)}"
         elif target.place is not Place.REGISTER and (is_move or target.place is not Place.MEMORY):
-            need = f"to store `{target.text}` ({_layout(target)})"
+            need = f"to store {_layout(target)}"
         elif is_move:
             source = (value.args or (value,))[0].type
             need = (
@@ -53,7 +55,8 @@ class Missing(Exception):
 
 
 def _layout(access: Term) -> str:
-    return f"{access.type}, {_LAYOUTS[access.place].format(access.constant)}"
+    name = f"`{access.element.name()}` " if isinstance(access.element, Window) else ""
+    return f"{name}({access.type}, {_LAYOUTS[access.place].format(access.constant)})"
 
 
 @dataclass
@@ -67,7 +70,7 @@ class _Fit:
 
 class Selector:
     def __init__(self, platform: Platform, lanes: int, fma: bool) -> None:
-        self.library, self.fma = platform.library, fma
+        self.platform, self.library, self.lanes, self.fma = platform, platform.library, lanes, fma
         self.kinds = self.library.with_lanes(lanes)
 
     def home(self, precision: str) -> type[Memory]:
@@ -119,14 +122,14 @@ class Selector:
         fit = _Fit(target, None if target.constant is None else int(target.constant))
         if not self._matches(pattern, pattern.value, value, fit):
             return None
-        is_circular = not target.text and (value, target.place) in fit.loose
+        is_circular = target.element is None and (value, target.place) in fit.loose
         return None if is_circular else fit
 
     def _matches(self, pattern: Pattern, shape: Term, term: Term, fit: _Fit) -> bool:
         if shape.type != term.type:
             return False
         if shape == pattern.target:
-            return term.op == "read" and term.text == fit.target.text
+            return term.op == "read" and term.element == fit.target.element
         if shape.op == "read":
             if shape.place is Place.GATHER and shape.index_type != term.index_type:
                 return False
@@ -146,7 +149,7 @@ class Selector:
     def _is_operand(self, place: Place | None, term: Term, fit: _Fit) -> bool:
         if term.op == "read" and term.place is place:
             fit.constant = fit.constant if term.constant is None else int(term.constant)
-            if term.text != fit.target.text:
+            if term.element != fit.target.element:
                 return True
             if place is not Place.REGISTER:
                 return False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from schedc import ExoType, Memory
+from schedc import Memory, Window
 from schedc.authoring.cursors import (
     AssignCursor,
     BinaryOpCursor,
@@ -35,7 +35,7 @@ class Term(NamedTuple):
     args: tuple[Term, ...] = ()
     place: Place | None = None  # of a read; None if no load could follow it
     constant: float | None = None  # a literal's value, or the K of a read's place
-    text: str = ""  # what a read names
+    element: Window | str | None = None  # what a read names; in a pattern, the operand
     cursor: ExprCursor | None = None
     index_type: str = ""  # of the array that a gather takes its indices from
 
@@ -63,8 +63,16 @@ def operation(op: str, args: list[Term]) -> Term:
     return Term(op, precision, tuple(arg if arg.type else arg.converted(precision) for arg in args))
 
 
-def tests_data(condition: ExprCursor) -> bool:
-    return any(e.type().is_numeric() for e in walk(condition))
+def compared_data(condition: ExprCursor) -> list[ExprCursor]:
+    """The operands of the comparisons of data within a condition."""
+    if condition.type().is_numeric():
+        return [condition]
+    parts = children(condition) if condition.type().is_bool() else ()
+    return [e for part in parts for e in compared_data(part)]
+
+
+def is_control(e: ExprCursor) -> bool:
+    return e.type().is_bool() and not compared_data(e)
 
 
 class Step(NamedTuple):
@@ -91,6 +99,10 @@ class Lanes:
             self.is_local(read) if read.type().is_numeric() else self._is_lane(read)
             for read in reads
         )
+
+    def parts_lanes(self, branch: IfCursor) -> bool:
+        """Whether it tests data that differs from lane to lane."""
+        return any(map(self.varies, compared_data(branch.cond())))
 
     def _is_lane(self, read: ReadCursor) -> bool:
         return read.name() == self._variable and read.declaration() == self.loop
@@ -127,8 +139,7 @@ class Lanes:
             place, constant = Place.REGISTER, None
         elif self.is_local(use):
             place, constant = Place.MEMORY, None
-        text = use.name() + (f"[{use.idx()}]" if indices else "")
-        read = Term("read", use.type().spelling(), (), place, constant, text)
+        read = Term("read", use.type().spelling(), (), place, constant, Window(use))
         if place is not Place.GATHER:
             return read
         (index,) = (i for i in indices if isinstance(i, ReadCursor) and self.step(i) is None)
@@ -170,7 +181,9 @@ class Lanes:
                 return operation("neg", args)
             case ExternFunctionCursor():
                 return operation("approx_" * e.is_approx() + e.name(), args)
-        return Term("read", e.type().spelling(), place=Place.SCALAR, text=str(e))  # a config field
+        return Term(
+            "read", e.type().spelling(), place=Place.SCALAR, element=str(e)
+        )  # a config field
 
     def statement(self, s: Write | IfCursor) -> tuple[Term, Term]:
         """What is written, and its new value. An `if` is a choice between two values."""
@@ -193,7 +206,3 @@ class Trips(Lanes):
         if place is Place.GROUPS and constant and constant % self.count == 0:
             return Place.ELEMENT, None
         return place, constant
-
-
-def is_control(e: ExprCursor) -> bool:
-    return e.type() is ExoType.Bool and not tests_data(e)

@@ -1,0 +1,102 @@
+"""The stages that shape the loops: several whole vectors a trip, then one, then a masked one."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple, cast
+
+from schedc import Procedure, SchedcError
+from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, IfCursor, StmtCursor
+from schedc.authoring.primitives import divide_loop, split_reduction, unroll_buffer, unroll_loop
+from schedc.stdlib.traversal import walk_stmts
+from schedc.stdlib.vectorizer.planning import Plan
+from schedc.stdlib.vectorizer.preparing import divides, is_one_vector
+from schedc.stdlib.vectorizer.terms import Write
+
+ACCUMULATORS = 4  # enough to hide the latency of an addition on most CPUs
+
+
+class Loops(NamedTuple):
+    over_lanes: Sequence[ForCursor]
+    main: ForCursor | None = None
+    group: ForCursor | None = None  # over the vectors of one trip of `main`
+    remainder: ForCursor | None = None
+    tail: IfCursor | None = None
+    over_accumulators: Sequence[ForCursor] = ()  # those that fill and combine a group's
+
+
+class Surroundings:
+    """Finds whatever a statement has become, by what stands on either side of it."""
+
+    def __init__(self, s: StmtCursor) -> None:
+        self._parent = s.parent()
+        self._before, self._after = len(s.expand(None, 0)) - 1, len(s.expand(0, None)) - 1
+        self._in_else = isinstance(self._parent, IfCursor) and s not in self._parent.body()
+
+    def block(self, proc: Procedure) -> BlockCursor:
+        holder: Any = proc.forward(self._parent) if self._parent else proc
+        block = holder.orelse() if self._in_else else holder.body()
+        return cast(BlockCursor, block[self._before : len(block) - self._after])
+
+
+def divide_into_vectors(
+    proc: Procedure, loop: ForCursor, plan: Plan, reduces: bool
+) -> tuple[Procedure, Loops]:
+    """The loops over lanes keep the user's name, which is what a refusal then quotes."""
+    if is_one_vector(proc.forward(loop), plan.lanes):
+        return proc, Loops([loop])
+    name, masks_all = loop.name(), plan.options.masks_every_vector
+    cut = "guard" if masks_all else "cut_and_guard"
+    proc, main, tail = _divided(proc, loop, plan.lanes, [f"{name}o", name], cut)
+    wanted = plan.options.interleave or (ACCUMULATORS if reduces and not masks_all else 1)
+    count = main.hi().constant()
+    interleave = wanted if count is None else min(wanted, count)
+    group = remainder = None
+    if interleave > 1:
+        proc, main, remainder = _divided(proc, main, interleave, [f"{name}o", f"{name}u"], "cut")
+        group = cast(ForCursor, main.body()[0])
+    over_lanes = [each.body()[0] for each in (tail, group or main, remainder) if each]
+    return proc, Loops(cast("list[ForCursor]", over_lanes), main, group, remainder, tail)
+
+
+def _divided(
+    proc: Procedure, loop: ForCursor, factor: int, names: list[str], tail: str
+) -> tuple[Procedure, ForCursor, Any]:
+    """With the outer loop, and what follows it for the trips left over, if anything does."""
+    if divides(factor, proc.forward(loop)):
+        proc = divide_loop(proc, loop, factor, names, perfect=True)
+        return proc, proc.forward(loop), None
+    proc = divide_loop(proc, loop, factor, names, tail=tail)
+    return proc, proc.forward(loop), None if tail == "guard" else proc.forward(loop).next()
+
+
+def interleave_accumulators(
+    proc: Procedure, loops: Loops, plan: Plan, made: BlockCursor
+) -> tuple[Procedure, Loops]:
+    """Accumulators of their own let the vectors of one trip overlap in time."""
+    if loops.main is None or loops.group is None:
+        return proc, loops
+    parts, updates, around = loops.group.hi().constant(), dict[Any, Write](), list[Any]()
+    for s in walk_stmts(loops.group.body()):
+        if isinstance(s, Write) and s.buffer() in list(made):
+            updates.setdefault(s.buffer(), s)
+    for buffer, s in updates.items():
+        with suppress(SchedcError):  # one that is updated in several steps stays shared
+            proc = split_reduction(proc, loops.main, s, parts, buffer.mem(), by=loops.group)
+            around += [proc.forward(loops.main).prev(), proc.forward(loops.main).next()]
+    return proc, loops._replace(over_accumulators=around)
+
+
+def unroll_vectors(proc: Procedure, loops: Loops, plan: Plan, made: Surroundings) -> Procedure:
+    """Write out a trip's vectors, and its accumulators too where C has no arrays of vectors."""
+    if loops.group:
+        proc = unroll_loop(proc, loops.group)
+    if plan.options.platform.register_arrays:
+        return proc
+    for loop in loops.over_accumulators:
+        proc = unroll_loop(proc, loop)
+    for s in walk_stmts(made.block(proc)):
+        if isinstance(s, AllocCursor) and s.mem() in plan.registers and len(s.shape()) > 1:
+            proc = unroll_buffer(proc, s, 0)
+    return proc
