@@ -108,6 +108,13 @@ def disjoint_arguments(count):
     return lambda: define(f"x: f32[{count}]", [f"g({windows})"], g=g)
 
 
+def interleaved_buffers(count):
+    lines = [f"a: f32[{2 * count}]", f"b: f32[{2 * count}]"]
+    lines += [f"{'ab'[k % 2]}[{k}] = x[0]" for k in range(2 * count)]
+    p = define("x: f32[1]", lines + [f"x[0] += a[{2 * k}] * b[{2 * k + 1}]" for k in range(count)])
+    return lambda: reuse_buffer(p, "a", "b")
+
+
 def a_field_set_again(count):
     body = [" Mode.level = 1", " if Mode.level > 0:", "  x[0] = 1.0"] * count
     p = define("x: f32[1]", ["for i in seq(0, 4):", *body])
@@ -122,6 +129,7 @@ def a_field_set_again(count):
         many_loops,
         scattered_windows,
         disjoint_arguments,
+        interleaved_buffers,
         a_field_set_again,
     ],
 )

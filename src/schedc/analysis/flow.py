@@ -6,6 +6,7 @@ A value reaches a read unless some plain write is sure to come between.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from itertools import chain
 
 from schedc.analysis.context import Context
@@ -113,34 +114,57 @@ def find_exposed_read(
     return None
 
 
-def find_clobber(effects: Effects, writer: Sym, victim: Sym, collide: Relation) -> Hazard | None:
-    """A write to one buffer that would destroy a value of another, or of itself, before that is
-    read, if distinct elements shared storage.
+def find_clobber(effects: Effects, writer: Sym, victim: Sym) -> Hazard | None:
+    """A write to one buffer that would destroy a value of another before that is read, if the two
+    shared storage."""
+    search, setters = Overwrites(effects), effects.on(victim).writes().accesses
+    writes = effects.on(writer).writes()
+    index = CellIndex(w for w in writes if setters and search.may_follow(w, setters[0]))
+    for read in effects.on(victim).reads():
+        sink, groups = Instance(read), index.near(replace(read, location=writer))
+        recent = [write for group in groups for write in search.recent(group, read)]
+        if recent[1:] and search.hide_all(recent, sink):
+            continue
+        if hazard := _clobber(
+            search, recent, sink, setters, lambda a, b: same_cell(a.cell, b.cell)
+        ):
+            return hazard
+    return None
+
+
+def find_self_clobber(effects: Effects, collide: Relation) -> Hazard | None:
+    """The same among the accesses to one buffer, if distinct elements of it shared storage.
 
     `collide` says when the element of the write, which comes first, shares that of the read.
     """
-    # An element that is still unset has no value to lose.
-    search, setters = Overwrites(effects), effects.on(victim).writes().accesses
-    writes = [
-        w for w in effects.on(writer).writes() if setters and search.may_follow(w, setters[0])
-    ]
-    for read in effects.on(victim).reads():
-        sink, recent = Instance(read), search.recent(writes, read)
-        if writer is not victim and recent[1:] and search.hide_all(recent, sink):
+    search, writes = Overwrites(effects), effects.writes().accesses
+    for read in effects.reads():
+        if hazard := _clobber(search, search.recent(writes, read), Instance(read), writes, collide):
+            return hazard
+    return None
+
+
+def _clobber(
+    search: Overwrites,
+    writes: Sequence[Access],
+    sink: Instance,
+    setters: Sequence[Access],
+    collide: Relation,
+) -> Hazard | None:
+    for write in writes:
+        source = search.since_cover(write, sink)
+        if (meeting := all_of([source.before(sink), collide(source, sink)])) is False:
             continue
-        for write in recent:
-            source = search.since_cover(write, sink)
-            if (meeting := all_of([source.before(sink), collide(source, sink)])) is False:
-                continue
-            premise = all_of([meeting, source.happens, sink.happens])
-            if search.unless_killed((source, sink), sink, premise, source.before):
-                was_set = any_of(
-                    all_of([w.before(source), same_cell(w.cell, sink.cell), w.happens])
-                    for w in map(Instance, setters)
-                )
-                premise = all_of([premise, was_set])
-                if hazard := search.unless_killed((source, sink), sink, premise, source.before):
-                    return hazard
+        premise = all_of([meeting, source.happens, sink.happens])
+        if search.unless_killed((source, sink), sink, premise, source.before):
+            # An element that is still unset has no value to lose.
+            was_set = any_of(
+                all_of([w.before(source), same_cell(w.cell, sink.cell), w.happens])
+                for w in map(Instance, setters)
+            )
+            premise = all_of([premise, was_set])
+            if hazard := search.unless_killed((source, sink), sink, premise, source.before):
+                return hazard
     return None
 
 

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from schedc.analysis.context import Context
 from schedc.analysis.effects import Effects
-from schedc.analysis.flow import require_no_flow
+from schedc.analysis.flow import find_clobber, require_no_flow
 from schedc.analysis.instances import same_cell
 from schedc.analysis.races import require_race_free
 from schedc.analysis.usage import written_buffers
@@ -49,7 +49,6 @@ from schedc.ir.printing import expr_text
 from schedc.ir.traverse import Block, blocks, map_stmts, operands, walk_stmts, with_block
 from schedc.rewrites.arguments import AllocCursorA, BoolA, EnumA, OptionalA, PosIntA
 from schedc.rewrites.buffers.checks import (
-    require_no_clobber,
     require_no_race,
     require_readable,
     require_valid_calls,
@@ -334,14 +333,11 @@ def reuse_buffer(
 def require_unharmed(context: Context, stmts: Block, victim: Sym, by: Sym) -> None:
     roots = victim, by
     effects = Effects.of(context, involving(stmts, aliases(roots, context.proc.body)))
-    require_no_clobber(
-        effects.where(lambda access: access.location in roots),
-        by,
-        victim,
-        lambda write, read: same_cell(write.cell, read.cell),
-        f"`{victim}` and `{by}` never hold a needed value in the same place at once",
-        hint="only a buffer that has been read for the last time can be reused",
-    )
+    if hazard := find_clobber(effects.where(lambda a: a.location in roots), by, victim):
+        hazard.refuse(
+            f"`{victim}` and `{by}` never hold a needed value in the same place at once",
+            hint="only a buffer that has been read for the last time can be reused",
+        )
 
 
 def _nested(kept: Path, gone: Path) -> tuple[Path, Path]:

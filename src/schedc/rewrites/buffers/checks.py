@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Set
 from schedc.analysis.checks import check_expr, check_stmts
 from schedc.analysis.context import Context
 from schedc.analysis.effects import Access, Effects, Kind
-from schedc.analysis.flow import find_clobber
+from schedc.analysis.flow import find_self_clobber
 from schedc.analysis.instances import Hazard, Instance, Relation
 from schedc.analysis.races import require_race_free
 from schedc.analysis.usage import index_reads
@@ -44,10 +44,8 @@ def require_of_each_element(
         hazard.refuse(message, hint)
 
 
-def require_no_clobber(
-    effects: Effects, writer: Sym, victim: Sym, collide: Relation, message: str, hint: str
-) -> None:
-    if hazard := find_clobber(effects, writer, victim, collide):
+def require_no_clobber(effects: Effects, collide: Relation, message: str, hint: str) -> None:
+    if hazard := find_self_clobber(effects, collide):
         hazard.refuse(message, hint)
 
 

@@ -143,8 +143,6 @@ def _folded(scope: Scope, dim: int, size: Expr) -> tuple[Alloc, Rewritten]:
 
     require_no_clobber(
         scope.effects(),
-        name,
-        name,
         collide,
         f"a ring of {ring} keeps each value of `{name}` until its last read",
         hint="fold onto more elements",
