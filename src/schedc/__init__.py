@@ -19,6 +19,7 @@ from schedc.errors import ParseError as ParseError
 from schedc.errors import ParseFragmentError, SchedcError, SchedcWarning, SchedulingError
 from schedc.errors import SchedcAssertionError as SchedcAssertionError
 from schedc.errors import SchedcIndexError as SchedcIndexError
+from schedc.errors import SchedcMemoryError as SchedcMemoryError
 from schedc.errors import SchedcTypeError as SchedcTypeError
 from schedc.errors import SchedcValueError as SchedcValueError
 from schedc.errors import ToolchainError as ToolchainError

@@ -99,7 +99,7 @@ def test_a_bad_call_is_refused_before_any_launch(arrays):
         "overlap": {"idx": CupyLike(y.view(np.int32))},
         "16-byte boundary": {"y": CupyLike(np.zeros(4, np.float32)[1:])},
         r"idx\[k\] = 8": {"idx": CupyLike(np.array([0, 8, 1], np.int32))},
-        "is empty": {"y": CupyLike(y[:0], data=(0, False))},
+        r"not \(0,\)": {"y": CupyLike(y[:0], data=(0, False))},
         "masked": {"y": CupyLike(y, mask=CupyLike(y))},
     }.items():
         with pytest.raises(SchedcError, match=reason):
@@ -153,3 +153,12 @@ def test_an_extent_is_read_from_a_copy_and_never_from_the_device():
     compiled(**arguments)
     assert y.tolist() == [1, 1, 0]
     assert ctypes.c_int.in_dll(compiled.function._library, "mock_fetches").value >= 2
+
+
+def test_an_empty_array_needs_no_memory_and_no_launch():
+    p = kernel("n: natural, y: f32[n]", "for b in blocks(0, n):\n    y[b] = 1.0")
+    compiled = p.compile(mocked().target, opt="-O0")
+    ctypes.c_int.in_dll(compiled.function._library, "mock_status").value = 701  # for any launch
+    compiled(y=CupyLike(np.zeros(0, np.float32), data=(0, False)))
+    with pytest.raises(ToolchainError, match="701"):
+        compiled(y=CupyLike(np.zeros(1, np.float32)))

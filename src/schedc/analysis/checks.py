@@ -19,7 +19,9 @@ from schedc.analysis.views import Cell, View
 from schedc.arith.terms import ZERO, Formula, all_of, at_most, equal
 from schedc.errors import SchedcError, SchedcTypeError, SchedulingError
 from schedc.ir.binding import expr_symbols
+from schedc.ir.build import constant_value
 from schedc.ir.expansion import require_walkable
+from schedc.ir.extents import may_be_zero
 from schedc.ir.hints import is_noop, noop_only_params
 from schedc.ir.node import Sym
 from schedc.ir.nodes import (
@@ -40,7 +42,7 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.paths import Region, stmts_in
 from schedc.ir.printing import expr_text
-from schedc.ir.scalars import Scalar
+from schedc.ir.scalars import LEAST_SIZES
 from schedc.ir.traverse import blocks, operands, walk_stmts
 
 _BOUNDS_HINT = "tighten the loop's bounds, guard the access with an `if`, or add an assert"
@@ -140,9 +142,13 @@ class _Checker:
 
     def extents(self, context: Context, declaration: Param | Alloc) -> None:
         for extent in declaration.shape:
-            claim = f"the extent `{expr_text(extent)}` of `{declaration.name}` is positive"
-            positive = at_most(1, context.term(extent))
-            self.require(context, positive, claim, declaration, "assert that it is")
+            # `partial_eval` may leave an argument that is always empty.
+            is_empty = isinstance(declaration, Param) and constant_value(extent) == 0
+            least = 0 if is_empty or may_be_zero(context.proc, extent) else 1
+            sign = "positive" if least else "not negative"
+            claim = f"the extent `{expr_text(extent)}` of `{declaration.name}` is {sign}"
+            enough = at_most(least, context.term(extent))
+            self.require(context, enough, claim, declaration, "assert that it is")
 
     def expr(self, context: Context, e: Expr) -> None:
         if type(e) is ForAll:
@@ -213,8 +219,8 @@ class _Checker:
                 given = f"`{expr_text(arg)}`, given for `{param.name}` of `{s.callee.name}`"
                 self.require(context, claim, f"{given}, {what}", arg if arg.span else s, hint)
 
-        if param.type is Scalar.SIZE:
-            least = 0 if param.name in noop_only_params(s.callee) else 1
+        if param.type in LEAST_SIZES:
+            least = 0 if param.name in noop_only_params(s.callee) else LEAST_SIZES[param.type]
             size = at_most(least, context.term(arg))
             require(size, f"is at least {least}", "put the call under an `if`, or add an assert")
         elif param.type.is_data and isinstance(arg, Read | Window):

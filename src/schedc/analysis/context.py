@@ -60,7 +60,7 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.paths import Path
 from schedc.ir.printing import expr_text
-from schedc.ir.scalars import Scalar
+from schedc.ir.scalars import LEAST_SIZES, Scalar
 from schedc.ir.traverse import same_nodes
 
 _FOLLOWED_WRITES = 1_000  # of config fields in one call. A tree of calls can make 2^depth.
@@ -105,8 +105,8 @@ class Context:
                 context = context._bound(param, context._whole_view(param))
             else:
                 context = context._bound(param, Affine.of(param.name))
-                if param.type is Scalar.SIZE:
-                    context = context.assuming(at_most(1, param.name))
+                if param.type in LEAST_SIZES:
+                    context = context.assuming(at_most(LEAST_SIZES[param.type], param.name))
         return context
 
     @staticmethod

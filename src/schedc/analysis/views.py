@@ -72,7 +72,7 @@ class View:
             else:
                 factor *= extent.constant
         if len(symbolic) > 1:
-            return Affine.of(Lookup("product", tuple(symbolic), least=1)) * factor
+            return Affine.of(Lookup("product", tuple(symbolic), least=0)) * factor
         return symbolic[0] * factor if symbolic else Affine.of(factor)
 
     def alignment_fact(self, boundary: int) -> Formula:

@@ -12,9 +12,10 @@ from schedc.backend.frame import Frame
 from schedc.backend.scalar import c_type
 from schedc.backend.signatures import is_const, memory_of, pointer_type
 from schedc.ir.build import conjuncts
+from schedc.ir.extents import may_be_zero
 from schedc.ir.nodes import Aligned, Expr, ForAll, Read, ReadConfig
 from schedc.ir.printing import expr_text
-from schedc.ir.scalars import Scalar
+from schedc.ir.scalars import LEAST_SIZES
 from schedc.ir.traverse import walk_expr
 
 CHECKS_MACRO = "SCHEDC_CHECKS"
@@ -25,7 +26,8 @@ CHECK_DEFINITIONS = """\
     (fprintf(stderr, "%s requires %s\\n", function, requirement), abort())
 #endif
 #define SCHEDC_APART(a, a_bytes, b, b_bytes) \\
-    ((uintptr_t)(a) + (a_bytes) <= (uintptr_t)(b) || (uintptr_t)(b) + (b_bytes) <= (uintptr_t)(a))
+    ((a_bytes) == 0 || (b_bytes) == 0 || \\
+     (uintptr_t)(a) + (a_bytes) <= (uintptr_t)(b) || (uintptr_t)(b) + (b_bytes) <= (uintptr_t)(a))
 """
 
 
@@ -58,11 +60,15 @@ def entry_checks(frame: Frame, function: str) -> list[cstmt.Stmt]:
     out: list[cstmt.Stmt] = []
     buffers = {p: frame.views[p.name].storage for p in proc.params if p.type.is_data}
     for p in proc.params:
-        if p.type is Scalar.SIZE:
-            is_positive = cexpr.Binary(">=", frame.variables[p.name], cexpr.ONE)
-            out += checker.test(is_positive, f"{p.name} >= 1")
+        if (least := LEAST_SIZES.get(p.type)) is not None:
+            is_enough = cexpr.Binary(">=", frame.variables[p.name], cexpr.integer(least))
+            out += checker.test(is_enough, f"{p.name} >= {least}")
     for p, storage in buffers.items():
-        out += checker.test(storage.pointer, f"that {p.name} is not NULL")
+        is_there = storage.pointer
+        for e, extent in zip(p.shape, storage.extents):
+            if may_be_zero(proc, e) or extent == cexpr.ZERO:
+                is_there = cexpr.Binary("||", is_there, cexpr.Binary("==", extent, cexpr.ZERO))
+        out += checker.test(is_there, f"that {p.name} is not NULL")
     for e in proc.asserts:
         out += checker.assertion(e, expr_text(e))
     for a, b in combinations([p for p in buffers if not p.is_window], 2):

@@ -80,5 +80,5 @@ def _bounds_tests(element: View) -> list[cexpr.Expr]:
     return [
         cexpr.Binary("<", cexpr.wrapping(index, "uint64_t"), cexpr.wrapping(extent, "uint64_t"))
         for index, extent in zip(element.start, element.storage.extents)
-        if index != cexpr.ZERO
+        if index != cexpr.ZERO or extent == cexpr.ZERO or not isinstance(extent, cexpr.Integer)
     ]

@@ -17,6 +17,8 @@ from schedc.backend.loops import sequential_loop
 from schedc.backend.scalar import adds_in_place, c_type
 from schedc.errors import MemGenError, SchedcTypeError
 from schedc.ir.binding import stmt_symbols
+from schedc.ir.build import op
+from schedc.ir.extents import may_be_zero
 from schedc.ir.memory import DRAM, Memory, Store, defining_class
 from schedc.ir.node import LoopMode, Sym
 from schedc.ir.nodes import (
@@ -133,7 +135,9 @@ def _memory_arguments(storage: Storage, alloc: Alloc) -> tuple[str, str, list[st
 
 def _allocate(frame: Frame, s: Alloc) -> list[cstmt.Stmt]:
     out: list[cstmt.Stmt] = []
-    extents = tuple([pinned(frame, e, f"{s.name}_extent", out) for e in s.shape])
+    # An allocator may answer a request for no bytes as it answers a failure.
+    shape = [op("max", 1, e) if may_be_zero(frame.proc, e) else e for e in s.shape]
+    extents = tuple([pinned(frame, e, f"{s.name}_extent", out) for e in shape])
     name, holder = frame.names.declare(s.name.text), Holder.POINTER if extents else Holder.VARIABLE
     storage = Storage(name, holder, s.type, s.mem, extents, dense_strides(extents), is_local=True)
     frame.views[s.name] = storage.whole()

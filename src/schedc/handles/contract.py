@@ -14,6 +14,7 @@ from schedc.handles.upkeep import as_refusal, drop_hints, unproved_noops
 from schedc.ir.binding import expr_symbols, substitute, substitute_expr
 from schedc.ir.build import as_expr, pass_stmt
 from schedc.ir.config import Config
+from schedc.ir.extents import body_with_room
 from schedc.ir.hints import is_hint
 from schedc.ir.node import InstrInfo, Sym
 from schedc.ir.nodes import (
@@ -30,7 +31,7 @@ from schedc.ir.nodes import (
     WindowStmt,
 )
 from schedc.ir.paths import rest_of_block
-from schedc.ir.scalars import Scalar
+from schedc.ir.scalars import LEAST_SIZES, Scalar
 from schedc.ir.traverse import map_expr, map_exprs, operands, reachable_procs, walk_expr, walk_stmts
 from schedc.syntax.fragments import parse_assertion
 
@@ -59,7 +60,7 @@ def _literal_for(param: Param, value: Any) -> int:
     if not hasattr(type(value), "__index__"):
         raise SchedulingError(f"`{param.name}` needs an int or a bool, not {value!r}")
     least, most = (0, 1) if param.type is Scalar.BOOL else param.type.limits
-    least = 1 if param.type is Scalar.SIZE else least
+    least = LEAST_SIZES.get(param.type, least)
     if not least <= index(value) <= most:
         raise SchedcValueError(f"`{param.name}` is a {param.type}, so it cannot be {value}")
     return bool(value) if param.type is Scalar.BOOL else int(value)
@@ -73,7 +74,7 @@ def partial_eval(proc: Proc, values: Mapping[Sym, int]) -> Proc:
     )
     asserts = tuple(substitute_expr(e, values) for e in proc.asserts)
     instr = proc.instr and replace(proc.instr, template=_filled(proc.instr, values))
-    body = substitute(proc.body, values)
+    body = substitute(body_with_room(proc, values, proc), values)
     return replace(proc, params=params, asserts=asserts, body=body, instr=instr)
 
 

@@ -81,7 +81,7 @@ class _Declaration(Cursor):
         return self._node.name.text
 
     def mem(self) -> MemoryClass:
-        if self._node.type in (Scalar.SIZE, Scalar.INDEX):
+        if self._node.type in (Scalar.SIZE, Scalar.NATURAL, Scalar.INDEX):
             raise SchedcAssertionError(f"`{self.name()}` is a control value, and has no memory")
         return self._node.mem or DRAM
 

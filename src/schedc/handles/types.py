@@ -33,6 +33,7 @@ class ExoType(Enum):
     F8E4M3 = auto()
     F8E5M2 = auto()
     E8M0 = auto()
+    Natural = auto()
 
     def is_indexable(self) -> bool:
         return scalar_of(self).is_index

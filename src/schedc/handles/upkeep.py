@@ -23,7 +23,7 @@ from schedc.ir.hints import is_hint, is_hint_scope, is_noop, is_required
 from schedc.ir.nodes import Call, Const, Proc, Stmt
 from schedc.ir.paths import Region, sibling, stmts_in, walk_paths
 from schedc.ir.printing import stmt_head
-from schedc.ir.scalars import Scalar
+from schedc.ir.scalars import LEAST_SIZES
 from schedc.ir.traverse import Block, map_stmts, walk_stmts
 
 
@@ -119,7 +119,7 @@ def _depends_on_facts(s: Stmt) -> bool:
         return is_hint_scope(s) and any(map(is_hint, walk_stmts([s])))
     literal = {p.name for p, arg in zip(s.callee.params, s.args) if isinstance(arg, Const)}
     shaped = any(not isinstance(e, Const) for p in s.callee.params for e in p.shape)
-    sized = any(p.type is Scalar.SIZE and p.name not in literal for p in s.callee.params)
+    sized = any(p.type in LEAST_SIZES and p.name not in literal for p in s.callee.params)
     named = [expr_symbols(a) for a in s.callee.asserts]
     asserted = not all(names and names <= literal for names in named)
     return s.callee.instr.reads_operands or shaped or sized or asserted

@@ -136,7 +136,7 @@ class Printer:
         kind = f"[{d.type}]" if isinstance(d, Param) and d.is_window else str(d.type)
         if d.shape:
             kind += f"[{self.exprs(d.shape)}]"
-        if d.type not in (Scalar.SIZE, Scalar.INDEX):
+        if d.type not in (Scalar.SIZE, Scalar.NATURAL, Scalar.INDEX):
             kind += f" @ {d.mem.name() if d.mem else 'DRAM'}"
         return f"{self.declare(d.name)}: {kind}"
 

@@ -30,6 +30,7 @@ class Scalar(Enum):
     """
 
     SIZE = ("size", "control", 64)
+    NATURAL = ("natural", "control", 64)
     INDEX = ("index", "control", 64)
     STRIDE = ("stride", "control", 64)
     INT = ("int", "control", 64)  # an integer literal in a control position
@@ -104,6 +105,9 @@ class Scalar(Enum):
 Scalar.R.concrete = Scalar.F32
 for _narrow in (t for t in Scalar if t.is_narrow_integer):
     _narrow.promoted = Scalar.I32
+
+LEAST_SIZES = {Scalar.SIZE: 1, Scalar.NATURAL: 0}
+"""The types that count things, each with its least value."""
 
 SCALARS_BY_NAME = {t.spelling: t for t in Scalar if t not in (Scalar.INT, Scalar.LITERAL)}
 """The types that a program may write."""

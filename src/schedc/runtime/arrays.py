@@ -61,6 +61,8 @@ def dense_strides(shape: tuple[int, ...] | list[int]) -> list[int]:
 
 def reach(shape: tuple[int, ...], strides: list[int]) -> tuple[int, int]:
     """How many elements lie before a view's first one, and how many it spans in all."""
+    if 0 in shape:
+        return 0, 0
     steps = [(extent - 1) * stride for extent, stride in zip(shape, strides)]
     return -sum(step for step in steps if step < 0), sum(map(abs, steps)) + 1
 

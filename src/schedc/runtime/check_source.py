@@ -17,7 +17,7 @@ from schedc.ir.build import conjuncts
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Aligned, Const, Expr, ForAll, Op, Read, ReadConfig, Stride, Var
 from schedc.ir.printing import expr_text
-from schedc.ir.scalars import Scalar
+from schedc.ir.scalars import LEAST_SIZES
 from schedc.ir.traverse import walk_expr
 from schedc.runtime.signature import Signature
 from schedc.runtime.words import WordLayout
@@ -88,8 +88,8 @@ class _Writer:
 
     def shapes(self) -> Iterator[str]:
         for p in self.signature.params:
-            if p.type is Scalar.SIZE:
-                yield f"schedc_bad |= {self.word(p.name)} < 1;"
+            if p.type in LEAST_SIZES:
+                yield f"schedc_bad |= {self.word(p.name)} < {LEAST_SIZES[p.type]};"
             for dim, extent in enumerate(p.shape):
                 yield from self.test(f"{self.length(p.name, dim)} == {self.expr(extent)}")
         yield _STOP

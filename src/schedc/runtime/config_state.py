@@ -10,7 +10,7 @@ from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
 from schedc.ir.config import Config, ConfigField
 from schedc.ir.node import Number
 from schedc.ir.numbers import convert
-from schedc.ir.scalars import Scalar
+from schedc.ir.scalars import LEAST_SIZES, Scalar
 
 
 @entry_point
@@ -58,7 +58,7 @@ def field_text(key: ConfigField) -> str:
     return f"{key[0].name()}.{key[1]}"
 
 
-def checked_number(value: Any, kind: Scalar, what: str, may_be_zero: bool = False) -> Number:
+def checked_number(value: Any, kind: Scalar, what: str) -> Number:
     """A Python or NumPy number as a value of type `kind`. Only floats are ever rounded."""
     if type(value) not in (int, float, bool) and getattr(value, "shape", None) == ():
         require_no_mask(value, what)
@@ -77,8 +77,11 @@ def checked_number(value: Any, kind: Scalar, what: str, may_be_zero: bool = Fals
     if not wants_integer:
         return convert(number, kind)
     least, greatest = kind.limits
-    if kind is Scalar.SIZE and number < (0 if may_be_zero else 1):
-        raise SchedcValueError(f"{what} is {number}, but a size must be at least 1")
+    if kind in LEAST_SIZES and number < LEAST_SIZES[kind]:
+        raise SchedcValueError(
+            f"{what} is {number}, but a {kind} must be at least {LEAST_SIZES[kind]}",
+            hint="a size that may be 0 is declared `natural`" if number == 0 else "",
+        )
     if not least <= number <= greatest:
         raise SchedcValueError(f"{what} is outside the range of {kind}, {least} to {greatest}")
     return number

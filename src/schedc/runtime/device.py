@@ -95,7 +95,8 @@ class DeviceFunction:
         return self._common(streams, "stream", hint) or 0
 
     def _device(self, call: Arguments) -> int | None:
-        addresses = {name: arrays.address(call.arrays[name]) for name in call.streams}
+        placed = [name for name in call.streams if call.arrays[name].size]
+        addresses = {name: arrays.address(call.arrays[name]) for name in placed}
         device_of = self._library.schedc_device_of
         devices = {name: device_of(ctypes.c_void_p(at)) for name, at in addresses.items()}
         for name in (name for name, device in devices.items() if device < 0):
@@ -112,6 +113,8 @@ class DeviceFunction:
     def _fetch(self, call: Arguments, name: Sym) -> Array:
         """A copy on the host, with the same strides."""
         outline = call.arrays[name]
+        if not outline.size:
+            return outline
         before, span = arrays.reach(outline.shape, arrays.element_strides(outline))
         start, size = arrays.address(outline) - before * outline.itemsize, span * outline.itemsize
         block = np.empty(size, np.uint8)

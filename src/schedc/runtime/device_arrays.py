@@ -36,7 +36,7 @@ def device_array(value: Any, what: str) -> DeviceArray | None:
         raise SchedcValueError(f"{what} is a masked array", hint="pass its data")
     own = getattr(value, "dtype", None)  # which, unlike the interface, can say bf16 or fp8
     dtype = own if isinstance(own, np.dtype) else np.dtype(interface["typestr"])
-    outline = _outline(interface["data"], interface["shape"], interface.get("strides"), dtype, what)
+    outline = _outline(interface["data"], interface["shape"], interface.get("strides"), dtype)
     stream = interface.get("stream")
     return DeviceArray(outline, 0 if stream == _LEGACY_DEFAULT_STREAM else stream)
 
@@ -51,7 +51,7 @@ def _from_torch(tensor: Any, torch: Any, what: str) -> DeviceArray:
             f"{what} is a tensor whose memory cannot be used in place", hint="pass a dense tensor"
         )
     strides = [stride * dtype.itemsize for stride in tensor.stride()]
-    outline = _outline((tensor.data_ptr(), False), tensor.shape, strides, dtype, what)
+    outline = _outline((tensor.data_ptr(), False), tensor.shape, strides, dtype)
     return DeviceArray(outline, torch.cuda.current_stream(tensor.device).cuda_stream)
 
 
@@ -70,10 +70,9 @@ def _outline(
     shape: Sequence[int],
     strides: Sequence[int] | None,
     dtype: np.dtype[Any],
-    what: str,
 ) -> Array:
     if 0 in shape:
-        raise SchedcValueError(f"{what} is empty", hint="every size must be at least 1")
+        return np.empty(shape, dtype)  # its address may be null, and is never used
     interface = {
         "version": 3,
         "data": tuple(data),

@@ -191,7 +191,7 @@ static int take_array(const param *p, call *c, int i, const array *a) {
   uintptr_t start = (uintptr_t)a->data, end = start + p->width;
   int log_width = __builtin_ctzll(p->width);
   for (int d = p->rank - 1; d >= 0; d--) {
-    if (a->shape[d] < 1) return 0;
+    if (a->shape[d] < 1) return 0; /* so a kernel's check may always read an element 0 */
     shape[d] = a->shape[d];
     strides[d] = p->is_window ? a->strides[d] >> log_width : (int64_t)dense_stride;
     dense_stride *= shape[d];

@@ -21,6 +21,7 @@ from schedc.ir.hints import noop_only_params
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Expr, Op, Param, Proc, Stride, Var
 from schedc.ir.printing import expr_text
+from schedc.ir.scalars import Scalar
 from schedc.runtime import arrays
 from schedc.runtime.arrays import Array
 from schedc.runtime.conditions import Arguments
@@ -48,7 +49,7 @@ class Signature:
         self.controls = tuple(p for p in proc.params if p.type.is_control)
         self.buffers = tuple(p for p in proc.params if p.type.is_data)
         self.written = written_buffers(proc)
-        self.may_be_zero = noop_only_params(proc)
+        self.unused = noop_only_params(proc)
         windows = {p.name for p in self.buffers if p.is_window}
         demands = filter(None, map(_stride_demand, self.asserts))
         self.stride_demands = [demand for demand in demands if demand[0].name in windows]
@@ -129,8 +130,9 @@ class Signature:
             if p.type.is_data:
                 call.arrays[p.name] = self._buffer(p, given[p.name])
             elif p.name in given:
-                zero = p.name in self.may_be_zero
-                call.controls[p.name] = checked_number(given[p.name], p.type, f"`{p.name}`", zero)
+                may_be_zero = p.type is Scalar.SIZE and p.name in self.unused
+                kind = Scalar.NATURAL if may_be_zero else p.type
+                call.controls[p.name] = checked_number(given[p.name], kind, f"`{p.name}`")
 
     def _buffer(self, p: Param, value: Any) -> Array:
         kind, is_written = p.type.concrete, p.name in self.written
@@ -199,9 +201,10 @@ class Signature:
         )
 
     def _choose_free_strides(self, call: Arguments) -> None:
-        """A dimension of one element is never stepped along, so any stride describes it."""
+        """Any stride describes a dimension that is never stepped along."""
         for stride, wanted in self.stride_demands:
-            if call.arrays[stride.name].shape[stride.dim] == 1:
+            array = call.arrays[stride.name]
+            if array.shape[stride.dim] == 1 or not array.size:
                 call.strides[stride.name][stride.dim] = call.value(wanted)
 
     def _check_overlap(self, call: Arguments) -> None:

@@ -16,6 +16,7 @@ from schedc.backend.scalar import c_type
 from schedc.backend.signatures import fixed_strides
 from schedc.errors import HardwareLoopError
 from schedc.ir.build import constant_value
+from schedc.ir.extents import may_be_zero
 from schedc.ir.extern import extern_precision
 from schedc.ir.node import LoopMode
 from schedc.ir.nodes import Call, Cast, Expr, ExternCall, For, If, Op, Proc, Stmt
@@ -137,6 +138,9 @@ def _stored_extents(frame: Frame) -> Iterator[Expr]:
     for param in proc.params:
         for dim, extent in enumerate(param.shape):
             is_spread = param.name in written or strides.get((param.name, dim), 0) != 0
+            others = param.shape[:dim] + param.shape[dim + 1 :]
+            if any(may_be_zero(proc, e) or constant_value(e) == 0 for e in others):
+                continue
             if not param.is_window or (is_outermost and is_spread):
                 yield extent
 

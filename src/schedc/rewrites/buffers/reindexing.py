@@ -10,6 +10,7 @@ from schedc.analysis.views import Cell
 from schedc.arith.terms import ZERO, equal
 from schedc.errors import SchedulingError
 from schedc.ir.build import add, as_expr, interval, op, sub
+from schedc.ir.extents import may_be_zero
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Expr, Interval, Param, Read, Stride, Window, WindowStmt
 from schedc.ir.printing import expr_text
@@ -32,8 +33,9 @@ def lengths(parts: Parts) -> Parts:
 
 
 def allocatable(context: Context, shape: Parts) -> Parts:
-    """The extents, with `max(1, e)` for each that might not be positive, as one must be."""
-    return tuple([e if context.proves(op(">=", e, 1)) else op("max", 1, e) for e in shape])
+    """The extents, with `max(1, e)` for each that might be less than an extent may be."""
+    bounds = [op(">=", e, 0 if may_be_zero(context.proc, e) else 1) for e in shape]
+    return tuple([e if context.proves(b) else op("max", 1, e) for e, b in zip(shape, bounds)])
 
 
 def mapped(part: Expr, change: Callable[[Expr], Expr]) -> Expr:

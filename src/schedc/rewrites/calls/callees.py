@@ -12,6 +12,7 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import CallCursor
 from schedc.ir.binding import clone
 from schedc.ir.config import ConfigField
+from schedc.ir.extents import body_with_room
 from schedc.ir.hints import noop_only_params
 from schedc.ir.node import Sym
 from schedc.ir.nodes import (
@@ -72,7 +73,8 @@ def inline(proc: Procedure, call_cursor: CallCursor) -> Procedure:
         else:
             require_steady(call, arg)
             values[param.name] = arg
-    body = map_exprs(clone(call.callee.body), lambda e: _with_arguments(e, values))
+    body = clone(body_with_room(call.callee, values, proc._ir))
+    body = map_exprs(body, lambda e: _with_arguments(e, values))
     if call.required:
         body = map_stmts(
             body, lambda s: replace(s, required=True) if isinstance(s, Noop | Call) else s

@@ -40,6 +40,8 @@ def fill_indices(
         ]
         least, greatest = types[name].limits
         array = call.arrays[name]
+        if not array.size:
+            continue
         limits = max(least, -(1 << 62)), min(greatest, 1 << 62)
         lo, hi = (np.full(array.shape, limit) for limit in limits)
         for e in ready:

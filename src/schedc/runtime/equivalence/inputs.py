@@ -18,7 +18,7 @@ from schedc.ir.binding import rename_expr
 from schedc.ir.build import conjuncts
 from schedc.ir.config import ConfigField
 from schedc.ir.nodes import Aligned, Expr, Param, Proc, ReadConfig, Stride, Var, WriteConfig
-from schedc.ir.scalars import Scalar
+from schedc.ir.scalars import LEAST_SIZES, Scalar
 from schedc.ir.traverse import reachable_procs, walk_expr, walk_exprs, walk_stmts
 from schedc.runtime import arrays
 from schedc.runtime.arrays import Array
@@ -78,7 +78,7 @@ class Inputs:
         params = tuple(
             replace(
                 a,
-                type=Scalar.SIZE if b.type is Scalar.SIZE else a.type.concrete,
+                type=max(a.type.concrete, b.type, key=lambda kind: LEAST_SIZES.get(kind, -1)),
                 is_window=a.is_window and b.is_window,
             )
             for a, b in zip(p.params, q.params)
@@ -177,7 +177,11 @@ class Inputs:
             return self.random.randint(0, 1)
         if kind is Scalar.STRIDE:
             return self.random.choice((1, size, 100 + size))
-        return size if kind is Scalar.SIZE else self.random.choice((size, size, size - 1, 0, -size))
+        if kind is Scalar.SIZE:
+            return max(size, 1)
+        if kind is Scalar.NATURAL:
+            return size if self.random.random() < 0.9 else 0
+        return self.random.choice((size, size, size - 1, 0, -size))
 
     def _choose(self, e: Expr, wish: int) -> int | None:
         """A value near the wish, preferably above it, that fits all those chosen so far."""

@@ -10,6 +10,7 @@ from schedc.ir.binding import expr_symbols
 from schedc.ir.build import constant_value
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Call, Const, Expr, For, If, Op, Proc, Stmt
+from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import operands, walk_expr
 
 Wish = list[int]
@@ -37,6 +38,9 @@ def wishes(procs: Sequence[Proc], random: Random) -> Iterator[Wish]:
     def others() -> Wish:
         return [past(random.choice([m for m in own if m <= 32] or [2])) for own in marks]
 
+    for i, params in enumerate(zip(*(proc.params for proc in procs))):
+        if any(p.type is Scalar.NATURAL for p in params):
+            yield [0 if k == i else 3 for k in range(count)]
     small = ([n] * count for n in chain((1, 2, 3, 7), range(_SMALL, 3, -1)))
     largest = ([past(own[0]) for own in marks] for _ in range(2))
     beyond, edges = [], []

@@ -34,7 +34,7 @@ def generate(kind: Scalar, shape: tuple[int, ...], style: Style, rng: np.random.
             values = converted(_signed(sizes, kind, rng), kind)
     if style is Style.EDGES:
         # One NaN spoils a whole sum, so sometimes there are only a few of them.
-        chosen = rng.random(count) < rng.choice([0.5, 2 / count])
+        chosen = rng.random(count) < rng.choice([0.5, 2 / max(count, 1)])
         values[chosen] = rng.choice(_edges(kind), int(chosen.sum()))
     return values.reshape(shape)
 
