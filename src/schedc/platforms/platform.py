@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property
 from typing import ClassVar, Literal
 
 from schedc import ExoType, HardwareLoops, Memory, Procedure, Target
 from schedc.authoring.cursors import ForCursor
 from schedc.errors import SchedcValueError, SchedulingError, entry_point
+from schedc.forking import cached_property
 from schedc.platforms import portable
 from schedc.platforms.kit import Library, Registers
 from schedc.platforms.kit.operations import NARROW_INTEGERS, SMALL_FLOATS

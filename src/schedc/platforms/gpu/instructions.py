@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cache, cached_property
+from functools import cache
 
 from schedc import Procedure, instr_from_source
 from schedc.errors import SchedcValueError
+from schedc.forking import cached_property
 from schedc.platforms.gpu.memories import REGISTER, VECTOR_BYTES
 from schedc.platforms.kit import Library, Operation, Registers
 from schedc.platforms.kit.operations import TYPES, bits

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from schedc import Memory, Procedure
 from schedc.errors import entry_point
+from schedc.forking import cached_property
 from schedc.platforms.kit.instructions import make_instruction
 from schedc.platforms.kit.operations import Operation, Place, bits, standard_operations
 from schedc.platforms.kit.spelling import Routine, Speller, Spelling, Unspelt
