@@ -35,6 +35,7 @@ REDUCTIONS = [
     ("ui8", "s = s ^ x[i] ^ y[i]", "^"),
     ("ui8", "s = max(max(s, x[i]), y[i])", "max"),
     ("f32", "s = min(min(s, x[i]), y[i])", "min"),
+    ("f64", "s = max(0.5, max(3, max(s, -1)))", "max"),
     ("f32", "s = fmaxf(x[i], s)", "fmaxf"),
 ]
 

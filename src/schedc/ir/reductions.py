@@ -18,7 +18,7 @@ from schedc.ir.extern import Extern
 from schedc.ir.node import Number
 from schedc.ir.nodes import Assign, Cast, Const, Expr, ExternCall, Op, Read, Reduce, Stmt
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import parts_of
+from schedc.ir.traverse import parts_of, with_operands
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,9 +169,9 @@ def _gathered(steps: list[_Step], combiner: Combiner, kind: Scalar) -> Expr:
     if _subtracts(node):
         value = build.op("neg", value)
     if later and not combiner.wraps:  # a NaN on the left would hide the operands after it
-        value = replace(node, args=(_typed(combiner.identity(kind), node.type), value))
+        value = with_operands(node, (_typed(combiner.identity(kind), node.type), value))
     for node, operand, _ in later:
-        value = replace(node, args=(_typed(value, node.type), _typed(operand, node.type)))
+        value = with_operands(node, (_typed(value, node.type), _typed(operand, node.type)))
     is_ready = combiner is SUM or value.type.is_literal or value.type.concrete is kind
     return value if is_ready else Cast(value, kind)
 
