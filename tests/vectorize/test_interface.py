@@ -8,6 +8,7 @@ import pytest
 from examples import exp2
 from schedc import SchedcError, SchedulingError, platforms
 from schedc.API_cursors import CallCursor, IfCursor
+from schedc.errors import LimitError
 from schedc.libs.externs import fmaxf, sin
 from schedc.stdlib.prefetch import prefetch_ahead
 from schedc.stdlib.scheduling import divide_loop, set_memory, simplify, vectorize
@@ -119,6 +120,15 @@ def test_a_refusal_has_no_name_that_a_stage_made_up():
         with pytest.raises(SchedulingError) as refusal:
             vectorize(define(source, mystery=sin), "i", AVX2)
         assert not re.search(r"\b(ii|io|side\d|tested|chosen|[xy]_v|y_part)\b", str(refusal.value))
+
+
+def test_a_tree_of_calls_is_refused_before_it_is_inlined():
+    leaf = define("def leaf(x: [f32][1]):\n x[0] += 1.0")
+    for _ in range(9):
+        leaf = define("def node(x: [f32][1]):\n leaf(x)\n leaf(x)", leaf=leaf)
+    p = define("def f(n: size, x: f32[n]):\n for i in seq(0, n): leaf(x[i:i + 1])", leaf=leaf)
+    with pytest.raises(LimitError, match="1,000 statements"):
+        vectorize(p, "i", AVX2)
 
 
 def test_an_inner_loop_of_a_divided_one():

@@ -11,6 +11,7 @@ from schedc.authoring.cursors import (
     AllocCursor,
     AssignConfigCursor,
     BinaryOpCursor,
+    BlockCursor,
     CallCursor,
     ForCursor,
     IfCursor,
@@ -27,6 +28,7 @@ from schedc.authoring.primitives import (
     set_precision,
     sink_alloc,
 )
+from schedc.errors import LimitError
 from schedc.stdlib.traversal import solid, walk, walk_stmts
 from schedc.stdlib.vectorizer.refusing import refusal
 from schedc.stdlib.vectorizer.terms import (
@@ -35,9 +37,17 @@ from schedc.stdlib.vectorizer.terms import (
     is_control,
 )
 
+MAX_STATEMENTS = 1_000
+
 
 def inline_calls(proc: Procedure, loop: ForCursor) -> Procedure:
     """Inline the loop's calls and windows, and those that they bring."""
+    if _size(proc.forward(loop).body(), {}) > MAX_STATEMENTS:
+        raise LimitError(
+            f"with its calls inlined, loop `{loop.name()}` has over {MAX_STATEMENTS:,} statements",
+            at=loop.span(),
+            hint="fission it, or vectorize before unrolling",
+        )
     while True:
         for s in walk_stmts(proc.forward(loop).body()):
             if isinstance(s, WindowStmtCursor):
@@ -51,6 +61,18 @@ def inline_calls(proc: Procedure, loop: ForCursor) -> Procedure:
             break
         else:
             return proc
+
+
+def _size(block: BlockCursor, known: dict[Procedure, int]) -> int:
+    """How many statements it has with its calls inlined. `known` holds the callees counted."""
+    size = 0
+    for s in walk_stmts(block):
+        size += 1
+        if isinstance(s, CallCursor):
+            if (callee := s.subproc()) not in known:
+                known[callee] = _size(callee.body(), known)
+            size += known[callee]
+    return size
 
 
 def uses(loop: ForCursor) -> list[ReadCursor | Write]:
