@@ -134,7 +134,7 @@ def test_no_match(pattern):
 @pytest.mark.parametrize(
     "pattern",
     ["", "_", "_; _", "_ #0", "for i", "x[", "x #1 + y", "x #-1", "1__0", "n != 2", "x; y"]
-    + ["for i in range(4): _", "exp2(_, fastmath=True)", "if _:\n    _\n  _"],
+    + ["for i in x: _", "exp2(_, fastmath=True)", "if _:\n    _\n  _"],
 )
 def test_malformed(pattern):
     with pytest.raises(FragmentSyntaxError):

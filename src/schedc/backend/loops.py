@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from schedc.analysis.exit_tests import exit_tests
 from schedc.backend import cexpr, cstmt
 from schedc.backend.expressions import pinned, value
 from schedc.backend.frame import BlockEmitter, Frame
@@ -26,6 +27,10 @@ def counted_loop(frame: Frame, loop: For, emit_block: BlockEmitter) -> list[cstm
 def sequential_loop(frame: Frame, loop: For, emit_block: BlockEmitter) -> list[cstmt.Stmt]:
     """An array stays in registers only if its indices are constants, so ask for that."""
     *setup, c_loop = counted_loop(frame, loop, emit_block)
+    for _ in exit_tests(loop):
+        match c_loop:
+            case cstmt.For(start, test, step, [cstmt.If(goes_on, body, [])]):
+                c_loop = cstmt.For(start, cexpr.Binary("&&", test, goes_on), step, body)
     if loop.name in frame.register_indices:
         trips = frame.facts.constant(sub(loop.hi, loop.lo))
         if trips is not None and 1 < trips <= _MOST_REGISTERS:

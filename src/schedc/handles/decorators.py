@@ -10,6 +10,7 @@ from types import FrameType, FunctionType
 from typing import Any, overload
 
 from schedc.analysis.checks import check_config_writes, check_proc
+from schedc.analysis.ordered_bounds import without_needless_clamps
 from schedc.analysis.unset import warn_of_unset_reads
 from schedc.errors import ParseError, SchedcTypeError, SchedcValueError, entry_point
 from schedc.handles.procedure import Procedure
@@ -143,7 +144,7 @@ def _scope_for(text: str, names: Mapping[str, Any] | None, caller: FrameType) ->
 
 def _checked(parse: Callable[[], Proc]) -> Proc:
     with CollectorPause():
-        ir = parse()
+        ir = without_needless_clamps(parse())
         check_config_writes(ir)
         check_proc(ir)
         warn_of_unset_reads(ir)

@@ -16,6 +16,9 @@ from schedc.ir.scalars import Scalar, common_precision
 Operand = Expr | Sym | int
 """An expression; a symbol stands for an index variable, and an int for a control literal."""
 
+UNLESS_ORDERED = object()
+"""The tag of the `max(lo, hi)` that ends a `range`, until a proof has had its say."""
+
 _BOOL, _INDEX, _INT = Scalar.BOOL, Scalar.INDEX, Scalar.INT  # an enum's members are slow to look up
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from schedc.analysis.exit_tests import exit_tests
 from schedc.errors import InternalError, InterpreterError, SchedcMemoryError
 from schedc.ir import numbers
 from schedc.ir.binding import expr_symbols
@@ -99,7 +100,9 @@ class _Routine(Evaluator):
                 return self._store(s)
             case For():
                 lo, hi, slot = self.expr(s.lo), self.expr(s.hi), self.declare(s.name)
-                return _loop(slot, lo, hi, self._block(s.body))
+                tests = exit_tests(s)
+                body = self._block(tests[-1].body if tests else s.body)
+                return _loop(slot, lo, hi, [self.expr(test.cond) for test in tests], body)
             case If():
                 cond, body, orelse = self.expr(s.cond), self._block(s.body), self._block(s.orelse)
                 return lambda frame: body(frame) if cond(frame) else orelse(frame)
@@ -187,9 +190,11 @@ class _Routine(Evaluator):
         return self.expr(e) if p.type.is_control else self.view(e)
 
 
-def _loop(slot: int, lo: Closure, hi: Closure, body: Step) -> Step:
+def _loop(slot: int, lo: Closure, hi: Closure, tests: list[Closure], body: Step) -> Step:
     def loop(frame: Frame) -> None:
         for i in range(lo(frame), hi(frame)):
+            if tests and not all(test(frame) for test in tests):
+                break
             frame[slot] = i
             body(frame)
 

@@ -5,12 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
-from schedc.ir.node import Sym
 from schedc.ir.nodes import Aligned, Expr, ForAll
 from schedc.ir.scalars import Scalar
 from schedc.syntax import functions
 from schedc.syntax.expressions import Elaborator
-from schedc.syntax.scope import Variable
+from schedc.syntax.ranges import loop_range
 
 _ALL_FORM = "write `all(condition for k in seq(lo, hi))`"
 
@@ -44,13 +43,15 @@ def _for_all(
     match generators:
         case []:
             return assertion(elaborator, body)
-        case [ast.comprehension(ast.Name(name), ast.Call(ast.Name("seq")) as bounds, [], 0), *rest]:
+        case [
+            ast.comprehension(ast.Name(name), ast.Call(ast.Name("seq" | "range")) as call, [], 0),
+            *rest,
+        ]:
             elaborator.check_depth(len(generators), node)
-            lo, hi = elaborator.bounds(bounds)
-            variable = Variable(Sym(name), Scalar.INDEX)
-            with elaborator.scope.block():
-                elaborator.scope.bind(variable)
+            bounds = loop_range(elaborator, call, name)
+            with bounds.in_scope(elaborator.scope):
                 inner = _for_all(elaborator, body, rest, node)
-            return ForAll(variable.name, lo, hi, inner, Scalar.BOOL, span=elaborator.span(node))
+            span = elaborator.span(node)
+            return ForAll(bounds.counter, bounds.lo, bounds.hi, inner, Scalar.BOOL, span)
     hint = f"{_ALL_FORM}; in place of a filter, use `or` in the condition"
-    raise elaborator.error(node, "`all` ranges over `seq(lo, hi)`, with no `if`", hint)
+    raise elaborator.error(node, "`all` ranges over `range` or `seq`, with no `if`", hint)

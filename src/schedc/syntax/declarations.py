@@ -74,9 +74,6 @@ def parameter(elaborator: Elaborator, node: ast.arg) -> Param:
 def _declared_name(elaborator: Elaborator, node: ast.AnnAssign) -> str:
     if not isinstance(node.target, ast.Name):
         raise elaborator.error(node.target, "only a plain name can be declared")
-    if node.value is not None:
-        hint = "assign it in a statement of its own"
-        raise elaborator.error(node.value, "a declaration has no initial value", hint)
     return node.target.id
 
 
@@ -108,6 +105,8 @@ def config(elaborator: Elaborator, node: ast.ClassDef, readwrite: bool) -> Confi
             continue
         if not isinstance(line, ast.AnnAssign):
             raise elaborator.error(line, "a config holds only lines of the form `name: type`")
+        if line.value is not None:
+            raise elaborator.error(line.value, "a config field has no initial value")
         name = _declared_name(elaborator, line)
         if name in fields:
             raise elaborator.error(line, f"the field `{name}` is declared twice")

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Sequence
 from typing import Any
 
-from schedc.ir.equivalence import fold_negated_literal
+from schedc.ir.equivalence import fold_negated_literal, same_exprs
 from schedc.ir.extern import Extern
 from schedc.ir.hints import is_noop, is_pass
 from schedc.ir.node import Sym
@@ -37,6 +37,8 @@ from schedc.ir.nodes import (
 from schedc.ir.operators import OPERATORS
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block
+from schedc.syntax.exits import is_flag_test
+from schedc.syntax.pattern_forms import EXITS, exit_flag
 from schedc.syntax.python_scope import caller_values
 from schedc.syntax.spelling import BUILTIN_NUMBERS, OPERATOR_NAMES, subscript_parts
 
@@ -48,6 +50,7 @@ STATEMENT_KINDS: dict[type, tuple[type, ...]] = {
     ast.If: (If,),
     ast.Pass: (Noop,),
     ast.Expr: (Call, Noop),
+    **dict.fromkeys(EXITS, (Assign, Noop)),
 }
 """The statements that each form of pattern can match."""
 
@@ -133,7 +136,9 @@ class Matcher:
         return position
 
     def body(self, patterns: Sequence[ast.stmt], block: Block) -> bool:
-        return self.sequence(patterns, block, 0, len(block)) is not None
+        if self.sequence(patterns, block, 0, len(block)) is not None:
+            return True
+        return len(block) == 1 and is_flag_test(block[0]) and self.body(patterns, block[0].body)
 
     def statement(self, pattern: ast.stmt, s: Stmt) -> bool:
         if type(s) is For:  # most searches are for a loop, and pass over many
@@ -166,13 +171,19 @@ class Matcher:
                     and self.exprs(args, s.args)
                     and _has_option(call, "required", s.required)
                 )
-            case ast.Pass(), _:
+            case ast.Break() | ast.Continue() | ast.Return(), Assign(target, Const(1)):
+                return target.name.text == exit_flag(pattern)
+            case ast.Pass() | ast.Continue() | ast.Return(), _:
                 return is_pass(s)
         return False
 
     def bounds(self, pattern: ast.expr, node: For | Interval) -> bool:
         if isinstance(pattern, ast.Call):
-            return self.exprs(pattern.args, (node.lo, node.hi))
+            # The `max` is there if a `range` may be empty.
+            is_clamped = isinstance(node.hi, Op) and node.hi.op == "max"
+            is_clamped = is_clamped and same_exprs(node.hi.operands[0], node.lo)
+            ends = (node.hi, node.hi.operands[1]) if is_clamped else (node.hi,)
+            return any(self.exprs(pattern.args, (node.lo, hi)) for hi in ends)
         return is_hole(pattern)
 
     def extents(self, pattern: ast.expr, s: Alloc) -> bool:

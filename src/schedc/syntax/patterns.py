@@ -24,6 +24,7 @@ from schedc.ir.paths import Path, Region, block_around
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.traverse import Block, blocks
 from schedc.syntax.matching import STATEMENT_KINDS, Matcher, is_hole
+from schedc.syntax.pattern_forms import lowered
 from schedc.syntax.spelling import LOOP_MODES, unsupported
 from schedc.syntax.strings import parse_string, split_ordinal
 
@@ -73,7 +74,7 @@ def find_matches(
 
 @lru_cache(maxsize=4096)
 def _parse_pattern(text: str) -> tuple[ast.stmt, ...]:
-    statements = parse_string(text)
+    statements = lowered(parse_string(text))
     if all(map(is_hole, statements)):
         raise FragmentSyntaxError("a pattern cannot be only `_`", hint="try `_ = _` or `_[_]`")
     for node in chain.from_iterable(map(ast.walk, statements)):
@@ -89,18 +90,14 @@ def _problem(node: ast.AST, whole: Sequence[ast.stmt]) -> tuple[str, str] | None
             return unsupported(node)
         case ast.stmt() if type(node) not in STATEMENT_KINDS:
             return unsupported(node)
-        case ast.AugAssign(op=op) if not isinstance(op, ast.Add):
-            return "only `+=` is a statement of its own", "write `x = x * _`"
-        case ast.Assign([_, _, *_]) | ast.For(orelse=[_, *_]) | ast.Slice(step=ast.expr()):
-            return f"a procedure has nothing like `{ast.unparse(node)}`", ""
-        case ast.AnnAssign(value=ast.expr()):
-            return "a declaration and its value are two statements", "write `t: _; t = _`"
+        case ast.For(orelse=[_, *_]) | ast.Slice(step=ast.expr()) | ast.Return(ast.expr()):
+            return f"a procedure has no such `{type(node).__name__.lower()}`", ""
         case ast.Constant(value) if not isinstance(value, int | float):
             return f"`{value!r}` is not a number", ""
         case ast.For(iter=ast.Call(ast.Name(form))) if form in LOOP_MODES or form == "_":
             return None
         case ast.For(iter=bounds) if not is_hole(bounds):
-            return "a loop runs over `_` or `seq(lo, hi)`", ""
+            return "a loop runs over `_`, `range` or `seq`", ""
         case ast.keyword(name) if name not in ("approx", "required"):
             return f"there is no option `{name}`", "the options are `approx` and `required`"
         case ast.Expr(ast.Call() | ast.Name("_")):

@@ -6,7 +6,6 @@ import ast
 from types import FrameType, FunctionType
 
 from schedc.errors import LimitError, ParseError
-from schedc.ir import build
 from schedc.ir.config import Config
 from schedc.ir.node import InstrInfo
 from schedc.ir.nodes import Param, Proc
@@ -57,7 +56,7 @@ def _procedure(
     span = source.span(node)
     try:
         params = _parameters(elaborator, node)
-        body = elaborator.types.finish(build.or_pass(statements.block(node.body)))
+        body = statements.body(node.body)
     except RecursionError:
         raise LimitError(f"`{node.name}` is nested too deeply", at=span) from None
     out_of_line = OUT_OF_LINE in map(str.strip, source.lines[node.lineno : node.body[0].lineno - 1])

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from schedc.errors import Span
 from schedc.ir import build
 from schedc.ir.binding import Declaration
 from schedc.ir.node import Sym
@@ -17,14 +18,15 @@ from schedc.syntax.python_scope import PythonScope
 UNDEFINED: Any = object()
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Variable:
     """A name that the procedure declares. Python code inside the procedure sees it as this."""
 
     name: Sym
-    type: Scalar
+    type: Scalar  # for a local with no declaration, a guess until the body ends
     shape: tuple[Expr, ...] = ()
     argument: Sym | None = None  # the parameter that it is, or that it is a window of
+    root: Sym | None = None  # for a window, the parameter or allocation under it
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,13 @@ class QuotedExpr:
     """The Python value of `~{e}`. Its types are settled where it is spliced in."""
 
     expr: Expr
+
+
+@dataclass(frozen=True)
+class Alias(QuotedExpr):
+    """What `j = 2 * i` or `eps = 1e-5` binds: an expression that no statement can change."""
+
+    span: Span | None = None
 
 
 @dataclass(frozen=True)
@@ -81,7 +90,10 @@ class Scope:
                 self.bind(Variable(d.name, d.type, d.shape))
             case WindowStmt():
                 shape = tuple([_extent(part) for part in d.rhs.idx if isinstance(part, Interval)])
-                self.bind(Variable(d.name, d.rhs.type, shape, self.variables[d.rhs.name].argument))
+                base = self.variables[d.rhs.name]
+                self.bind(
+                    Variable(d.name, d.rhs.type, shape, base.argument, base.root or base.name)
+                )
             case _:
                 self.bind(Variable(d.name, Scalar.INDEX))
 

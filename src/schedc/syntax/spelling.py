@@ -47,10 +47,8 @@ _LACKING: dict[type[ast.AST], tuple[str, str]] = {
     ast.UAdd: ("unary `+`", "leave it out"),
     ast.MatMult: ("`@` in an expression", "write the loops"),
     ast.IfExp: ("conditional expression", "use an `if` statement, or the extern `select`"),
-    ast.While: ("`while`", "write `for i in seq(lo, hi)`"),
-    ast.Return: ("`return`", "write results to an argument"),
-    ast.Break: ("`break`", "put the rest of the loop's body under an `if`"),
-    ast.Continue: ("`continue`", "put the rest of the loop's body under an `if`"),
+    ast.While: ("`while`", "bound the trips: `for _ in range(most):`, then `if not ...: break`"),
+    ast.Return: ("`return` of a value", "write the result to an argument, as in `out[0] = e`"),
     ast.FunctionDef: ("nested `def`", "define it outside, or under `with python:`"),
     ast.Expr: ("expression statement", "assign the value to something"),
 }

@@ -3,47 +3,39 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence, Set
 from contextlib import nullcontext
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
-from schedc.errors import LimitError
 from schedc.ir import build
 from schedc.ir.binding import clone, free_symbols
 from schedc.ir.hints import is_noop_instr
-from schedc.ir.limits import MAX_NESTING, MAX_STATEMENTS
-from schedc.ir.node import Sym
-from schedc.ir.nodes import (
-    Alloc,
-    Assign,
-    Call,
-    Expr,
-    For,
-    If,
-    Noop,
-    Proc,
-    Read,
-    Reduce,
-    Stmt,
-    Var,
-    Window,
-    WindowStmt,
-    WriteConfig,
-)
-from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import Block, blocks
-from schedc.syntax import declarations, functions
+from schedc.ir.node import LoopMode
+from schedc.ir.nodes import Alloc, Call, Expr, For, If, Noop, Proc, Stmt
+from schedc.ir.traverse import Block, walk_stmts
+from schedc.syntax import declarations, functions, liveness
 from schedc.syntax.assertions import assertion
+from schedc.syntax.assignments import Assignments
+from schedc.syntax.blocks import OpenBlocks, check_nesting
+from schedc.syntax.exits import BREAK_FLAG, CONTINUE_FLAG, RETURN_FLAG, Exit, skipping, unless_taken
 from schedc.syntax.expressions import Elaborator
 from schedc.syntax.metaprogramming import QUOTE_WORDS, with_word
-from schedc.syntax.scope import QuotedBlock, QuotedExpr, Variable
+from schedc.syntax.ranges import at_least, is_unchanged_by, loop_range
+from schedc.syntax.scope import Alias, QuotedBlock, Variable
 from schedc.syntax.source import shown
-from schedc.syntax.spelling import LOOP_MODES, subscript_parts, unsupported
+from schedc.syntax.spelling import LOOP_MODES, unsupported
 
 
 def procedure_in(value: Any) -> Proc | None:
     """The IR of a `Procedure`. Handles are a layer above this one, so it is known by its form."""
     return value._ir if hasattr(type(value), "_ir") else None
+
+
+class _OpenLoop(NamedTuple):
+    form: str
+    broke: Exit
+    continued: Exit
 
 
 class BodyElaborator:
@@ -56,121 +48,132 @@ class BodyElaborator:
         self.span = elaborator.span
         self.error = elaborator.error
         self.asserts: list[Expr] = []
-        self.open_blocks: list[list[Stmt]] = []
-        self.count = 0
+        self.blocks = OpenBlocks(self.scope)
+        self.emit = self.blocks.emit
+        self.assignments = Assignments(elaborator, self.blocks)
+        self.loops: list[_OpenLoop] = []
+        self.returned = Exit(RETURN_FLAG)
         elaborator.python.quote_block = self.quote
 
-    def block(self, nodes: Iterable[ast.stmt]) -> Block:
-        self.open_blocks.append([])
-        try:
-            with self.scope.block():
-                for node in nodes:
-                    self.statement(node)
-            return tuple(self.open_blocks[-1])
-        finally:
-            self.open_blocks.pop()
+    def body(self, nodes: Sequence[ast.stmt]) -> Block:
+        body = self.returned.declared_before(skipping([self.returned], self.block(nodes)))
+        check_nesting(body)
+        return self.types.finish(build.or_pass(self.assignments.inference.finish(body)))
 
-    def emit(self, s: Stmt) -> None:
-        self.check_limits(1, 0, s)
-        self.open_blocks[-1].append(s)
-        if isinstance(s, Alloc | WindowStmt):
-            self.scope.declare(s)
+    def block(self, nodes: Sequence[ast.stmt]) -> Block:
+        with self.blocks.opened() as stmts:
+            self.statements(nodes)
+        return tuple(stmts)
 
-    def check_limits(self, added: int, depth: int, s: Stmt) -> None:
-        """Count statements that stand `depth` levels below the open block."""
-        self.count += added
-        if self.count > MAX_STATEMENTS:
-            raise LimitError(f"a procedure may have at most {MAX_STATEMENTS:,} statements", at=s)
-        if len(self.open_blocks) - 1 + depth > MAX_NESTING:
-            raise LimitError(f"loops and ifs may be nested at most {MAX_NESTING} deep", at=s)
+    def statements(self, nodes: Sequence[ast.stmt], is_quote: bool = False) -> None:
+        read_after = cache(lambda: liveness.read_after_each(nodes))
+        for position, node in enumerate(nodes):
+            if isinstance(node, ast.For | ast.If | ast.With):
+                names, counters = self.unstored(node), liveness.range_variables(node)
+                if names or counters:
+                    live = read_after()[position] | liveness.carried(node)
+                    if is_quote:  # what follows a quote is not known
+                        live |= {
+                            name for name in names if isinstance(self.scope.lookup(name), Alias)
+                        }
+                    self.refuse_outlived(counters, live)
+                    self.assignments.declare_ahead(
+                        filter(live.__contains__, names), self.span(node)
+                    )
+            self.statement(node)
+
+    def unstored(self, node: ast.stmt) -> list[str]:
+        """The names that it assigns and that no buffer has yet."""
+        return [
+            n for n in liveness.assigned(node) if not isinstance(self.scope.lookup(n), Variable)
+        ]
+
+    def refuse_outlived(self, counters: Mapping[str, ast.For], live: Set[str]) -> None:
+        for name in sorted(counters.keys() & live):
+            raise self.error(
+                counters[name].target,
+                f"`{name}` is read after this loop, but a loop's variable ends with its loop",
+                f"keep it under another name, with `last = {name}` in the loop",
+            )
 
     def statement(self, node: ast.stmt) -> None:
         match node:
-            case ast.Assign([target]):
-                self.emit(self.assignment(target, node))
-            case ast.AugAssign(target, ast.Add(), value):
-                place, rhs = self.target(target), self.elaborator.data(value)
-                self.emit(Reduce(place, rhs, span=self.span(node)))
+            case ast.Assign():
+                self.assignments.plain(node)
+            case ast.AugAssign():
+                self.assignments.augmented(node)
+            case ast.AnnAssign():
+                self.assignments.declaration(node)
             case ast.For():
-                self.emit(self.loop(node))
+                self.loop(node)
             case ast.If():
                 cond = self.types.condition(self.elaborator.expr(node.test))
                 body, orelse = build.or_pass(self.block(node.body)), self.block(node.orelse)
                 self.emit(If(cond, body, orelse, span=self.span(node)))
-            case ast.AnnAssign():
-                self.emit(declarations.allocation(self.elaborator, node))
             case ast.Expr(ast.Call() as call):
                 self.emit(self.call(call))
             case ast.Pass():
                 self.emit(Noop((), False, span=self.span(node)))
+            case ast.Break() | ast.Continue() | ast.Return(None):
+                self.emit(self.exit(node).take(self.span(node)))
             case ast.Assert():
                 self.assertion(node)
             case ast.Expr(ast.Set() | ast.Name() as spliced):
                 self.splice(spliced)
             case ast.With():
                 self.python_block(node)
-            case ast.AugAssign():
-                raise self.error(node, "`+=` is the only augmented assignment", "write it out")
-            case ast.Assign():
-                raise self.error(node, "an assignment has one target")
             case _ if not declarations.is_docstring(node):
                 raise self.error(node, *unsupported(node))
 
     def assertion(self, node: ast.Assert) -> None:
-        if len(self.open_blocks) > 1 or self.open_blocks[0]:
+        if not self.blocks.is_at_start:
             raise self.error(node, "asserts come first in a procedure", "move it to the top")
         if node.msg is not None:
             raise self.error(node.msg, "an assert has no message", "make it a comment")
         self.asserts.append(assertion(self.elaborator, node.test))
 
-    def assignment(self, target: ast.expr, node: ast.Assign) -> Stmt:
-        elaborator, span = self.elaborator, self.span(node)
-        match target:
-            case ast.Attribute(owner):
-                config, field = elaborator.config_field(elaborator.python_value(owner), target)
-                rhs = self.types.typed(elaborator.expr(node.value), config.lookup_type(field))
-                return WriteConfig(config, field, rhs, span=span)
-            case ast.Name(name) if not isinstance(self.scope.lookup(name), Variable | QuotedExpr):
-                window = elaborator.expr(node.value)
-                if not isinstance(window, Window):
-                    raise elaborator.type_error(
-                        node,
-                        f"`{name}` is not declared, and a new name can be bound only to a window",
-                        f"declare it first, as in `{name}: f32`, or write `{name} = x[lo:hi]`",
-                    )
-                return WindowStmt(Sym(name), window, span=span)
-        return Assign(self.target(target), elaborator.data(node.value), span=span)
-
-    def target(self, node: ast.expr) -> Read:
-        match node:
-            case ast.Attribute():
-                raise self.error(node, "a config field can be written only with `=`")
-            case ast.Subscript() if ast.Slice in map(type, subscript_parts(node)):
-                raise self.error(node, "a window cannot be assigned as a whole", "write a loop")
-        e = self.elaborator.expr(node)
-        if isinstance(e, Var):
-            kind = self.error if e.type is Scalar.SIZE else self.elaborator.type_error
-            raise kind(node, f"`{e.name}` is a control value, and cannot be assigned")
-        if isinstance(e, Read | Window) and isinstance(element := self.types.data(e), Read):
-            return element
-        raise self.error(node, "only a buffer can be assigned")
-
-    def loop(self, node: ast.For) -> For:
+    def loop(self, node: ast.For) -> None:
         if node.orelse:
-            raise self.error(node.orelse[0], "a loop has no `else`")
+            hint = "set a flag before `break`, and test it after the loop"
+            raise self.error(node.orelse[0], "a loop has no `else`", hint)
         if not isinstance(node.target, ast.Name):
-            raise self.error(node.target, "a loop has one variable")
+            hint = "write `for i in range(n)`, and index the arrays by `i`"
+            raise self.error(node.target, "a loop has one variable", hint)
         match node.iter:
-            case ast.Call(ast.Name(form)) if form in LOOP_MODES:
-                lo, hi = self.elaborator.bounds(node.iter)
-                variable = Variable(Sym(node.target.id), Scalar.INDEX)
-                with self.scope.block():
-                    self.scope.bind(variable)
-                    body = build.or_pass(self.block(node.body))
-                return For(variable.name, lo, hi, body, LOOP_MODES[form], span=self.span(node))
-        forms = ", ".join(LOOP_MODES)
-        hint = f"write `for {node.target.id} in seq(lo, hi)`"
-        raise self.error(node.iter, f"a loop runs over one of {forms}", hint)
+            case ast.Call(ast.Name(form)) if form == "range" or form in LOOP_MODES:
+                bounds = loop_range(self.elaborator, node.iter, node.target.id)
+            case _:
+                message = f"a loop runs over one of range, {', '.join(LOOP_MODES)}"
+                hint = f"write `for {node.target.id} in range(n)`; for threads, `par(0, n)`"
+                raise self.error(node.iter, message, hint)
+        loop = _OpenLoop(form, Exit(BREAK_FLAG), Exit(CONTINUE_FLAG))
+        self.loops.append(loop)
+        try:
+            with bounds.in_scope(self.scope):
+                body = build.or_pass(self.block(node.body))
+        finally:
+            self.loops.pop()
+        if bounds.value and not is_unchanged_by(body, bounds.value, self.scope):
+            message = "the start of a `range` with a step may not change in the loop"
+            raise self.error(node.iter, message, "copy it to a name that the loop does not set")
+        body = loop.continued.declared_before(skipping([loop.broke, loop.continued], body))
+        mode, body = LOOP_MODES.get(form, LoopMode.SEQ), unless_taken([loop.broke], body)
+        hi = at_least(bounds.lo, bounds.hi) if form == "range" else bounds.hi
+        whole = For(bounds.counter, bounds.lo, hi, body, mode, span=self.span(node))
+        for s in loop.broke.declared_before((whole,)):
+            self.emit(s, declares=False)
+
+    def exit(self, node: ast.stmt) -> Exit:
+        word = type(node).__name__.lower()
+        if word != "return" and not self.loops:
+            raise self.error(node, f"`{word}` is outside any loop")
+        if word == "continue":
+            return self.loops[-1].continued
+        for loop in self.loops if word == "return" else self.loops[-1:]:
+            if loop.form not in ("range", "seq", "hwloop"):
+                message = f"`{word}` cannot leave a `{loop.form}` loop, whose trips run together"
+                raise self.error(node, message, "use `continue`, or a `range` loop")
+        return self.returned if word == "return" else self.loops[-1].broke
 
     def call(self, node: ast.Call) -> Stmt:
         elaborator, span = self.elaborator, self.span(node)
@@ -206,8 +209,7 @@ class BodyElaborator:
     def quote(self, node: ast.With, saves: bool) -> QuotedBlock:
         if saves:
             return QuotedBlock(self.block(node.body))
-        for inner in node.body:
-            self.statement(inner)
+        self.statements(node.body, is_quote=True)
         return QuotedBlock(())
 
     def splice(self, node: ast.expr) -> None:
@@ -215,13 +217,15 @@ class BodyElaborator:
         if not isinstance(value, QuotedBlock):
             hint = "save statements under `with schedc as name:`"
             raise self.error(node, f"`{shown(node)}` does not hold statements", hint)
-        self.elaborator.check_live(free_symbols(value.statements), node)
-        for s in clone(value.statements):
-            self.count_within(s, 1)
-            self.emit(s)
-
-    def count_within(self, s: Stmt, depth: int) -> None:
-        for _, block in blocks(s):
-            self.check_limits(len(block), depth, s)
-            for inner in block:
-                self.count_within(inner, depth + 1)
+        exits = [
+            self.returned,
+            *(way for loop in self.loops for way in (loop.broke, loop.continued)),
+        ]
+        names = free_symbols(value.statements) - {way.flag for way in exits}
+        self.elaborator.check_live(names, node)
+        copies = clone(value.statements)
+        for old, new in zip(walk_stmts(value.statements), walk_stmts(copies)):
+            if isinstance(old, Alloc) and isinstance(new, Alloc):
+                self.assignments.inference.add_copy(new.name, old.name)
+        for s in copies:
+            self.blocks.emit_whole(s)
