@@ -176,7 +176,8 @@ class _Flattener:
     def chooser(self, cond: Expr) -> Choose:
         """The operands of each comparison are evaluated once, before either side writes."""
         if isinstance(cond, Const):
-            return lambda a, b: a if cond.value else b
+            holds = cond.value
+            return lambda a, b: a if holds else b
         if not (isinstance(cond, Op) and _tests_data(cond)):
             return partial(self.choice, cond)
         left, right = cond.args
