@@ -63,6 +63,7 @@ def _is_write(s):
 # The whole procedure, and no-ops
 
 generator(1, "simplify")(lambda scene: "")
+generator(1, "tidy")(lambda scene: scene.pick("", "keep_loops=True"))
 generator(0.15, "delete_pass")(lambda scene: "")
 generator(0.1, "rename")(lambda scene: repr(scene.pick("other", "main", "größe")))
 generator(0.1, "make_instr")(lambda scene: "'run({x});'")

@@ -63,14 +63,28 @@ class IndexNormalizer:
 
     def combined(self, e: Op, args: list[Normal], total: Sum[Expr]) -> Normal:
         """The sum, difference or multiple `e`, whose value is `total`."""
-        return self.spelled(total)
+        return self.spelled(_with_remainders(total))
 
     def unsettled_quotient(self, numerator: Normal, divisor: int) -> Normal:
         """Whole multiples of the divisor come out."""
         whole, rest = numerator.sum.split(divisor)
         carried = abs(rest.constant) // divisor * (1 if rest.constant > 0 else -1)
         left = expr_of(rest - carried * divisor)
-        return self.spelled(whole + div(left, divisor) + carried)
+        return self.spelled(whole + self._settled(div(left, divisor)) + carried)
+
+    def unsettled_remainder(self, numerator: Normal, divisor: int) -> Normal:
+        """A remainder by a multiple of the divisor, within this one, does nothing."""
+        for part, coefficient in numerator.sum.terms.items():
+            match part:
+                case Op("%", (inner, Const(int(multiple)))) if multiple % divisor == 0:
+                    total = numerator.sum.plus(sum_of(inner) - part, coefficient)
+                    return self.remainder(self.spelled(total), divisor)
+        return self.spelled(self._settled(mod(numerator.expr, divisor)))
+
+    def _settled(self, e: Expr) -> Sum[Expr]:
+        """As a sum, which is a number if asserts or guards leave it only one value."""
+        least, greatest = self._range(total := Sum({e: 1}))
+        return total if least is None or least != greatest else Sum({}, least)
 
     # What the result is.
 
@@ -126,7 +140,7 @@ class IndexNormalizer:
         kept = numerator.expr if rest == numerator.sum else self.spelled(rest).expr
         if self.known and self.known.get(div(kept, divisor)) == as_expr(0):
             return Normal(kept, rest)
-        return Normal.part(mod(kept, divisor))
+        return self.unsettled_remainder(Normal(kept, rest), divisor)
 
     def _extreme(self, e: Op, a: Normal, b: Normal) -> Normal:
         least, greatest = self._range(a.sum - b.sum)
@@ -146,4 +160,16 @@ def _recombined(total: Sum[Expr]) -> Sum[Expr]:
                 if total.terms.get(quotient) == coefficient * divisor:
                     pair = Sum[Expr]({quotient: divisor, part: 1})
                     return _recombined(total.plus(sum_of(whole) - pair, coefficient))
+    return total
+
+
+def _with_remainders(total: Sum[Expr]) -> Sum[Expr]:
+    """The sum, with `e % q` for each `e - e / q * q` in it, where that leaves fewer terms."""
+    for part, coefficient in total.terms.items():
+        match part:
+            case Op("/", (whole, Const(int(divisor)))) if coefficient % divisor == 0:
+                nothing = sum_of(whole) - Sum[Expr]({part: divisor, mod(whole, divisor): 1})
+                shorter = total.plus(nothing, coefficient // divisor)
+                if len(shorter.terms) < len(total.terms):
+                    return _with_remainders(shorter)
     return total

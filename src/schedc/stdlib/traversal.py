@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import overload
 
+from schedc import Index
 from schedc.authoring.cursors import (
     AllocCursor,
     ArgCursor,
@@ -29,7 +30,6 @@ from schedc.authoring.cursors import (
     WindowExprCursor,
     WindowStmtCursor,
 )
-from schedc.stdlib.expression_text import tidied
 
 Access = ReadCursor | WindowExprCursor | AssignCursor | ReduceCursor
 
@@ -71,9 +71,9 @@ def inner_loops(holder: Cursor) -> list[ForCursor]:
     return [loop for loop in loops if not is_inert(loop)] or loops
 
 
-def trips(loop: ForCursor) -> str:
-    """How many it has, as an expression that primitives take."""
-    return tidied(f"({loop.hi()}) - ({loop.lo()})")
+def trips(loop: ForCursor) -> Index:
+    """How many it has."""
+    return loop.hi() - loop.lo()
 
 
 @overload

@@ -1,9 +1,4 @@
-"""The normal form of control expressions, and of the indices within data.
-
-A sum of variables is its constant, then its terms by rising coefficient, ties by name. A sum that
-holds anything else (`/`, `%`, `max`, `min`, a config field, an index from data) keeps the order
-that it was written in, unless such parts cancel or combine.
-"""
+"""The normal form of control expressions, and of the indices within data, in two styles."""
 
 from __future__ import annotations
 
@@ -12,7 +7,7 @@ from operator import countOf
 
 from schedc.analysis.context import Context
 from schedc.analysis.normal_form import IndexNormalizer, Normal
-from schedc.ir.build import constant_value, div, op
+from schedc.ir.build import constant_value, div, mod, op
 from schedc.ir.nodes import Const, Expr, ForAll, Op, Var
 from schedc.ir.scalars import Scalar
 from schedc.ir.sums import Sum, added
@@ -21,6 +16,8 @@ from schedc.rewrites.simplification.data_folding import fold_data
 
 
 class Normalizer(IndexNormalizer):
+    """The style of `tidy`, and of an `Index`."""
+
     context: Context
     known: dict[Expr, Const]
 
@@ -43,8 +40,17 @@ class Normalizer(IndexNormalizer):
             return with_operands(e, [self.expr(e.lo), self.expr(e.hi), inner.expr(e.body)])
         new: Expr = with_operands(e, list(map(self.expr, e.operands)))
         if new.type.is_bool and type(new) is Op:
-            new = _decided(new)
+            new = decided(new)
         return self.known.get(new, new) if self.known and new.type.is_control else new
+
+
+class SimplifyNormalizer(Normalizer):
+    """The style of `simplify`. Schedules hold patterns that match it, so it must not improve.
+
+    A sum of variables is its constant, then its terms by rising coefficient, ties by name. A sum
+    that holds anything else (`/`, `%`, `max`, `min`, a config field, an index from data) keeps the
+    order that it was written in, unless such parts cancel or combine.
+    """
 
     def spelled(self, total: Sum[Expr]) -> Normal:
         terms = list(total.terms.items())
@@ -61,6 +67,26 @@ class Normalizer(IndexNormalizer):
 
     def unsettled_quotient(self, numerator: Normal, divisor: int) -> Normal:
         return Normal.part(div(numerator.expr, divisor))
+
+    def unsettled_remainder(self, numerator: Normal, divisor: int) -> Normal:
+        return Normal.part(mod(numerator.expr, divisor))
+
+    def quotient(self, numerator: Normal, divisor: int) -> Normal:
+        if _follows_a_cut(numerator.sum, divisor):
+            return self.unsettled_quotient(numerator, divisor)
+        return super().quotient(numerator, divisor)
+
+    def remainder(self, numerator: Normal, divisor: int) -> Normal:
+        if _follows_a_cut(numerator.sum, divisor):
+            return self.unsettled_remainder(numerator, divisor)
+        return super().remainder(numerator, divisor)
+
+
+def _follows_a_cut(numerator: Sum[Expr], divisor: int) -> bool:
+    """Whether it is like `i + n / 4 * 4`: a variable, and a quotient times the divisor."""
+    whole, rest = numerator.split(divisor)
+    has_quotient = any(isinstance(part, Op) and part.op == "/" for part in whole.terms)
+    return has_quotient and bool(rest.terms)
 
 
 def _compound_parts(total: Sum[Expr]) -> int:
@@ -83,7 +109,7 @@ def _without_identity(e: Op, args: list[Expr]) -> Expr:
     return with_operands(e, args)
 
 
-def _decided(e: Op) -> Expr:
+def decided(e: Op) -> Expr:
     """A comparison, `and` or `or`, with what its literal operands settle."""
     match e:
         case Op("and" | "or", (Const() as literal, other) | (other, Const() as literal)):

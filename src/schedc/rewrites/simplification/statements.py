@@ -1,4 +1,4 @@
-"""Simplifying every expression of a procedure, and the loops and ifs that literals decide."""
+"""Simplifying every expression of a procedure, and the loops and ifs whose outcome is certain."""
 
 from __future__ import annotations
 
@@ -6,9 +6,13 @@ from dataclasses import replace
 
 from schedc.analysis.context import Context
 from schedc.analysis.usage import index_reads, written_fields
+from schedc.arith.terms import at_most, equal, negate
+from schedc.handles.cursors import BlockCursor
 from schedc.handles.procedure import Procedure
-from schedc.ir.build import op
-from schedc.ir.hints import is_required
+from schedc.ir.binding import substitute
+from schedc.ir.build import as_expr, negation, op
+from schedc.ir.hints import is_pass, is_required
+from schedc.ir.node import LoopMode
 from schedc.ir.nodes import (
     Assign,
     Const,
@@ -25,6 +29,7 @@ from schedc.ir.nodes import (
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import (
     Block,
+    blocks,
     operands,
     same_nodes,
     walk_expr,
@@ -32,12 +37,13 @@ from schedc.ir.traverse import (
     with_block,
     with_operands,
 )
-from schedc.rewrites.editing import finish
+from schedc.rewrites.arguments import BlockCursorA, BoolA, OptionalA
+from schedc.rewrites.editing import edit, finish
 from schedc.rewrites.operation import sched_op
 from schedc.rewrites.simplification.data_folding import fold_data
-from schedc.rewrites.simplification.normal_form import Normalizer
+from schedc.rewrites.simplification.normal_form import Normalizer, SimplifyNormalizer, decided
 
-__all__ = ["simplify"]
+__all__ = ["simplify", "tidy"]
 
 Known = dict[Expr, Const]
 """What the enclosing `if e == literal` tests say."""
@@ -50,7 +56,7 @@ def simplify(proc: Procedure) -> Procedure:
     A sum becomes its constant, then its terms by rising coefficient, ties by name. The ranges of
     loops settle `/`, `%`, `max` and `min` where they can. Under `if e == 3`, `e` becomes `3`. An if
     on a literal is resolved, and a loop with literal bounds and no trips goes. Guards that are
-    merely provable are left to `eliminate_dead_code`.
+    merely provable are left to `tidy` and `eliminate_dead_code`.
 
     No result changes by a bit, so on floats `x + 0.0` and `x * 0.0` stay.
 
@@ -64,68 +70,160 @@ def simplify(proc: Procedure) -> Procedure:
     """
     old = proc._ir
     context = Context.signature(old)
-    asserts = [Normalizer(context, {}).expr(assertion) for assertion in old.asserts]
+    asserts = [SimplifyNormalizer(context, {}).expr(assertion) for assertion in old.asserts]
     asserts = [a for a in asserts if not (isinstance(a, Const) and a.value)]
-    new = with_block(old, "body", _block(old.body, context, {}, old.params))
+    new = with_block(old, "body", _Simplifier().block(old.body, context, {}))
     if not same_nodes(asserts, old.asserts):
         new = replace(new, asserts=tuple(asserts))
     return finish(proc, new)
 
 
-def _block(stmts: Block, context: Context, known: Known, setting: tuple[object, ...]) -> list[Stmt]:
-    """`setting` holds the signature and the ranges of the enclosing loops.
+@sched_op([OptionalA(BlockCursorA()), BoolA])
+def tidy(proc: Procedure, block: BlockCursor | None = None, keep_loops: bool = False) -> Procedure:
+    """Write a block, or the whole body, as a person would.
 
-    A statement remembers the setting in which nothing in it could be simplified.
+    It does what `simplify` does, with the asserts and the guards taken into account too. A sum has
+    its largest steps first and its constant last. A test whose outcome is certain goes, and so does
+    a loop that does nothing. A `seq` or `par` loop of exactly one trip gives way to its body. With
+    `keep_loops` a loop goes only with a dead branch, so cursors to the others survive.
+
+    Example:
+        def clear(n: size, x: f32[n]):
+            assert n % 4 == 0
+            for io in seq(0, n / 4):
+                for once in seq(0, 1):
+                    for ii in seq(0, 4):
+                        if ii + 4 * (io + once) < n:
+                            x[ii + 4 * (io + once) + 0] = 0.0
+
+        p = tidy(p)
     """
-    result: list[Stmt] = []
-    normalizer = Normalizer(context, known)
-    for s in stmts:
-        if known and (fields := written_fields(s)):
-            known = {
-                e: literal
-                for e, literal in known.items()
-                if not any(
-                    isinstance(part, ReadConfig) and (part.config, part.field) in fields
-                    for part in walk_expr(e)
-                )
-            }
-        if s.memo.get("simple in") == (setting, known):
-            result.append(s)
-        else:
-            if normalizer.context is not context or normalizer.known is not known:
-                normalizer = Normalizer(context, known)
-            new = _stmt(s, normalizer, setting)
-            if same_nodes(new, (s,)):
-                s.memo["simple in"] = setting, known
-            result += new
-        context = context.after(s)
-    return result
+    block = block or proc.body()
+    tidier = _Tidier(keep_loops)
+    stmts = tidier.block(block._stmts, Context.at(proc._ir, block._path), {})
+    return edit(proc, block._region, stmts)
 
 
-def _stmt(s: Stmt, normalizer: Normalizer, setting: tuple[object, ...]) -> list[Stmt]:
-    context, known = normalizer.context, normalizer.known
-    new = with_operands(s, [normalizer.expr(e) for e in operands(s)])
-    match new:
-        case Assign() | Reduce():
-            return [with_operands(new, [new.target, fold_data(new.rhs, new.target.type.concrete)])]
-        case WriteConfig() if new.rhs.type.is_data:
-            return [with_operands(new, [fold_data(new.rhs, new.config.lookup_type(new.field))])]
-        case Noop():
-            return [with_operands(new, [_folded_operand(e) for e in new.args])]
-        case For(lo=Const(lo), hi=Const(hi)) if hi <= lo and _can_go(new.body):
-            return []
-        case For():
-            if index_reads(operands(s)) and not index_reads(operands(new)):
-                new = _with_ordered_bounds(context, new)
-            inner = (*setting, new.name, new.lo, new.hi)
-            return [with_block(new, "body", _block(new.body, context.inside(new), known, inner))]
-        case If(Const(taken)) if _can_go(new.orelse if taken else new.body):
-            return _block(new.body if taken else new.orelse, context, known, setting)
-        case If():
-            body = _block(new.body, context, known | _equality(new.cond), setting)
-            orelse = _block(new.orelse, context, known, setting)
-            return [with_block(with_block(new, "body", body), "orelse", orelse)]
-    return [new]
+class _Simplifier:
+    style: type[Normalizer] = SimplifyNormalizer
+    memo_key: object = "simple under"  # the facts under which a statement had nothing to simplify
+
+    def block(self, stmts: Block, context: Context, known: Known) -> list[Stmt]:
+        result: list[Stmt] = []
+        normalizer = self.style(context, known)
+        for s in stmts:
+            if known and (fields := written_fields(s)):
+                known = {
+                    e: literal
+                    for e, literal in known.items()
+                    if not any(
+                        isinstance(part, ReadConfig) and (part.config, part.field) in fields
+                        for part in walk_expr(e)
+                    )
+                }
+            setting = context.facts.formulas, known
+            if s.memo.get(self.memo_key) == setting:
+                result.append(s)
+            else:
+                if normalizer.context is not context or normalizer.known is not known:
+                    normalizer = self.style(context, known)
+                new = self._stmt(s, normalizer)
+                if same_nodes(new, (s,)):
+                    s.memo[self.memo_key] = setting
+                result += new
+            context = context.after(s)
+        return result
+
+    def _stmt(self, s: Stmt, normalizer: Normalizer) -> list[Stmt]:
+        context, known = normalizer.context, normalizer.known
+        new = with_operands(s, [normalizer.expr(e) for e in operands(s)])
+        match new:
+            case Assign() | Reduce():
+                rhs = fold_data(new.rhs, new.target.type.concrete)
+                return [with_operands(new, [new.target, rhs])]
+            case WriteConfig() if new.rhs.type.is_data:
+                return [with_operands(new, [fold_data(new.rhs, new.config.lookup_type(new.field))])]
+            case Noop():
+                return [with_operands(new, [_folded_operand(e) for e in new.args])]
+            case For():
+                if index_reads(operands(s)) and not index_reads(operands(new)):
+                    new = _with_ordered_bounds(context, new)
+                return self.loop(new, context, known)
+            case If():
+                return self.branch(new, context, known)
+        return [new]
+
+    def loop(self, s: For, context: Context, known: Known) -> list[Stmt]:
+        match s:
+            case For(lo=Const(lo), hi=Const(hi)) if hi <= lo and _can_go(s.body):
+                return []
+        return self.inside_loop(s, context, known)
+
+    def inside_loop(self, s: For, context: Context, known: Known) -> list[Stmt]:
+        return [with_block(s, "body", self.block(s.body, context.inside(s), known))]
+
+    def branch(self, s: If, context: Context, known: Known) -> list[Stmt]:
+        match s:
+            case If(Const(taken)) if _can_go(s.orelse if taken else s.body):
+                return self.block(s.body if taken else s.orelse, context, known)
+        then, otherwise = self.sides(s, context)
+        body = self.block(s.body, then, known | _equality(s.cond))
+        orelse = self.block(s.orelse, otherwise, known)
+        return [with_block(with_block(s, "body", body), "orelse", orelse)]
+
+    def sides(self, s: If, context: Context) -> tuple[Context, Context]:
+        return context, context
+
+
+class _Tidier(_Simplifier):
+    style = Normalizer
+
+    def __init__(self, keep_loops: bool) -> None:
+        self.keep_loops = keep_loops
+        self.memo_key = "tidy under", keep_loops
+
+    def loop(self, s: For, context: Context, known: Known) -> list[Stmt]:
+        trips = context.term(s.hi) - context.term(s.lo)
+        is_kept = self.keep_loops or s.mode not in (LoopMode.SEQ, LoopMode.PAR)
+        if context.proves(at_most(trips, 0)):  # within it, anything at all could be proved
+            return [s] if is_kept or not _can_go(s.body) else []
+        if is_kept:
+            return self.inside_loop(s, context, known)
+        # The start is read once, so it may stand for the variable only if no field can change it.
+        if not written_fields(s) and context.proves(equal(trips, 1)):
+            return self.block(substitute(s.body, {s.name: s.lo}), context, known)
+        return _unless_empty(self.inside_loop(s, context, known))
+
+    def branch(self, s: If, context: Context, known: Known) -> list[Stmt]:
+        cond = _undecided_part(s.cond, context)
+        if isinstance(cond, Const) and not _can_go(s.orelse if cond.value else s.body):
+            return [s]
+        return _unless_empty(super().branch(with_operands(s, [cond]), context, known))
+
+    def sides(self, s: If, context: Context) -> tuple[Context, Context]:
+        return context.inside(s), context.inside(s, "orelse") if s.orelse else context
+
+
+def _unless_empty(stmts: list[Stmt]) -> list[Stmt]:
+    """Without the loops and ifs that hold nothing but `pass`."""
+    return [
+        s for s in stmts if not blocks(s) or not all(is_pass(t) for _, b in blocks(s) for t in b)
+    ]
+
+
+def _undecided_part(cond: Expr, context: Context) -> Expr:
+    """The condition without the tests whose outcome is certain: a literal, if the whole is."""
+    match cond:
+        case Op("and" | "or" as joint, (first, second)):
+            first = _undecided_part(first, context)
+            reached = context.assuming(first if joint == "and" else negation(first))
+            cond = decided(with_operands(cond, [first, _undecided_part(second, reached)]))
+    if not isinstance(cond, Const):
+        formula = context.formula(cond)
+        for outcome, claim in (True, formula), (False, negate(formula)):
+            if context.proves(claim):
+                return as_expr(outcome)
+    return cond
 
 
 def _folded_operand(e: Expr) -> Expr:
