@@ -21,7 +21,8 @@ PUBLIC_MODULES = [
         f"schedc.{name}"
         for name in """
         errors authoring.cursors authoring.primitives authoring.extern authoring.gpu
-        authoring.memory API API_cursors API_scheduling API_types cli main sequences tuning
+        authoring.memory authoring.queries
+        API API_cursors API_scheduling API_types cli main sequences tuning
         core.extern core.gpu core.memory frontend.pyparser frontend.syntax
         libs.externs libs.memories
         platforms platforms.kit platforms.portable platforms.x86 platforms.neon platforms.sve

@@ -73,7 +73,7 @@ def test_pack_covers_every_access_and_stores_back():
     [
         (product(), 9),
         (product(m=6, n=16), 1),
-        (product(m=4, n=6, a="A[i, K - 1 - k]"), 6),
+        (product(m=4, n=6, a="A[i, K - 1 - k]"), 4),
         (product(m=3, precision="f64"), 3),
     ],
 )

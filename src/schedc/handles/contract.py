@@ -90,7 +90,7 @@ def _filled(info: InstrInfo, values: Mapping[Sym, int]) -> str:
     return "".join(parts)
 
 
-def add_assertion(proc: Proc, assertion: str, configs: Iterable[Config]) -> Proc:
+def add_assertion(proc: Proc, assertion: object, configs: Iterable[Config]) -> Proc:
     if not isinstance(configs, list | tuple) or not all(isinstance(c, Config) for c in configs):
         raise SchedcTypeError(f"`configs` must be a list of configs, not {configs!r}")
     text, holes = text_and_holes(assertion)

@@ -236,13 +236,13 @@ class StmtCursorPrototype(Cursor):
         """Whether a control condition is sure to hold just before this. False means unproved."""
         return queries.proves(self._proc._ir, self._path, condition)
 
-    def resolve_index(self, value: object) -> Index:
+    def resolve_index(self, value: object, simplify: bool = True) -> Index:
         """What a string or an index means just before this, as simple as it can be made here."""
-        return Index._of(queries.resolved(self._proc._ir, self._path, value, "index"))
+        return Index._of(queries.resolved(self._proc._ir, self._path, value, "index", simplify))
 
     def resolve_window(self, value: object) -> Window:
         """`resolve_index`, for a part of a buffer such as `"A[i, 0:4]"`."""
-        e = queries.resolved(self._proc._ir, self._path, value, "operand")
+        e = queries.resolved(self._proc._ir, self._path, value, "operand", True)
         if not isinstance(e, nodes.Read | nodes.Window):
             raise SchedcTypeError(f"expected a window such as `A[i, 0:4]`, not `{expr_text(e)}`")
         return Window._of(e)

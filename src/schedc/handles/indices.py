@@ -12,8 +12,9 @@ from operator import index as as_int
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from schedc.analysis.arithmetic import arithmetic
-from schedc.analysis.extremes import extreme
+from schedc.analysis.footprint import extreme
 from schedc.analysis.normal_form import normalized
+from schedc.arith.facts import Facts
 from schedc.arith.terms import Affine, Lookup, mentions, number
 from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
 from schedc.ir.binding import expr_symbols, substitute_expr
@@ -82,7 +83,7 @@ class Expression:
     @classmethod
     def _of(cls, e: Expr) -> Self:
         value = object.__new__(cls)
-        value._node = normalized(e)
+        value._node = e
         return value
 
     @entry_point
@@ -91,7 +92,7 @@ class Expression:
         if not isinstance(values, Mapping):
             raise SchedcTypeError(f"expected a dict from loops to indices, not {values!r}")
         new = {_variable(key): index_node(value) for key, value in values.items()}
-        return self._of(substitute_expr(self._node, new))
+        return self._of(normalized(substitute_expr(self._node, new)))
 
     @entry_point
     def depends_on(self, variable: Algebra) -> bool:
@@ -114,14 +115,14 @@ class Bounds(NamedTuple):
 
 @entry_point
 class Index(Expression, Algebra):
-    """An integer expression over the variables of a procedure, kept in normal form.
+    """An integer expression over the variables of a procedure.
 
     It is made from an int, a cursor to an index, a loop (its variable) or a control argument, or by
-    `+ - * // %` on any of those. A comparison gives a `Condition`.
+    `+ - * // %` on any of those, which gives it in normal form. A comparison gives a `Condition`.
     """
 
     def __init__(self, value: IndexLike) -> None:
-        self._node = normalized(index_node(value))
+        self._node = index_node(value)
 
     @cached_property
     def _term(self) -> Affine:
@@ -147,17 +148,21 @@ class Index(Expression, Algebra):
 
     def terms(self) -> dict[Index, int]:
         """Its variables, quotients and other parts, with their coefficients."""
-        return {Index._of(part): c for part, c in sum_of(self._node).terms.items()}
+        return {Index._of(part): c for part, c in sum_of(normalized(self._node)).terms.items()}
 
     def offset(self) -> int:
         """What is added to its `terms`."""
-        return sum_of(self._node).constant
+        return sum_of(normalized(self._node)).constant
 
     def bounds(self, over: ForCursor | Iterable[ForCursor]) -> Bounds:
         """Its least and greatest value as these loops run, in terms of the other variables."""
         loops = nested_loops(over)
         ends = (extreme(self._node, loops, upper) for upper in (False, True))
         return Bounds(*(None if end is None else Index._of(end) for end in ends))
+
+    def limits(self) -> tuple[int | None, int | None]:
+        """Numbers that it is never below, and never above, whatever its variables are; or None."""
+        return Facts().least(self._term), Facts().greatest(self._term)
 
     def __eq__(self, other: object) -> Condition:  # type: ignore[override]
         return _compare("==", self, other) if _is_index_like(other) else NotImplemented
@@ -194,7 +199,7 @@ class Condition(Expression):
             e = Var(e.name, e.type)
         if not isinstance(e, Expr) or not e.type.is_bool:
             raise SchedcTypeError(f"expected a condition, not {value!r}")
-        self._node = normalized(e)
+        self._node = e
 
     def _joined(self, name: str, other: object) -> Condition:
         a, b = self._node, Condition(other)._node
@@ -280,11 +285,11 @@ def _variable(value: object) -> Sym:
 
 
 def _apply(name: str, *operands: object) -> Index:
-    e = op(name, *(normalized(index_node(operand)) for operand in operands))
+    e = op(name, *(index_node(operand) for operand in operands))
     values = [_meaning(arg) for arg in e.args]
     arithmetic(e, *values)  # refuses what is not affine
     args = [arg if v.terms else as_expr(v.constant) for arg, v in zip(e.args, values)]
-    return Index._of(op(name, *args))
+    return Index._of(normalized(op(name, *args)))
 
 
 def _compare(name: str, a: object, b: object) -> Condition:

@@ -191,7 +191,9 @@ class Procedure:
         return self._with_contract(contract.partial_eval(self._ir, values), "partial_eval", text)
 
     @entry_point
-    def add_assertion(self, assertion: str, configs: Iterable[Config] | None = None) -> Procedure:
+    def add_assertion(
+        self, assertion: object, configs: Iterable[Config] | None = None
+    ) -> Procedure:
         """Add a precondition. `configs` are those that it reads."""
         ir = contract.add_assertion(self._ir, assertion, configs or ())
         return self._with_contract(ir, "add_assertion", repr(assertion))

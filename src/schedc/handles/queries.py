@@ -33,9 +33,9 @@ def proves(proc: Proc, path: Path, condition: object) -> bool:
     return Context.at(proc, path).proves(e)
 
 
-def resolved(proc: Proc, path: Path, value: object, wanted: Wanted) -> Expr:
-    """A new expression, less what the ranges of the loops round `path` settle."""
-    return normalized(new_expression(proc, path, value, wanted), Context.at(proc, path))
+def resolved(proc: Proc, path: Path, value: object, wanted: Wanted, simplify: bool) -> Expr:
+    e = new_expression(proc, path, value, wanted)
+    return normalized(e, Context.at(proc, path)) if simplify else e
 
 
 def limits(proc: Proc, path: Path, value: object) -> tuple[int | None, int | None]:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
-from schedc.analysis.normal_form import normalized
 from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
 from schedc.handles.indices import Condition, Expression, Index, IndexLike, index_node
 from schedc.ir import nodes
@@ -52,7 +52,7 @@ class Window(Expression):
     _node: Read | nodes.Window
 
     def __init__(self, buffer: object, dims: Iterable[Dimension] | None = None) -> None:
-        e = _part_named_by(buffer)
+        e = part_named_by(buffer)
         if dims is not None:
             if not isinstance(dims, Iterable):
                 raise SchedcTypeError(f"`dims` must list points and pairs, not {dims!r}")
@@ -60,7 +60,8 @@ class Window(Expression):
             if (e.idx or not isinstance(_node_of(buffer), Expr)) and len(idx) != len(e.idx):
                 raise SchedcValueError(f"`{e.name}` has {len(e.idx)} dimensions, not {len(idx)}")
             e = (nodes.Window if Interval in map(type, idx) else Read)(e.name, idx, e.type)
-        self._node = normalized(e)  # type: ignore[assignment]
+        # An element that supplies an index is data here. Its type is settled when it is used.
+        self._node = replace(e, type=Scalar.R) if e.type.is_control else e
 
     def name(self) -> str:
         return self._node.name.text
@@ -104,7 +105,7 @@ def _dimension(dim: Dimension) -> Expr:
     return index_node(dim)
 
 
-def _part_named_by(value: object) -> Read | nodes.Window:
+def part_named_by(value: object) -> Read | nodes.Window:
     match node := _node_of(value):
         case Read() | nodes.Window():
             return node

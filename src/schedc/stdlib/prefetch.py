@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import ast
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
-from schedc import Procedure, SchedcError, SchedulingError
+from schedc import Index, Procedure, Range, SchedcError, SchedulingError, Window
 from schedc.authoring.cursors import (
-    AssignCursor,
     Cursor,
     ExprCursor,
     ForCursor,
     GapCursor,
     ReadCursor,
-    ReduceCursor,
     StmtCursor,
-    WindowExprCursor,
 )
 from schedc.authoring.primitives import (
     add_loop,
@@ -26,17 +22,13 @@ from schedc.authoring.primitives import (
     replace,
 )
 from schedc.errors import SchedcTypeError, SchedcValueError
-from schedc.stdlib.arguments import cursor_in, library_op, loop_in
-from schedc.stdlib.expression_text import substituted, tidied
-from schedc.stdlib.vectorizer.terms import Lanes, Step
+from schedc.stdlib.arguments import cursor_in, library_op, loop_in, one_in
+from schedc.stdlib.traversal import Access, lineage, trips
 
 if TYPE_CHECKING:
     from schedc.platforms import Platform
 
 __all__ = ["insert_prefetch", "prefetch_ahead", "prefetch_offset_from_access"]
-
-Access = ReadCursor | WindowExprCursor | AssignCursor | ReduceCursor
-Range = tuple[str, str]
 
 _MOST_UNROLLED_LINES = 8
 
@@ -64,31 +56,20 @@ def insert_prefetch(
             hint="give a `locality_hint` if it takes one, and None if it does not",
         )
     if parameters[0].is_tensor():
-        return insert_noop_call(p, gap, prefetch_instr, [_as_window(mem_operand), *hint])
+        place = cursor_in(p, mem_operand) if isinstance(mem_operand, Cursor) else mem_operand
+        window = one_in(p, gap, GapCursor, "a gap").resolve_window(place)
+        if window.dims() and not window.shape():  # `A[i]` becomes `A[i:i + 1]`
+            window = Window(window, [*window.dims()[:-1], window.ranges()[-1]])
+        return insert_noop_call(p, gap, prefetch_instr, [window, *hint])
     p, (noop,) = insert_noop(p, gap, mem_operand, *hint, rc=True)
     return replace(p, noop, prefetch_instr)
-
-
-def _as_window(place: object) -> object:
-    """`A[i]` as `A[i:i + 1]`, for instructions that take a window of one element."""
-    try:
-        e = ast.parse(str(place), mode="eval").body
-    except SyntaxError:
-        return place
-    if not isinstance(e, ast.Subscript):
-        return place
-    indices = e.slice.elts if isinstance(e.slice, ast.Tuple) else [e.slice]
-    if any(isinstance(index, ast.Slice) for index in indices):
-        return place
-    *rows, last = map(ast.unparse, indices)
-    return f"{ast.unparse(e.value)}[{', '.join([*rows, f'{last}:{last} + 1'])}]"
 
 
 @library_op
 def prefetch_offset_from_access(
     p: Procedure,
     access: Cursor | str,
-    dims_offset: list[int | str],
+    dims_offset: list[int | str | Index],
     locality_hint: object,
     prefetch_instr: Procedure,
     gap: GapCursor | None = None,
@@ -98,16 +79,18 @@ def prefetch_offset_from_access(
     The gap defaults to just before the access's statement.
     """
     found = _access(p, access)
-    starts = [lo for lo, _ in _ranges(found)]
+    starts = [lo for lo, _ in Window(found).ranges()]
     is_list = isinstance(dims_offset, list | tuple)
     if not is_list or not all(_is_index(offset) for offset in dims_offset):
-        raise SchedcTypeError(f"`dims_offset` must list integers or strings, not {dims_offset!r}")
+        raise SchedcTypeError(
+            f"`dims_offset` must list integers, strings or indices, not {dims_offset!r}"
+        )
     if len(dims_offset) != len(starts):
         raise SchedcValueError(
             f"`{found.name()}` has {len(starts)} dimensions, and `dims_offset` {len(dims_offset)}"
         )
-    place = _place(found, [f"({start}) + ({by})" for start, by in zip(starts, dims_offset)])
-    gap = _statement(found).before() if gap is None else gap
+    gap = _statement(found).before() if gap is None else one_in(p, gap, GapCursor, "a gap")
+    place = Window(found, [start + gap.resolve_index(by) for start, by in zip(starts, dims_offset)])
     return insert_prefetch(p, gap, place, locality_hint, prefetch_instr)
 
 
@@ -116,7 +99,7 @@ def prefetch_ahead(
     p: Procedure,
     access: Cursor | str,
     loop: ForCursor | str,
-    distance: int | str,
+    distance: int | str | Index,
     platform: Platform,
     locality_hint: object = 3,
     prefetch_instr: Procedure | None = None,
@@ -131,7 +114,9 @@ def prefetch_ahead(
     if not outer.is_ancestor_of(found):
         raise SchedulingError(f"`{found.name()}` is not accessed there within that loop")
     if not _is_index(distance):
-        raise SchedcTypeError(f"`distance` must be an integer or a string, not {distance!r}")
+        raise SchedcTypeError(
+            f"`distance` must be an integer, a string or an index, not {distance!r}"
+        )
     if not hasattr(platform, "cache_line"):
         raise SchedcTypeError(f"`platform` must be a Platform, such as `native()`: {platform!r}")
     instr = prefetch_instr or platform.prefetch
@@ -141,96 +126,92 @@ def prefetch_ahead(
             hint="use inline_window on a window, or lift_alloc on a buffer",
         )
     per_line = max(platform.cache_line * 8 // found.buffer().type().bits(), 1)
-    loops, rows, first, last = _footprint(found, outer, per_line)
-    later = {outer.name(): f"{outer.name()} + ({distance})"}
-    # Unlike a hint's operand, a loop's bound may load only what a real trip would.
-    real = {outer.name(): f"max({outer.lo()}, min({later[outer.name()]}, ({outer.hi()}) - 1))"}
-    reach = tidied(f"({last}) - ({first})")
-    first, last, *rows = (substituted(text, later) for text in (first, last, *rows))
+    if not Window(found).dims():
+        raise SchedcValueError(f"`{found.name()}` is a scalar, so there is nothing ahead of it")
+    repeated, (first, end) = _runs_of_a_trip(found, outer, per_line)
     gap = outer.body()[0].before()
-    for name, trips in loops:
-        p, gap = _new_loop(p, gap, name, substituted(trips, real))
+    ahead = outer + gap.resolve_index(distance)
+    # Unlike a hint's operand, a loop's bound may load only what a real trip would.
+    later, real = {outer: ahead}, {outer: Index.max(outer.lo(), ahead.min(outer.hi() - 1))}
+    for inner in repeated:
+        p, gap, trip = _new_loop(p, gap, inner.name(), trips(inner).substitute(real))
+        for values in later, real:
+            values[inner] = Index(inner.lo()).substitute(values) + trip
+    rows = []
+    for dim, row in enumerate(Window(found).dims()[:-1]):
+        if isinstance(row, Range):
+            p, gap, trip = _new_loop(p, gap, f"row{dim}", row.length.substitute(real))
+            row = row.lo + trip
+        rows.append(row.substitute(later))
+    reach, first, last = end - first - 1, first.substitute(later), end.substitute(later) - 1
 
-    def hint(p: Procedure, gap: GapCursor, column: str) -> Procedure:
-        return insert_prefetch(p, gap, _place(found, [*rows, column]), locality_hint, instr)
+    def hint(p: Procedure, gap: GapCursor, column: Index) -> Procedure:
+        return insert_prefetch(p, gap, Window(found, [*rows, column]), locality_hint, instr)
 
-    if reach.isdecimal() and int(reach) // per_line < _MOST_UNROLLED_LINES:
-        for offset in range(0, int(reach) + 1, per_line):
-            p = hint(p, gap, f"({first}) + {offset}")
-        covers_last = int(reach) % per_line == 0
+    span, has_loops = reach.constant(), gap != outer.body()[0].before()
+    if span is not None and span // per_line < _MOST_UNROLLED_LINES:
+        for offset in range(0, span + 1, per_line):
+            p = hint(p, gap, first + offset)
+        covers_last = span % per_line == 0
     else:
-        line = _unused("line", outer)
-        p, inside = _new_loop(p, gap, line, substituted(f"({reach}) / {per_line} + 1", real))
-        p = hint(p, inside, f"({first}) + {per_line} * {line}")
-        loops, covers_last = [*loops, (line, "")], False
+        p, inside, line = _new_loop(p, gap, "line", reach.substitute(real) // per_line + 1)
+        p, covers_last, has_loops = hint(p, inside, first + per_line * line), False, True
     if not covers_last and not _starts_a_line(found, first, per_line, platform.cache_line, outer):
         p = hint(p, gap, last)
-    return delete_pass(p) if loops else p
+    return delete_pass(p) if has_loops else p
 
 
-def _footprint(
+def _runs_of_a_trip(
     access: Access, outer: ForCursor, per_line: int
-) -> tuple[list[Range], list[str], str, str]:
-    """What one trip touches: loops over rows, each row's indices, and its first and last column."""
-    ranges = _ranges(access)
-    if not ranges:
-        raise SchedcValueError(f"`{access.name()}` is a scalar, so there is nothing ahead of it")
-    *row_ranges, (first, last) = ranges
-    rows: list[str] = []
-    loops: list[Range] = []
-    for lo, hi in row_ranges:
-        name = _unused(f"row{len(rows)}", outer)
-        rows.append(lo if lo == hi else f"({lo}) + {name}")
-        loops += [] if lo == hi else [(name, f"({hi}) - ({lo}) + 1")]
-    column = list(access.idx())[-1]
-    column = column[0] if isinstance(column, tuple) else column
-    scope: Any = _statement(access).parent()
-    while scope != outer:
-        if isinstance(scope, ForCursor):
-            name, lo, hi = scope.name(), str(scope.lo()), f"({scope.hi()}) - 1"
-            step = Lanes(scope, 1 << 62, ()).step(column)
-            picks_rows = any(
-                substituted(t, {name: "0"}) != t for t in [*rows, *dict(loops).values()]
-            )
-            if picks_rows or step is None or abs(step.scale) > per_line * step.group:
-                loops.insert(0, (name, f"({hi}) - ({lo}) + 1"))
-                lo = hi = f"({lo}) + {name}"
-                rows = [substituted(row, {name: lo}) for row in rows]
-            elif step < Step(0):
-                lo, hi = hi, lo
-            first, last = substituted(first, {name: lo}), substituted(last, {name: hi})
-        scope = scope.parent()
-    return loops, rows, first, last
+) -> tuple[list[ForCursor], Range]:
+    """The inner loops whose trips need hints of their own, and the columns that the rest sweep."""
+    *rows, columns = Window(access).ranges()
+    repeated: list[ForCursor] = []
+    scopes = lineage(access)
+    for loop in (s for s in scopes[: scopes.index(outer)] if isinstance(s, ForCursor)):
+        chosen = [
+            *(i for row in rows for i in row),
+            *(Index(e) for s in repeated for e in (s.lo(), s.hi())),
+        ]
+        jumps = (columns.lo.substitute({loop: loop + 1}) - columns.lo).limits()
+        is_dense = all(jump is not None and abs(jump) <= per_line for jump in jumps)
+        lo, hi = columns.lo.bounds(loop).least, columns.hi.bounds(loop).greatest
+        if (
+            is_dense
+            and lo is not None
+            and hi is not None
+            and not any(i.depends_on(loop) for i in chosen)
+        ):
+            columns = Range(lo, hi)
+        else:
+            repeated.insert(0, loop)
+    return repeated, columns
 
 
-def _starts_a_line(access: Access, first: str, per_line: int, line: int, loop: ForCursor) -> bool:
+def _starts_a_line(access: Access, first: Index, per_line: int, line: int, loop: ForCursor) -> bool:
     buffer = access.buffer()
     if access.declaration() != buffer or getattr(buffer, "is_window", bool)():
         return False
-    width = list(buffer.shape())[-1]
-    claims = [f"aligned({access.name()}, {line})", f"({first}) % {per_line} == 0"]
-    claims += [f"({width}) % {per_line} == 0"] * (len(buffer.shape()) > 1)
+    claim = Window(buffer).buffer_is_aligned(line) & (first % per_line == 0)
+    if len(buffer.shape()) > 1:
+        claim &= buffer.shape()[-1] % per_line == 0
     try:
-        return all(loop.body()[0].proves(claim) for claim in claims)
+        return loop.body().proves(claim)
     except SchedcError:  # it names a loop over rows
         return False
 
 
-def _new_loop(p: Procedure, gap: GapCursor, name: str, trips: str) -> tuple[Procedure, GapCursor]:
-    """An empty loop at a gap that lies before a statement, and such a gap within it."""
+def _new_loop(
+    p: Procedure, gap: GapCursor, name: str, count: Index
+) -> tuple[Procedure, GapCursor, Index]:
+    """An empty loop at a gap that lies before a statement, such a gap in it, and its variable."""
     p = insert_pass(p, gap)
     placeholder = cast(StmtCursor, p.forward(gap.anchor()).prev())
-    trips = tidied(trips)
     p = add_loop(
-        p, placeholder, name, trips if placeholder.proves(f"{trips} > 0") else f"max(1, {trips})"
+        p, placeholder, name, count if placeholder.proves(count > 0) else Index.max(1, count)
     )
-    return p, p.forward(placeholder).before()
-
-
-def _unused(name: str, loop: ForCursor) -> str:
-    while loop.body()[0].lookup(name):
-        name += "_"
-    return name
+    placeholder = p.forward(placeholder)
+    return p, placeholder.before(), Index(placeholder.parent())
 
 
 def _is_index(value: object) -> bool:
@@ -245,18 +226,6 @@ def _access(p: Procedure, access: Cursor | str) -> Access:
             hint='give a pattern such as "x[_]" or "y[_] = _"',
         )
     return access
-
-
-def _ranges(access: Access) -> list[Range]:
-    """The first and the last index in each dimension."""
-    return [
-        (str(index[0]), f"({index[1]}) - 1") if isinstance(index, tuple) else (str(index),) * 2
-        for index in access.idx()
-    ]
-
-
-def _place(access: Access, indices: list[str]) -> str:
-    return f"{access.name()}[{', '.join(map(tidied, indices))}]"
 
 
 def _statement(access: Cursor) -> StmtCursor:

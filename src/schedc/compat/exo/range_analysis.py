@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from schedc.authoring.cursors import AssignCursor, ExprCursor, ForCursor, IfCursor, ReduceCursor
+from schedc import Index, Window
+from schedc.authoring.cursors import (
+    AssignCursor,
+    Cursor,
+    ExprCursor,
+    ForCursor,
+    IfCursor,
+    ReduceCursor,
+)
 from schedc.errors import SchedcValueError, SchedulingError, entry_point
 from schedc.stdlib.arguments import expect, expect_count, expect_option
-from schedc.stdlib.index_bounds import Linear, Scope
-from schedc.stdlib.traversal import Access, accesses
+from schedc.stdlib.traversal import Access, accesses, lineage
 
 __all__ = ["IndexRange", "bounds_inference", "infer_range"]
 
@@ -39,15 +46,27 @@ class IndexRange:
         return None if self.lo is None or self.hi is None else self.hi - self.lo + 1
 
 
-def _range_of(indices: Sequence[Linear] | None, scope: Scope) -> IndexRange:
-    bases = [{a: k for a, k in i.terms.items() if not scope.varies(a)} for i in indices or ()]
-    if not indices or any(base != bases[0] for base in bases):
+def _range_of(indices: Sequence[tuple[Index, Cursor]] | None, scope: Cursor) -> IndexRange:
+    """Each index comes with its place, and ranges over the loops between there and the scope."""
+    bases, lows, highs = [], [], []
+    for index, place in indices or ():
+        scopes = lineage(place)[1:]
+        loops = [s for s in scopes[: scopes.index(scope)] if isinstance(s, ForCursor)]
+        base = {e: k for e, k in index.terms().items() if not any(map(e.depends_on, loops))}
+        least, greatest = (index - sum(e * k for e, k in base.items())).bounds(loops)
+        bases.append(base)
+        lows.append(None if least is None else least.constant())
+        highs.append(None if greatest is None else greatest.constant())
+    if not bases or any(base != bases[0] for base in bases):
         return IndexRange("0", None, None)
-    lows, highs = zip(*(scope.bounds(index - Linear(0, bases[0])) for index in indices))
-    lo = None if any(not e or e.terms for e in lows) else min(e.constant for e in lows)
-    hi = None if any(not e or e.terms for e in highs) else max(e.constant for e in highs)
-    terms = [a.text if k == 1 else f"{a.text} * {k}" for a, k in bases[0].items()]
-    return IndexRange(" + ".join(terms) or "0", lo, hi)
+    parts = {f"({e})" if " " in str(e) else str(e): k for e, k in bases[0].items()}
+    text = " + ".join(part if k == 1 else f"{part} * {k}" for part, k in parts.items())
+    return IndexRange(text or "0", _extreme(min, lows), _extreme(max, highs))
+
+
+def _extreme(pick: Callable[[list[int]], int], ends: list[int | None]) -> int | None:
+    known = [end for end in ends if end is not None]
+    return pick(known) if len(known) == len(ends) else None
 
 
 @entry_point
@@ -57,8 +76,7 @@ def infer_range(idx_expr: ExprCursor, scope: ForCursor | IfCursor) -> IndexRange
     expect(scope, ForCursor | IfCursor, "a cursor to a loop or an if")
     if not idx_expr.type().is_indexable() or not scope.is_ancestor_of(idx_expr):
         raise SchedcValueError(f"{idx_expr!r} is not an index within {scope!r}")
-    inside = Scope(scope.body() if isinstance(scope, ForCursor) else scope)
-    return _range_of([inside.linear(idx_expr)], inside)
+    return _range_of([(Index(idx_expr), idx_expr)], scope)
 
 
 def _kinds(access: Access) -> str:
@@ -82,9 +100,8 @@ def bounds_inference(
         raise SchedulingError(
             f"{loop!r} has no access to `{buffer_name}` of the kinds {include}", at=loop.span()
         )
-    inside = Scope(loop.body())
-    touched = [inside.touched(access, buffer_dim) for access in uses]
-    if not any(touched) and any(len(access.idx()) for access in uses):
+    touched = [(Window(access).ranges()[buffer_dim:][:1], access) for access in uses]
+    if not any(dims for dims, _ in touched) and any(len(access.idx()) for access in uses):
         raise SchedcValueError(f"`{buffer_name}` has no dimension {buffer_dim}")
-    indices = [index for found in touched for index in found or ()]
-    return _range_of(None if None in touched else indices, inside)
+    ends = [(end, access) for dims, access in touched for lo, hi in dims for end in (lo, hi - 1)]
+    return _range_of(ends if all(dims for dims, _ in touched) else None, loop)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from schedc import Procedure, SchedulingError
+from schedc import Index, Procedure, SchedulingError
 from schedc.authoring.cursors import (
     AssignCursor,
     BinaryOpCursor,
@@ -28,6 +28,7 @@ from schedc.authoring.primitives import (
     stage_mem,
     unroll_loop,
 )
+from schedc.authoring.queries import footprint
 from schedc.platforms.ascend import instructions
 from schedc.platforms.ascend.instructions import PARTS
 from schedc.platforms.ascend.memories import LANES, UB, VECTOR_BYTES, VREG
@@ -53,7 +54,8 @@ def decode_scales(proc: Procedure, nest: ForCursor | str) -> tuple[Procedure, Fo
     proc = mult_loops(proc, nest, "j")
     write = _write(proc.forward(nest))
     code, scale = map(_element, _factors(proc.forward(nest)))
-    for old, new in ((write.idx(), "j"), (code.idx(), "j"), (scale.idx(), f"j / {GROUP}")):
+    j = Index(proc.forward(nest))
+    for old, new in ((write.idx(), j), (code.idx(), j), (scale.idx(), j // GROUP)):
         proc = rewrite_expr(proc, old[0], new)
     proc = simplify(divide_loop(proc, nest, GROUP, ["group", "i"], perfect=True))
     groups = proc.forward(nest)
@@ -76,11 +78,10 @@ def scale_by_groups(proc: Procedure, groups: ForCursor | str) -> Procedure:
     proc = mult_loops(proc, trips, "j")
     proc = simplify(divide_loop(proc, trips, VECTOR_BYTES, ["trip", "byte"], perfect=True))
     work = inner_loop(proc.forward(trips))
-    span = f"[{VECTOR_BYTES} * trip:{VECTOR_BYTES} * trip + {VECTOR_BYTES}]"
     codes, results = _element(_factors(work)[0]).name(), _write(work).name()
-    proc = _in_registers(proc, work, codes + span, "codes")
+    proc = _in_registers(proc, work, codes, "codes")
     load = proc.forward(work).prev()
-    proc = _in_registers(proc, work, results + span, "results")
+    proc = _in_registers(proc, work, results, "results")
     store = next_loop(proc.forward(work))
     proc = divide_dim(proc, proc.forward(work).prev(), 0, LANES)
     proc = divide_loop(proc, store, LANES, ["vector", "lane"], perfect=True)
@@ -137,8 +138,8 @@ def _element(factor: ExprCursor) -> ReadCursor:
     return read
 
 
-def _in_registers(proc: Procedure, loop: ForCursor, window: str, name: str) -> Procedure:
-    proc = stage_mem(proc, loop, window, name)
+def _in_registers(proc: Procedure, loop: ForCursor, buffer: str, name: str) -> Procedure:
+    proc = stage_mem(proc, loop, footprint(proc.forward(loop), buffer), name)
     return simplify(set_memory(proc, proc.forward(loop).lookup(name), VREG))
 
 
@@ -146,7 +147,7 @@ def _shared(proc: Procedure, e: ExprCursor, name: str, outer: ForCursor, count: 
     """Compute what an inner loop's trips share into an array, in a first copy of `outer`."""
     proc = hoist_invariants(bind_expr(proc, [e], name), inner_loop(outer))
     alloc = proc.forward(outer).body()[0]
-    proc = lift_alloc(expand_dim(proc, alloc, count, outer.name()), alloc)
+    proc = lift_alloc(expand_dim(proc, alloc, count, outer), alloc)
     return fission(proc, proc.forward(outer).body()[0].after())
 
 

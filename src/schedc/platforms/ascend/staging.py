@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
 
-from schedc import DRAM, Procedure, SchedulingError
+from schedc import DRAM, Procedure, SchedulingError, Window
 from schedc.authoring.cursors import (
     AllocCursor,
     ArgCursor,
@@ -24,11 +24,11 @@ from schedc.authoring.primitives import (
     simplify,
     stage_mem,
 )
+from schedc.authoring.queries import footprint
 from schedc.platforms.ascend import instructions
 from schedc.platforms.ascend.memories import CAPACITY, LANES, UB, ScalarUB
 from schedc.stdlib.arguments import library_op, loop_in
 from schedc.stdlib.blocking.tiling import strip_mine
-from schedc.stdlib.index_bounds import constant_bound, footprint, window_text
 from schedc.stdlib.traversal import accesses, children, is_inert
 
 _CLEAN = (instructions.clean_cache, instructions.wait_for_all_pipes)
@@ -128,10 +128,9 @@ def _is_local(nest: ForCursor, buffer: Cursor) -> bool:
 
 def _stage(proc: Procedure, nest: ForCursor, name: str, memory: type[UB]) -> Procedure:
     block, following = nest.as_block(), nest.next()
-    *leading, last = footprint(block, name)
-    extents = [*leading, last._replace(is_point=False)]
-    window = window_text(name, extents)
-    bound = constant_bound(block, next(e.length for e in extents if not e.is_point))
+    touched = footprint(block, name)
+    window = Window(touched, [*touched.dims()[:-1], touched.ranges()[-1]])
+    _, bound = window.shape()[0].limits()
     proc = simplify(stage_mem(proc, block, window, f"{name}_ub"))
     nest = proc.forward(nest)
     load = nest.prev() if isinstance(nest.prev(), ForCursor) else None

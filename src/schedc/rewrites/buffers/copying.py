@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from schedc.analysis.context import Context
 from schedc.arith.terms import at_most, less
+from schedc.errors import SchedcValueError
 from schedc.ir.binding import clone
 from schedc.ir.build import add, as_expr, conjunction, literal, loop, op
 from schedc.ir.node import Sym
@@ -18,7 +19,7 @@ from schedc.rewrites.buffers.reindexing import descend, extents, lengths, lineag
 
 @dataclass(frozen=True)
 class Copier:
-    """Pairs each element of the copy with its original, over variables `i0`, `i1`, ..."""
+    """Pairs each element of the copy with its original."""
 
     alloc: Alloc
     loops: tuple[For, ...]  # with no bodies yet
@@ -27,8 +28,14 @@ class Copier:
     guard: tuple[Expr, ...]  # the tests that keep `original` in bounds
 
     @staticmethod
-    def of(context: Context, window: Window | Read, alloc: Alloc) -> Copier:
-        loops = tuple([loop(Sym(f"i{k}"), 0, n, ()) for k, n in enumerate(lengths(window.idx))])
+    def of(
+        context: Context, window: Window | Read, alloc: Alloc, names: list[str] | None
+    ) -> Copier:
+        shape = lengths(window.idx)
+        names = [f"i{k}" for k in range(len(shape))] if names is None else names
+        if len(names) != len(shape):
+            raise SchedcValueError(f"`new_iters` needs {len(shape)} names, one for each slice")
+        loops = tuple([loop(Sym(name), 0, n, ()) for name, n in zip(names, shape)])
         for s in loops:
             context = context.over(s)
         variables = [s.name for s in loops]

@@ -5,31 +5,29 @@ The result is only a candidate: whoever uses it proves the call against the orig
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 from schedc.analysis.context import Context
 from schedc.analysis.expressions import expression_of
+from schedc.analysis.footprint import Use, located
 from schedc.analysis.usage import index_buffers, loaded_by_noops
 from schedc.arith.terms import (
     ZERO,
     Affine,
     Choice,
     Lookup,
-    all_of,
     any_of,
     at_most,
     atoms,
-    mentions,
-    substitute_term,
 )
 from schedc.ir import build
 from schedc.ir.binding import free_symbols
 from schedc.ir.hints import is_noop
 from schedc.ir.node import Sym
-from schedc.ir.nodes import Expr, Interval, Read, Stmt, Stride, Window, WindowStmt
+from schedc.ir.nodes import Expr, Interval, Read, Stride, Window, WindowStmt
 from schedc.ir.traverse import Block, blocks, map_operands, operands, walk_expr, with_block
 
 _MAX_WINDOWS = 64  # of one buffer. One that is touched in more places than that is passed whole.
@@ -60,14 +58,14 @@ def narrowed(context: Context, stmts: Block, finely: bool) -> tuple[list[WindowS
     outer, whole = free_symbols(stmts), set(index_buffers(context.proc))
     whole |= loaded_by_noops(context.proc)
     by_buffer: dict[Sym, list[_Group]] = {}
-    for inner, s in _with_contexts(context, stmts):
+    for s, inner, loops in located(context, stmts):
         for e in (part for operand in operands(s) for part in walk_expr(operand)):
             if isinstance(e, Stride) or (isinstance(e, Read) and not e.idx):
                 whole.add(e.name)
             elif isinstance(e, Read | Window) and e.name in outer and e.name not in whole:
-                shape = context.buffer(e.name).shape
-                box = [_extent(context, inner, i, size) for i, size in zip(e.idx, shape)]
-                pattern = [_pattern(context, inner, i) for i in e.idx]
+                use, shape = Use(e, inner, loops), context.buffer(e.name).shape
+                box = [_extent(use, dim, size) for dim, size in enumerate(shape)]
+                pattern = [_pattern(use, index) for index in e.idx]
                 own = by_buffer.setdefault(e.name, [])
                 _join(context, own, _Group(e.name, box, [e], is_noop(s), pattern), finely)
                 if len(own) > _MAX_WINDOWS:
@@ -94,14 +92,6 @@ def narrowed(context: Context, stmts: Block, finely: bool) -> tuple[list[WindowS
     return windows, _rewritten(context, stmts, reindex)
 
 
-def _with_contexts(context: Context, stmts: Block) -> Iterator[tuple[Context, Stmt]]:
-    for s in stmts:
-        yield context, s
-        for field, block in blocks(s):
-            yield from _with_contexts(context.inside(s, field), block)
-        context = context.after(s)
-
-
 def _rewritten(context: Context, stmts: Block, rewrite: Callable[[Context, Expr], Expr]) -> Block:
     result = []
     for s in stmts:
@@ -113,32 +103,17 @@ def _rewritten(context: Context, stmts: Block, rewrite: Callable[[Context, Expr]
     return tuple(result)
 
 
-def _extent(outer: Context, inner: Context, index: Expr, size: Affine) -> _Extent:
+def _extent(use: Use, dim: int, size: Affine) -> _Extent:
     """The range of one index over the block's loops; the whole dimension if that is not affine."""
-    if isinstance(index, Interval):
-        first, last = inner.term(index.lo), inner.term(index.hi) - 1
-    else:
-        first = last = inner.term(index)
-    lo, hi = first, last
-    loops = inner.loops[len(outer.loops) :]
-    for variable, start, stop in reversed(loops):
-        lo = substitute_term(lo, {variable: stop - 1 if _slope(lo, variable) < 0 else start})
-        hi = substitute_term(hi, {variable: start if _slope(hi, variable) < 0 else stop - 1})
-    varies = mentions(first, [loop.variable for loop in loops])
-    opaque = any(isinstance(atom, Lookup | Choice) for term in (lo, hi) for atom in atoms(term))
-    if opaque or not inner.proves(all_of([at_most(lo, first), at_most(last, hi)])):
+    ends = [use.context.term(end) for end in use.ends(dim) if end]
+    if len(ends) < 2 or any(isinstance(a, Lookup | Choice) for end in ends for a in atoms(end)):
         return _Extent(ZERO, size, False)
-    return _Extent(lo, hi + 1, not varies and not isinstance(index, Interval))
+    return _Extent(ends[0], ends[1] + 1, use.is_fixed(dim))
 
 
-def _pattern(outer: Context, inner: Context, index: Expr) -> object:
-    term = inner.term(index.lo if isinstance(index, Interval) else index)
-    variables = [loop.variable for loop in inner.loops[len(outer.loops) :]]
-    return {variable: _slope(term, variable) for variable in variables if _slope(term, variable)}
-
-
-def _slope(term: Affine, variable: Sym) -> int:
-    return term.terms.get(variable, 0)
+def _pattern(use: Use, index: Expr) -> object:
+    term = use.context.term(index.lo if isinstance(index, Interval) else index)
+    return term.only([loop.name for loop in use.loops].__contains__)
 
 
 def _join(context: Context, groups: list[_Group], new: _Group, finely: bool) -> None:

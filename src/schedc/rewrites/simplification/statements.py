@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 from schedc.analysis.context import Context
 from schedc.analysis.usage import index_reads, written_fields
 from schedc.arith.terms import at_most, equal, negate
 from schedc.handles.cursors import BlockCursor
 from schedc.handles.procedure import Procedure
+from schedc.handles.statement_cursors import ForCursor
 from schedc.ir.binding import substitute
 from schedc.ir.build import as_expr, negation, op
 from schedc.ir.hints import is_pass, is_required
@@ -37,9 +39,9 @@ from schedc.ir.traverse import (
     with_block,
     with_operands,
 )
-from schedc.rewrites.arguments import BlockCursorA, BoolA, OptionalA
+from schedc.rewrites.arguments import BlockCursorA, ForCursorA, OneOrListA, OptionalA
 from schedc.rewrites.editing import edit, finish
-from schedc.rewrites.operation import sched_op
+from schedc.rewrites.operation import Arguments, sched_op
 from schedc.rewrites.simplification.data_folding import fold_data
 from schedc.rewrites.simplification.normal_form import Normalizer, SimplifyNormalizer, decided
 
@@ -78,14 +80,21 @@ def simplify(proc: Procedure) -> Procedure:
     return finish(proc, new)
 
 
-@sched_op([OptionalA(BlockCursorA()), BoolA])
-def tidy(proc: Procedure, block: BlockCursor | None = None, keep_loops: bool = False) -> Procedure:
+def _LoopsA(value: Any, arguments: Arguments) -> bool | list[ForCursor]:
+    return value if isinstance(value, bool) else OneOrListA(ForCursorA)(value, arguments)
+
+
+@sched_op([OptionalA(BlockCursorA()), _LoopsA])
+def tidy(
+    proc: Procedure, block: BlockCursor | None = None, keep_loops: bool | list[ForCursor] = False
+) -> Procedure:
     """Write a block, or the whole body, as a person would.
 
     It does what `simplify` does, with the asserts and the guards taken into account too. A sum has
     its largest steps first and its constant last. A test whose outcome is certain goes, and so does
-    a loop that does nothing. A `seq` or `par` loop of exactly one trip gives way to its body. With
-    `keep_loops` a loop goes only with a dead branch, so cursors to the others survive.
+    a loop that does nothing. A `seq` or `par` loop of exactly one trip gives way to its body.
+    `keep_loops` lists loops that are to stay unless the code round them is dead, so that cursors to
+    them survive; `True` keeps all.
 
     Example:
         def clear(n: size, x: f32[n]):
@@ -99,7 +108,8 @@ def tidy(proc: Procedure, block: BlockCursor | None = None, keep_loops: bool = F
         p = tidy(p)
     """
     block = block or proc.body()
-    tidier = _Tidier(keep_loops)
+    kept = keep_loops if isinstance(keep_loops, bool) else [s._node.tag for s in keep_loops]
+    tidier = _Tidier(kept)
     stmts = tidier.block(block._stmts, Context.at(proc._ir, block._path), {})
     return edit(proc, block._region, stmts)
 
@@ -178,13 +188,14 @@ class _Simplifier:
 class _Tidier(_Simplifier):
     style = Normalizer
 
-    def __init__(self, keep_loops: bool) -> None:
-        self.keep_loops = keep_loops
-        self.memo_key = "tidy under", keep_loops
+    def __init__(self, kept: bool | list[object]) -> None:
+        self.kept = kept if isinstance(kept, bool) else frozenset(kept)  # the loops' tags
+        self.memo_key = "tidy under", self.kept
 
     def loop(self, s: For, context: Context, known: Known) -> list[Stmt]:
         trips = context.term(s.hi) - context.term(s.lo)
-        is_kept = self.keep_loops or s.mode not in (LoopMode.SEQ, LoopMode.PAR)
+        is_kept = self.kept if isinstance(self.kept, bool) else s.tag in self.kept
+        is_kept = is_kept or s.mode not in (LoopMode.SEQ, LoopMode.PAR)
         if context.proves(at_most(trips, 0)):  # within it, anything at all could be proved
             return [s] if is_kept or not _can_go(s.body) else []
         if is_kept:
@@ -198,6 +209,8 @@ class _Tidier(_Simplifier):
         cond = _undecided_part(s.cond, context)
         if isinstance(cond, Const) and not _can_go(s.orelse if cond.value else s.body):
             return [s]
+        if cond == as_expr(True):
+            known = known | _equality(s.cond)
         return _unless_empty(super().branch(with_operands(s, [cond]), context, known))
 
     def sides(self, s: If, context: Context) -> tuple[Context, Context]:

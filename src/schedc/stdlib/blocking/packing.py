@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from schedc import Procedure, SchedulingError
+from schedc import Index, Procedure, Range, SchedulingError, Window
 from schedc.authoring.cursors import (
     AllocCursor,
     BlockCursor,
@@ -17,14 +17,13 @@ from schedc.authoring.primitives import (
     divide_loop,
     rearrange_dim,
     resize_dim,
-    rewrite_expr,
-    simplify,
     stage_mem,
+    tidy,
 )
-from schedc.stdlib.arguments import block_in, expect, expect_count, library_op, surviving
+from schedc.authoring.queries import footprint
+from schedc.stdlib.arguments import block_in, expect, expect_count, library_op
 from schedc.stdlib.blocking.tiling import inner_loop, innermost, next_loop
-from schedc.stdlib.index_bounds import constant_bound, footprint, window_text
-from schedc.stdlib.traversal import walk
+from schedc.stdlib.traversal import accesses, lineage, trips
 from schedc.stdlib.vectorize import vectorize
 
 if TYPE_CHECKING:
@@ -45,30 +44,41 @@ def stage(
 ) -> tuple[Procedure, Packed]:
     """Stage the footprint, with constant extents where it has them and the last a `multiple`."""
     block = proc.forward(block)
-    extents = footprint(block, buffer)
-    lengths = [extent.length for extent in extents if not extent.is_point]
-    bounds = [constant_bound(block, length) for length in lengths]
-    after = block[-1].next()
-    proc = stage_mem(proc, block, window_text(buffer, extents), name, accum)
+    window, after = footprint(block, buffer), block[-1].next()
+    proc = stage_mem(proc, block, window, name, accum, _copy_loop_names(block, window))
     first, last = proc.forward(block[0]), proc.forward(block[-1])
     load = first.prev() if isinstance(first.prev(), ForCursor) else InvalidCursor()
     alloc = first.prev(2 if load else 1)
     is_stored = last.next() and (not after or last.next() != proc.forward(after))
     store = last.next() if is_stored else InvalidCursor()
-    for copy in filter(None, (load, store)):
-        loops = [s for s in walk(copy) if isinstance(s, ForCursor)]
-        for loop, length in zip(loops, lengths):  # stage_mem spells each as `hi - lo`
-            proc = rewrite_expr(proc, loop.hi(), length)
-    for dim, (length, bound) in enumerate(zip(lengths, bounds)):
-        step = multiple if dim == len(lengths) - 1 else 1
-        if bound is not None:
-            proc = resize_dim(proc, alloc, dim, -(-bound // step) * step, 0)
-        elif step > 1:
-            proc = resize_dim(
-                proc, alloc, dim, f"max(1, ({length} + {step - 1}) / {step}) * {step}", 0
-            )
-    proc = simplify(proc)
-    return proc, forwarded(proc, Packed(alloc, load, block, store))
+    packed = Packed(alloc, load, proc.forward(block), store)
+    for dim, length in enumerate(window.shape()):
+        step = multiple if dim == len(window.shape()) - 1 else 1
+        _, most = length.limits()
+        if most is not None or step > 1:
+            steps = Index.max(1, ((length if most is None else most) + step - 1) // step)
+            proc = resize_dim(proc, alloc, dim, steps * step, 0)
+    proc = tidy_from(proc, alloc)
+    return proc, forwarded(proc, packed)
+
+
+def _copy_loop_names(block: BlockCursor, window: Window) -> list[str]:
+    """Each is named after the block's innermost loop that walks the same dimension."""
+    use = next(a for a in accesses(block) if a.declaration() == block.lookup(window.name()))
+    loops = [s for s in lineage(use) if isinstance(s, ForCursor) and s not in lineage(block)]
+    names = []
+    for dim, (part, (start, _)) in enumerate(
+        zip(window.dims(), Window(use).ranges() or window.ranges())
+    ):
+        walkers = [loop.name() for loop in loops if start.depends_on(loop)]
+        if isinstance(part, Range):
+            names.append(f"{walkers[0] if walkers else window.name() + str(dim)}_copy")
+    return names
+
+
+def tidy_from(proc: Procedure, alloc: AllocCursor) -> Procedure:
+    """Tidy the indices wherever the buffer is in scope."""
+    return tidy(proc, proc.forward(alloc).expand(0, None), keep_loops=True)
 
 
 def forwarded(proc: Procedure, packed: Packed) -> Packed:
@@ -112,12 +122,14 @@ def pack(
         last = len(packed.alloc.shape()) - 1
         proc = divide_dim(proc, packed.alloc, last, panel)
         proc = rearrange_dim(proc, packed.alloc, [last, *range(last), last + 1])
-        for row in rows:
-            proc = divide_loop(proc, row, panel, ["panel", row.name()], tail="cut")
-        panels = [proc.forward(row) for row in rows]
-        rows = [loop for whole in panels for loop in (inner_loop(whole), next_loop(whole))]
-        proc = simplify(proc)
+        whole_rows, rows = rows, []
+        for row in whole_rows:
+            is_even = (now := proc.forward(row)).proves(trips(now) % panel == 0)
+            proc = divide_loop(proc, row, panel, ["panel", row.name()], "cut", perfect=is_even)
+            panels = proc.forward(row)
+            rows += [inner_loop(panels)] if is_even else [inner_loop(panels), next_loop(panels)]
+        proc = tidy_from(proc, packed.alloc)
     if platform:
-        for row in surviving(proc, rows):  # a tail that never runs is gone
+        for row in rows:
             proc = vectorize(proc, row, platform)
     return proc, forwarded(proc, packed)

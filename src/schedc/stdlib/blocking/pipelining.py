@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from schedc import Procedure, SchedulingError
+from schedc import Index, Procedure, SchedulingError
 from schedc.authoring.cursors import (
     AllocCursor,
     Cursor,
@@ -20,11 +20,11 @@ from schedc.authoring.primitives import (
     lift_alloc,
     resize_dim,
     shift_loop,
-    simplify,
+    tidy,
 )
 from schedc.stdlib.arguments import expect_count, library_op, one_in, surviving
 from schedc.stdlib.blocking.tiling import next_loop
-from schedc.stdlib.traversal import accesses, trips
+from schedc.stdlib.traversal import accesses, trips, walk_stmts
 
 
 class Pipelined(NamedTuple):
@@ -52,21 +52,24 @@ def software_pipeline(
     cut = list(body).index(gap.anchor()) + (gap.type().name == "After")
     used_later = [use.buffer() for s in list(body)[cut:] for use in accesses(s)]
     rings = [s for s in list(body)[:cut] if isinstance(s, AllocCursor) and s in used_later]
-    lo, count = str(loop.lo()), trips(loop)
+    lo, count = loop.lo(), trips(loop)
     for ring in rings:
-        proc = expand_dim(proc, ring, f"max(1, {count})", f"{loop.name()} - ({lo})")
+        proc = expand_dim(proc, ring, Index.max(1, count), loop - lo)
         proc = lift_alloc(proc, ring)
     proc = fission(proc, body[cut].before() if cut < len(body) else gap)
     prologue = proc.forward(loop)
-    steady, lead = next_loop(prologue), f"min({distance}, {count})"
-    proc = cut_loop(proc, prologue, f"({lo}) + {lead}")
+    steady, lead = next_loop(prologue), Index.min(distance, count)
+    proc = cut_loop(proc, prologue, lo + lead)
     ahead = next_loop(proc.forward(prologue))
-    proc = shift_loop(proc, ahead, lo)
-    proc = cut_loop(proc, steady, f"({loop.hi()}) - {lead}")
+    proc = shift_loop(proc, ahead, Index(lo))
+    proc = cut_loop(proc, steady, loop.hi() - lead)
     epilogue = next_loop(proc.forward(steady))
     proc = fuse(proc, ahead, steady)
     for ring in rings:
         proc = resize_dim(proc, ring, 0, distance + 1, 0, fold=True)
-    proc = simplify(proc)
-    found = (surviving(proc, [part]) for part in (prologue, ahead, epilogue))
+    parts = [proc.forward(part) for part in (prologue, ahead, epilogue)]
+    running = [part for part in parts if not part.proves(trips(part) <= 0)]
+    inner = [s for part in parts for s in walk_stmts(part.body()) if isinstance(s, ForCursor)]
+    proc = tidy(proc, parts[0].expand(len(rings), 2), keep_loops=running + inner)
+    found = (surviving(proc, [part]) for part in parts)
     return proc, Pipelined(*(loops[0] if loops else InvalidCursor() for loops in found))

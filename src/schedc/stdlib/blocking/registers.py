@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple, cast
 
-from schedc import Procedure, SchedulingError
+from schedc import Index, Procedure, SchedulingError, Window
 from schedc.authoring.cursors import (
     AllocCursor,
     Cursor,
@@ -14,27 +14,25 @@ from schedc.authoring.cursors import (
     WindowExprCursor,
 )
 from schedc.authoring.primitives import (
-    FormattedExprStr,
     divide_dim,
     divide_loop,
     fission,
     lift_scope,
     set_memory,
-    simplify,
     specialize,
+    tidy,
     unroll_buffer,
     unroll_loop,
 )
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
-from schedc.stdlib.blocking.packing import stage
+from schedc.stdlib.blocking.packing import stage, tidy_from
 from schedc.stdlib.blocking.tiling import (
-    drop_dead_copy,
+    hints_may_go,
     inner_loop,
     innermost,
     next_loop,
     strip_mine,
 )
-from schedc.stdlib.expression_text import substituted
 from schedc.stdlib.prefetch import insert_prefetch
 from schedc.stdlib.traversal import solid, trips, walk, walk_stmts
 from schedc.stdlib.vectorize import vectorize
@@ -85,9 +83,18 @@ def register_block(
     if strip.inner.hi().constant() is None:
         proc = _with_constant_height(proc, strip.outer, strip.inner, rows)
     if not platform.register_arrays:
-        proc = _with_separate_registers(proc, strip.outer, summed.name())
-    strips = proc.forward(strip.outer)
-    return proc, RegisterBlocked(strips, strips.find(f"for {summed.name()} in _: _", many=True))
+        proc = _with_separate_registers(proc, strip.outer, summed.name(), _tile_name(update))
+    proc = tidy(proc, strip.outer, keep_loops=[strip.outer, *_sums(proc, strip.outer, summed)])
+    return proc, RegisterBlocked(proc.forward(strip.outer), _sums(proc, strip.outer, summed))
+
+
+def _sums(proc: Procedure, strips: ForCursor, summed: ForCursor) -> list[ForCursor]:
+    loops = (s for s in walk_stmts(proc.forward(strips).body()) if isinstance(s, ForCursor))
+    return [loop for loop in loops if loop.name() == summed.name()]
+
+
+def _tile_name(update: ReduceCursor) -> str:
+    return f"{update.name()}_tile"
 
 
 def _nest_below(row: ForCursor) -> tuple[ForCursor, ForCursor, ReduceCursor]:
@@ -113,10 +120,10 @@ def _column_tiles(
     tiles: list[ForCursor] = []
     while vectors:
         loop, width = proc.forward(loop), vectors * lanes
-        if loop.proves(f"({trips(loop)}) % {width} == 0"):
+        if loop.proves(trips(loop) % width == 0):
             proc = divide_loop(proc, loop, width, names, perfect=True)
             return proc, [*tiles, inner_loop(proc.forward(loop))], None
-        if not loop.proves(f"{trips(loop)} < {width}"):
+        if not loop.proves(trips(loop) < width):
             is_guarded = guard_edge and vectors == 1
             tail = "cut_and_guard" if is_guarded else "cut"
             proc = divide_loop(proc, loop, width, names, tail=tail)
@@ -135,16 +142,18 @@ def _vector_tile(
     proc, summed, beside = _separate_nests(proc, columns)
     proc = lift_scope(lift_scope(proc, summed), summed)
     nests = proc.forward(summed).expand(*beside)
-    proc, packed = stage(proc, nests, update.name(), "sums", kind.lanes, accum=len(nests) == 1)
+    proc, packed = stage(
+        proc, nests, update.name(), _tile_name(update), kind.lanes, accum=len(nests) == 1
+    )
     loops = [innermost(nest) for nest in (packed.load, *packed.block, packed.store) if nest]
     if prefetch:
         proc = _prefetch_target(proc, loops[0], loops[-1], platform)
     proc = divide_dim(proc, packed.alloc, len(packed.alloc.shape()) - 1, kind.lanes)
     proc = set_memory(proc, packed.alloc, kind.memory)
     for loop in loops:
-        proc = divide_loop(proc, loop, kind.lanes, ["vector", "lane"], perfect=True)
+        proc = divide_loop(proc, loop, kind.lanes, [f"{columns.name()}v", "lane"], perfect=True)
     lane_loops = [proc.forward(loop).body()[0] for loop in loops]
-    proc = simplify(proc)
+    proc = tidy_from(proc, packed.alloc)
     for loop in lane_loops:
         proc = vectorize(proc, loop, platform)
     return proc
@@ -158,7 +167,8 @@ def _edge_tile(
     rows = cast(ForCursor, summed.parent().parent())
     lane_loops = [inner_loop(nest) for nest in rows.expand(*beside)]
     proc = lift_scope(lift_scope(proc, summed.parent()), summed)
-    proc, _ = stage(proc, proc.forward(summed).as_block(), update.name(), "sums", 1, accum=True)
+    block, lanes = proc.forward(summed).as_block(), platform.vector_width(update.type())
+    proc, _ = stage(proc, block, update.name(), _tile_name(update), lanes, accum=True)
     platform = replace(platform, register_arrays=True)  # or not, once the height is a constant
     for loop in lane_loops:
         proc = vectorize(proc, loop, platform, tail="predicate")
@@ -190,15 +200,11 @@ def _prefetch_target(
     """While a row of sums is started, ask for the lines that it will be stored to."""
     store, width = columns.body()[0], columns.hi().constant()
     row, same_row = columns.parent(), start.parent()
-    names = {}
-    if isinstance(row, ForCursor) and isinstance(same_row, ForCursor):
-        names[row.name()] = same_row.name()
+    rows = {row: same_row} if isinstance(row, ForCursor) and isinstance(same_row, ForCursor) else {}
     per_line = platform.cache_line * 8 // store.type().bits()
     # Each line is named by its last element, since the tile before has the one that they share.
     for column in range(width - 1, -1, -per_line) if width else ():
-        names[columns.name()] = str(column)
-        indices = [substituted(str(i), names) for i in store.idx()]
-        place = f"{store.name()}[{', '.join(indices)}]"
+        place = Window(store).substitute({**rows, columns: column})
         proc = insert_prefetch(proc, start.before(), place, 3, platform.prefetch)
     return proc
 
@@ -207,28 +213,28 @@ def _with_constant_height(
     proc: Procedure, strips: ForCursor, rows: ForCursor, most: int
 ) -> Procedure:
     """Registers cannot be indexed at run time, so each height of strip gets its own code."""
-    height = proc.forward(rows).hi()
-    tests = [FormattedExprStr(f"_ == {count}", height) for count in range(most, 0, -1)]
-    proc = simplify(specialize(proc, proc.forward(strips).body(), tests))
-    last = proc.forward(strips).body()[0]
-    for _ in tests[1:]:
-        last = last.orelse()[0]
-    return drop_dead_copy(proc, last)
+    height = Index(proc.forward(rows).hi())
+    tests = [height == count for count in range(most, 0, -1)]
+    proc = specialize(proc, proc.forward(strips).body(), tests)
+    with hints_may_go():
+        return tidy(proc, strips, keep_loops=True)
 
 
-def _with_separate_registers(proc: Procedure, strips: ForCursor, summed: str) -> Procedure:
+def _with_separate_registers(
+    proc: Procedure, strips: ForCursor, summed: str, name: str
+) -> Procedure:
     """For a target whose vector types cannot form arrays."""
-    for alloc in proc.forward(strips).find("sums: _", many=True):
+    for alloc in proc.forward(strips).find(f"{name}: _", many=True):
         alloc = proc.forward(alloc)
         tile = [s for s in alloc.expand(0) if any(_is_passed(alloc, each) for each in walk(s))]
         for s in walk_stmts(tile, node_first=False):
             if isinstance(s, ForCursor) and s.name() != summed:
                 proc = unroll_loop(proc, s)
-    proc = simplify(proc)
+    proc = tidy(proc, strips, keep_loops=True)
     while arrays := [
         s
         for s in walk_stmts(proc.forward(strips).body())
-        if isinstance(s, AllocCursor) and s.name().startswith("sums") and len(s.shape()) > 1
+        if isinstance(s, AllocCursor) and s.name().startswith(name) and len(s.shape()) > 1
     ]:
         for alloc in arrays:
             proc = unroll_buffer(proc, alloc, 0)

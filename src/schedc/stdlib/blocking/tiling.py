@@ -6,8 +6,8 @@ import warnings
 from collections.abc import Mapping
 from typing import NamedTuple, cast
 
-from schedc import Procedure, SchedcWarning, SchedulingError
-from schedc.authoring.cursors import Cursor, ForCursor, IfCursor
+from schedc import Index, Procedure, SchedcWarning, SchedulingError
+from schedc.authoring.cursors import Cursor, ForCursor
 from schedc.authoring.primitives import (
     cut_loop,
     delete_pass,
@@ -16,7 +16,6 @@ from schedc.authoring.primitives import (
     lift_scope,
 )
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
-from schedc.stdlib.expression_text import tidied
 from schedc.stdlib.traversal import inner_loops, inner_stmts, lineage, solid, trips
 
 
@@ -53,27 +52,26 @@ def strip_mine(proc: Procedure, loop: ForCursor | str, size: int) -> tuple[Proce
     """Divide loop `i` into `io` over tiles and `ii` up to `min(size, what is left)`."""
     loop = loop_in(proc, loop)
     expect_count(size, "size")
-    outer_name, inner_name = names = [f"{loop.name()}o", f"{loop.name()}i"]
-    if loop.proves(f"({trips(loop)}) % {size} == 0"):
+    names = [f"{loop.name()}o", f"{loop.name()}i"]
+    if loop.proves(trips(loop) % size == 0):
         proc = divide_loop(proc, loop, size, names, perfect=True)
         outer = proc.forward(loop)
         return proc, Strip(outer, outer.body()[0])
     proc = divide_loop(proc, loop, size, names, tail="guard")
-    inner = proc.forward(loop).body()[0]
-    left = tidied(f"{trips(loop)} - {size} * {outer_name}")
-    proc = cut_loop(proc, inner, f"min({size}, {left})")
+    outer = proc.forward(loop)
+    inner = outer.body()[0]
+    proc = cut_loop(proc, inner, Index.min(size, trips(loop) - size * outer))
     inner = proc.forward(inner)
     beyond = inner.next()
     proc = eliminate_dead_code(proc, inner.body()[0])
-    proc = delete_pass(drop_dead_copy(proc, beyond.body()[0]))
+    with hints_may_go():
+        proc = delete_pass(eliminate_dead_code(proc, beyond.body()[0]))
     return proc, Strip(proc.forward(loop), proc.forward(inner))
 
 
-def drop_dead_copy(proc: Procedure, branch: IfCursor) -> Procedure:
-    """`eliminate_dead_code`, for code whose hints live on in another copy."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", SchedcWarning)
-        return eliminate_dead_code(proc, branch)
+def hints_may_go() -> warnings.catch_warnings[None]:
+    """For removing dead code whose hints live on in another copy."""
+    return warnings.catch_warnings(action="ignore", category=SchedcWarning)
 
 
 @library_op

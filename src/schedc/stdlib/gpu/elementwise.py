@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from schedc import Procedure
 from schedc.authoring.cursors import ForCursor
-from schedc.authoring.primitives import bind_loop, simplify
+from schedc.authoring.primitives import bind_loop, tidy
 from schedc.platforms.gpu import GpuPlatform
 from schedc.stdlib.arguments import expect_count, library_op, loop_in
 from schedc.stdlib.gpu.spreading import (
@@ -13,7 +13,6 @@ from schedc.stdlib.gpu.spreading import (
     expect_gpu,
     inner_loop,
     spread,
-    tidy,
     variants,
     widest_vector,
 )
@@ -39,7 +38,7 @@ def map_elements(
     outer, depth = loop, 0
     while depth < 2 and isinstance(parent := outer.parent(), ForCursor) and len(parent.body()) == 1:
         outer, depth = parent, depth + 1
-    is_whole = f"({trips(loop)}) % {lanes} == 0"
+    is_whole = trips(loop) % lanes == 0
     p, nests = variants(p, outer, [is_whole] if depth and not loop.proves(is_whole) else [])
     for nest, tile in zip(
         nests, [Tile(threads, vectors, lanes), Tile(threads, vectors * lanes, 1)]
@@ -47,5 +46,5 @@ def map_elements(
         for _ in range(depth):
             p, nest = bind_loop(p, nest, "block"), inner_loop(p, nest)
         p, _ = spread(p, nest, platform, tile)
-        p = tidy(bind_loop(p, nest, "block"), nest)
-    return simplify(p)
+        p = bind_loop(p, nest, "block")
+    return tidy(p)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 
-from schedc import Procedure, SchedulingError
+from schedc import Condition, Index, Procedure, SchedulingError, Window
 from schedc.authoring.cursors import (
     AllocCursor,
     ArgCursor,
@@ -25,9 +25,9 @@ from schedc.authoring.primitives import (
     resize_dim,
     rewrite_expr,
     set_memory,
-    simplify,
     split_reduction,
     stage_mem,
+    tidy,
 )
 from schedc.errors import SchedcValueError
 from schedc.platforms.gpu import REGISTER, SHARED, GpuPlatform
@@ -41,7 +41,6 @@ from schedc.stdlib.gpu.spreading import (
     fresh,
     inner_loop,
     spread,
-    tidy,
     variants,
     widest_vector,
 )
@@ -86,41 +85,41 @@ def map_rows(
     p, copies = variants(p, loop, [test for test, _, _ in cases[:-1]])
     for rows, (_, tile, is_held) in zip(copies, cases):
         p = _map_one(p, rows, platform, tile, is_held)
-    return simplify(p)
+    return tidy(p)
 
 
 def _sweeps(rows: ForCursor) -> list[ForCursor]:
     return [s for s in solid(rows.body()) if isinstance(s, ForCursor)]
 
 
-def _row_length(rows: ForCursor) -> str:
-    ranges = {(str(sweep.lo()), str(sweep.hi())) for sweep in _sweeps(rows)}
-    if len(ranges) != 1 or min(ranges)[0] != "0":
+def _row_length(rows: ForCursor) -> Index:
+    ranges = [(Index(sweep.lo()), Index(sweep.hi())) for sweep in _sweeps(rows)]
+    if len(set(ranges)) != 1 or ranges[0][0] != 0:
         raise SchedulingError(
             f"loop `{rows.name()}` must hold loops that all run from 0 to the length of a row",
             at=rows.span(),
             hint="for a loop with no reduction, use map_elements",
         )
-    return min(ranges)[1]
+    return ranges[0][1]
 
 
 def _cases(
-    rows: ForCursor, length: str, tiles: list[Tile], lanes: int
-) -> list[tuple[str, Tile, bool]]:
+    rows: ForCursor, length: Index, tiles: list[Tile], lanes: int
+) -> list[tuple[Condition, Tile, bool]]:
     """Each kernel's test, its tile, and whether that holds the row. None is plainly unreachable."""
-    is_whole = f"({length}) % {lanes} == 0"
+    is_whole = length % lanes == 0
     streaming = Tile(_STREAMING_THREADS, _STREAMING_VECTORS, lanes)
-    cases = [(f"{is_whole} and {length} <= {tile.size}", tile, True) for tile in tiles]
+    cases = [(is_whole & (length <= tile.size), tile, True) for tile in tiles]
     cases.append((is_whole, streaming, False))
     for threads, vectors, _ in tiles[len(tiles) // 2 :][:1]:
         single = Tile(threads, vectors * lanes, 1)
-        cases.append((f"{length} <= {single.size}", single, True))
-    cases.append(("True", Tile(streaming.threads, streaming.vectors * lanes, 1), False))
-    reachable: list[tuple[str, Tile, bool]] = []
+        cases.append((length <= single.size, single, True))
+    cases.append((Condition(True), Tile(streaming.threads, streaming.vectors * lanes, 1), False))
+    reachable, covered = [], Condition(False)
     for case in cases:
-        earlier = [f"({test})" for test, _, _ in reachable]
-        if not rows.proves(" or ".join([*earlier, f"({case[0]}) == False"])):
+        if not rows.proves(covered | ~case[0]):
             reachable.append(case)
+            covered |= case[0]
     return reachable
 
 
@@ -136,7 +135,7 @@ def _map_one(
             p = _reduce_in_block(p, sweep, threads, update, platform, tile.threads)
         if is_held:
             p = rewrite_expr(p, p.forward(sweep).hi(), 1)
-    p = _publish_results(tidy(p, rows), rows, read, platform)
+    p = _publish_results(tidy(p, rows, keep_loops=rows), rows, read, platform)
     for alloc in held:
         p = resize_dim(set_memory(p, alloc, REGISTER), alloc, 0, tile.size, 0)
         p = divide_dim(divide_dim(p, alloc, 0, tile.lanes), alloc, 0, tile.threads)
@@ -158,19 +157,18 @@ def _publish_results(p: Procedure, rows: ForCursor, read: set[str], gpu: GpuPlat
 def _hold_rows(p: Procedure, rows: ForCursor) -> tuple[Procedure, list[AllocCursor]]:
     """Stage each row that several sweeps use."""
     rows = p.forward(rows)
-    length, users = _row_length(rows), dict[str, list[ForCursor]]()
+    length, users = _row_length(rows), dict[Window, list[ForCursor]]()
     for sweep in _sweeps(rows):
-        along = [use for use in adjacent_uses(sweep) if str(use.idx()[-1]) == sweep.name()]
+        along = [use for use in adjacent_uses(sweep) if Index(use.idx()[-1]) == sweep]
         for use in along:
-            row = ", ".join([*map(str, list(use.idx())[:-1]), f"0:{length}"])
-            users.setdefault(f"{use.name()}[{row}]", []).append(sweep)
+            users.setdefault(Window(use, [*list(use.idx())[:-1], (0, length)]), []).append(sweep)
     held = []
     for window, sweeps in users.items():
         if sweeps[0] != sweeps[-1]:
             body = p.forward(rows).body()
             first, last = (list(body).index(p.forward(s)) for s in (sweeps[0], sweeps[-1]))
-            name = fresh(p.forward(rows), window.partition("[")[0] + "_row")
-            p = stage_mem(p, body[first : last + 1], window, name)
+            name = fresh(p.forward(rows), f"{window.name()}_row")
+            p = stage_mem(p, body[first : last + 1], window, name, new_iters=[sweeps[0].name()])
             held.append(one_in(p, p.forward(sweeps[0]).lookup(name), AllocCursor, "an allocation"))
             p, sweep = _without_idle_load(p, p.forward(sweeps[0]), name)
             for others in users.values():
@@ -196,7 +194,7 @@ def _reductions(sweep: ForCursor) -> list[Write]:
     reader = Lanes(sweep, 1, ())
     writes = [use for use in uses(sweep) if isinstance(use, Write) and not reader.is_local(use)]
     fixed = [s for s in writes if not any(map(reader.varies, s.idx()))]
-    return list({(s.name(), str(s.idx())): s for s in fixed}.values())
+    return list({Window(s): s for s in fixed}.values())
 
 
 def _update_in(loop: ForCursor) -> Write:
@@ -221,6 +219,6 @@ def _reduce_in_block(
     p = bind_loop(fuse(p, warps, combine), warps, "thread")
     partial = _update_in(p.forward(lanes))
     own = fresh(p.forward(lanes), f"{total.name()}_of_warp")
-    p = stage_mem(p, lanes, f"{partial.name()}[{partial.idx()}]", own, accum=True)
+    p = stage_mem(p, lanes, Window(partial), own, accum=True)
     p = replace(p, lanes, in_warp)
     return insert_barrier(p, p.forward(warps).after(), gpu.barrier)

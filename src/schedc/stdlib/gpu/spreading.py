@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import NamedTuple
 
-from schedc import Procedure, SchedulingError, UnificationError
+from schedc import Condition, Procedure, SchedulingError, UnificationError, Window
 from schedc.authoring.cursors import (
     AllocCursor,
     ArgCursor,
@@ -26,13 +26,11 @@ from schedc.authoring.primitives import (
     set_memory,
     specialize,
     stage_mem,
-    unroll_loop,
 )
 from schedc.platforms.gpu import REGISTER, GpuPlatform
 from schedc.platforms.kit import Place
 from schedc.stdlib.arguments import expect, loop_in, one_in
-from schedc.stdlib.expression_text import substituted, tidied
-from schedc.stdlib.traversal import inner_blocks, trips, walk_stmts
+from schedc.stdlib.traversal import inner_blocks, trips
 from schedc.stdlib.vectorizer.preparing import uses
 from schedc.stdlib.vectorizer.terms import Lanes, Write
 
@@ -92,18 +90,20 @@ def assert_aligned(
     """Ask that the arrays which `inner` runs along start on a vector. Finds `loop` again."""
     position = p.find_loop(loop.name(), many=True).index(loop)
     needs = [
-        f"aligned({use.buffer().name()}, {lanes * use.type().bits() // 8})"
+        Window(use.buffer()).buffer_is_aligned(lanes * use.type().bits() // 8)
         for each in inner
         for use in adjacent_uses(each)
         if _is_dense(use)
     ]
-    for need in dict.fromkeys(needs):
+    for need in needs:
         if not p.body()[0].proves(need):
             p = p.add_assertion(need)
     return p, p.find_loop(loop.name(), many=True)[position]
 
 
-def variants(p: Procedure, s: StmtCursor, tests: list[str]) -> tuple[Procedure, list[ForCursor]]:
+def variants(
+    p: Procedure, s: StmtCursor, tests: list[Condition]
+) -> tuple[Procedure, list[ForCursor]]:
     """A copy of the loop for each test in turn, and a last one for when none holds."""
     block = s.as_block()
     p = specialize(p, block, tests) if tests else p
@@ -127,7 +127,7 @@ def spread(
     names = [fresh(loop, f"{loop.name()}_{part}") for part in ("tile", "in_tile", "vector", "lane")]
     tiles, in_tile, vector, lane = names
     thread = fresh(loop, "t")
-    is_whole = loop.proves(f"({trips(loop)}) % {tile.lanes} == 0")
+    is_whole = loop.proves(trips(loop) % tile.lanes == 0)
     p = divide_loop(p, loop, tile.lanes, [vector, lane], tail="cut_and_guard", perfect=is_whole)
     lane_loop = inner_loop(p, loop)
     p, staged = _staged(p, lane_loop, platform, tile.lanes)
@@ -139,21 +139,9 @@ def spread(
     p = bind_loop(reorder_loops(p, vectors), threads, "thread")
     if any(is_loaded for _, is_loaded in staged):
         for alloc, _ in staged:
-            p = lift_alloc(expand_dim(p, alloc, tile.vectors, vector), alloc, 2)
+            p = lift_alloc(expand_dim(p, alloc, tile.vectors, vectors), alloc, 2)
         p = fission(p, p.forward(lane_loop).before(), 2)
     return p, p.forward(threads)
-
-
-def tidy(p: Procedure, nest: ForCursor) -> Procedure:
-    """Without the sequential loops of one trip that spreading has left in the nest."""
-    for s in reversed(list(walk_stmts(p.forward(nest).body()))):
-        if isinstance(s, ForCursor) and s.mode() == "seq" and _is_one_trip(s):
-            p = unroll_loop(p, s)
-    return p
-
-
-def _is_one_trip(loop: ForCursor) -> bool:
-    return (loop.lo().constant(), loop.hi().constant()) == (0, 1)
 
 
 def _staged(
@@ -165,10 +153,11 @@ def _staged(
     is: slower, and as correct.
     """
     staged = []
-    for use, window, is_vector in _windows(loop, lanes):
+    for use, window in _windows(loop):
+        is_vector = bool(window.shape())
         name, following = fresh(p.forward(loop), f"{use.name()}_here"), p.forward(loop).next()
         try:
-            p = stage_mem(p, loop, window, name)
+            p = stage_mem(p, loop, window, name, new_iters=[loop.name()] * is_vector)
         except SchedulingError:
             continue
         here = p.forward(loop)
@@ -186,19 +175,20 @@ def _staged(
     return p, staged
 
 
-def _windows(loop: ForCursor, lanes: int) -> list[tuple[Use, str, bool]]:
-    """For each argument worth staging: a use, what the lanes touch, and if that is a vector."""
-    adjacent, found = adjacent_uses(loop), dict[str, tuple[Use, str, bool]]()
+def _windows(loop: ForCursor) -> list[tuple[Use, Window]]:
+    """For each argument worth staging: a use, and the vector or element that the lanes touch."""
+    adjacent, found = adjacent_uses(loop), dict[str, tuple[Use, Window]]()
     written = {use.name() for use in uses(loop) if isinstance(use, Write)}
     for use in uses(loop):
-        name, first = (
-            use.name(),
-            [tidied(substituted(str(i), {loop.name(): "0"})) for i in use.idx()],
-        )
+        name, first = use.name(), Window(use).substitute({loop: 0})
         if use in adjacent:
-            found[name] = use, f"{name}[{', '.join(first)}:{first[-1]} + {lanes}]", True
-        elif first and name not in written and isinstance(use.buffer(), ArgCursor):
-            found.setdefault(name, (use, f"{name}[{', '.join(first)}]", False))
+            *rows, start = first.ranges()
+            found[name] = (
+                use,
+                Window(use, [*(row.lo for row in rows), (start.lo, start.lo + trips(loop))]),
+            )
+        elif first.dims() and name not in written and isinstance(use.buffer(), ArgCursor):
+            found.setdefault(name, (use, first))
     return list(found.values())
 
 

@@ -14,7 +14,6 @@ from schedc.authoring.cursors import (
     StmtCursor,
     WindowStmtCursor,
 )
-from schedc.authoring.primitives import FormattedExprStr
 from schedc.compat.exo.inspecting.relatives import get_distance
 from schedc.stdlib.arguments import expect, expect_count, library_op, one_in, stmt_in
 from schedc.stdlib.traversal import accesses, inner_stmts, is_inert, lineage, solid, walk_stmts
@@ -42,11 +41,8 @@ def parallelize_and_lift_alloc(
         )
     for scope in scopes[:n_lifts]:
         if isinstance(scope, ForCursor):
-            extent, index = FormattedExprStr("_", scope.hi()), scope.name()
-            if str(scope.lo()) != "0":
-                extent = FormattedExprStr("_ - _", scope.hi(), scope.lo())
-                index = f"{index} - ({scope.lo()})"
-            proc = primitives.expand_dim(proc, alloc, extent, index)
+            extent = scope.hi() if scope.lo().constant() == 0 else scope.hi() - scope.lo()
+            proc = primitives.expand_dim(proc, alloc, extent, scope - scope.lo())
         proc = primitives.lift_alloc(proc, alloc)
     return proc
 

@@ -91,16 +91,17 @@ def binary_specialize(
     cases = list(values)
     if not cases or any(type(value) is not int for value in cases):
         raise SchedcValueError(f"`values` must be one or more ints, not {values!r}")
-    leaves, equations = [], []
-    pending = [(stmt_in(proc, stmt), sorted(set(cases)))]
+    leaves, equations, whole = [], [], stmt_in(proc, stmt)
+    index = whole.resolve_index(expr, simplify=False)  # `simplify` knows it only as it is written
+    pending = [(whole, sorted(set(cases)))]
     while pending:
         copy, cases = pending.pop()
         if half := len(cases) // 2:
-            proc, (fork,) = specialize_(proc, copy, f"{expr} < {cases[half]}", rc=True)
+            proc, (fork,) = specialize_(proc, copy, index < cases[half], rc=True)
             pending += [(fork.orelse()[0], cases[half:]), (fork.body()[0], cases[:half])]
             continue
-        if copy.proves(f"{expr} == {cases[0]}"):  # under this if, `simplify` uses the value
-            proc, (fork,) = specialize_(proc, copy, f"{expr} == {cases[0]}", rc=True)
+        if copy.proves(index == cases[0]):  # under this if, `simplify` uses the value
+            proc, (fork,) = specialize_(proc, copy, index == cases[0], rc=True)
             equations.append(fork)
             copy = fork.body()[0]
         leaves.append(copy)
@@ -128,13 +129,13 @@ def cut_loop_and_unroll(
     expect_count(const, "const")
     expect(front, bool, "True or False for `front`")
     whole = loop_in(proc, loop)
-    point = f"{whole.lo()} + {const}" if front else f"{whole.hi()} - {const}"
+    point = whole.lo() + const if front else whole.hi() - const
     proc, (first, second) = cut_loop_(proc, whole, point, rc=True)
     if front:
         proc = as_literal(proc, second.lo())
     peeled, kept = (first, second) if front else (second, first)
     proc = primitives.unroll_loop(proc, peeled)
-    if str(kept.lo()) != "0":
+    if kept.lo().constant() != 0:
         proc = primitives.shift_loop(proc, kept, 0)
     return result(proc, cut_loop_and_unroll_cursors(proc.forward(kept)), rc)
 

@@ -125,8 +125,8 @@ def jam_stmt(
     loop = next((s for s in solid(later)[:1] + later[:1] if isinstance(s, ForCursor)), None)
     if loop is None:
         raise SchedulingError(f"`{moved.heading()}` is not followed by a loop", at=moved.span())
-    from_zero = str(loop.lo()) == "0"
-    trips = loop.hi() if from_zero else f"{loop.hi()} - ({loop.lo()})"
+    from_zero = loop.lo().constant() == 0
+    trips = loop.hi() if from_zero else loop.hi() - loop.lo()
     proc = primitives.add_loop(proc, moved, loop.name(), trips, False, unsafe_disable_check)
     new = loop_in(proc, proc.forward(moved).parent())
     if not from_zero:

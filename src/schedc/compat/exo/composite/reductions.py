@@ -12,6 +12,7 @@ from schedc.authoring.cursors import (
     ForCursor,
     ReduceCursor,
 )
+from schedc.authoring.queries import footprint
 from schedc.compat.exo.composite.fissioning import parallelize_and_lift_alloc
 from schedc.compat.exo.composite.loop_bounds import undo_divide_and_guard_loop
 from schedc.compat.exo.composite.tidying import never_runs
@@ -21,7 +22,6 @@ from schedc.compat.exo.inspecting.names import fresh_name
 from schedc.compat.exo.inspecting.relatives import get_enclosing_loop
 from schedc.errors import SchedcTypeError
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in, stmt_in
-from schedc.stdlib.index_bounds import Scope, window_text
 from schedc.stdlib.traversal import lineage, solid, uses_variable, walk_stmts
 
 __all__ = ["parallelize_all_reductions", "parallelize_reduction"]
@@ -73,7 +73,7 @@ def parallelize_reduction(
 
     # With the lanes outermost, each has a sum of its own to stage.
     proc = primitives.reorder_loops(proc, loop)
-    window = window_text(stmt.name(), Scope(proc.forward(loop)).footprint([proc.forward(stmt)]))
+    window = footprint(proc.forward(loop), stmt)
     proc, staged = stage_mem_(proc, loop, window, fresh_name(proc), accum=True, rc=True)
     proc = parallelize_and_lift_alloc(proc, staged.alloc)
     proc = primitives.set_memory(proc, staged.alloc, memory)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from schedc import ExoType, Memory, Procedure, SchedulingError
+from schedc import ExoType, Memory, Procedure, SchedulingError, Window
 from schedc.authoring import primitives
 from schedc.authoring.cursors import (
     AllocCursor,
@@ -15,8 +15,8 @@ from schedc.authoring.cursors import (
     ForCursor,
     ReadCursor,
     ReduceCursor,
-    WindowExprCursor,
 )
+from schedc.authoring.queries import footprint
 from schedc.compat.exo.composite.fissioning import parallelize_and_lift_alloc, split_after
 from schedc.compat.exo.composite.motion import hoist_stmt, move_to_front
 from schedc.compat.exo.composite.wrappers import result, stage_mem_
@@ -36,8 +36,7 @@ from schedc.stdlib.arguments import (
     library_op,
     one_in,
 )
-from schedc.stdlib.index_bounds import Scope, extents_of, footprint, window_text
-from schedc.stdlib.traversal import Access, accesses, uses_variable, walk
+from schedc.stdlib.traversal import Access, accesses, uses_variable
 
 __all__ = [
     "auto_stage_mem",
@@ -61,10 +60,6 @@ class bind_and_set_expr_cursors(NamedTuple):
     expr_reads: ExprCursor | list[ExprCursor]  # what took its place: a list, if a list was given
 
 
-def element_of(access: Access) -> str:
-    return f"{access.name()}[{access.idx()}]" if len(access.idx()) else access.name()
-
-
 @library_op
 def auto_stage_mem(
     proc: Procedure,
@@ -78,7 +73,7 @@ def auto_stage_mem(
     expect(buff, str, "a buffer's name")
     code = block_in(proc, block)
     name = fresh_name(proc) if new_buff_name is None else new_buff_name
-    return stage_mem_(proc, code, window_text(buff, footprint(code, buff)), name, accum, rc)
+    return stage_mem_(proc, code, footprint(code, buff), name, accum, rc)
 
 
 def _expressions(proc: Procedure, exprs: Expressions) -> list[ExprCursor]:
@@ -162,14 +157,12 @@ def ordered_stage_expr(
 @library_op
 def cse(proc: Procedure, block: Cursor | str, precision: Precision) -> Procedure:
     """Stage each element that the block names more than once in a scalar of that precision."""
-    groups: dict[object, list[Access]] = {}
+    groups: dict[Window, list[Access]] = {}
     for access in accesses(block_in(proc, block)):
-        is_element = len(access.idx()) == len(extents_of(access, Scope(proc.body())))
-        if is_element and not isinstance(access, WindowExprCursor):
-            names = [r for i in access.idx() for r in walk(i) if isinstance(r, ReadCursor)]
-            key = element_of(access), *(name.declaration() for name in [access, *names])
-            groups.setdefault(key, []).append(access)
-    repeated = [(get_bounding_block(proc, g), element_of(g[0])) for g in groups.values() if g[1:]]
+        element = Window(access)
+        if len(element.dims()) == len(Window(access.declaration()).dims()) and not element.shape():
+            groups.setdefault(element, []).append(access)
+    repeated = [(get_bounding_block(proc, g), element) for element, g in groups.items() if g[1:]]
     for span, element in repeated:
         stage = attempt(stage_mem_, SchedulingError)
         outcome, staged = stage(proc, span, element, fresh_name(proc), rc=True, rs=True)
@@ -214,7 +207,7 @@ def unfolded(proc: Procedure, stmt: ReduceCursor) -> tuple[Procedure, AssignCurs
     addend = None
     if any(read.buffer() == stmt.buffer() for read in accesses(stmt.rhs())):
         proc, addend = bind(proc, [stmt.rhs()], fresh_name(proc))
-    proc, staged = stage_mem_(proc, stmt, element_of(stmt), fresh_name(proc), rc=True)
+    proc, staged = stage_mem_(proc, stmt, Window(stmt), fresh_name(proc), rc=True)
     proc = primitives.merge_writes(proc, staged.load_stage.expand(0, 1))
     for alloc in [staged.alloc, addend.prev()] if addend else [staged.alloc]:
         proc = primitives.inline_assign(proc, proc.forward(alloc).next())

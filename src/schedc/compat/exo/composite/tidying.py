@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from schedc import Memory, Procedure
+from schedc import Index, Memory, Procedure
 from schedc.authoring import primitives
 from schedc.authoring.cursors import (
     AllocCursor,
@@ -17,7 +17,7 @@ from schedc.compat.exo.higher_order import attempt, make_pass, predicate
 from schedc.compat.exo.inspecting.orders import lrn_stmts, nlr_stmts
 from schedc.compat.exo.inspecting.predicates import is_copy, is_loop_bounds_const
 from schedc.stdlib.arguments import WHOLE, expect_count, library_op
-from schedc.stdlib.index_bounds import Scope
+from schedc.stdlib.traversal import trips
 
 __all__ = ["cleanup", "dce", "inline_copies", "unroll_buffers", "unroll_loops"]
 
@@ -31,7 +31,7 @@ inline_copies = make_pass(predicate(attempt(primitives.inline_assign), is_copy))
 
 def never_runs(loop: ForCursor) -> bool:
     """Whether it provably has no trips, so that `simplify` may remove it."""
-    return loop.proves(f"{loop.hi()} <= {loop.lo()}")
+    return loop.proves(loop.hi() <= loop.lo())
 
 
 def as_literal(proc: Procedure, index: ExprCursor) -> Procedure:
@@ -40,7 +40,7 @@ def as_literal(proc: Procedure, index: ExprCursor) -> Procedure:
         return proc
     value = index.constant()
     if value is None:  # under `assert n % 4 == 0`, terms such as `n - n / 4 * 4` vanish
-        value = Scope(proc.body()).linear(index).constant
+        value = Index(index).offset()
     settled: Procedure = attempt(primitives.rewrite_expr)(proc, index, value)
     return settled
 
@@ -51,10 +51,10 @@ def unroll_loops(proc: Procedure, block: Cursor = WHOLE, threshold: int | None =
     if threshold is not None:
         expect_count(threshold, "threshold", 0)
     for loop in lrn_stmts(proc, block):
-        if isinstance(loop, ForCursor) and is_loop_bounds_const(proc, loop):
-            trips = int(str(loop.hi())) - int(str(loop.lo()))
-            if threshold is None or trips <= threshold:
-                proc = primitives.unroll_loop(proc, loop)
+        if not (isinstance(loop, ForCursor) and is_loop_bounds_const(proc, loop)):
+            continue
+        if threshold is None or trips(loop) <= threshold:
+            proc = primitives.unroll_loop(proc, loop)
     return proc
 
 

@@ -89,7 +89,7 @@ def _with_partial_sums(
 
 
 def _cut_off_last_vector(proc: Procedure, loop: ForCursor) -> Procedure:
-    last = f"{loop.hi()} - 1" if loop.proves(f"{loop.hi()} > 0") else f"max({loop.hi()} - 1, 0)"
+    last = loop.hi() - 1 if loop.proves(loop.hi() > 0) else (loop.hi() - 1).max(0)
     proc = primitives.cut_loop(proc, loop, last)
     unguarded: Procedure = dce(proc, proc.forward(loop).body())
     return unguarded

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from schedc import Procedure
+from schedc import Procedure, Window
 from schedc.authoring import primitives
 from schedc.authoring.cursors import (
     BlockCursor,
@@ -121,7 +121,7 @@ def cut_loop_(proc: Procedure, loop: Cursor | str, expr: object, rc: bool = Fals
 def stage_mem_(
     proc: Procedure,
     block: Cursor | str,
-    buff: str,
+    buff: str | Window,
     new_buff_name: str,
     accum: bool = False,
     rc: bool = False,

@@ -10,6 +10,7 @@ from schedc.authoring.cursors import (
     AllocCursor,
     ArgCursor,
     BinaryOpCursor,
+    CastCursor,
     Cursor,
     ExprCursor,
     ExternFunctionCursor,
@@ -19,13 +20,13 @@ from schedc.authoring.cursors import (
     StmtCursorPrototype,
     StrideExprCursor,
     UnaryMinusCursor,
+    WindowExprCursor,
     WindowStmtCursor,
 )
 from schedc.compat.exo.inspecting.orders import lrn, nlr_stmts
 from schedc.compat.exo.inspecting.relatives import get_my_stmt
 from schedc.errors import entry_point
 from schedc.stdlib.arguments import WHOLE, cursor_in, expect
-from schedc.stdlib.expression_text import substituted
 from schedc.stdlib.traversal import Access
 
 __all__ = ["expr_to_string", "get_declaration", "get_symbols", "get_unique_names"]
@@ -83,8 +84,17 @@ def expr_to_string(expr_cursor: ExprCursor, subst: Mapping[str, object] | None =
                 return f"({values.get(e.name(), e.name())}[{','.join(map(text, e.idx()))}])"
             case ReadCursor():
                 return f"({values.get(e.name(), e.name())})"
-            case ExternFunctionCursor() if not e.is_approx():
-                return f"({e.name()}({','.join(map(text, e.args()))}))"
-        return f"({substituted(str(e), values)})"
+            case ExternFunctionCursor():
+                args = [*map(text, e.args()), *["approx=True"] * e.is_approx()]
+                return f"({e.name()}({','.join(args)}))"
+            case CastCursor():
+                kind, arg = e.type().spelling(), text(e.arg())
+                return f"(bitcast({kind},{arg}))" if e.is_bitcast() else f"({kind}({arg}))"
+            case WindowExprCursor():
+                dims = (
+                    ":".join(map(text, d)) if isinstance(d, tuple) else text(d) for d in e.idx()
+                )
+                return f"({values.get(e.name(), e.name())}[{','.join(dims)}])"
+        return f"({e})"
 
     return text(expr_cursor)

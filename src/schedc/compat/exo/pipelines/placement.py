@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from schedc import Procedure, SchedulingError
+from schedc import Index, Procedure, SchedulingError
 from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, AssignCursor, Cursor, ForCursor, StmtCursor
+from schedc.authoring.queries import footprint
 from schedc.compat.exo.composite.motion import move_up_to
 from schedc.compat.exo.composite.tidying import as_literal
 from schedc.compat.exo.composite.wrappers import cut_loop_
 from schedc.compat.exo.higher_order import attempt
 from schedc.compat.exo.inspecting.relatives import position
 from schedc.stdlib.arguments import expect, library_op, loop_in, one_in
-from schedc.stdlib.index_bounds import Scope
 from schedc.stdlib.traversal import Access, accesses, lineage, solid, uses_variable, walk_stmts
 
 
@@ -48,14 +48,11 @@ def _indices(access: Access) -> list[Any]:
 
 def _walked_dims(loop: ForCursor, name: str) -> dict[int, int]:
     """The buffer's dimensions that the loop's variable indexes, each with its step or 0."""
-    scope = Scope(loop)
     steps: dict[int, int] = {}
     for access in accesses(loop):
         for dim, index in enumerate(_indices(access) if access.name() == name else ()):
             if uses_variable(index, loop):
-                terms = scope.linear(index).terms.items()
-                step = next((k for atom, k in terms if atom == (loop.name(), (loop,))), 0)
-                steps[dim] = max(step, steps.get(dim, 0))
+                steps[dim] = max(Index(index).coefficient(loop) or 0, steps.get(dim, 0))
     return steps
 
 
@@ -81,7 +78,7 @@ def compute_at(
         proc = primitives.simplify(proc)
         tile, fused = proc.forward(nest), proc.forward(nest).parent()
         is_last, is_single = consumer is consumers[-1], len(solid(tile.body())) == 1
-        if isinstance(tile, ForCursor) and str(tile.hi()) == "1" and (is_last or is_single):
+        if isinstance(tile, ForCursor) and tile.hi().constant() == 1 and (is_last or is_single):
             proc = primitives.simplify(primitives.unroll_loop(proc, tile))
         nest = solid(proc.forward(fused).body())[0]
     return proc
@@ -92,10 +89,10 @@ def _fuse_into(
 ) -> tuple[Procedure, Any]:
     """One level of `compute_at`. Also gives the producer's part of the fused loop."""
     consumer = proc.forward(consumer)
-    if str(consumer.lo()) != "0":
+    if consumer.lo().constant() != 0:
         proc = primitives.simplify(primitives.shift_loop(proc, consumer, 0))
         consumer = proc.forward(consumer)
-    variable, trips = consumer.name(), str(consumer.hi())
+    variable, trips = consumer.name(), consumer.hi()
     walked = _walked_dims(consumer, name)
     if not walked:
         proc = move_up_to(proc, nest, consumer)
@@ -114,9 +111,8 @@ def _fuse_into(
     if with_prologue:  # it goes as late as it can: code in between may need it
         proc = attempt(move_up_to, SchedulingError)(proc, nest, consumer)
     proc, loop = _bring_outermost(proc, name, proc.forward(nest), dim)
-    overlap = f"{loop.hi()} - ({loop.lo()}) - {step} * ({trips})"
-    if with_prologue and not loop.proves(f"{overlap} == 0"):
-        proc, (prologue, loop) = cut_loop_(proc, loop, f"{loop.hi()} - {step} * ({trips})", rc=True)
+    if with_prologue and not loop.proves(loop.hi() - loop.lo() == step * trips):
+        proc, (prologue, loop) = cut_loop_(proc, loop, loop.hi() - step * trips, rc=True)
         proc = as_literal(as_literal(proc, prologue.hi()), loop.lo())
     proc = move_up_to(proc, loop, consumer)
     proc = primitives.divide_with_recompute(proc, loop, trips, step, [variable, f"{variable}i"])
@@ -152,10 +148,8 @@ def store_at(proc: Procedure, producer_alloc: Cursor | str, target_loop: Cursor 
         proc = primitives.sink_alloc(move_up_to(proc, alloc, outer), alloc)
         loop = proc.forward(outer)
         for dim in _walked_dims(loop, alloc.name()) if isinstance(loop, ForCursor) else ():
-            inside = Scope(proc.forward(alloc).expand(0, None)[1:])
-            lo, hi = inside.hull(inside.uses_of(alloc.name()), dim)
-            if lo and hi:
-                proc = primitives.resize_dim(proc, alloc, dim, str(hi - lo + 1), str(lo))
+            touched = footprint(proc.forward(alloc).expand(0, None)[1:], alloc).ranges()[dim]
+            proc = primitives.resize_dim(proc, alloc, dim, touched.length, touched.lo)
         proc = primitives.simplify(proc)
     return proc
 
