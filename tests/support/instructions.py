@@ -10,7 +10,6 @@ from collections import Counter
 import numpy as np
 
 from schedc import DRAM, platforms, proc_from_source
-from schedc.stdlib.expression_text import substituted
 from tests.support.numbers import DTYPES, INTEGERS, assert_same, is_subnormal, quietly
 
 TRIALS = 8
@@ -20,6 +19,12 @@ _STRIDE = 3
 _INEXACT = re.compile(r"exp|log2|tanh|rsqrt|sigmoid|reduce_(add|min|max|fmaxf)_(?!wide)")
 _AS_BITS = re.compile(r"(?:store_bits|move_ui\d+_from|bitcast)_([bef][^_]+)")
 _FUSED = re.compile(r"mul_add|add_mul|mul_sub|sub_mul|fma_into|fmadd|fmacc|mla")
+
+
+def substituted(text, values):
+    return re.sub(
+        r"\w+", lambda name: f"({values[name[0]]})" if name[0] in values else name[0], text
+    )
 
 
 def check_platform(name, part=slice(None), **options):

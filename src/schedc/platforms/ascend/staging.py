@@ -130,7 +130,7 @@ def _stage(proc: Procedure, nest: ForCursor, name: str, memory: type[UB]) -> Pro
     block, following = nest.as_block(), nest.next()
     touched = footprint(block, name)
     window = Window(touched, [*touched.dims()[:-1], touched.ranges()[-1]])
-    _, bound = window.shape()[0].limits()
+    _, bound = nest.limits(window.shape()[0])
     proc = simplify(stage_mem(proc, block, window, f"{name}_ub"))
     nest = proc.forward(nest)
     load = nest.prev() if isinstance(nest.prev(), ForCursor) else None

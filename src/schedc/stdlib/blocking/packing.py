@@ -30,6 +30,9 @@ if TYPE_CHECKING:
     from schedc.platforms import Platform
 
 
+_SMALL_EXTENT, _LONGEST_TILE = 256, 65536
+
+
 class Packed(NamedTuple):
     """A copy that was not needed is an invalid cursor."""
 
@@ -54,12 +57,20 @@ def stage(
     packed = Packed(alloc, load, proc.forward(block), store)
     for dim, length in enumerate(window.shape()):
         step = multiple if dim == len(window.shape()) - 1 else 1
-        _, most = length.limits()
+        most = _constant_extent(block, length)
         if most is not None or step > 1:
             steps = Index.max(1, ((length if most is None else most) + step - 1) // step)
             proc = resize_dim(proc, alloc, dim, steps * step, 0)
     proc = tidy_from(proc, alloc)
     return proc, forwarded(proc, packed)
+
+
+def _constant_extent(block: BlockCursor, length: Index) -> int | None:
+    """A bound on the length, unless all that bounds it is a generous assert."""
+    (_, own), (_, here) = length.limits(), block.limits(length)
+    is_tile = any(length.depends_on(s) for s in lineage(block) if isinstance(s, ForCursor))
+    is_modest = here is not None and here <= (_LONGEST_TILE if is_tile else _SMALL_EXTENT)
+    return here if own is None and is_modest else own
 
 
 def _copy_loop_names(block: BlockCursor, window: Window) -> list[str]:
