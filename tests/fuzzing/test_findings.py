@@ -11,6 +11,7 @@ from schedc.errors import SchedcWarning
 from schedc.libs.memories import DRAM_STACK
 from schedc.platforms import get
 from schedc.platforms.portable import prefetch
+from schedc.stdlib.blocking import pack
 from schedc.stdlib.scheduling import vectorize
 from tests.support.bodies import Cfg, accepted, body, check, procedure, refused
 from tests.support.comparison import assert_same, define
@@ -142,11 +143,8 @@ def test_a_huge_literal_in_the_wrong_place_is_reported(form):
 
 
 def test_an_overwritten_value_is_not_inlined_into_a_later_maximum():
-    accepted(
-        "t = 9.0; t = -5.0; t = max(t, x[0])",
-        lambda p: inline_assign(p, "t = _"),
-        "t = -5.0; t = max(t, x[0])",
-    )
+    text = "t = 9.0; t = -5.0; t = max(t, x[0])"
+    refused(text, lambda p: inline_assign(p, "t = _"), "still holds this value")
 
 
 @pytest.mark.parametrize(
@@ -203,9 +201,10 @@ def test_an_index_that_only_the_callee_loads_is_a_mismatch():
         replace(procedure("t = x[k % 2]"), "t = _", gather)
 
 
-def test_each_part_of_a_flattened_test_is_on_data():
-    for test in "x[0] > 0.0 and k > 0", "(k > 0) == False":
-        refused(f"if {test}; > t = 1.0", lambda p: flatten_branch(p, "if _: _"), "test on data")
+def test_a_flattened_test_has_a_part_that_is_on_data():
+    flatten = lambda p: flatten_branch(p, "if _: _")  # noqa: E731
+    accepted("if x[0] > 0.0 and k > 0; > t = 1.0", flatten)
+    refused("if (k > 0) == False; > t = 1.0", flatten, "test on data")
 
 
 def test_a_race_that_was_there_before_does_not_block_staging():
@@ -306,8 +305,7 @@ def test_vectorize_ends_when_a_loop_variable_hides_a_size():
     """)
     loop = p.find_loop("i")
     p = add_loop(p, loop, "n", 1)
-    with pytest.raises(SchedulingError, match="does not settle"):
-        vectorize(p, loop, get("avx2"))
+    assert_same(p, vectorize(p, loop, get("avx2")))
 
 
 def test_a_fact_that_loads_by_a_config_field_does_not_block_extraction():
@@ -330,3 +328,28 @@ def test_a_fact_that_loads_by_a_config_field_does_not_block_extraction():
         y = np.zeros((), np.float32)
         version.interpret(2, np.int32([0, 2, 3, 1]), np.float32([1, 2, 3, 4]), y)
         assert y == 7
+
+
+def test_packing_one_element_is_refused():
+    refused(
+        "for i in seq(0, 4); > y[i] += x[0]",
+        lambda p: pack(p, p.body()[0], "x", "copy"),
+        "one element",
+    )
+
+
+def test_a_buffer_that_a_config_writer_takes_leaves_a_par_loop():
+    mark = define("def mark(t: f32):\n    Cfg.n = 1", Cfg=Cfg)
+    p = define(
+        """
+        def f(x: f32[4]):
+            for j in seq(0, 2):
+                for i in par(0, 4):
+                    t: f32
+                    t = x[i]
+                    mark(t)
+                    x[i] = t + 1.0
+        """,
+        mark=mark,
+    )
+    assert_same(p, autolift_alloc(p, "t", 2, keep_dims=True))

@@ -109,7 +109,8 @@ def _lifted(proc: Proc, path: Path, n_lifts: int) -> Proc:
     for at, _ in crossed:
         loop = stmt_at(new, at)
         if isinstance(loop, For) and loop.mode is LoopMode.PAR:
-            require_race_free(Context.at(new, at).after(alloc), loop, SchedulingError, alloc.name)
+            context = Context.at(proc, at).after(alloc)
+            require_race_free(context, loop, SchedulingError, alloc.name)
     return splice(new, Region(target, 0), [alloc])
 
 

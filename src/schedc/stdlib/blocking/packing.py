@@ -50,7 +50,7 @@ def stage(
     window, after = footprint(block, buffer), block[-1].next()
     proc = stage_mem(proc, block, window, name, accum, _copy_loop_names(block, window))
     first, last = proc.forward(block[0]), proc.forward(block[-1])
-    load = first.prev() if isinstance(first.prev(), ForCursor) else InvalidCursor()
+    load = InvalidCursor() if isinstance(first.prev(), AllocCursor) else first.prev()
     alloc = first.prev(2 if load else 1)
     is_stored = last.next() and (not after or last.next() != proc.forward(after))
     store = last.next() if is_stored else InvalidCursor()
