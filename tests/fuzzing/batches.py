@@ -1,121 +1,208 @@
-"""Many procedures in one program under ASan and UBSan, which reads its calls from a pipe."""
+"""The C oracle: many versions in one program, built as a user's kernel is, and run once."""
 
 from __future__ import annotations
 
-import io
+import re
 import struct
-import subprocess
-import tempfile
-from pathlib import Path
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from schedc import Dialect
-from schedc.backend.context_struct import ContextStruct
-from schedc.backend.library import Library
-from schedc.backend.scalar import c_type, operator_form
-from schedc.ir.scalars import Scalar
-from tests.fuzzing.library import Cfg, amplify
-from tests.fuzzing.running import State
-from tests.support.sanitized import SANITIZERS, STRICT, run, span_of, with_distinct_names
+from schedc import (
+    Emulator,
+    SchedcError,
+    compile_procs_to_strings,
+    instr_from_source,
+    platforms,
+    proc_from_source,
+)
+from schedc.handles.procedure import Procedure
+from schedc.runtime.targets import resolve_target
+from schedc.runtime.tools import find_program
+from tests.fuzzing.oracle.numbers import Arithmetic
+from tests.fuzzing.oracle.reference import disagreements
+from tests.fuzzing.oracle.statements import FIELDS
+from tests.fuzzing.versions import changes
+from tests.support.sanitized import SANITIZERS, STRICT, span_of, with_distinct_names
 
-_HARNESS = Path(__file__).with_name("harness.c")
-_FIELDS = [(Cfg, field) for field, _ in Cfg.fields()]
-_CONTEXT, _HEAD, _ARGUMENT = struct.Struct("q?fq"), struct.Struct("2q"), struct.Struct("4q")
-
-# The same checks in half the compile time: UBSan's are traps, and ASan's are calls.
-_QUICK = ["-fsanitize-undefined-trap-on-error", "-fno-asynchronous-unwind-tables"]
-_GCC_CALLS = "--param=asan-instrumentation-with-call-threshold=0"
-_CLANG_CALLS = "-fsanitize-address-outline-instrumentation"
-
-
-def _held_to_its_bound(name, kind):
-    call, is_approx = operator_form(name, kind), int("approx" in name)
-    text = f"(({c_type(kind)})exact_exp2({{0}}, {call.template}, {kind.bits}, {is_approx}))"
-    return call._replace(template=text)
-
-
-class _ExactMath(Dialect):
-    """Each `exp2` is checked against its bound, and then gives the interpreter's value.
-
-    So what follows it can still be compared bit for bit.
-    """
-
-    operator_forms = {
-        (name, kind): _held_to_its_bound(name, kind)
-        for name in ("exp2", "approx_exp2")
-        for kind in (Scalar.F32, Scalar.F64)
-    }
-
-    def prelude(self):
-        return "double exact_exp2(double, double, int, int);"
+_CONTEXT = struct.Struct("q?fq")
+_ALIGNMENT, _FILLER = 128, 0xFF  # which is NaN in every float, so that a stray read shows too
+_FLUSHING = {"helium"}
+_REGROUPING = r"mul_add|add_mul|mul_sub|sub_mul|fma|reduce_|dot|\bpar\("
+"""These round other than their text says, so only what is exact is compared."""
 
 
-def run_batch(procs, calls, cc, flags, is_quick):
-    """Make each `(position in procs, state)` call in turn, and give the states that they leave.
+class Build(NamedTuple):
+    """With sanitizers it is at -O0, and takes warnings as errors. Otherwise it is as users get."""
 
-    `is_quick` makes the same checks, but UBSan then stops the program without saying why.
-    """
-    procs = with_distinct_names(procs)
-    context = ContextStruct([amplify._ir], "library")
-    library = Library(procs, "library", _ExactMath(), with_checks=False, context_struct=context)
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "library.c").write_text(library.source("library.h"))
-        Path(folder, "library.h").write_text(library.header())
-        Path(folder, "calls.h").write_text(_table([library.prototype(proc) for proc in procs]))
-        quick = [*_QUICK, _CLANG_CALLS if "clang" in cc else _GCC_CALLS]
-        options = [*STRICT, *SANITIZERS, *flags, *quick * is_quick]
-        run(cc, "-std=c11", "-O0", "-pipe", *options, "-c", "library.c", cwd=folder)
-        run(cc, "-O0", "-pipe", "-I.", "-c", _HARNESS, cwd=folder)
-        run(cc, *SANITIZERS, "harness.o", "library.o", "-lm", "-o", "main", cwd=folder)
-        given = b"".join(part for call in calls for part in _packed(*call))
-        done = subprocess.run(["./main"], cwd=folder, input=given, capture_output=True)
-    assert not done.returncode, f"the C gave {done.returncode}:\n{done.stderr.decode()}"
-    output = io.BytesIO(done.stdout)
-    return [_unpacked(output, state) for _, state in calls]
+    platform: str
+    compiler: str
+    is_sanitized: bool = False
 
 
-def _table(prototypes):
-    """Procedures with the same signature share a stub."""
-    stubs, entries = {}, []
-    for function in prototypes:
-        types = tuple(parameter.type for parameter in function.parameters)
-        stub = stubs.setdefault(types, f"stub{len(stubs)}")
-        entries.append(f"{{{stub}, (function *){function.name}}},")
-    definitions = [_stub(name, types) for types, name in stubs.items()]
-    return "\n".join([*definitions, "static const struct entry entries[] = {", *entries, "};\n"])
+def builds(platform):
+    """One for each installed compiler of the target that runs its kernels here."""
+    target = _running_target(platform)
+    names = [c.command for c in (target.compilers if target else ()) if find_program(c.command)]
+    return [Build(platform, name) for name in names if name not in ("cc", "c++")]
 
 
-def _stub(name, types):
-    words = ["context"]
-    for k, kind in enumerate(types[1:]):
+def runs_on_host(platform):
+    return (target := _running_target(platform)) and not isinstance(target.runner, Emulator)
+
+
+def _running_target(platform):
+    target = None if platforms.get(platform).is_gpu else resolve_target(platform)
+    while target and target.runner.obstacle():
+        target = target.fallback
+    return target
+
+
+def is_emitted(version, platform):
+    """Emission may refuse, as for a race, a memory, or a loop of a kind that the target lacks."""
+    try:
+        compile_procs_to_strings([version.procedure], "batch.h", target=platform)
+    except SchedcError:
+        return False
+    return not version.procedure.is_instr()
+
+
+def faults(versions, build):
+    """Each version that fails, with a message. A batch that gives no results is halved."""
+    try:
+        results = _run(versions, build) if versions else []
+    except SchedcError as error:
+        if len(versions) == 1:
+            return [(versions[0], f"the C does not build and run\n{error}")]
+        half = len(versions) // 2
+        found = faults(versions[:half], build) or faults(versions[half:], build)
+        names = {version.procedure.name() for version in versions}
+        return found or [(versions[0], f"only a whole batch fails\n{names}\n{error}")]
+    found = {}
+    for version, state, wanted, result in results:
+        if fault := _fault(version, state, wanted, result, build):
+            found[version] = f"the C differs from the oracle\n{fault}\non {state}"
+    return [*found.items()]
+
+
+def _fault(version, state, wanted, result, build):
+    if result is None:
+        return "it wrote outside its arrays"
+    if not changes(wanted, result):
+        return None
+    regroups = bool(
+        re.search(_REGROUPING, "".join(re.findall(r"^def \w+|par\(", version.listing, re.M)))
+    )
+    arithmetic = Arithmetic(grouping=regroups, subnormals=build.platform in _FLUSHING)
+    allowed = version.reference.run(state, arithmetic)
+    return allowed and "\n".join(disagreements(allowed, result, any_zero=regroups)[:4])
+
+
+class _Image:
+    """The arguments of all the calls in one block, with filler between them."""
+
+    def __init__(self):
+        self.bytes, self.gaps = bytearray(), []
+
+    def add(self, data):
+        start = len(self.bytes)
+        self.bytes += data + bytes([_FILLER]) * (_ALIGNMENT + -len(data) % _ALIGNMENT)
+        self.gaps.append((start + len(data), len(self.bytes)))
+        return start
+
+
+def _run(versions, build):
+    """For each call: its version, input, the interpreter's state, and the C's."""
+    procs = with_distinct_names([version.procedure._ir for version in versions])
+    exported = map(Procedure._of, procs)
+    source, header = compile_procs_to_strings([*exported], "batch.h", target=build.platform)
+    prototypes = re.findall(r"^(?:\w+ )*void (\w+)\(([^)]*)\);", header, re.M)
+    prototypes = dict(zip(sorted(proc.name for proc in procs), prototypes, strict=True))
+    image, lines, calls = _Image(), [], []
+    for version, proc in zip(versions, procs):
+        for state, wanted in version.runs:
+            first_gap = len(image.gaps)
+            line, starts = _call(image, *prototypes[proc.name], state)
+            lines.append(line)
+            calls.append((version, state, wanted, starts, image.gaps[first_gap:]))
+    if build.is_sanitized:
+        poison = [f"__asan_poison_memory_region(m + {a}, {b - a});" for a, b in image.gaps]
+        lines = [*poison, *lines, f"__asan_unpoison_memory_region(m, {len(image.bytes)});"]
+    text = source.replace('#include "batch.h"', header.replace("#pragma once", ""))
+    text += "#include <sanitizer/asan_interface.h>\n" * build.is_sanitized
+    after = _executed(text, lines, image.bytes, build)
+    return [(*call[:3], _state(after, call[1], *call[3:])) for call in calls]
+
+
+def _call(image, function, parameters, state):
+    """It goes through a volatile pointer, so that no kernel is specialized to its arguments."""
+    kinds = [re.sub(r"\w+$", "", each.strip()) for each in parameters.split(",")]
+    context = _CONTEXT.pack(*(np.asarray(state[name]).item() for name in FIELDS))
+    starts = {"Cfg": image.add(context)}
+    words = [f"({kinds[0]})(m + {starts['Cfg']})"]
+    for kind, (name, value) in zip(kinds[1:], state.items()):
+        if not isinstance(value, np.ndarray):
+            words.append(str(int(value)))
+            continue
+        starts[name] = image.add(span_of(value.view(f"u{value.itemsize}")).tobytes())
+        strides = ", ".join(str(stride // value.itemsize) for stride in value.strides)
+        place = f"m + {starts[name]}"
         if kind.startswith("struct"):
-            rank = int(kind.removeprefix("struct exo_win_")[0])
-            strides = ", ".join(f"a[{k}].strides[{dim}]" for dim in range(rank))
-            words.append(f"({kind}){{(void *)a[{k}].value, {{{strides}}}}}")
+            pointer = f"(__typeof__(*(({kind} *)0)->data) *)({place})"
+            words.append(f"({kind}){{{pointer}, {{{strides}}}}}")
         else:
-            words.append(f"({kind})a[{k}].value")
-    head = f"static void {name}(function *f, library_Context *context, const struct argument *a)"
-    return f"{head} {{ ((void (*)({', '.join(types)}))f)({', '.join(words)}); }}"
+            words.append(f"({kind})({place})")
+    return (
+        f"{{ __typeof__({function}) *volatile f_ = {function}; f_({', '.join(words)}); }}",
+        starts,
+    )
 
 
-def _packed(position, state):
-    yield _HEAD.pack(position, len(state.args))
-    yield _CONTEXT.pack(*(state.fields[key] for key in _FIELDS))
-    for arg in state.args:
-        if isinstance(arg, np.ndarray):
-            data, strides = span_of(arg).tobytes(), [s // arg.itemsize for s in arg.strides]
-            yield _ARGUMENT.pack(len(data), 0, *[*strides, 0, 0][:2]) + data
-        else:
-            yield _ARGUMENT.pack(0, arg, 0, 0)
-
-
-def _unpacked(output, given):
-    fields = dict(zip(_FIELDS, _CONTEXT.unpack(output.read(_CONTEXT.size))))
-    args = [
-        np.ndarray(a.shape, a.dtype, output.read(span_of(a).nbytes), strides=a.strides)
-        if isinstance(a, np.ndarray)
-        else a
-        for a in given.args
+def _executed(source, lines, given, build):
+    """The batch is the support code of a kernel that calls it, which any `Emulator` can run."""
+    target = _running_target(build.platform)
+    runner = target.runner if isinstance(target.runner, Emulator) else Emulator(link_flags=["-lm"])
+    linkage = "" if target.dialect.suffix == ".c" else 'extern "C" '
+    entry = f"{linkage}void run_batch(unsigned char *m)"
+    unoptimized = "__attribute__((optnone))" if "clang" in build.compiler else _GCC_O0
+    support = [
+        source,
+        f"{entry};",
+        f"{unoptimized} void run_batch(unsigned char *m) {{",
+        *lines,
+        "}",
     ]
-    return State(args, fields)
+    flags = [*target.flags, *target.thread_flags * ("#pragma omp" in source)]
+    flags += [*SANITIZERS, *STRICT] * build.is_sanitized
+    if "rvv" in target.features:  # QEMU 7.2 crashes on a conversion that clang would vectorize
+        flags += ["-fno-tree-vectorize", "-fno-tree-slp-vectorize"]
+    runner = replace(runner, support="\n".join([*support, runner.support]), timeout=20.0)
+    text = "def batch(n: size, m: ui8[n]):\n    for i in seq(0, n):\n        m[i] += 1"
+    batch = instr_from_source(text, "(void){n}, run_batch({m});", f"{entry};")
+    caller = proc_from_source("def caller(n: size, m: ui8[n]):\n    batch(n, m)", {"batch": batch})
+    kernel = caller.compile(
+        replace(target, flags=flags, runner=runner, fallback=None),
+        build.compiler,
+        *["-O0"] * build.is_sanitized,
+    )
+    block = np.zeros(len(given) + _ALIGNMENT, np.uint8)
+    block = block[-block.ctypes.data % _ALIGNMENT :][: len(given)]
+    block[:] = np.frombuffer(given, np.uint8)
+    kernel(len(block), block)
+    return block.tobytes()
+
+
+_GCC_O0 = '__attribute__((optimize("O0")))'
+
+
+def _state(after, given, starts, gaps):
+    """None if the call wrote between its arrays."""
+    if any(after[a:b].strip(bytes([_FILLER])) for a, b in gaps):
+        return None
+    state = dict(zip(FIELDS, _CONTEXT.unpack_from(after, starts["Cfg"])))
+    state["Cfg.gain"] = np.array(state["Cfg.gain"], np.float32)
+    for name in starts.keys() - {"Cfg"}:
+        array = given[name]
+        state[name] = np.ndarray(array.shape, array.dtype, after, starts[name], array.strides)
+    return state

@@ -1,235 +1,288 @@
-"""Random schedules on random procedures, a seed at a time, with every oracle at every step."""
+"""Random schedules on random programs, a seed at a time, with the oracles at every step."""
 
 from __future__ import annotations
 
-import textwrap
+import signal
 import traceback
 import warnings
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from random import Random
 from typing import NamedTuple
 
-from schedc import LimitError, SchedcError, SchedcWarning, proc_from_source
-from schedc.analysis.overflow import check_index_range
-from schedc.handles.procedure import Procedure
-from schedc.ir.nodes import Call
-from schedc.ir.traverse import reachable_procs, walk_stmts
-from tests.fuzzing import oracles
-from tests.fuzzing.compiled import Sample
-from tests.fuzzing.contracts import check_contract
+from schedc import SchedcError, SchedcWarning
+from tests.fuzzing import batches, properties
 from tests.fuzzing.hints import check_hinted_result, with_hints
-from tests.fuzzing.library import NAMES
-from tests.fuzzing.library_moves import ARGUMENT_NAMES, CONTRACTS, OPERATIONS
+from tests.fuzzing.library import NAMES, callees, define, own_source, with_library
+from tests.fuzzing.library_moves import ARGUMENT_NAMES, CONTRACTS, LIBRARY, OPERATIONS
 from tests.fuzzing.moves import Move, random_move
-from tests.fuzzing.oracles import Violation, expect
-from tests.fuzzing.programs import random_procedure
-from tests.fuzzing.running import random_inputs
+from tests.fuzzing.oracle.literals import Refused
+from tests.fuzzing.oracle.reference import Reference
+from tests.fuzzing.programs import random_source
+from tests.fuzzing.properties import Violation, expect
 from tests.fuzzing.scenes import Scene
+from tests.fuzzing.versions import Version
 
-_STEPS, _ATTEMPTS, _LARGEST = 10, 24, 20
-_DEAD_ENDS = {"make_instr", "hardware_loop", "bind_loop", "set_window", "set_precision"}
-_DEAD_ENDS |= {"vectorize", "prefetch_ahead"}
+SLOW = 10.0
+"""The CPU seconds after which a definition or a step is a finding."""
+
+_STEPS, _ATTEMPTS, _LARGEST, _LIBRARY_SHARE = 10, 24, 24, 0.36
+_NEW_INPUTS = {*CONTRACTS, "set_precision", "set_window"}
+_PRIMITIVES = sorted(OPERATIONS.keys() - LIBRARY.keys())
+_ALWAYS_BUILT = {"vectorize", "register_block", "mark_hardware_loops"}
+_DEAD_ENDS = {*_ALWAYS_BUILT, "map_elements", "map_rows", "hardware_loop", "bind_loop"}
+_DEAD_ENDS |= {"prefetch_ahead", "prefetch_offset_from_access", "insert_prefetch"}
+_DEAD_ENDS |= {"make_instr", "set_window"}
 """What these make is checked, and then the schedule goes on from the version before."""
 
 
 class Shares(NamedTuple):
-    """How often each costly oracle is asked. The others are asked at every step."""
+    """How often each costly oracle is asked about a step. Its results are always compared."""
 
-    hints: float = 1.0
-    printing: float = 1.0
-    c: float = 0.0
-
-
-EVERY_TIME = Shares()
+    meaning: float = 0.25
+    printing: float = 0.25
+    hints: float = 0.15
+    c: float = 0.1  # besides each program's last version, and all its vector code
 
 
-class Failure(NamedTuple):
+EVERY_TIME = Shares(1, 1, 1, 1)
+
+
+class Case(NamedTuple):
+    """All that it takes to repeat a check: a program, and perhaps a move and a build."""
+
+    source: str  # or, until it is reported, the procedure
     seed: int
-    primitive: str
+    platform: str = "c"
+    move: Move | None = None
+    step_seed: int = 0
+    build: batches.Build | None = None
+
+    def check(self):
+        """Raises if it fails."""
+        with _watched():
+            version = first_version(self.source, self.seed)
+            if version and self.move:
+                version = check_step(version, self.move, self.step_seed, self.platform, EVERY_TIME)
+            is_emitted = version and check_emission(version, self.platform)
+        for _, message in (
+            batches.faults([version], self.build) if is_emitted and self.build else ()
+        ):
+            raise Violation(message)
+
+    def script(self):
+        rest = ", ".join(map(repr, self[1:]))
+        imports = (
+            "from tests.fuzzing.batches import Build\nfrom tests.fuzzing.campaign import Case, Move"
+        )
+        return f'{imports}\n\nCase("""\n{self.source.strip()}\n""", {rest}).check()'
+
+
+class Finding(NamedTuple):
+    case: Case
     message: str
-    script: str
+    rewrites: int = 0  # accepted before it, in its campaign
+
+    @property
+    def kind(self):
+        return self.message.partition("\n")[0]
 
     def __str__(self):
-        return f"seed {self.seed}, {self.primitive}: {self.message}\n\n{self.script}"
+        operation = self.case.move.operation if self.case.move else "a definition"
+        return f"seed {self.case.seed}, {operation}: {self.message}\n\n{self.case.script()}"
 
 
-class Step(NamedTuple):
-    """An accepted rewrite. An outcome is None where the result cannot be run on that input."""
-
-    result: Procedure
-    inputs: list
-    outcomes: list
-    hinted: Procedure | None
-    was_printed: bool
+class _TooSlow(BaseException):
+    """No handler in the compiler may take it for a refusal."""
 
 
-def _applied(move, p, arguments):
+@contextmanager
+def _watched():
+    """Whatever goes wrong inside, or takes too long, comes out as a `Violation`."""
+
+    def stop(*_):
+        raise _TooSlow
+
+    handler = signal.signal(signal.SIGPROF, stop)
+    signal.setitimer(signal.ITIMER_PROF, SLOW)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", SchedcWarning)
+            yield
+    except Violation:
+        raise
+    except _TooSlow:
+        raise Violation(f"it takes too long\n{traceback.format_exc(-12)}") from None
+    except Exception as error:
+        raise Violation(f"{type(error).__name__}\n{error}\n{traceback.format_exc(-3)}") from None
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, handler)
+
+
+def first_version(source, seed):
+    """None if the program is refused, as the few drafts that are out of bounds must be."""
+    try:
+        version = Version(define(source), seed)
+        version.reference = Reference(with_library(source))
+    except SchedcError:
+        return None
+    except Refused as refusal:
+        is_refused = not batches.is_emitted(version, "c")
+        return expect(is_refused, "what the rules refuse is accepted", refusal)
+    if not properties.is_typed(version):
+        raise Violation(f"what the rules accept is refused\n{version.outcomes[0]}")
+    properties.check_meaning(version)
+    return version
+
+
+def _applied(move, p, arguments, options):
     """The rewritten procedure, or the refusal. Any other exception is a fault."""
     try:
-        result = OPERATIONS[move.primitive](p, *arguments)
+        result = OPERATIONS[move.operation](p, *arguments, **options)
     except SchedcError as refusal:
+        expect(refusal.message, "a refusal gives no reason")
         return refusal
     return result[0] if isinstance(result, tuple) else result
 
 
-def check_step(p, move, inputs, before, seed, step_seed, shares=EVERY_TIME):
-    """Try one rewrite under all the oracles but the C. None if it is refused."""
-    rng = Random(step_seed)
-    text = str(p) if rng.random() < shares.printing else None
+def check_step(old, move, step_seed, platform, shares):
+    """The new version, under all the oracles but the C. None if the move is refused."""
+    p, rng, operation = old.procedure, Random(step_seed), move.operation
+    asks = Shares(*(rng.random() < share for share in shares))
     try:
-        arguments = eval(f"[{move.arguments}]", NAMES | ARGUMENT_NAMES | {"p": p})
-    except SchedcError:  # making a callee for `call_eqv` is a rewrite too
+        names = NAMES | ARGUMENT_NAMES | {"p": p, "given": lambda *args, **options: (args, options)}
+        arguments, options = eval(f"given({move.arguments})", names)
+    except SchedcError:  # making a callee is a rewrite too
         return None
-    q = _applied(move, p, arguments)
-    expect(text is None or str(p) == text, "the given procedure has changed")
-    hinted = with_hints(p, rng)[0] if rng.random() < shares.hints else None
-    other = hinted and _applied(move, hinted, arguments)
-    if hinted and isinstance(q, Procedure) != isinstance(other, Procedure):
-        raise Violation(f"hints change the verdict:\n{q}\nagainst\n{other}\non\n{hinted}")
-    if not isinstance(q, Procedure):
-        expect(q.message, "a refusal gives no reason")
+    text = asks.printing and str(p)
+    q = _applied(move, p, arguments, options)
+    expect(not text or str(p) == text, "the given procedure has changed")
+    hinted = asks.hints and with_hints(p, Scene(p, Random(step_seed), platform))
+    if hinted:
+        other = _applied(move, hinted, arguments, options)
+        is_alike = isinstance(q, SchedcError) == isinstance(other, SchedcError)
+        expect(is_alike, "hints change the verdict", lambda: f"{q}\nagainst\n{other}\non\n{hinted}")
+    if isinstance(q, SchedcError):
         return None
+    new = Version(q, old.seed, None if operation in _NEW_INPUTS else old.inputs)
     try:
-        if move.primitive in CONTRACTS:
-            after = None
-            check_contract(move.primitive, arguments, p, q, random_inputs(q._ir, step_seed))
-        else:
-            after = oracles.check_results(move.primitive, p, q, inputs, before)
-            oracles.check_forwarding(p, q, Random(step_seed))
-        if text:
-            oracles.check_printing(q, move.primitive)
-        if text and move.primitive in ("extract_subproc", "outline"):
-            for callee in set(reachable_procs([q._ir])[:-1]) - set(reachable_procs([p._ir])):
-                oracles.check_printing(Procedure._of(callee))
-        if after and (text or move.primitive == "parallelize_loop"):
-            oracles.check_parallel_order(q, inputs, after)
-        if hinted:
-            trial = rng.randrange(len(inputs))
-            wanted = after and after[trial]
-            check_hinted_result(move, q, hinted, other, inputs[trial], wanted)
+        if _check_result(old, new, move, arguments, asks) and hinted:
+            pair = [Version(each, old.seed, old.inputs) for each in (hinted, other)]
+            check_hinted_result(move, new, *pair, trial=step_seed % len(old.inputs))
+        if operation not in CONTRACTS:
+            properties.check_forwarding(operation, Scene(p, Random(step_seed)), q)
     except Violation as violation:
         raise Violation(f"{violation}\nwhere the result is\n{q}") from None
-    if after is None and oracles.is_runnable(q):  # it takes other arguments
-        inputs, after = _inputs_and_outcomes(q, seed)
-    return Step(q, inputs, after or [], other, text is not None)
+    return new
 
 
-def _inputs_and_outcomes(p, seed):
-    inputs = random_inputs(p._ir, seed)
-    return inputs, [oracles.outcomes(p, [s])[0] if oracles.admits(p, s) else None for s in inputs]
+def _check_result(old, new, move, arguments, asks):
+    """Whether it can be run."""
+    operation = move.operation
+    if operation not in _NEW_INPUTS:
+        properties.check_results(operation, old, new)
+    if not properties.is_typed(new):
+        return False
+    if asks.meaning or operation in _NEW_INPUTS:
+        properties.check_meaning(new)
+    if operation in CONTRACTS:
+        properties.check_contract(operation, arguments, old, new)
+    if operation == "set_precision":
+        properties.check_other_precision(old, new)
+    if asks.printing:
+        made = callees(new.procedure) if operation in ("extract_subproc", "outline") else []
+        for each in [new.procedure, *made]:
+            properties.check_printing(each, operation)
+    return True
 
 
-def _is_far(move):
-    """Going on from such a loop would make other loops, and buffers, as large as its bounds."""
-    return "2**6" in move.arguments
-
-
-def _has_no_c(move, q):
-    """Whether emission rightly refuses it in any form."""
-    if move.primitive == "set_window":
-        windows = {param.name for param in q._ir.params if param.is_window}
-        calls = [s for s in walk_stmts(q._ir.body) if isinstance(s, Call)]
-        passed = [pair for call in calls for pair in zip(call.callee.params, call.args)]
-        return any(p.shape and not p.is_window and arg.name in windows for p, arg in passed)
-    try:
-        if _is_far(move):
-            check_index_range(q._ir)
-    except LimitError:
-        return True
-    return False
-
-
-def _size(p):
-    return sum(1 for _ in walk_stmts(p._ir.body))
-
-
-def define(source, **callees):
-    return proc_from_source(textwrap.dedent(source).strip(), NAMES | callees)
-
-
-def replay(p, primitive, arguments, seed, step_seed):
-    """What a failure's script calls."""
-    inputs, before = _inputs_and_outcomes(p, seed)
-    return check_step(p, Move(primitive, arguments), inputs, before, seed, step_seed)
-
-
-def script(p, move, seed, step_seed):
-    """Python that repeats one step, and raises if it still fails."""
-    lines, made = ["from tests.fuzzing.campaign import define, replay", ""], []
-    for proc in reachable_procs([p._ir]):
-        if proc.name not in NAMES:
-            source = textwrap.indent(str(Procedure._of(proc)), "    ")
-            callees = "".join(f", {name}={name}" for name in made)
-            lines.append(
-                f'{"p" if proc is p._ir else proc.name} = define("""\n{source}\n"""{callees})'
-            )
-            made.append(proc.name)
-    return "\n".join([*lines, f"replay(p, {move[0]!r}, {move[1]!r}, {seed}, {step_seed})"])
+def check_emission(version, platform):
+    """Whether there is C to run."""
+    if not (version.runs and batches.is_emitted(version, platform)):
+        return False
+    if " in par(" in str(version.procedure):
+        properties.check_parallel_order(version)
+    return True
 
 
 @dataclass
 class Campaign:
-    """The counts and the failures of the seeds run so far."""
+    """The counts and the findings of the seeds run so far, for one platform."""
 
-    shares: Shares = EVERY_TIME
+    platform: str = "c"
+    shares: Shares = Shares()
     tried: Counter = field(default_factory=Counter)
     accepted: Counter = field(default_factory=Counter)
-    hinted: int = 0
-    printed: int = 0
-    compiled: int = 0
-    made_plain: int = 0
-    unrunnable: int = 0
-    failures: list[Failure] = field(default_factory=list)
-    sample: Sample = field(default_factory=Sample)
+    counts: Counter = field(default_factory=Counter)
+    findings: list[Finding] = field(default_factory=list)
+    pending: dict = field(default_factory=dict)  # each version that waits for a build, and its case
 
     def run(self, seed):
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", SchedcWarning)
-            self._schedule(seed)
+        rng, version = Random(seed), None
+        try:
+            while version is None:
+                self.case = Case(random_source(rng), seed, self.platform)
+                with _watched():
+                    version = first_version(self.case.source, seed)
+                self.counts["programs" if version else "drafts refused"] += 1
+            self._schedule(version, rng)
+        except Violation as violation:
+            self._report(self.case, str(violation))
 
-    def _schedule(self, seed):
-        rng = Random(seed)
-        p = random_procedure(rng)
-        inputs = random_inputs(p._ir, seed)
-        before, scene, steps = oracles.outcomes(p, inputs), Scene(p, rng), 0
+    def _report(self, case, message):
+        if not isinstance(case.source, str):
+            case = case._replace(source=own_source(case.source))
+        self.findings.append(Finding(case, message, self.accepted.total()))
+
+    def _schedule(self, version, rng):
+        scene, steps, made_by = Scene(version.procedure, rng, self.platform), 0, self.case
         for _ in range(_ATTEMPTS):
-            if steps == _STEPS or not any(before):
-                return
-            move, step_seed = random_move(scene), rng.randrange(2**32)
-            self.tried[move.primitive] += 1
-            try:
-                step = check_step(p, move, inputs, before, seed, step_seed, self.shares)
-            except Exception as error:
-                message = str(error) if isinstance(error, Violation) else traceback.format_exc()
-                repeat = script(p, move, seed, step_seed)
-                self.failures.append(Failure(seed, move.primitive, message, repeat))
-                return
-            if step is None:
+            if steps == _STEPS or not version.runs:
+                break
+            if not (new := self._step(version, scene)):
                 continue
-            steps += 1
-            self.accepted[move.primitive] += 1
-            self.hinted += step.hinted is not None
-            self.printed += step.was_printed
-            if not any(step.outcomes) or _has_no_c(move, step.result):
-                self.unrunnable += 1
+            steps, move = steps + 1, self.case.move
+            if move.operation in _ALWAYS_BUILT or rng.random() < self.shares.c:
+                self._sample(new)
+            # Going on from a loop near 2^63 would make others, and buffers, as large.
+            if move.operation in _DEAD_ENDS or "2**6" in move.arguments or not new.runs:
                 continue
-            if Random(step_seed + 1).random() < self.shares.c:
-                self.sample.add(seed, p, inputs, before)
-                self._sample_result(seed, step)
-            is_dead_end = move.primitive in _DEAD_ENDS or _is_far(move)
-            if not is_dead_end and _size(step.result) <= max(_size(p), _LARGEST):
-                p, inputs, before = step.result, step.inputs, step.outcomes
-                scene = Scene(p, rng)
+            next_scene = Scene(new.procedure, rng, self.platform)
+            if len(next_scene.stmts) <= max(len(scene.stmts), _LARGEST):
+                version, scene, made_by = new, next_scene, self.case
+        self.case = made_by
+        self._sample(version)
 
-    def _sample_result(self, seed, step):
-        if case := self.sample.add(seed, step.result, step.inputs, step.outcomes):
-            self.compiled += 1
-            self.made_plain += case.is_made_plain
-        if step.hinted:
-            self.sample.add(seed, step.hinted, step.inputs, step.outcomes)
+    def _step(self, version, scene):
+        """The version after a random move, if that is accepted."""
+        is_behind = self.counts["library"] < _LIBRARY_SHARE * self.accepted.total()
+        names = LIBRARY if scene.rng.random() < (0.6 if is_behind else 0.3) else _PRIMITIVES
+        if not (move := random_move(scene, names)):
+            return None
+        step_seed = scene.rng.randrange(2**32)
+        self.case = Case(version.procedure, version.seed, self.platform, move, step_seed)
+        self.tried[move.operation] += 1
+        with _watched():
+            new = check_step(version, move, step_seed, self.platform, self.shares)
+        if new:
+            self.accepted[move.operation] += 1
+            self.counts.update({"library": names is LIBRARY, "not run": not new.runs})
+        return new
 
-    def check_c(self, cc="gcc"):
+    def _sample(self, version):
+        with _watched():
+            if version not in self.pending and check_emission(version, self.platform):
+                self.pending[version] = self.case
+
+    def check_c(self, builds):
         """Build and run all that has been sampled since the last time."""
-        for seed, message, p in self.sample.check(cc):
-            self.failures.append(Failure(seed, "the emitted C", message, str(p)))
+        pending, self.pending = self.pending, {}
+        versions = list({id(version.procedure._ir): version for version in pending}.values())
+        for build in builds:
+            self.counts["sanitized" if build.is_sanitized else "compiled"] += len(versions)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", SchedcWarning)
+                for version, message in batches.faults(versions, build):
+                    self._report(pending[version]._replace(build=build), message)

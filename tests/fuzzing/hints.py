@@ -2,21 +2,14 @@
 
 from __future__ import annotations
 
-from schedc.ir.record import replace
+import ast
 
 from schedc.API_scheduling import insert_noop, insert_noop_call
-from schedc.cursors.places import GapPlace
-from schedc.handles.cursors import cursor_at
-from schedc.ir.build import or_pass
-from schedc.ir.equivalence import same_procs
-from schedc.ir.hints import is_noop
-from schedc.ir.nodes import Alloc, For, If, Interval, Param, WindowStmt
-from schedc.ir.paths import declarations_at
-from schedc.ir.traverse import map_stmts
-from tests.fuzzing.library import touch
-from tests.fuzzing.oracles import differences, expect
-from tests.fuzzing.running import FIRST_MARK, Watch
-from tests.fuzzing.scenes import Scene, cursor
+from tests.fuzzing.library import NAMES
+from tests.fuzzing.oracle.statements import FIRST_MARK
+from tests.fuzzing.properties import expect
+from tests.fuzzing.scenes import shape_of
+from tests.fuzzing.versions import changes, interpreted
 
 _LAYOUTS = {"expand_dim", "resize_dim", "divide_dim", "mult_dim", "rearrange_dim", "unroll_buffer"}
 _LAYOUTS |= {"autolift_alloc", "reuse_buffer", "lockstep", "hoist_invariants"}
@@ -32,87 +25,95 @@ _MOVING |= {"join_loops"}
 _SHAPED_BY_HINTS = {"extract_subproc", "outline"}
 """A new callee takes what its hints name too."""
 
+_NOOPS = "noop(", "touch(", "idle(", "prefetch(", "fence("
 
-def with_hints(p, rng):
-    """The procedure with marked hints in random gaps, and the lines that put them there."""
-    scene, hinted, lines = Scene(p, rng), p, []
-    for mark in range(FIRST_MARK, FIRST_MARK + rng.randint(2, 5)):
-        path, after = scene.stmt()[0], rng.random() < 0.5
-        gap = cursor_at(p, GapPlace(path, after))
-        operand, is_element = _operand(scene, path)
-        where = f"{cursor(path)}.{'after' if after else 'before'}()"
-        if is_element and rng.random() < 0.3:
-            hinted = insert_noop_call(hinted, gap, touch, [mark, operand])
-            lines.append(f"insert_noop_call(h, {where}, touch, {[mark, operand]})")
+
+def with_hints(p, scene):
+    """The procedure with marked hints in random gaps."""
+    for mark in range(FIRST_MARK, FIRST_MARK + scene.rng.randint(2, 5)):
+        s = scene.stmt()
+        gap, (operand, is_element) = (
+            scene.pick(s.cursor.before, s.cursor.after)(),
+            _operand(scene, s),
+        )
+        if is_element and scene.rng.random() < 0.3:
+            p = insert_noop_call(p, gap, NAMES["touch"], [mark, operand])
         else:
-            hinted = insert_noop(hinted, gap, mark, operand)
-            lines.append(f"insert_noop(h, {where}, {mark}, {operand!r})")
-    return hinted, lines
+            p = insert_noop(p, gap, mark, operand)
+    return p
 
 
 def _rank(declaration):
-    if isinstance(declaration, WindowStmt):
-        return sum(isinstance(part, Interval) for part in declaration.rhs.idx)
-    return len(declaration.shape)
+    if hasattr(declaration, "winexpr"):
+        return sum(isinstance(part, tuple) for part in declaration.winexpr().idx())
+    return len(shape_of(declaration))
 
 
-def _operand(scene, path):
+def _operand(scene, s):
     """Its text, and whether it is one element. Names mean the same just after the statement."""
-    visible = {d.name.text: d for d in declarations_at(scene.ir, path)}
-    if isinstance(s := scene.stmts[path], Alloc | WindowStmt):
-        visible.pop(s.name.text, None)
-    buffers = [d for d in visible.values() if not isinstance(d, For)]
-    buffers = [d for d in buffers if not isinstance(d, Param) or d.type.is_data]
-    names = [name for name, d in visible.items() if d not in buffers and name != "on"]
-    names += ["Cfg.n"] * scene.has_config + ["at[2]"] * ("at" in visible)
+    ranks = {
+        name: _rank(arg) if arg.type().is_numeric() else None for name, arg in scene.params.items()
+    }
+    ranks |= {name: None if d.kind == "For" else _rank(d.cursor) for name, d in s.visible().items()}
+    if s.kind in ("Alloc", "WindowStmt"):
+        ranks.pop(s.name, None)
+    buffers = [name for name, rank in ranks.items() if rank is not None]
+    names = [name for name in ranks if name not in (*buffers, "on")]
+    names += ["Cfg.n"] * scene.has_config + ["at[2]"] * ("at" in ranks)
 
     def index():
         name = scene.pick(*names[-3:], *names, "0")
         return scene.pick(name, name, f"{name} + 1", "1", f"{name} - 7")
 
     buffer, roll = scene.pick(*buffers, *buffers[-2:] * 2), scene.rng.random()
-    parts = [index() for _ in range(_rank(buffer))]
+    parts = [index() for _ in range(ranks[buffer])]
     if roll < 0.1:
         return index().replace("at[2]", "1"), False  # by itself, that would be data
     if roll < 0.2 or not parts:
-        return buffer.name.text, not parts
+        return buffer, not parts
     if roll < 0.35:
         parts[-1] = f"{parts[-1]}:{parts[-1]} + 2"
-    return f"{buffer.name}[{', '.join(parts)}]", roll >= 0.35
+    return f"{buffer}[{', '.join(parts)}]", roll >= 0.35
 
 
-def _essence(p):
-    """Without no-ops, and the loops and ifs that hold nothing else."""
+def _essence(stmts):
+    """The kinds of statement, without no-ops, and the loops and ifs that hold nothing else."""
+    kept = []
+    for s in stmts:
+        if isinstance(s, ast.For | ast.If):
+            inner = _essence(s.body), _essence(s.orelse)
+            kept += [(type(s), *inner)] * any(inner)
+        elif not isinstance(s, ast.Pass) and not ast.unparse(s).startswith(_NOOPS):
+            kept.append([type(node) for node in ast.walk(s)])
+    return kept
 
-    def kept(s):
-        inner = (*s.body, *getattr(s, "orelse", ())) if isinstance(s, For | If) else [s]
-        return () if all(map(is_noop, inner)) else s
 
-    return replace(p._ir, body=or_pass(map_stmts(p._ir.body, kept)))
-
-
-def check_hinted_result(move, q, hinted, hinted_result, state, wanted):
-    """`hinted` was rewritten as `q` was made, and `q` leaves `wanted` on the input `state`."""
-    primitive, folds = move.primitive, move.arguments.endswith(", 0, True")
-    if primitive not in _SHAPED_BY_HINTS:
-        is_same = same_procs(_essence(q), _essence(hinted_result))
-        expect(is_same, lambda: f"with hints the result is other code:\n{hinted_result}")
-    if wanted is None:
+def check_hinted_result(move, plain, before, after, trial):
+    """The hinted version `before` was rewritten to `after` by the move that made `plain`."""
+    if move.operation not in _SHAPED_BY_HINTS:
+        forms = [_essence(ast.parse(str(each.procedure)).body[0].body) for each in (plain, after)]
+        expect(forms[0] == forms[1], "with hints the result is other code", after.procedure)
+    state, wanted = plain.inputs[trial], plain.outcomes[trial]
+    if not isinstance(wanted, dict) or plain.inputs is not before.inputs:
         return
-    old, new = (Watch(each._ir).run(state) for each in (hinted, hinted_result))
-    found = differences(q, wanted, new.result)
-    expect(not found, f"with hints the results differ: {found}")
-    arguments = {None, *(param.name.text for param in q._ir.params)}
-    arguments -= {s.name.text for s in Scene(hinted, None).stmts.values() if isinstance(s, Alloc)}
-    for mark in {sighting.mark for sighting in new.sightings}:
-        before, after = ([s for s in each.sightings if s.mark == mark] for each in (old, new))
-        is_local = any(s.buffer not in arguments for s in (*before, *after))
-        if primitive in _LAYOUTS and is_local:
-            agree = primitive in _VALUES_MOVE or folds or _same_contents(before, after)
-        else:
-            places = [{(s.buffer, s.position) for s in each} for each in (before, after)]
-            agree = primitive in _MOVING or places[1] <= places[0]
-        expect(agree, lambda: f"a hint has moved:\n{before}\n{after}\n{hinted_result}")  # noqa: B023
+    found = interpreted(after.procedure, state)
+    is_same = isinstance(found, dict) and not changes(wanted, found)
+    expect(is_same, "with hints the results differ", lambda: f"{found}\n{after.procedure}")
+    old, new = [], []
+    if before.reference.run(state, sightings=old) and after.reference.run(state, sightings=new):
+        for mark in {sighting.mark for sighting in new}:
+            sightings = [[s for s in each if s.mark == mark] for each in (old, new)]
+            details = f"{sightings}\n{before.procedure}\n{after.procedure}"
+            expect(_has_followed(move, state, *sightings), "a hint has moved", details)
+
+
+def _has_followed(move, state, before, after):
+    is_local = any(s.buffer and s.buffer not in state for s in (*before, *after))
+    if move.operation in _LAYOUTS and is_local:
+        folds = move.arguments.endswith(", 0, True")
+        return move.operation in _VALUES_MOVE or folds or _same_contents(before, after)
+    places = [{(s.buffer in state and s.buffer, s.position) for s in e} for e in (before, after)]
+    return move.operation in _MOVING or places[1] <= places[0]
 
 
 def _same_contents(before, after):

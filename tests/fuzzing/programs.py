@@ -2,57 +2,70 @@
 
 from __future__ import annotations
 
-from schedc import SchedcError, proc_from_source
-from schedc.ir.precision import settle_precision
-from tests.fuzzing.library import NAMES
-from tests.fuzzing.scopes import LARGEST_N, Bound, Buffer, Index, N, Scope, constant, fixed
+from dataclasses import replace
+
+from tests.fuzzing.names import with_colliding_names
+from tests.fuzzing.oracle.numbers import FLOATS, INTEGERS, STORAGE
+from tests.fuzzing.scopes import LARGEST_N, Buffer, Index, N, Scope, constant, fixed
 
 _FEATURES = {
-    **{"config": 0.35, "calls": 0.45, "gather": 0.2, "strides": 0.2, "windows": 0.5},
-    **{"precisions": 0.35, "noops": 0.25, "par": 0.15, "math": 0.12, "long": 0.12},
+    **{"config": 0.25, "calls": 0.3, "gather": 0.2, "strides": 0.2, "windows": 0.4},
+    **{"precisions": 0.75, "limits": 0.5, "functions": 0.3, "noops": 0.2, "par": 0.12},
+    **{"long": 0.4, "matrices": 0.1, "far": 0.06, "names": 0.5},
 }
-_PRECISIONS = ("f64", "f64", "f16", "bf16", "i8", "i8", "ui8", "i16", "ui16", "i32", "ui32", "i64")
-_LONG = Bound(9, 9 * LARGEST_N)
+_KINDS = [*FLOATS, *INTEGERS, "f64"] * 3 + [*STORAGE]
 _MOTIFS = []
 
 
-def random_procedure(rng):
-    """The few drafts that are out of bounds or mix precisions are passed over."""
-    while True:
-        try:
-            p = proc_from_source(_draft(rng), NAMES)
-            settle_precision(p._ir)
-        except SchedcError:
-            continue
-        return p
-
-
-def _draft(rng):
+def random_source(rng):
+    """A few are out of bounds, or have no type. They must be refused."""
     features = frozenset(name for name, share in _FEATURES.items() if rng.random() < share)
+    kinds = [rng.choice(_KINDS) if "precisions" in features else "f32" for _ in "12"]
     params = {
         "x: f32[n + 5]": Buffer("x", "f32", (N.plus(5),)),
         "y: [f32][6]": Buffer("y", "f32", (fixed(6),), is_dense=False),
         "s: f32": Buffer("s", "f32"),
     }
-    if rng.random() < 0.5:
+    if rng.random() < 0.4:
         kind = rng.choice(("f32", "f32", "[f32]"))
         matrix = Buffer("a", "f32", (N.plus(3), fixed(4)), is_dense=kind == "f32")
         params[f"a: {kind}[n + 3, 4]"] = matrix
-    for name in "gh" if "long" in features else "":
-        params[f"{name}: f32[9 * n]"] = Buffer(name, "f32", (_LONG,))
-    for name in "cd" if "precisions" in features else "":
-        kind = rng.choice(_PRECISIONS)
+    for name, kind in zip("cd" * ("precisions" in features), kinds):
         params[f"{name}: {kind}[6]"] = Buffer(name, kind, (fixed(6),))
-    signature = ["n: size", "k: index", "on: bool", *params]
+    if features & {"long", "matrices"}:
+        g, h, o = (rng.choice([kinds[0]] * 4 + [kinds[1], "f32"]) for _ in "123")
+        params[f"g: {g}[2 * m + 2]"] = Buffer("g", g, (fixed(4),))
+        params[f"h: {h}[m + 3]"] = Buffer("h", h, (fixed(4),))
+        params[f"o: {o}"] = Buffer("o", o)
+    signature = [
+        "n: size",
+        *["m: size"] * bool(features & {"long", "matrices"}),
+        "k: index",
+        "on: bool",
+        *params,
+    ]
     lines = [f"assert n <= {LARGEST_N} and -1 <= k and k <= 2"]
+    if "matrices" in features:
+        top = rng.choice([kinds[0], "f32"])
+        out = "f32" if top in STORAGE else rng.choice([top, "f32"])
+        signature += [f"top: {top}[3, m]", f"out: {out}[n, m]"]
+    if "far" in features:
+        signature.append(f"far: {rng.choice(('i64', 'ui64', 'ui32', 'i8'))}[2]")
     if "gather" in features:
-        signature.append("at: i32[4]")
-        lines.append("assert all(0 <= at[e] and at[e] < 4 for e in seq(0, 4))")
+        extent = "m + 4" if "long" in features else "4"
+        signature.append(f"at: {rng.choice(('i32', 'i32', *INTEGERS))}[{extent}]")
+        lines.append(f"assert all(0 <= at[e] and at[e] < 4 for e in seq(0, {extent}))")
     indices = {"n": Index("n", 1, N), "k": Index("k", -1, fixed(2))}
     buffers = rng.sample(list(params.values()), len(params))
     scope = Scope(rng, indices, {b.name: b for b in buffers}, features)
-    lines += _block(scope, depth=2, count=rng.choice((1, 1, 2, 2)))
-    return "\n".join([f"def kernel({', '.join(signature)}):", *_indented(lines)])
+    if "matrices" in features:
+        lines += _over_rows(scope, top, out)
+    if "long" in features:
+        lines += _long_loop(scope)
+    if len(lines) <= 2 or scope.chance(0.3):
+        lines += _block(scope, depth=2, count=rng.choice((1, 1, 2, 2)))
+    source = "\n".join([f"def kernel({', '.join(signature)}):", *_indented(lines), ""])
+    return with_colliding_names(source, rng) if "names" in features else source
 
 
 def _indented(lines):
@@ -106,26 +119,37 @@ def _counting(scope, name, lo, hi):
 
 def _write(scope, buffer=None, target=None):
     buffer = buffer or scope.buffer()
-    target, value = target or scope.element(buffer), scope.stored(buffer)
-    roll = scope.rng.random()
-    if roll < 0.12:
-        return f"{target} = {scope.pick('max', 'min')}({target}, {scope.value(buffer.kind, 1)})"
-    if roll < 0.2:
-        return f"{target} = {target} + {scope.value(buffer.kind, 1)}"
-    return f"{target} {'+=' if roll < 0.5 else '='} {value}"
+    target = target or scope.element(buffer)
+    if scope.chance(0.4) and len(lines := scope.update(buffer, target)) == 1:
+        return lines[0]
+    is_sum = buffer.kind not in STORAGE and scope.chance(0.15)
+    return f"{target} {'+=' if is_sum else '='} {scope.stored(buffer)}"
 
 
 def _use(scope, buffer):
     """A write that reads the buffer."""
     outer = scope.without_buffer(buffer.name)
-    target, read = outer.element(outer.buffer()), scope.element(buffer)
-    value = scope.pick(read, f"{read} {scope.pick('+', '*')} {scope.value(buffer.kind, 1)}")
-    return f"{target} {scope.pick('=', '+=')} {value}"
+    target, kind, read = outer.buffer(), buffer.working_kind, scope.element(buffer)
+    read = read if kind == buffer.kind else f"{kind}({read})"
+    value = scope.pick(read, f"{read} {scope.pick('+', '*')} {scope.value(kind, 1)}")
+    sign = "=" if target.kind in STORAGE else scope.pick("=", "+=")
+    return f"{outer.element(target)} {sign} {value}"
 
 
 @motif(12)
 def write(scope, depth):
     return [_write(scope)]
+
+
+@motif(16, needs="precisions")
+def other_types(scope, depth):
+    """Arithmetic on the arrays that are not f32, with literals at their limits."""
+    buffers = {name: scope.buffers[name] for name in "ycd"}
+    scope = replace(scope, buffers=buffers, features=scope.features | {"limits"})
+    if scope.chance(0.25):
+        return [f"if {scope.data_test()}:", "    " + _write(scope)]
+    target = scope.pick(*buffers.values())
+    return [f"{scope.element(target)} = {scope.value(scope.buffer().working_kind)}", _write(scope)]
 
 
 @motif(2.5)
@@ -167,19 +191,104 @@ def meeting_loops(scope, depth):
     ]
 
 
-@motif(10, depth=1, needs="long")
-def long_loop(scope, depth):
-    """Enough trips to fill some vectors and a part of another."""
-    short = scope.pick(0, 1, 1)
-    inner = scope.with_index(Index("i", 0, _LONG.plus(-1 - short)), is_loop=True)
-    arrays = {name: scope.buffers[name] for name in "ghs"}
-    inner = Scope(scope.rng, inner.indices, arrays, scope.features & {"math"}, ("i",))
-    target = scope.pick("g[i]", "h[i]", "s")
-    value = f"{scope.pick('g[i]', 'h[i]')} {scope.pick('*', '+')} {inner.value('f32', 1)}"
-    body = [f"{target} {scope.pick('=', '+=')} {value}"]
-    body = body if scope.chance(0.8) else [f"if {inner.condition()}:", *_indented(body)]
-    extra = _block(inner, 0, 1) if scope.chance(0.3) else []
-    return [f"for i in seq(0, 9 * n - {short}):", *_indented(body + extra)]
+def _along(scope, name, *more):
+    """The scope in a loop over `m`, which has enough trips to fill some vectors."""
+    plain = (name,) * 12
+    rare = f"{name} + 1", f"m - {name}", f"{name} / 2", f"{name} / 4", "0", "k + 1"
+    rare += (f"at[{name}]",) * 6 * ({"gather", "long"} <= scope.features)
+    g, h, o, s = (scope.buffers[each] for each in "ghos")
+    buffers = [
+        s,
+        o,
+        g._replace(places=(*plain, *plain, *rare, f"2 * {name}")),
+        h._replace(places=plain + rare[:2]),
+        *more,
+    ]
+    features = scope.features & {"functions", "limits"}
+    return Scope(scope.rng, scope.indices, {b.name: b for b in buffers}, features)
+
+
+def _lane_statement(scope, name):
+    """Mostly one that `vectorize` takes."""
+    roll, written = scope.rng.random(), scope.pick(*list(scope.buffers.values())[2:])
+    if roll < 0.3:
+        total = scope.buffers[scope.pick("s", "o", "o")]
+        outer = scope.without_buffer(total.name)
+        return [
+            line
+            for _ in range(scope.pick(1, 1, 2, 2, 3))
+            for line in outer.update(total, total.name)
+        ]
+    if roll < 0.45:
+        test = scope.pick(
+            scope.data_test(), scope.data_test(), "on", f"{name} < n", f"{name} < m - 3"
+        )
+        lines = [f"if {test}:", *_indented(_lane_statement(scope, name))]
+        return lines + (
+            ["else:", *_indented(_lane_statement(scope, name))] if scope.chance(0.3) else []
+        )
+    if roll < 0.55 and "t" not in scope.buffers:
+        local = _temporary(scope)._replace(name="t")
+        return [_declared(local), *_filled(scope, local), _write(scope.with_buffer(local), written)]
+    only = written._replace(places=written.places[:1] if scope.chance(0.85) else written.places)
+    return [_write(scope.with_buffer(only), only)]
+
+
+def _long_loop(scope):
+    inner = _along(scope, "i")
+    body = [line for _ in range(scope.pick(1, 1, 2)) for line in _lane_statement(inner, "i")]
+    mode = "par" if "par" in scope.features else "seq"
+    lines = [f"for i in {mode}({scope.pick(0, 0, 0, 1)}, m):", *_indented(body)]
+    return (
+        [f"for j in seq(0, {scope.pick('n', 2)}):", *_indented(lines)]
+        if scope.chance(0.2)
+        else lines
+    )
+
+
+def _over_rows(scope, top, out):
+    """A product of matrices, or two passes over each row."""
+    if scope.chance(0.6):
+        a, b = (
+            f"{out}({e})" if kind != out else e
+            for e, kind in (("x[i + l]", "f32"), ("top[l, j]", top))
+        )
+        heads = ["for i in seq(0, n):", "for j in seq(0, m):", "for l in seq(0, 3):"]
+        lines = [f"out[i, j] += {a} * {b}"]
+        for head in reversed(heads if scope.chance(0.7) else scope.rng.sample(heads, 3)):
+            lines = [head, *_indented(lines)]
+        return lines
+    row, total = Buffer("out", out, places=("i, j",)), Buffer("t", out)
+    inner = _along(scope, "j", row)
+    passes = [inner.update(total, "t"), [_write(inner.with_buffer(total), row)]]
+    body = [line for each in passes for line in ("for j in seq(0, m):", *_indented(each))]
+    return ["for i in seq(0, n):", *_indented([_declared(total), "t = 0.0", *body])]
+
+
+@motif(4, depth=1)
+def reductions(scope, depth):
+    """Several kinds of update, into one target."""
+    head, inner = _header(scope)
+    buffer = scope.buffer()
+    target, inner = (
+        scope.without_index(inner.loops[-1]).element(buffer),
+        inner.without_buffer(buffer.name),
+    )
+    body = [line for _ in range(scope.pick(1, 1, 2, 3)) for line in inner.update(buffer, target)]
+    return [head, *_indented(body)]
+
+
+@motif(25, needs="far")
+def guarded_index(scope, depth):
+    """An index from data that may have any value of its type."""
+    read = f"far[{scope.pick(0, 1)}]"
+    index = scope.pick(
+        read, f"{read} + 1", f"{read} - 2", f"2 * {read}", f"3 - {read}", f"{read} / 2"
+    )
+    test = scope.pick(f"0 <= {index} and {index} < n", f"0 <= {index} and {index} < 5")
+    if scope.chance(0.3):
+        return [f"y[{scope.pick(f'({index}) % 4', f'min(max({index}, 0), 3)')}] += 1.0"]
+    return [f"if {test}:", f"    x[{index}] += {scope.value('f32', 1)}"]
 
 
 @motif(0.6, depth=1)
@@ -194,16 +303,9 @@ def branch(scope, depth):
     return lines + (["else:", *_indented(_block(scope, 0))] if scope.chance(0.4) else [])
 
 
-@motif(0.3)
-def running_extreme(scope, depth):
-    buffer = scope.buffer()
-    best, new = scope.element(buffer), scope.read(buffer.kind)
-    return [f"if {new} {scope.pick('<', '>', '>=')} {best}:", f"    {best} = {new}"]
-
-
 @motif(1.3, depth=1)
 def scaled_sum(scope, depth):
-    buffer = scope.buffer()
+    buffer = scope.buffer(scope.buffer().working_kind)
     head, inner = _header(scope, "q")
     target, factor = scope.element(buffer), scope.operand(buffer.kind)
     body = [f"{target} += {factor} * {inner.value(buffer.kind, 1)}"]
@@ -213,7 +315,7 @@ def scaled_sum(scope, depth):
 
 
 def _temporary(scope, *room):
-    kind = scope.buffer().kind if scope.chance(0.9) else "f64"
+    kind = scope.buffer().working_kind if scope.chance(0.8) else scope.pick(*FLOATS, *INTEGERS)
     return Buffer(scope.pick("t", "t", "u", "v"), kind, tuple(map(fixed, room)))
 
 

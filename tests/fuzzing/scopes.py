@@ -6,8 +6,15 @@ from dataclasses import dataclass, replace
 from random import Random
 from typing import NamedTuple
 
+from tests.fuzzing.oracle.numbers import FLOATS, INTEGERS, LIMITS, MATH, STORAGE, TYPES
+
 LARGEST_N = 4
-FLOATS = ("f32", "f64", "f16", "bf16")
+_TAME_FLOATS = "0.0", "1.0", "2.0", "-1.0", "0.5", "3.0"
+_WILD_FLOATS = "0.1", "-0.0", "3", "0.299", "65520.0", "1e-40", "1e39", "16777217", "inf", "-inf"
+_WILD_FLOATS += "nan", "(255.0 * 0.5)", "(7 / 2)"
+_TAME_INTEGERS = "0", "1", "2", "3", "7", "100", "1.0", "3.0"
+_WILD_INTEGERS = "-1", "-1.0", "0.299", "100.5", "255.0", "300", "-129", "31", "32", "64", "65536"
+_WILD_INTEGERS += "3000000000", "3e9", "(1 << 40)", "(255.0 * 0.5)", "(7 / 2)", "0x9E3779B97F4A7C15"
 
 
 class Bound(NamedTuple):
@@ -51,6 +58,11 @@ class Buffer(NamedTuple):
     room: tuple[Bound, ...] = ()  # how far each dimension may be indexed
     first: int = 0  # where indices start: not at 0, in a window that overhangs its buffer
     is_dense: bool = True
+    places: tuple[str, ...] = ()  # if any, the indices to choose from
+
+    @property
+    def working_kind(self):
+        return "f32" if self.kind in STORAGE else self.kind
 
 
 @dataclass(frozen=True)
@@ -146,9 +158,9 @@ class Scope:
         return f"{self.any_index().text} {self.pick('<', '<', '<=', '==', '==', '>')} {other.text}"
 
     def data_test(self):
-        buffer = self.buffer()
-        other = self.operand(buffer.kind)
-        return f"{self.element(buffer)} {self.pick('<', '>', '>=', '==')} {other}"
+        kind = self.buffer().working_kind
+        other = self.literal(kind) if self.chance(0.5) else self.read(kind)
+        return f"{self.read(kind)} {self.pick('<', '>', '>=', '==')} {other}"
 
     # Data
 
@@ -160,6 +172,8 @@ class Scope:
         return self.recent([b for b in self.buffers.values() if b.room and kind in (None, b.kind)])
 
     def element(self, buffer):
+        if buffer.places:
+            return f"{buffer.name}[{self.pick(*buffer.places)}]"
         indices = ", ".join(self.index(room, buffer.first) for room in buffer.room)
         return f"{buffer.name}[{indices}]" if indices else buffer.name
 
@@ -175,39 +189,76 @@ class Scope:
         return f"{buffer.name}[{', '.join(parts)}]"
 
     def literal(self, kind):
+        if "limits" not in self.features or self.chance(0.5):
+            return self.pick(*_TAME_FLOATS if kind in FLOATS else _TAME_INTEGERS)
         if kind in FLOATS:
-            rare = ("0.1", "-0.0", "3") if self.chance(0.15) else ()
-            return self.pick(*rare or ("0.0", "1.0", "2.0", "-1.0", "0.5", "3.0"))
-        return self.pick("0", "1", "2", "3", "7", "100")
+            return self.pick(*_WILD_FLOATS)
+        return self.pick(*_WILD_INTEGERS, *map(str, LIMITS[TYPES[kind]] * 2))
 
     def read(self, kind):
-        buffer = self.buffer(kind if self.chance(0.8) else None)
+        buffer = self.buffer(kind if self.chance(0.75) else None)
         element = self.element(buffer)
-        return element if buffer.kind == kind else f"{kind}({element})"
+        if buffer.kind == kind:
+            return element
+        is_as_wide = TYPES[kind](0).itemsize == TYPES[buffer.kind](0).itemsize
+        return (
+            f"bitcast({kind}, {element})"
+            if is_as_wide and self.chance(0.2)
+            else f"{kind}({element})"
+        )
 
     def operand(self, kind):
         if kind == "f32" and "config" in self.features and self.chance(0.12):
             return "Cfg.gain"
-        return self.literal(kind) if self.chance(0.2) else self.read(kind)
+        return self.literal(kind) if self.chance(0.25) else self.read(kind)
+
+    def function(self, kind):
+        read, other = self.read(kind), self.operand(kind)
+        options = [f"select({read}, {self.operand(kind)}, {other}, {self.read(kind)})"]
+        options += [f"relu({read})", f"fmaxf({read}, {other})"]
+        options += [f"{self.pick('expf', 'sigmoid')}({read})"]
+        if kind in ("f32", "f64", "ui32"):
+            options += [f"boosted({read})"] * 2
+        if kind in FLOATS:
+            options += [f"{self.pick(*MATH, 'sqrt')}({read})"] * 3
+        return self.pick(*options)
 
     def value(self, kind, depth=2):
         roll = self.rng.random()
-        if kind == "f32" and "math" in self.features and roll > 0.8:
-            read, other = self.read(kind), self.operand(kind)
-            return self.pick(f"exp2({read})", f"select({read}, 0.0, {other}, relu({read}))")
-        if depth == 0 or roll < 0.45:
+        if "functions" in self.features and self.chance(0.2):
+            return self.function(kind)
+        if depth == 0 or roll < 0.25:
             return self.operand(kind)
-        a, b = self.value(kind, depth - 1), self.value(kind, depth - 1)
-        if roll < 0.85:
-            sign = self.pick("+", "+", "+", "*", "*", "-")
-            return f"({a} {sign} {b})"
-        if roll < 0.91:
+        a = self.value(kind, depth - 1)
+        b = self.literal(kind) if self.chance(0.25) else self.value(kind, depth - 1)
+        if roll < 0.65:
+            return f"({a} {self.pick('+', '+', '+', '*', '*', '-')} {b})"
+        if roll < 0.73:
             return f"{self.pick('max', 'min')}({a}, {b})"
         read = self.read(kind)
-        if kind not in FLOATS:
-            return f"({read} {self.pick('/', '>>', '<<', '&', '^')} {b})"
-        return self.pick(f"({a} / 2.0)", f"(-{read})", f"abs({read})", f"fma({read}, {a}, {b})")
+        if roll < 0.8:
+            inner = self.buffer().working_kind
+            return f"{kind}({self.value(inner, depth - 1)})"
+        options = [f"({read} / {b})", f"(-{read})", f"abs({read})"]
+        if kind in INTEGERS:
+            mask = self.pick(self.read(kind), "1", "3", "15", "-1", "33", "255")
+            return self.pick(*options, *(f"({read} {op} {mask})" for op in (">>", "<<", *"&|^")))
+        return self.pick(*options, f"({a} / 2.0)", f"fma({read}, {a}, {b})")
 
     def stored(self, buffer):
         """A value for the buffer, sometimes of another precision."""
-        return self.value(buffer.kind if self.chance(0.75) else self.buffer().kind)
+        return self.value((buffer if self.chance(0.7) else self.buffer()).working_kind)
+
+    def update(self, buffer, target):
+        """A statement that is a reduction into the target, or looks like one."""
+        kind = buffer.kind
+        if kind in STORAGE:
+            return [f"{target} = {self.stored(buffer)}"]
+        value = self.literal(kind) if self.chance(0.25) else self.value(kind, 1)
+        if self.chance(0.08):
+            read = self.read(kind)
+            return [f"if {read} {self.pick('<', '>', '>=')} {target}:", f"    {target} = {read}"]
+        forms = ["+= {1}"] * 4 + ["= {0} + {1}", "= {0} - {1}", "= {0} - {1}"]
+        forms += ["= max({0}, {1})", "= max({0}, {1})", "= min({0}, {1})"]
+        forms += [self.pick("= {1} + {0}", "= {1} - {0}", "= {0} * {1}", "= {0} + {1} - {1}")]
+        return [f"{target} {self.pick(*forms).format(target, value)}"]
