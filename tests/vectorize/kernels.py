@@ -44,6 +44,10 @@ KERNELS = {
         "x: f32[n], s: f32, count: i32, m: f32",
         f"{LOOP}\n if x[i] > 0.0: s += x[i]; count += 1\n else: m = min(m, x[i])",
     ),
+    "conditional_chains": (
+        f"{XY}, s: f32, m: f32",
+        f"{LOOP}\n if x[i] > 0.0: s = s + x[i] - y[i]; m = max(y[i], m)\n if x[i] > m: m = x[i]",
+    ),
     "externs": (XY, f"{LOOP} y[i] = select(x[i], y[i], relu(x[i]), fmaxf(y[i], 2.0))"),
     "one_sided_branch": (XY, f"{LOOP}\n if x[i] >= 1.0 and x[i] < 5.0: y[i] = x[i]"),
     "elif_chain": (

@@ -59,7 +59,6 @@ def _vectorize(proc: Procedure, loop: ForCursor, options: Options) -> tuple[Proc
     proc, pieces = preparing.cut_at_tests(proc, loop, plans[-1].lanes)
     made = []
     for piece in pieces:
-        proc = preparing.flatten_branches(proc, piece)
         proc, loops = _lower_by_best_plan(proc, piece, plans)
         made.append(loops)
     parts = made[0].main, made[0].remainder, made[0].tail
@@ -70,6 +69,7 @@ def _vectorize(proc: Procedure, loop: ForCursor, options: Options) -> tuple[Proc
 def _lower(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedure, Loops]:
     surroundings = Surroundings(proc.forward(loop))
     proc, reduces = lowering.split_reductions(proc, loop, plan)
+    proc = preparing.flatten_branches(proc, loop)
     proc = lowering.split_operations(proc, loop, plan)
     proc, loops = dividing.divide_into_vectors(proc, loop, plan, reduces)
     proc, loops = dividing.interleave_accumulators(proc, loops, plan, surroundings.block(proc))

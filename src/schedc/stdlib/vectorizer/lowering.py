@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import TypeGuard
 
 from schedc import Procedure, SchedulingError
 from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, IfCursor, StmtCursor
 from schedc.authoring.primitives import (
     bind_operands,
+    flatten_branch,
     hoist_invariants,
     lockstep,
     replace,
@@ -18,7 +20,7 @@ from schedc.authoring.primitives import (
 )
 from schedc.errors import UnificationError
 from schedc.platforms.kit import Place
-from schedc.stdlib.traversal import inner_stmts, walk_stmts
+from schedc.stdlib.traversal import inner_stmts, solid, walk_stmts
 from schedc.stdlib.vectorizer.planning import Plan
 from schedc.stdlib.vectorizer.preparing import divides, guard_of, is_one_vector
 from schedc.stdlib.vectorizer.refusing import lacks, not_a_reduction, refusal
@@ -28,14 +30,26 @@ from schedc.stdlib.vectorizer.terms import Lanes, Term, Write, is_control
 
 def split_reductions(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedure, bool]:
     """Give each lane its own accumulator for whatever every trip writes. Says if there was any."""
-    before = proc
-    for s in [s for s in walk_stmts(proc.forward(loop).body()) if isinstance(s, Write)]:
-        s = proc.forward(s)
-        if (target := plan.trips_of(proc.forward(loop)).access(s)).is_uniform:
-            if not s.reduction():
-                raise not_a_reduction(s)
-            proc = split_reduction(proc, loop, s, plan.lanes, plan.selector.home(target.type))
-    return proc, proc is not before
+    for s in _shared_writes(proc.forward(loop), plan):
+        branch = s.parent()
+        if not s.reduction() and isinstance(branch, IfCursor) and solid(inner_stmts(branch)) == [s]:
+            with suppress(SchedulingError):  # `if x > m: m = x` becomes a maximum
+                proc = flatten_branch(proc, branch)
+    updates = _shared_writes(proc.forward(loop), plan)
+    for s in updates:
+        if not s.reduction():
+            raise not_a_reduction(s)
+        if proc.forward(s).buffer() == proc.forward(s.buffer()):  # else an earlier one took it
+            home = plan.selector.home(s.type().spelling())
+            proc = split_reduction(proc, loop, s, plan.lanes, home)
+    return proc, bool(updates)
+
+
+def _shared_writes(loop: ForCursor, plan: Plan) -> list[Write]:
+    """Those that every lane makes to the same place."""
+    reader = plan.trips_of(loop)
+    writes = (s for s in walk_stmts(loop.body()) if isinstance(s, Write))
+    return [s for s in writes if reader.access(s).is_uniform]
 
 
 def split_operations(proc: Procedure, loop: ForCursor, plan: Plan) -> Procedure:
