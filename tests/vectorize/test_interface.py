@@ -77,7 +77,7 @@ def test_a_predicated_loop_has_no_tail():
 def test_one_hint_a_vector():
     p = prefetch_ahead(plain("saxpy"), "x[_]", "i", 64, AVX2)
     _, made = vectorize(p, "i", AVX2, rc=True)
-    assert [str(s.args()[0]) for s in made.loop.body() if s.is_noop()] == ["x[64 + 8 * io]"]
+    assert [str(s.args()[0]) for s in made.loop.body() if s.is_noop()] == ["x[8 * io + 64]"]
 
 
 def test_a_guarded_tile_over_staged_registers():
@@ -148,7 +148,7 @@ def test_an_inner_loop_of_a_divided_one():
         ("y[0] = y[0] + y[0] + x[i]", "not a reduction"),
         ("y[0] = fmaxf(y[0], x[i]); x[i] = y[0]", "nothing else in loop `i` uses"),
         ("y[i] = x[i / 3]", "one element for each 3 lanes"),
-        ("y[i + 1] = y[i] + 1.0", r"(?s)side by side.*writes y\[1\].*reads it"),
+        ("y[i + 1] = y[i] + 1.0", r"does to `y` on trip `i - 1`"),
         ("y[i] = x[(i + 1) / 2]", "groups may not start"),
         ("y[0] = x[i]", "not a reduction"),
         ("y[0] += x[i]; x[i] = y[0]", "nothing else in loop `i` uses"),

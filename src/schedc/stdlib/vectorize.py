@@ -9,10 +9,11 @@ from contextlib import suppress
 from typing import Any
 
 from schedc import Procedure, SchedcError, SchedulingError
-from schedc.authoring.cursors import ForCursor, InvalidCursor
+from schedc.authoring.cursors import Cursor, ForCursor, InvalidCursor
+from schedc.authoring.primitives import tidy
 from schedc.errors import SchedcValueError
 from schedc.platforms import Platform
-from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
+from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in, surviving
 from schedc.stdlib.vectorizer import Vectorized, dividing, lowering, preparing
 from schedc.stdlib.vectorizer.dividing import Loops, Surroundings
 from schedc.stdlib.vectorizer.planning import Options, Plan, plan_lanes
@@ -61,19 +62,21 @@ def _vectorize(proc: Procedure, loop: ForCursor, options: Options) -> tuple[Proc
     for piece in pieces:
         proc, loops = _lower_by_best_plan(proc, piece, plans)
         made.append(loops)
+    proc = tidy(proc, surroundings.block(proc), keep_loops=True)
     parts = made[0].main, made[0].remainder, made[0].tail
-    main, remainder, tail = (proc.forward(part) if part else InvalidCursor() for part in parts)
+    main, remainder, tail = (_if_left(proc, part) for part in parts)
     return proc, Vectorized(main, remainder, tail, surroundings.block(proc))
 
 
 def _lower(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedure, Loops]:
-    surroundings = Surroundings(proc.forward(loop))
+    written = proc.forward(loop)
+    surroundings = Surroundings(written)
     proc, reduces = lowering.split_reductions(proc, loop, plan)
     proc = preparing.flatten_branches(proc, loop)
     proc = lowering.split_operations(proc, loop, plan)
     proc, loops = dividing.divide_into_vectors(proc, loop, plan, reduces)
     proc, loops = dividing.interleave_accumulators(proc, loops, plan, surroundings.block(proc))
-    proc = lowering.run_in_lockstep(proc, loops.over_lanes, plan)
+    proc = lowering.run_in_lockstep(proc, loops.over_lanes, plan, written)
     proc = lowering.replace_by_instructions(proc, surroundings.block(proc), plan)
     proc = dividing.unroll_vectors(proc, loops, plan, surroundings)
     return proc, loops
@@ -88,6 +91,10 @@ def _lower_by_best_plan(
             with suppress(SchedulingError):
                 return _lower(proc, loop, plan)
     return _lower(proc, loop, plans[-1])
+
+
+def _if_left(proc: Procedure, part: Cursor | None) -> Cursor:
+    return next(iter(surviving(proc, [part] if part else [])), InvalidCursor())
 
 
 def _checked_options(

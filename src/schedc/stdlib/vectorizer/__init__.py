@@ -12,5 +12,5 @@ class Vectorized(NamedTuple):
 
     loop: Cursor  # over whole vectors, `interleave` at a time
     remainder: Cursor  # over the whole vectors that are left
-    tail: Cursor  # the `if` round the last, masked vector
+    tail: Cursor  # the `if` round the last, masked vector, unless its test is certain
     block: BlockCursor  # all of it, with its broadcasts and accumulators

@@ -23,7 +23,7 @@ from schedc.platforms.kit import Place
 from schedc.stdlib.traversal import inner_stmts, solid, walk_stmts
 from schedc.stdlib.vectorizer.planning import Plan
 from schedc.stdlib.vectorizer.preparing import divides, guard_of, is_one_vector
-from schedc.stdlib.vectorizer.refusing import lacks, not_a_reduction, refusal
+from schedc.stdlib.vectorizer.refusing import lacks, not_a_reduction, refusal, too_near
 from schedc.stdlib.vectorizer.selection import Binding, Missing
 from schedc.stdlib.vectorizer.terms import Lanes, Term, Write, is_control
 
@@ -80,10 +80,16 @@ def _computations(scope: StmtCursor, reader: Lanes) -> Iterator[Write | IfCursor
             yield from _computations(s, reader)
 
 
-def run_in_lockstep(proc: Procedure, over_lanes: Sequence[ForCursor], plan: Plan) -> Procedure:
-    """Give each statement a loop over the lanes of its own."""
+def run_in_lockstep(
+    proc: Procedure, over_lanes: Sequence[ForCursor], plan: Plan, written: ForCursor
+) -> Procedure:
+    """Give each statement a loop over the lanes of its own. `written` is the loop as it came."""
     for loop in over_lanes:
-        proc = lockstep(proc, loop, plan.lanes)
+        try:
+            proc = lockstep(proc, loop, plan.lanes)
+        except SchedulingError as error:
+            is_hazard = len(error.culprits) == 2
+            raise (is_hazard and too_near(written, plan.lanes)) or error from None
     return proc
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from schedc import SchedulingError
-from schedc.authoring.cursors import StmtCursor
+from schedc.authoring.cursors import ForCursor, StmtCursor
+from schedc.authoring.queries import dependences
 from schedc.stdlib.vectorizer.selection import Missing, Selector
 
 
@@ -27,6 +28,20 @@ def not_a_reduction(s: StmtCursor) -> SchedulingError:
         "every lane would write the same place, and this is not a reduction",
         "declare it inside the loop, or update it with one operator, such as `+=` or `max`",
     )
+
+
+def too_near(loop: ForCursor, lanes: int) -> SchedulingError | None:
+    """For a dependence between two trips of one vector, if the loop has one."""
+    carried = [d for d in dependences(loop, carried_by=loop) if d.kind != "reduction"]
+    for found in sorted(carried, key=lambda d: d.kind != "flow"):
+        if (distance := found.distances[0]) is None or distance < lanes:
+            trip = "an earlier trip" if distance is None else f"trip `{loop.name()} - {distance}`"
+            return refusal(
+                found.sink,
+                f"it must follow what `{_source(found.source)}` does to `{found.buffer}` on {trip}",
+                f"trips that depend on each other must be a vector of {lanes} apart",
+            )
+    return None
 
 
 def _source(s: StmtCursor) -> str:
