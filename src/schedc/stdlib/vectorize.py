@@ -55,6 +55,7 @@ def _vectorize(proc: Procedure, loop: ForCursor, options: Options) -> tuple[Proc
     proc, loop = options.platform.before_vectorizing(proc, loop)
     proc = preparing.inline_calls(proc, loop)
     proc = preparing.settle_buffers(proc, loop)
+    proc = tidy(proc, proc.forward(loop).body(), keep_loops=True)
     surroundings = Surroundings(proc.forward(loop))
     plans = plan_lanes(proc.forward(loop), options)
     proc, pieces = preparing.cut_at_tests(proc, loop, plans[-1].lanes)
