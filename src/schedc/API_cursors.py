@@ -2,3 +2,4 @@
 
 from schedc.authoring.cursors import *  # noqa: F403
 from schedc.authoring.cursors import __all__ as __all__
+from schedc.errors import SchedulingError as SchedulingError

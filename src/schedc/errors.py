@@ -109,11 +109,15 @@ class SchedcError(Exception):
         # Set by the rewrite that fails: its name, and a view of the procedure as it then stood.
         self.operation = ""
         self.listing: Callable[[tuple[Culprit, ...]], str] | None = None
+        # From that procedure, and from what a proof found, a library puts it in the user's terms.
+        self.stage: object = None
+        self.evidence: object = None
+        self.reword: Callable[[str], str] = str
 
     @property
     def message(self) -> str:
         self.message = self._message + self._ending()
-        return self._message
+        return self.reword(self._message)
 
     @message.setter
     def message(self, text: str) -> None:
@@ -129,7 +133,7 @@ class SchedcError(Exception):
         if self.listing and (listing := self.listing(self.culprits)):
             caller = [self.caller.excerpt()] if self.caller else []
             return [*caller, *(span.excerpt() for span, _ in sources), listing]
-        sources += [(node.span, label) for node, label in self.culprits if node.span]
+        sources += [(node.span, self.reword(label)) for node, label in self.culprits if node.span]
         if self.caller and (self.operation or not sources):
             sources.insert(0, (self.caller, ""))
         return [span.excerpt(label) for span, label in dict.fromkeys(sources)]
@@ -138,7 +142,7 @@ class SchedcError(Exception):
         import textwrap  # only errors pay for the import
 
         head = f"{self.operation}: {self.message}" if self.operation else self.message
-        details = self._shown_code() + ([f"hint: {self.hint}"] if self.hint else [])
+        details = self._shown_code() + ([f"hint: {self.reword(self.hint)}"] if self.hint else [])
         return "\n".join([head, *(textwrap.indent(part, "  ") for part in details)])
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -10,7 +10,7 @@ from schedc import *
 from schedc.API import Procedure
 from schedc.platforms.x86 import *
 from schedc.stdlib.scheduling import *
-from schedc.stdlib.stdlib import cleanup
+from schedc.stdlib.stdlib import auto_stage_mem, cleanup, tile_loops
 
 
 @config
@@ -146,3 +146,26 @@ def test_an_instructions_global_code_may_name_the_window_structs():
     out = np.zeros(1, np.float32)
     corner(np.float32([[1, 2], [3, 4]]), out)
     assert out[0] == 3
+
+
+def test_errors_can_be_imported_from_where_exo_has_them():
+    from schedc.API_scheduling import UnificationError
+    from schedc.stdlib.scheduling import _UnificationError
+
+    with pytest.raises(_UnificationError) as caught:
+        replace(scale, scale.body(), nothing, quiet=True)
+    assert type(caught.value) is UnificationError
+
+
+def test_with_no_load_the_second_staging_cursor_unpacks_as_the_allocation():
+    p, staged = auto_stage_mem(scale, scale.find_loop("i"), "y", "copy", rc=True)
+    _, second, _, store = staged
+    assert second == staged.alloc == p.find("copy: _") and not staged.load_stage
+    assert store == p.body()[-1]
+
+
+def test_one_division_by_tile_loops_is_left_as_written_and_has_no_idle_tail():
+    p = scale.add_assertion("n % 4 == 0")
+    q, (inner,) = tile_loops(p, [("i", 4)])
+    assert str(inner.body()[0].idx()) == "4 * io + ii" and len(q.body()) == 1
+    check_equivalent(p, q)

@@ -108,6 +108,7 @@ class Hazard:
             (i.access.node, f"{i.access.kind.value} {i.access.name}") for i in self.instances
         ]
         refusal = error(f"could not prove that {message}", culprits=culprits, hint=hint)
+        refusal.evidence = self
         raise refusal._ending_with(lambda: f"\n  {self.story()}")
 
     def story(self) -> str:

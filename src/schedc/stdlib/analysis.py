@@ -2,3 +2,4 @@
 
 from schedc.compat.exo.analysis import *  # noqa: F403
 from schedc.compat.exo.analysis import __all__ as __all__
+from schedc.errors import SchedulingError as SchedulingError

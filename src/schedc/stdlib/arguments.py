@@ -10,6 +10,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from schedc import Procedure, SchedcError
 from schedc.authoring.cursors import BlockCursor, Cursor, ForCursor, InvalidCursor, StmtCursor
+from schedc.authoring.refusals import restate
 from schedc.errors import InvalidCursorError, SchedcTypeError, SchedcValueError, entry_point
 
 Parameters = ParamSpec("Parameters")
@@ -23,7 +24,7 @@ _NAME_ALONE = re.compile(r"\s*\w+\s*(#\s*\d+\s*)?")
 
 
 def library_op(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Makes a refusal name the function that the user called, then the step that failed."""
+    """Makes a refusal name the function that the user called, and speak of the user's code."""
     checked = entry_point(function)
 
     @wraps(function)
@@ -34,6 +35,9 @@ def library_op(function: Callable[Parameters, Result]) -> Callable[Parameters, R
             step = error.operation.rpartition(", in ")[2]
             name = function.__name__
             error.operation = f"{name}, in {step}" if step and step != name else name
+            values = [*args, *kwargs.values()]
+            if given := next((value for value in values if isinstance(value, Procedure)), None):
+                restate(error, given, values)
             raise
 
     return operation

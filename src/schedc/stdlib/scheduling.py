@@ -4,6 +4,7 @@
 
 from schedc import Procedure as Procedure
 from schedc import SchedulingError as SchedulingError
+from schedc import UnificationError as _UnificationError  # noqa: F401  (its name in Exo)
 from schedc.authoring.cursors import *
 from schedc.authoring.primitives import *
 from schedc.compat.exo.vectorize_forms import vectorize as vectorize

@@ -10,8 +10,8 @@ from schedc.authoring.cursors import Cursor, ForCursor, IfCursor
 from schedc.compat.exo.composite.fissioning import isolate, lift_own_allocs, split_after
 from schedc.compat.exo.composite.wrappers import divide_loop_
 from schedc.errors import SchedcValueError
-from schedc.stdlib.arguments import expect, library_op, loop_in
-from schedc.stdlib.traversal import inner_stmts, substance, uses_variable
+from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
+from schedc.stdlib.traversal import inner_stmts, substance, trips, uses_variable
 
 __all__ = ["tile_loops", "tile_loops_bottom_up"]
 
@@ -20,17 +20,20 @@ __all__ = ["tile_loops", "tile_loops_bottom_up"]
 def tile_loops(
     proc: Procedure, loop_tile_pairs: Sequence[tuple[Cursor | str, int]], perfect: bool = False
 ) -> tuple[Procedure, list[ForCursor]]:
-    """Divide each `(loop, size)`, outermost first, sink the inner loops, and simplify.
+    """Divide each `(loop, size)`, outermost first, and sink the inner loops, which it also gives.
 
-    Tails are cut off, unless `perfect` proves that there are none. Also gives the inner loops.
+    Tails are cut off where there may be any; `perfect` refuses them. If loops were sunk, the result
+    is simplified.
     """
     expect(perfect, bool, "True or False for `perfect`")
     if not all(isinstance(pair, Sequence) and len(pair) == 2 for pair in loop_tile_pairs):
         raise SchedcValueError(f"expected pairs of a loop and a size, not {loop_tile_pairs!r}")
     inners: list[ForCursor] = []
     for loop, size in [(loop_in(proc, loop), size) for loop, size in loop_tile_pairs]:
+        expect_count(size, "size")
+        is_even = perfect or (now := proc.forward(loop)).proves(trips(now) % size == 0)
         proc, (outer, inner, _) = divide_loop_(
-            proc, loop, size, "perfect" if perfect else "cut", True
+            proc, loop, size, "perfect" if is_even else "cut", True
         )
         for _ in range(len(inners)):
             proc = isolate(lift_own_allocs(proc, proc.forward(outer).parent()), outer)
@@ -40,7 +43,7 @@ def tile_loops(
                 inners = [crossed if old.name() == crossed.name() else old for old in inners]
             proc = primitives.lift_scope(proc, outer)
         inners.append(inner)
-    proc = primitives.simplify(proc)
+    proc = primitives.simplify(proc) if len(inners) > 1 else proc
     return proc, [proc.forward(inner) for inner in inners]
 
 

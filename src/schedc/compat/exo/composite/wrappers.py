@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from schedc import Procedure, Window
@@ -59,6 +60,10 @@ class stage_mem_cursors(NamedTuple):
     load_stage: Cursor
     block: BlockCursor
     store_stage: Cursor
+
+    def __iter__(self) -> Iterator[Any]:
+        """Where nothing is loaded, Exo's schedules unpack the second cursor as the allocation."""
+        return iter((self.alloc, self.load_stage or self.alloc, self.block, self.store_stage))
 
 
 class specialize_cursors(NamedTuple):
