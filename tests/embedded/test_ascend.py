@@ -83,7 +83,7 @@ def test_every_instruction():
         p.compile("ascend", opt="-O0")(n=n, y=got, **inputs)
         p.interpret(n=n, y=wanted, **inputs)
         for instruction, ours, theirs in zip(tested, got, wanted):
-            if re.search("exp|log2|tanh|rsqrt", instruction.name()):
+            if re.search("exp|log|erf|tanh|rsqrt", instruction.name()):
                 promised = np.isfinite(theirs) | ("approx" not in instruction.name())
                 np.testing.assert_allclose(ours[promised], theirs[promised], rtol=2**-21)
             else:

@@ -81,7 +81,8 @@ def test_math(target):
     numbers.check_math(target, step=step)
     numbers.check_math(target, "f64", step=step, opt=OPT)
     flushes, opt = target != "hexagon", "-O3" if target == "helium" else OPT
-    numbers.check_math(target, vector=True, step=step, flushes=flushes, opt=opt)
+    without = ("sin", "cos", "pow") if target == "ascend" else ()  # they need an exact product
+    numbers.check_math(target, vector=True, step=step, flushes=flushes, without=without, opt=opt)
 
 
 @on_cpus

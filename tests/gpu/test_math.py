@@ -2,12 +2,14 @@
 
 import re
 import subprocess
+from itertools import product
 
 import numpy as np
 import pytest
 
+from schedc.ir.math_functions import MATH_FUNCTIONS
 from schedc.libs import externs
-from schedc.platforms.kit.operations import MATH, TYPES
+from schedc.platforms.kit.operations import TYPES
 from schedc.runtime.tools import find_program
 from tests.support.gpu import kernel, platform_at, run, sass
 from tests.support.toolchains import need_programs, needs_nvcc
@@ -61,7 +63,8 @@ def test_exact_exp2_keeps_subnormals(place):
 def test_conversions_functions_and_stock_externs_are_device_code(target):
     need_programs("clang")
     lines = [f"y_{a}[{k}] = x_{b}[0]" for a in TYPES for k, b in enumerate(TYPES)]
-    lines += [f"y_{t}[20] += {f}(x_{t}[1])" for t in ("f16", "f32", "f64") for f in (*MATH, "sqrt")]
+    for t, (f, row) in product(("f16", "f32", "f64"), MATH_FUNCTIONS.items()):
+        lines += [f"y_{t}[20] += {f}({', '.join([f'x_{t}[1]'] * row.arity)}) * sqrt(x_{t}[2])"]
     lines += ["y_f32[21] = select(x_f32[0], x_f32[1], relu(x_f32[2]), x_f32[3])"]
     signature = ", ".join(f"x_{t}: {t}[4], y_{t}: {t}[32]" for t in TYPES)
     p = kernel(signature, "\n".join(lines), select=externs.select, relu=externs.relu)

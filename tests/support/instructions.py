@@ -16,7 +16,9 @@ TRIALS = 8
 _TABLE = 50  # the length of a buffer that an instruction may index as it likes
 _STRIDE = 3
 # Instructions that may differ from the interpreter: in rounding, by a bound, or in their order.
-_INEXACT = re.compile(r"exp|log2|tanh|rsqrt|sigmoid|reduce_(add|min|max|fmaxf)_(?!wide)")
+_INEXACT = re.compile(
+    r"_(exp|log|pow|sin|cos|erf|tanh|rsqrt|sigmoid)|reduce_(add|mul|min|max|fmaxf)(imum)?_(?!wide)"
+)
 _AS_BITS = re.compile(r"(?:store_bits|move_ui\d+_from|bitcast)_([bef][^_]+)")
 _FUSED = re.compile(r"mul_add|add_mul|mul_sub|sub_mul|fma_into|fmadd|fmacc|mla")
 

@@ -275,8 +275,6 @@ def _statement(kind, text):
 
 _LEFT_SCALAR = {  # no vector form
     *(_statement(kind, "a / b") for kind in ("ui32", "i64", "ui64")),
-    *(_statement(k, t) for k in ARITHMETIC_TYPES for t in expressions(k) if "imum" in t),
-    *(_statement(k, f"{f}(a)") for k in FLOATS for f in ("floor", "ceil", "trunc", "round")),
     *(_statement(kind, "fma(a, b, c)") for kind in ("f16", "bf16")),
 }
 
@@ -335,8 +333,6 @@ _NEAREST_TO_A_QUARTER_TURN = {
 def check_math(target, kind="f32", *, vector=False, step=1, flushes=False, without=(), **options):
     """With `flushes`, a subnormal input may give anything, and a subnormal result may be 0."""
     x, w, judges = _math_judges(kind, step)
-    if vector:
-        without = ("expm1", "log", "log1p", "pow", "sin", "cos", "erf")
     judges = [judge for judge in judges if judge.function not in without]
     platform = platforms.get(target) if vector else None
     p = sweep_math.procedure(tuple(judge.function for judge in judges), kind, platform)

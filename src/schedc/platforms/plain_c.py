@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from schedc.libs.memories import DRAM_STACK
 from schedc.platforms.kit import Library, Registers
-from schedc.platforms.kit.operations import FLOATS, INTEGERS, bits
+from schedc.platforms.kit.typed import register_shapes
 from schedc.platforms.platform import Platform
 
 VECTOR_BITS = 128
@@ -22,9 +22,7 @@ class LANES(DRAM_STACK):
 
 
 def _registers() -> list[Registers]:
-    whole = [Registers(kind, VECTOR_BITS // bits(kind), LANES) for kind in (*FLOATS, *INTEGERS)]
-    beside_64_bits = [Registers(kind, VECTOR_BITS // 64, LANES) for kind in ("f32", "i32", "ui32")]
-    return whole + beside_64_bits
+    return [Registers(kind, lanes, LANES) for kind, lanes in register_shapes(VECTOR_BITS)]
 
 
 PLATFORM = Platform("c", "c", Library("lanes", _registers))

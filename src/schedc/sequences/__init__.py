@@ -5,6 +5,6 @@ scalar C is one such target.
 """
 
 from schedc.sequences.lanes import Vocabulary
-from schedc.sequences.routines import define
+from schedc.sequences.routines import MATH, define
 
-__all__ = ["Vocabulary", "define"]
+__all__ = ["MATH", "Vocabulary", "define"]

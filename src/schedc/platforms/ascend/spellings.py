@@ -8,10 +8,9 @@ from pathlib import Path
 from schedc.platforms.ascend.instructions import ALL
 from schedc.platforms.ascend.memories import LANES, VREG
 from schedc.platforms.kit import Calls, Function, Place, Registers, Spelling, standard_operations
-from schedc.platforms.kit.operations import MATH
 from schedc.platforms.kit.sequences import sequence_spellings
 from schedc.platforms.kit.spelling import Routine
-from schedc.sequences import Vocabulary
+from schedc.sequences import MATH, Vocabulary
 
 BLOCK_LANES = 8  # of 32 bytes, each of which E2B_B32 fills with one element
 _INLINE = "static __aicore__ inline"
@@ -110,7 +109,7 @@ def _spellings() -> dict[str, Spelling]:
         "add_into": _op("vadd", "{dst}", "{dst}", "{a}"),
         **{name: _op(f"v{name}", "{dst}", "{a}", "{b}") for name in ("add", "sub", "mul", "div")},
         **{name: _op(f"v{name}", "{dst}", "{a}") for name in ("neg", "abs", "sqrt")},
-        **{f: _after_words(sequences[f]) for name in MATH for f in (name, f"approx_{name}")},
+        **{form: _after_words(sequences[form]) for form in MATH},
     }
 
 

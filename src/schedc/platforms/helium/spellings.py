@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import partial
 
 from schedc.libs.memories import RegisterMemory
-from schedc.platforms.kit import Calls, Function, Registers, Spelling
-from schedc.platforms.kit.operations import COMPARISONS, NARROW_INTEGERS, bits
+from schedc.platforms.kit import BY_LANE, Calls, Function, Registers, Spelling
+from schedc.platforms.kit.operations import NARROW_INTEGERS, bits
 from schedc.platforms.kit.scaling import SCALING
-from schedc.platforms.kit.sequences import sequence_spellings
-from schedc.sequences import Vocabulary
+from schedc.platforms.kit.standard import COMPARISONS
 
 Spellings = dict[str, Spelling]
 
@@ -36,8 +34,8 @@ class HELIUM(RegisterMemory):
 _FIRST = Function(
     "mve_pred16_t", "schedc_mve_first", "int64_t n", ("return vctp32q(n < 4 ? n : 4);",)
 )
-# There is no vector division or square root, so these two go a lane at a time.
-_ROOTS = "(float32x4_t){{" + ", ".join(f"__builtin_sqrtf({{0}}[{k}])" for k in range(LANES)) + "}}"
+_ROOTS = ", ".join(f"__builtin_sqrtf({{a}}[{k}])" for k in range(LANES))
+_ROUNDINGS = {"round": "vrndnq", "floor": "vrndmq", "ceil": "vrndpq", "trunc": "vrndq"}
 
 
 def _ordered(test: str, a: str, b: str) -> str:
@@ -45,31 +43,6 @@ def _ordered(test: str, a: str, b: str) -> str:
     sizes = (f"(uint32x4_t)vabsq_f32({x})" for x in (a, b))
     return f"({test} & vcmpcsq_u32(vdupq_n_u32(0x7f800000), vmaxq_u32({', '.join(sizes)})))"
 
-
-_WORDS = {
-    "splat": "vdupq_n_f32({0})",
-    "splat_bits": "vdupq_n_s32((int32_t){0})",
-    **{name: f"v{name}q_f32({{0}}, {{1}})" for name in ("add", "sub", "mul")},
-    "div": "({0} / {1})",
-    "sqrt": f"({_ROOTS})",
-    "mad": "vfmaq_f32({2}, {0}, {1})",
-    "max": "vmaxnmq_f32({0}, {1})",
-    "as_bits": "vreinterpretq_s32_f32({0})",
-    "as_floats": "vreinterpretq_f32_s32({0})",
-    "add_bits": "vaddq_s32({0}, {1})",
-    "sub_bits": "vsubq_s32({0}, {1})",
-    "and": "vandq_s32({0}, {1})",
-    "or": "vorrq_s32({0}, {1})",
-    "shift_left": "vshlq_n_s32({0}, {1})",
-    "shift_right": "(int32x4_t)vshrq_n_u32((uint32x4_t){0}, {1})",
-    "truncate": "vcvtq_s32_f32({0})",
-    "to_floats": "vcvtq_f32_s32({0})",
-    "less": _ordered("vcmpgtq_f32({1}, {0})", "{0}", "{1}"),
-    "less_bits": "vcmpltq_s32({0}, {1})",
-    "select": "vpselq_f32({1}, {2}, {0})",
-    "select_bits": "vpselq_s32({1}, {2}, {0})",
-}
-VOCABULARY = Vocabulary("schedc_mve_{}", 32, "float32x4_t", "int32x4_t", _WORDS)
 
 # A product below 2^-126 is flushed, so its bits are made again, by rounding it in units of 2^-149.
 # No step uses a predicate, which would cost a loop its tail predication.
@@ -116,10 +89,9 @@ def _common(kind: str) -> Spellings:
         table[name] = _ordered(str(table[name]), "{a}", "{b}")
     for other, suffix in _SUFFIXES.items():
         if other != kind:
-            table[f"bitcast_{other}"] = same_bits = f"vreinterpretq_{t}_{suffix}({{a}})"
-            # Conversions from floats saturate and take NaN to 0, as the language's do.
-            converts = "f32" in (kind, other)
-            table[f"from_{other}"] = f"vcvtq_{t}_{suffix}({{a}})" if converts else same_bits
+            table[f"bitcast_{other}"] = f"vreinterpretq_{t}_{suffix}({{a}})"
+            if "f32" in (kind, other):  # they saturate and take NaN to 0, as the language's do
+                table[f"from_{other}"] = f"vcvtq_{t}_{suffix}({{a}})"
     return table
 
 
@@ -135,8 +107,11 @@ def _floats() -> Spellings:
     table: Spellings = {
         "neg": "vnegq_f32({a})",
         "abs": "vabsq_f32({a})",
-        "div": "({a} / {b})",
-        "sqrt": f"({_ROOTS.format('{a}')})",
+        "div": f"({{a}} / {{b}} {BY_LANE})",
+        "sqrt": f"((float32x4_t){{ {_ROOTS} {BY_LANE} }})",
+        **{name: f"{own}_f32({{a}})" for name, own in _ROUNDINGS.items()},
+        "any": "{a}",
+        "max_number": "vmaxnmq_f32({a}, {b})",
         "fma": "vfmaq_f32({c}, {a}, {b})",
         "sub_mul": "vfmsq_f32({c}, {a}, {b})",
         "fma_into_masked": "vfmaq_m_f32({dst}, {a}, {b}, {mask})",
@@ -185,8 +160,8 @@ def _integers(kind: str) -> Spellings:
     table: Spellings = {
         "shl": f"vshlq_{t}({{a}}, {count})",
         "shr": f"vshlq_{t}({{a}}, vnegq_s32({count}))",
-        "shl_by": partial(_shift_by, f"vshlq_n_{t}"),
-        "shr_by": partial(_shift_by, f"vshrq_n_{t}"),
+        "shift_left": f"vshlq_n_{t}({{a}}, {{count}})",
+        "shift_right": f"vshrq_n_{t}({{a}}, {{count}})",
         "reduce_add": f"vaddvaq_{t}({{s}}, {{a}})",
         **{f"reduce_{name}": f"v{name}vq_{t}({{s}}, {{a}})" for name in ("min", "max")},
     }
@@ -203,14 +178,8 @@ def _integers(kind: str) -> Spellings:
     return table
 
 
-def _shift_by(intrinsic: str, count: int) -> str | None:
-    return f"{intrinsic}({{a}}, {count})" if 0 < count < 32 else None
-
-
 def registers() -> list[Registers]:
-    sequences = sequence_spellings(VOCABULARY)
-    floats = sequences["f32"] | _common("f32") | _floats()
     return [
-        Registers("f32", LANES, HELIUM, floats, SCALING),
+        Registers("f32", LANES, HELIUM, _common("f32") | _floats(), SCALING),
         *(Registers(k, LANES, HELIUM, _common(k) | _integers(k)) for k in ("i32", "ui32")),
     ]

@@ -9,9 +9,11 @@ from __future__ import annotations
 from pathlib import Path
 
 from schedc.libs.memories import RegisterMemory
-from schedc.platforms.kit import Calls, Function, Registers, Spelling
-from schedc.platforms.kit.operations import COMPARISONS, MATH, NARROW_INTEGERS, SMALL_FLOATS, bits
+from schedc.platforms.kit import BY_LANE, Calls, Function, Registers, Spelling
+from schedc.platforms.kit.operations import NARROW_INTEGERS, SMALL_FLOATS, bits
 from schedc.platforms.kit.scaling import SCALING
+from schedc.platforms.kit.standard import COMPARISONS
+from schedc.sequences import MATH
 
 Spellings = dict[str, Spelling]
 
@@ -47,7 +49,7 @@ def _by_lane(name: str, operands: str, value: str, result: str) -> Calls:
     """`value` is C for one lane, over the unions named in `operands` and the position `k`."""
     unions = "".join(f"{operand} = {{ {operand}_bits }}, " for operand in operands)
     steps = (
-        f"schedc_hvx_lanes {unions}y;",
+        f"schedc_hvx_lanes {unions}y; {BY_LANE}",
         f"for (int k = 0; k < {LANES}; k++) {result} = {value};",
         "return y.bits;",
     )
@@ -85,8 +87,9 @@ def _floats() -> Spellings:
         table[name] = _to_float(name, "ab", f"{a} {symbol} {b}")
     for name, symbol in COMPARISONS.items():
         table[name] = _to_bits(name, "ab", f"-({a} {symbol} {b})")
-    for name in ("sqrt", *MATH, *(f"approx_{name}" for name in MATH)):
-        table[name] = _to_float(name, "a", f"schedc_{name}_f32({a})")
+    for name, arity in {"sqrt": 1, **MATH}.items():
+        value = f"schedc_{name}_f32({', '.join((a, b)[:arity])})"
+        table[name] = _to_float(name, "ab"[:arity], value)
     return table | {f"encode_{kind}": _encode(kind) for kind in (*SMALL_FLOATS, *NARROW_INTEGERS)}
 
 
@@ -113,7 +116,6 @@ def _integers(kind: str) -> Spellings:
     table: Spellings = {
         "broadcast": "schedc_hvx_splat((int32_t){s})",
         "from_f32": _encode(kind),
-        "from_ui32" if kind == "i32" else "from_i32": "{a}",
         "shl": _shift("shl", _UNSIGNED, "<<"),
         "shr": _shift(f"shr_{kind}", own, ">>"),
         **{name: infix(symbol, _UNSIGNED) for name, symbol in wrapping.items()},

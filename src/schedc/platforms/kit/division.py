@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from schedc.platforms.kit.spelling import Calls, Function, Speller
 
 
 def reciprocal(divisor: int, width: int, signed: bool) -> tuple[int, int]:
@@ -21,24 +21,26 @@ def reciprocal(divisor: int, width: int, signed: bool) -> tuple[int, int]:
         shift += 1
 
 
-def quotient_from_high(
-    multiplier: int,
-    shift: int,
-    width: int,
-    signed: bool,
-    combine: Callable[[str, str, str], str],
-    right: Callable[[str, int], str],
-) -> str:
-    """C for the quotient of `a`, given `high`, the upper half of its product with the multiplier.
+def divide_by(op: Speller) -> str | Calls:
+    """`{a}` divided by the speller's constant, from `mul_high` and `shift_right`."""
 
-    `combine` spells "add" or "sub" of two vectors, and `right` the type's own right shift.
-    """
+    def right(value: str, count: int) -> str:
+        return op("shift_right", a=value, count=str(count)) if count else value
+
+    if op.constant == 1:
+        return "{a}"
+    is_signed = op.type[0] == "i"
+    multiplier, shift = reciprocal(op.constant, op.element, is_signed)
+    high = op("mul_high", a="a", b=op("broadcast", s=f"{multiplier % (1 << op.element)}u"))
     # Where the multiplier's top bit does not fit, its share of the product is `a` itself.
-    overflows = multiplier >> width - signed
-    if signed:
-        floor = right(combine("add", "high", "a") if overflows else "high", shift)
-        return combine("sub", floor, right("a", width - 1))
-    if overflows:
-        mean = combine("add", right(combine("sub", "a", "high"), 1), "high")
-        return right(mean, shift - 1)
-    return right("high", shift)
+    overflows = multiplier >> op.element - is_signed
+    if is_signed:
+        floor = right(op("add", a="high", b="a") if overflows else "high", shift)
+        quotient = op("sub", a=floor, b=right("a", op.element - 1))
+    elif overflows:
+        quotient = right(op("add", a=right(op("sub", a="a", b="high"), 1), b="high"), shift - 1)
+    else:
+        quotient = right("high", shift)
+    steps = (f"{op.c_type} high = {high};", f"return {quotient};")
+    name = op.routine_name(f"div_by_{op.constant}")
+    return Function(op.c_type, name, f"{op.c_type} a", steps).of("{a}")

@@ -45,10 +45,11 @@ def make_instruction(
     `memory` holds the register operands: one for all, or one for each type. `on_chip` holds the
     arrays, if they are not in DRAM.
     """
-    scope: dict[str, object] = dict(_EXTERNS)
+    numbers = {"W": lanes, "K": constant}
+    scope: dict[str, object] = {**_EXTERNS, **numbers}
     parameters, asserts = [], []
     for operand in operation.operands:
-        if operand.place in (Place.SIZE, Place.SCALAR):
+        if not operand.shape:
             parameters.append(f"{operand.name}: {operand.type}")
             continue
         where, home = "", on_chip
@@ -57,27 +58,34 @@ def make_instruction(
         if home is not None:
             where = f" @ {home.__name__}"
             scope[home.__name__] = home
-        parameters.append(f"{operand.name}: [{operand.type}][{operand.extent or 'W'}]{where}")
+        parameters.append(f"{operand.name}: [{operand.type}][{', '.join(operand.shape)}]{where}")
         if operand.place not in (Place.STRIDED, Place.ELEMENT):
-            asserts.append(f"stride({operand.name}, 0) == 1")
-    lines = [f"assert {condition}" for condition in (*asserts, *operation.asserts)]
-    lines += [f"for i in seq(0, {operation.trips}):", textwrap.indent(operation.statement, "    ")]
-    body = textwrap.indent("\n".join(lines), "    ")
-    numbers = {"W": str(lanes), "K": str(constant)}
-    source = f"({', '.join(parameters)}):\n{body}\n"
-    source = f"def {name}" + re.sub(r"\b[WK]\b", lambda found: numbers[found[0]], source)
+            asserts.append(f"stride({operand.name}, {len(operand.shape) - 1}) == 1")
+    body = operation.statement
+    for axis, trips in reversed(operation.axes.items()):
+        body = f"for {axis} in seq(0, {trips}):\n{textwrap.indent(body, '    ')}"
+    body = "\n".join([*(f"assert {test}" for test in (*asserts, *operation.asserts)), body])
+    source = f"def {name}({', '.join(parameters)}):\n{textwrap.indent(body, '    ')}\n"
     if c is None:
         return proc_from_source(source, scope)
-    template = _template(operation, fill(c, numbers))
+    template = _template(operation, fill(c, {name: str(n) for name, n in numbers.items()}))
     return instr_from_source(source, template, c_global, names=scope, requires=tuple(requires))
 
 
+def as_format(c: str, values: Mapping[str, str]) -> str:
+    """`c` as a format string: each `{name}` given becomes its value, which has the only fields."""
+    pieces = re.split(r"(\{\w+\})", c)
+    escapes = {ord("{"): "{{", ord("}"): "}}"}
+    named = {f"{{{name}}}": value for name, value in values.items()}
+    return "".join(named.get(piece) or piece.translate(escapes) for piece in pieces)
+
+
 def _reference(operand: Operand) -> str:
-    """How an instruction's template names the operand, with `\\0` and `\\1` for its braces."""
+    """How an instruction's template names the operand."""
     if operand.place is Place.SIZE:
-        return f"\0{operand.name}\1"
+        return f"{{{operand.name}}}"
     prefix = {Place.REGISTER: "", Place.ELEMENT: "", Place.SCALAR: "*"}.get(operand.place, "&")
-    return f"{prefix}\0{operand.name}_data\1"
+    return f"{prefix}{{{operand.name}_data}}"
 
 
 def _template(operation: Operation, c: str) -> str:
@@ -90,5 +98,4 @@ def _template(operation: Operation, c: str) -> str:
         gives_value = written.place in (Place.REGISTER, Place.SCALAR, Place.ELEMENT)
         c = f"{{{written.name}}} = {c};" if gives_value else f"{c};"
     values = {operand.name: _reference(operand) for operand in operation.operands}
-    values |= {f"{name}_stride": f"\0{name}\1.strides[0]" for name in values}
-    return fill(c, values).translate({ord("{"): "{{", ord("}"): "}}", 0: "{", 1: "}"})
+    return as_format(c, values | {f"{name}_stride": f"{{{name}}}.strides[0]" for name in values})

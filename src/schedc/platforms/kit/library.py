@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -9,8 +10,11 @@ from schedc import Memory, Procedure
 from schedc.errors import entry_point
 from schedc.forking import cached_property
 from schedc.platforms.kit.instructions import make_instruction
-from schedc.platforms.kit.operations import Operation, Place, bits, standard_operations
-from schedc.platforms.kit.spelling import Routine, Speller, Spelling, Unspelt
+from schedc.platforms.kit.operations import Operation, Place, bits
+from schedc.platforms.kit.rows import Row, extent
+from schedc.platforms.kit.rules import RULES
+from schedc.platforms.kit.spelling import BY_LANE, Routine, Speller, Spelling, Table, Unspelt
+from schedc.platforms.kit.standard import standard_operations
 
 MAX_SHIFT = 63
 
@@ -63,7 +67,7 @@ class Library:
         self._c_global = c_global
         self._requires = requires
         self._routines = routines
-        self._made: dict[tuple[Registers, str, int | None], Procedure | None] = {}
+        self._made: dict[tuple[Registers, str, int | None], Row | None] = {}
 
     @cached_property
     def registers(self) -> tuple[Registers, ...]:
@@ -73,9 +77,8 @@ class Library:
         """The registers that have this many lanes, by type."""
         return {kind.type: kind for kind in self.registers if kind.lanes == lanes}
 
-    def instruction(
-        self, kind: Registers, name: str, constant: int | None = None
-    ) -> Procedure | None:
+    def row(self, kind: Registers, name: str, constant: int | None = None) -> Row | None:
+        """An operation's instruction with the facts by which to choose it, if it has one."""
         key = (kind, name, constant)
         if key not in self._made:
             try:
@@ -84,29 +87,56 @@ class Library:
                 self._made[key] = None
         return self._made[key]
 
-    def _make(self, kind: Registers, name: str, constant: int | None) -> Procedure:
-        operation, peers = kind.table.get(name), self.with_lanes(kind.lanes)
+    def instruction(
+        self, kind: Registers, name: str, constant: int | None = None
+    ) -> Procedure | None:
+        row = self.row(kind, name, constant)
+        return row.instruction if row else None
+
+    def _make(self, kind: Registers, name: str, constant: int | None) -> Row:
+        operation = kind.table.get(name)
         if operation is None or not _takes(operation, name, kind, constant):
             raise Unspelt
-        if any(o.place is Place.REGISTER and o.type not in peers for o in operation.operands):
-            raise Unspelt
-        if self.on_chip and not _is_spelled(kind, name, constant):
-            raise Unspelt
-        tables = {t: peer.spellings or {} for t, peer in peers.items()}
-        speller = Speller(tables, constant or 0, self._routines)
-        c = None if kind.spellings is None else speller.spell(kind.type, name)
+        memory = self._memories(operation, kind.lanes, constant)
+        c, routines = self._spell(kind, name, constant or 0)
         label = name if constant is None else f"{name}_{constant}"
-        return make_instruction(
-            f"{self._prefix}_{label}_{kind.type}x{kind.lanes}",
+        instruction = make_instruction(
+            f"{self._prefix}_{label.replace('-', 'minus_')}_{kind.type}x{kind.lanes}",
             operation,
             c,
             lanes=kind.lanes,
-            memory={t: peer.memory for t, peer in peers.items()},
+            memory=memory,
             constant=constant,
-            c_global="\n".join(filter(None, [self._c_global, *speller.definitions(c or "")])),
+            c_global="\n".join(filter(None, [self._c_global, *map(_guarded, routines)])),
             requires=self._requires,
             on_chip=self.on_chip,
         )
+        code = "\n".join([c or "", *(text.partition("{")[2] for _, text in routines)])
+        cost = _cost(code, kind.lanes) - len(routines)
+        return Row(operation, kind.lanes, constant, instruction, max(cost, 1), BY_LANE in code)
+
+    def _memories(
+        self, operation: Operation, lanes: int, constant: int | None
+    ) -> dict[str, MemoryClass]:
+        """The memory of each type of register operand."""
+        found = {}
+        for operand in (each for each in operation.operands if each.place is Place.REGISTER):
+            count = extent(operand.shape[-1], lanes, constant) if operand.extent else lanes
+            holder = self.with_lanes(count or lanes).get(operand.type)
+            if holder is None:
+                raise Unspelt
+            found[operand.type] = holder.memory
+        return found
+
+    def _spell(self, kind: Registers, name: str, constant: int) -> tuple[str | None, list[Routine]]:
+        if kind.spellings is None:
+            return None, []
+        peers = self.with_lanes(kind.lanes)
+        tables = {t: Table(peer.memory, peer.spellings or {}) for t, peer in peers.items()}
+        rules, routines = () if self.on_chip else RULES, dict(self._routines)
+        op = Speller(self._prefix, rules, tables, kind.type, kind.lanes, constant, routines)
+        c = op(name)
+        return c, op.called_by(c)
 
     def instructions(self, kind: Registers) -> Iterator[Procedure]:
         """Those of one kind of register. One that takes a constant comes with the usual ones."""
@@ -116,9 +146,27 @@ class Library:
                     yield instruction
 
 
-def _is_spelled(kind: Registers, name: str, constant: int | None) -> bool:
-    given = (kind.spellings or {}).get(name)
-    return bool(given(constant or 0) if callable(given) else given)
+def _guarded(routine: Routine) -> str:
+    """Other instructions may bring the same routine."""
+    guard = routine.name.upper()
+    return f"#ifndef {guard}\n#define {guard}\n{routine.definition}\n#endif"
+
+
+_CALL = re.compile(r"\b([A-Za-z_]\w*)\(|[)}] [-+*/&|^] [({]")
+# What a compiler turns into nothing, or computes once before a loop.
+_FREE = re.compile(r"cast|reinterpret|setzero|setr|ptrue|__attribute__|__typeof__|expect")
+_CONSTANT = re.compile(r"\w*(?:set1|dup|v_f_|v_x_)\w*\((?:\(\w+\))?-?[\dA-Z]")
+
+
+def _cost(code: str, lanes: int) -> int:
+    """Roughly the machine operations in some C: its calls, with more for the slow ones."""
+    names = _CALL.findall(_CONSTANT.sub("", code))
+    weights = [
+        lanes if "gather" in name else 4 if re.search("div(?!_by)|sqrt", name) else 1
+        for name in names
+        if not _FREE.search(name)
+    ]
+    return sum(weights) + 2 * lanes * code.count(BY_LANE)
 
 
 def _takes(operation: Operation, name: str, kind: Registers, constant: int | None) -> bool:

@@ -6,8 +6,10 @@ from functools import partial
 from typing import Self
 
 from schedc import Memory
-from schedc.platforms.kit.operations import FLOATS, bits
-from schedc.platforms.kit.spelling import Routine, c_type
+from schedc.platforms.kit.instructions import fill
+from schedc.platforms.kit.operations import FLOATS, bits, c_type
+from schedc.platforms.kit.spelling import Routine
+from schedc.platforms.kit.standard import INTERLEAVED
 from schedc.platforms.kit.typed import Spellings, Vectors
 from schedc.platforms.neon.memories import NEON_HALF, Neon
 
@@ -43,6 +45,7 @@ PARTIAL_MOVES = (
 )
 
 _COMPARISONS = {"less": "vclt", "less_equal": "vcle", "equal": "vceq"}
+_ROUNDINGS = {"round": "vrndn", "floor": "vrndm", "ceil": "vrndp", "trunc": "vrnd"}
 
 
 class NeonVectors(Vectors):
@@ -135,7 +138,19 @@ class NeonVectors(Vectors):
             table |= {name: self.op(f"v{name}", "{a}") for name in ("neg", "abs")}
         if self.type in FLOATS or self.element < 64:
             table |= {"least": self._across("vminv"), "greatest": self._across("vmaxv")}
+        for count in INTERLEAVED if self.is_full else ():
+            table |= self._interleaved(count)
         return table | (self._floats() if self.type in FLOATS else self._integers())
+
+    def _interleaved(self, count: int) -> Spellings:
+        group, parts = self.c_type.replace("_t", f"x{count}_t"), range(count)
+        loaded = f"{group} schedc_parts = {self.op(f'vld{count}', self.pointer('src'))};"
+        taken = " ".join(f"{{r{j}}} = schedc_parts.val[{j}];" for j in parts)
+        given = f"(({group}){{ {{ {', '.join(f'{{r{j}}}' for j in parts)} }} }})"
+        return {
+            f"load_interleaved_{count}": f"{{ {loaded} {taken} }}",
+            f"store_interleaved_{count}": self.op(f"vst{count}", self.pointer("dst"), given),
+        }
 
     def constant(self, values: range | list[int]) -> str:
         return f"(({self.c_type}){{ {', '.join(map(str, values))} }})"
@@ -153,7 +168,11 @@ class NeonVectors(Vectors):
     def _floats(self) -> Spellings:
         table: Spellings = {
             **{name: self.op(f"v{name}", "{a}", "{b}") for name in ("mul", "div")},
+            **{name: self.op(own, "{a}") for name, own in _ROUNDINGS.items()},
             "sqrt": self.op("vsqrt", "{a}"),
+            "any": f"vmaxvq_u32({self.like('ui32').cast('{a}', self.unsigned.type)})",
+            "at_least": self.op("vmax", "{a}", "{b}"),  # Arm's own pass NaN on
+            "at_most": self.op("vmin", "{a}", "{b}"),
             "fma": self.op("vfma", "{c}", "{a}", "{b}"),
             "sub_mul": self.op("vfms", "{c}", "{a}", "{b}"),
             "reduce_add": f"{{s}} + {self._across('vaddv')}",
@@ -180,7 +199,7 @@ class NeonVectors(Vectors):
         return {
             "f16": widen(halves.load("i16", count)),
             "f8e5m2": widen(shifted(8)),
-            "f8e4m3": self.function("from_e4m3", halves, scaled).of(shifted(7)),
+            "f8e4m3": self.function("from_e4m3", scaled, a=halves).of(shifted(7)),
         }
 
     def _integers(self) -> Spellings:
@@ -209,11 +228,8 @@ class NeonVectors(Vectors):
         }
         if self.element < 64:
             table |= {name: self.op(f"v{name}", "{a}", "{b}") for name in ("min", "max")}
+        if self.type == "i32":
+            low = "vmull_s16(vget_low_s16({a}), vget_low_s16({b}))"
+            pairs = self.op("vpadd", low, "vmull_high_s16({a}, {b})")
+            table["dot_into_i16"] = fill(str(table["add"]), {"a": "{dst}", "b": pairs})
         return table
-
-    def words(self) -> dict[str, str]:
-        """Arm's own minimum and maximum pass NaN on."""
-        return {
-            "at_least": self.op("vmax", "{0}", "{1}"),
-            "at_most": self.op("vmin", "{0}", "{1}"),
-        }

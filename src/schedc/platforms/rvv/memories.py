@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from schedc.platforms.kit.operations import FLOATS, INTEGERS, bits
+from schedc.platforms.kit.operations import FLOATS, INTEGERS, bits, c_type
 from schedc.platforms.kit.scalable import ScalableRegisters
-from schedc.platforms.kit.spelling import c_type
 
 HEADER = "#include <riscv_vector.h>"
 GROUP = 2  # registers to a vector: half the instructions, and still enough vectors for a tile

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
-from schedc.platforms.kit.operations import FLOATS, NARROW_INTEGERS, Operation, bits
-from schedc.platforms.kit.spelling import c_type
+from schedc.platforms.kit.instructions import fill
+from schedc.platforms.kit.operations import FLOATS, NARROW_INTEGERS, Operation, bits, c_type
 from schedc.platforms.kit.typed import Spellings, Vectors
 from schedc.platforms.rvv import memories
 
@@ -116,7 +116,12 @@ class RvvVectors(Vectors):
             **{name: self.op(f"v{f}{name}", "{a}", "{b}") for name in ("add", "sub", "mul")},
             **self._irregular_transfers(positions),
         }
-        return table | (self._floats() if f else self._integers())
+        table |= self._floats() if f else self._integers()
+        # These can take `b` from a scalar register, which spares a vector for a constant.
+        scalar = {"b": f"({c_type(self.type)}){{b}}"}
+        for name in table.keys() & {"add", "sub", "mul", "less", "max_number", "and", "or", "xor"}:
+            table[f"{name}_literal"] = fill(str(table[name]), scalar)
+        return table
 
     def _irregular_transfers(self, positions: str) -> Spellings:
         def groups(stored: str, group: int) -> str:
@@ -157,6 +162,9 @@ class RvvVectors(Vectors):
             **{name: self.op(f"vmf{test}", "{a}", "{b}") for name, test in _COMPARISONS.items()},
             **{name: self.op(f"vf{name}", "{a}") for name in ("neg", "abs", "sqrt")},
             "div": self.op("vfdiv", "{a}", "{b}"),
+            "any": self.op("vcpop", "{a}"),
+            "max_number": self.op("vfmax", "{a}", "{b}"),
+            "fma_literal": self.op("vfmacc", "{c}", "{b}", "{a}"),
             "fma_into": self.op("vfmacc", "{dst}", "{a}", "{b}"),
             "fma_into_masked": self.op("vfmacc_tu", "{dst}", "{a}", "{b}", count=self.count),
             "reduce_add": self._reduced("vfredusum", "{s}"),
@@ -175,7 +183,7 @@ class RvvVectors(Vectors):
         is_nan = self.op("vmseq", self.op("vor", "a", -128), -1)
         value = self.op("vfmul", self.cast(moved, "i32"), "0x1p120f")
         result = self.op("vfmerge", value, '__builtin_nanf("")', is_nan)
-        routine = self.function("from_e4m3", codes, f"return {result};")
+        routine = self.function("from_e4m3", f"return {result};", a=codes)
         return {
             "load_f8e4m3": routine.of(codes.load("i8", None)),
             "load_f8e4m3_zeroing": routine.of(codes.load("i8", self.count)),
@@ -210,27 +218,14 @@ class RvvVectors(Vectors):
             "reduce_max": self._reduced(f"vredmax{u}", "{s}"),
         }
 
-    def words(self) -> dict[str, str]:
-        """Most instructions can take a constant from a scalar register, which spares a vector."""
-        maximum = self.op("vfmax", "{0}", "{1}")  # it drops NaN, so it cannot be `at_least`
-        on_floats = {"add": "vfadd", "sub": "vfsub", "mul": "vfmul", "less": "vmflt"}
-        on_bits = {"add_bits": "vadd", "sub_bits": "vsub", "less_bits": "vmslt"}
-        on_bits |= {"and": "vand", "or": "vor"}
-        signed = f"(int{self.element}_t){{1}}"
-        return {
-            "max": maximum,
-            "max_literal": maximum,
-            "mad_literal": self.op("vfmacc", "{2}", "{1}", "{0}"),
-            **{f"{word}_literal": self.op(own, "{0}", "{1}") for word, own in on_floats.items()},
-            **{f"{word}_literal": self.op(own, "{0}", signed) for word, own in on_bits.items()},
-        }
-
     def operations(self) -> dict[str, Operation]:
         if self.type not in FLOATS:
             return {}
         t = self.type
         table = {
-            name: Operation(f"dst: {t}, a: {t}, s: {t}{place}", f"dst[i] += {product}")
+            name: Operation(
+                f"dst: {t}, a: {t}, s: {t}{place}", f"dst[i] += {product}", contracts=True
+            )
             for name, (place, product) in _BY_SCALAR.items()
         }
         return table | {f"{name}_masked": whole.masked() for name, whole in table.items()}

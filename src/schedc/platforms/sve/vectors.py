@@ -13,12 +13,13 @@ from typing import Self
 from schedc import Memory
 from schedc.platforms.kit import Calls
 from schedc.platforms.kit.instructions import fill
-from schedc.platforms.kit.operations import FLOATS, bits
-from schedc.platforms.kit.spelling import c_type
+from schedc.platforms.kit.operations import FLOATS, bits, c_type
+from schedc.platforms.kit.standard import INTERLEAVED
 from schedc.platforms.kit.typed import Spellings, Vectors
 from schedc.platforms.sve.memories import SVE
 
 _COMPARISONS = {"less": "cmplt", "less_equal": "cmple", "equal": "cmpeq"}
+_ROUNDINGS = {"round": "rintn", "floor": "rintm", "ceil": "rintp", "trunc": "rintz"}
 _SIZES = {8: "b", 16: "h", 32: "w"}
 _ALL = "svptrue_b8()"
 
@@ -90,7 +91,21 @@ class SveVectors(Vectors):
             table |= {name: self.op(name, "{a}") for name in ("neg", "abs")}
         if self.element >= 32:  # an integer quotient by 0 is 0, as in the language
             table |= {"div": self.op("div", "{a}", "{b}")} | self._gathers()
+        for count in INTERLEAVED:
+            table |= self._interleaved(count)
         return table | (self._floats() if self.type in FLOATS else self._integers())
+
+    def _interleaved(self, count: int) -> Spellings:
+        group, parts, first = self.c_type.replace("_t", f"x{count}_t"), range(count), self.first()
+        loaded = f"{group} schedc_parts = {self.call(f'ld{count}', first, self.pointer('src'))};"
+        taken = " ".join(f"{{r{j}}} = svget{count}(schedc_parts, {j});" for j in parts)
+        given = self.call(f"create{count}", *(f"{{r{j}}}" for j in parts))
+        return {
+            f"load_interleaved_{count}": f"{{ {loaded} {taken} }}",
+            f"store_interleaved_{count}": self.call(
+                f"st{count}", first, self.pointer("dst"), given
+            ),
+        }
 
     def _spread(self, group: int) -> str:
         unsigned = self.unsigned
@@ -119,7 +134,11 @@ class SveVectors(Vectors):
         fused = {"fma": "mad", "sub_mul": "msb", "mul_sub": "nmsb"}
         table: Spellings = {
             **{name: self.op(own, "{a}", "{b}", "{c}") for name, own in fused.items()},
+            **{name: self.op(own, "{a}") for name, own in _ROUNDINGS.items()},
             "sqrt": self.op("sqrt", "{a}"),
+            "any": f"svptest_any({self.first()}, {{a}})",
+            "at_least": self.op("max", "{a}", "{b}"),  # Arm's own pass NaN on
+            "at_most": self.op("min", "{a}", "{b}"),
             "reduce_add": f"{{s}} + {self.call('addv', self.first(), '{a}')}",
         }
         if self.type == "f32":
@@ -135,9 +154,9 @@ class SveVectors(Vectors):
         carry = codes.op("and_n", codes.op("add_n", "a", 0x80), 0x4000)
         e4m3 = self.function(
             "from_e4m3",
-            codes,
             f"a = {codes.op('lsl_n', 'a', 7)};",
             f"return {self.op('mul_n', widen(codes.op('eor', 'a', carry)), '256.0f')};",
+            a=codes,
         )
         return self._halves() | {
             "decode_f8e5m2": widen(codes.op("lsl_n", "{a}", 8)),
@@ -172,12 +191,12 @@ class SveVectors(Vectors):
         series = self.op("mad_n", "f", self.splat("0x1.ebfbe0p-3f"), "0x1.62e44cp-1f")
         return self.function(
             "approx_exp2",
-            self,
             f"a = {self.op('max_n', 'a', '-127.0f')};",
             f"{self.c_type} t = {self.op('add_n', 'a', shift)};",
             f"{self.c_type} f = {self.op('sub', 'a', self.op('sub_n', 't', shift))};",
             f"{self.c_type} s = {self.call('expa', self.unsigned.cast('t', self.type))};",
             f"return {self.op('mad', self.op('mul', series, 'f'), 's', 's')};",
+            a=self,
         ).of("{a}")
 
     def _integers(self) -> Spellings:
@@ -194,7 +213,3 @@ class SveVectors(Vectors):
             "shift_right": self.op(f"{right}_n", "{a}", "{count}"),
             "reduce_add": f"({c_type(self.type)})({total})",
         }
-
-    def words(self) -> dict[str, str]:
-        """Arm's own minimum and maximum pass NaN on."""
-        return {"at_least": self.op("max", "{0}", "{1}"), "at_most": self.op("min", "{0}", "{1}")}

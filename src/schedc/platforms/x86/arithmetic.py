@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-from functools import partial
-
-from schedc.platforms.kit import Calls, Spelling
-from schedc.platforms.kit.division import quotient_from_high, reciprocal
+from schedc.platforms.kit import Calls
+from schedc.platforms.kit.typed import Spellings
 from schedc.platforms.x86.intrinsics import Shape
 
-Spellings = dict[str, Spelling]
-
+_MODES = {"round": "NEAREST_INT", "floor": "NEG_INF", "ceil": "POS_INF", "trunc": "ZERO"}
+_ROUNDINGS = {name: f"_MM_FROUND_TO_{mode} | _MM_FROUND_NO_EXC" for name, mode in _MODES.items()}
 _FLOAT_PREDICATES = {"less": "_CMP_LT_OQ", "less_equal": "_CMP_LE_OQ", "equal": "_CMP_EQ_OQ"}
 _INTEGER_PREDICATES = {"less": "cmplt", "less_equal": "cmple", "equal": "cmpeq"}
+_BY_TABLE = {  # for AVX-512's approximate exponentials
+    "look_up": "_mm512_permutex2var_ps(_mm512_setr_ps({b}), {a}, _mm512_setr_ps({c}))",
+    "add_down": f"_mm512_add_round_ps({{a}}, {{b}}, {_ROUNDINGS['floor']})",
+    "past_32nd": f"_mm512_reduce_ps({{a}}, 5 << 4 | {_ROUNDINGS['floor']})",
+    "scale_by_floor": "_mm512_scalef_ps({a}, {b})",
+}
 
 
 def masks(v: Shape) -> Spellings:
     """AVX-512 has mask registers. In AVX2 a mask is an integer vector of all-ones lanes."""
-    count = f"{{n}} < {v.lanes} ? {{n}} : {v.lanes}"
     if v.width == 512:
         kind = f"__mmask{v.width // v.element}"
         return {
-            "mask": f"({kind})(~0ull >> (64 - ({count})))",
+            "mask": f"({kind})(~0ull >> (64 - {v.count}))",
+            "any": "{a}",
             "blend": v.op("mask_blend", "{mask}", "{b}", "{a}"),
         }
     counters = v.like(f"i{v.element}")
@@ -28,7 +32,8 @@ def masks(v: Shape) -> Spellings:
     order = v.call(f"setr_epi{v.element}" + "x" * (v.element == 64), *positions)
     blendv = "blendv_epi8" if v.whole == "si256" else f"blendv_{v.suffix}"
     return {
-        "mask": counters.op("cmpgt", counters.splat(f"({count})"), order),
+        "mask": counters.op("cmpgt", counters.splat(v.count), order),
+        "any": v.call("movemask_epi8", "{a}"),
         "blend": v.call(blendv, "{b}", "{a}", v.from_bits("{mask}")),
     }
 
@@ -42,6 +47,12 @@ def floats(v: Shape) -> Spellings:
             table[name] = v.to_bits(v.op("cmp", "{a}", "{b}", predicate))
     if v.width == 512:  # gcc does not fold a blend into the multiply-add before it
         table["fma_into_masked"] = v.op("mask3_fmadd", "{a}", "{b}", "{dst}", "{mask}")
+        table["scale"] = v.op("scalef", "{a}", "{b}")
+    for name, mode in _ROUNDINGS.items():
+        table[name] = v.op("roundscale" if v.width == 512 else "round", "{a}", mode)
+    if v.type == "f32":
+        table["rsqrt_estimate"] = v.op("rsqrt14" if v.width == 512 else "rsqrt", "{a}")
+        table |= _BY_TABLE if v.width == 512 else {}
     sign = v.splat("-0.0f")
     return table | {
         "zero": v.op("setzero"),
@@ -65,19 +76,19 @@ def _fold(v: Shape, op: str) -> Calls:
     steps = [] if op == "add" else [f"a = {v.op(op, 'a', v.splat('s'))};"]
     value, width = "a", v.width
     while width > 128:
-        wide, half = Shape(v.type, 0, width), Shape(v.type, 0, width // 2)
+        wide, half = v.filled(v.type, width), v.filled(v.type, width // 2)
         low = wide.call(f"cast{v.suffix}{width}_{v.suffix}{half.width}", value)
         extract = "extractf128" if width == 256 else f"extract{v.type}x{256 // v.element}"
         high = wide.op(extract, value, 1)
         value, width = f"x{half.width}", half.width
         steps.append(f"{half.c_type} {value} = {half.op(op, low, high)};")
-    last = Shape(v.type, 0, 128)
+    last = v.filled(v.type, 128)
     swaps = ["_mm_movehl_ps(x128, x128)", "_mm_movehdup_ps(x128)"]
     for swapped in swaps if v.type == "f32" else ["_mm_unpackhi_pd(x128, x128)"]:
         steps.append(f"x128 = {last.op(op, 'x128', swapped)};")
     steps.append(f"return {'s + ' if op == 'add' else ''}_mm_cvt{word}(x128);")
-    routine = v.function(f"reduce_{op}", "a", *steps, result=scalar)
-    return routine._replace(parameters=f"{scalar} s, {routine.parameters}").of("{s}, {a}")
+    routine = v.function(f"reduce_{op}", *steps)
+    return routine._replace(result=scalar, parameters=f"{scalar} s, {v.c_type} a").of("{s}, {a}")
 
 
 def integers(v: Shape) -> Spellings:
@@ -98,17 +109,19 @@ def integers(v: Shape) -> Spellings:
         return table
     right = "sra" if is_signed else "srl"
     table["mul"] = v.op("mullo", "{a}", "{b}") if has_all else _multiply_64(v)
-    table["shl_by"] = v.op("slli", "{a}", "{K}")
+    table["shift_left"] = v.op("slli", "{a}", "{count}")
     if has_all or not is_signed:
-        table["shr_by"] = v.op(f"{right}i", "{a}", "{K}")
+        table["shift_right"] = v.op(f"{right}i", "{a}", "{count}")
     if v.element >= 32:
         table["shl"] = v.op("sllv", "{a}", "{b}")
         arithmetic = is_signed and not has_all
         table["shr"] = _shift_signed_64(v) if arithmetic else v.op(f"{right}v", "{a}", "{b}")
     if v.element <= 32:
-        table["div_by"] = partial(_divide_by, v)
+        table["mul_high"] = _multiply_high(v)
     if v.type == "i32":
         table["div"] = _divide_32(v)
+        table["truncate"] = v.call("cvttps_epi32", "{a}")
+        table["dot_into_i16"] = v.op("add", "{dst}", v.call("madd_epi16", "{a}", "{b}"))
     return table
 
 
@@ -135,9 +148,10 @@ def _multiply_64(v: Shape) -> Calls:
     high_a, high_b = v.op("srli", "a", 32), v.op("srli", "b", 32)
     return v.function(
         "mul",
-        "ab",
         f"{v.c_type} cross = {v.op('add', product(high_a, 'b'), product('a', high_b))};",
         f"return {v.op('add', product('a', 'b'), v.op('slli', 'cross', 32))};",
+        a=v,
+        b=v,
     ).of("{a}, {b}")
 
 
@@ -145,15 +159,16 @@ def _shift_signed_64(v: Shape) -> Calls:
     shifted = v.op("srlv", v.bitwise("xor", "a", "sign"), "b")
     return v.function(
         "shr",
-        "ab",
         f"{v.c_type} sign = {v.op('cmpgt', v.bitwise('setzero'), 'a')};",
         f"return {v.bitwise('xor', shifted, 'sign')};",
+        a=v,
+        b=v,
     ).of("{a}, {b}")
 
 
 def _divide_32(v: Shape) -> Calls:
     """Doubles hold every quotient exactly enough. Where `b` is 0, the mask `b != 0` clears it."""
-    half, doubles = Shape("i32", 0, v.width // 2), v.like("f64")
+    half, doubles = v.filled("i32", v.width // 2), v.like("f64")
     extract, insert = ("extracti128_si256", "inserti128_si256")
     if v.width == 512:
         extract, insert = ("extracti64x4_epi64", "inserti64x4")
@@ -163,28 +178,16 @@ def _divide_32(v: Shape) -> Calls:
         steps.append(f"{half.c_type} {name} = {v.call('cvttpd_epi32', doubles.op('div', a, b))};")
     both = v.call(insert, v.call(f"castsi{half.width}_si{v.width}", "low"), "high", 1)
     nonzero = v.op("sub", v.bitwise("setzero"), v.call("min_epu32", "b", v.splat(1)))
-    return v.function("div", "ab", *steps, f"return {v.bitwise('and', both, nonzero)};").of(
-        "{a}, {b}"
-    )
+    steps.append(f"return {v.bitwise('and', both, nonzero)};")
+    return v.function("div", *steps, a=v, b=v).of("{a}, {b}")
 
 
-def _divide_by(v: Shape, divisor: int) -> str | Calls:
-    if divisor == 1:
-        return "{a}"
-    is_signed = v.type[0] == "i"
-    multiplier, shift = reciprocal(divisor, v.element, is_signed)
-    m = v.splat(f"{multiplier % (1 << v.element)}u")
+def _multiply_high(v: Shape) -> str:
     if v.element == 16:
-        high = v.call(f"mulhi_{v.signed_suffix}", "a", m)
-    else:
-        product, pairs = f"mul_{v.signed_suffix}", v.like("i64")
-        even = pairs.op("srli", v.call(product, "a", m), 32)
-        odd = v.call(product, pairs.op("srli", "a", 32), m)
-        if v.width == 512:
-            high = v.op("mask_blend", "0xaaaa", even, odd)
-        else:
-            high = v.op("blend", even, odd, "0xaa")
-    right = partial(v.op, "srai" if is_signed else "srli")
-    quotient = quotient_from_high(multiplier, shift, v.element, is_signed, v.op, right)
-    steps = (f"{v.c_type} high = {high};", f"return {quotient};")
-    return v.function(f"div_by_{divisor}", "a", *steps).of("{a}")
+        return v.call(f"mulhi_{v.signed_suffix}", "{a}", "{b}")
+    product, pairs = f"mul_{v.signed_suffix}", v.like("i64")
+    even = pairs.op("srli", v.call(product, "{a}", "{b}"), 32)
+    odd = v.call(product, pairs.op("srli", "{a}", 32), pairs.op("srli", "{b}", 32))
+    if v.width == 512:
+        return v.op("mask_blend", "0xaaaa", even, odd)
+    return v.op("blend", even, odd, "0xaa")

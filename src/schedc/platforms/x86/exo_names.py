@@ -171,8 +171,8 @@ def _declare_avx512() -> None:
     masked("mask_storeu", "dst: f32[N] memory, src: f32", _COPY, store, "N <= 16")
     masked("maskz_loadu", "dst: f32, src: f32[N] memory", _COPY, load, "N <= 16")
     masked("mask_add", *add, "mask_add_ps({out}, MASK, {x}, {y})")
-    masked("mask_fmadd", *fmadd, "mask3_fmadd_ps({A}, {B}, {C}, MASK)", "N < 16")
-    masked("mask_set1", *set1, "mask_mov_ps({dst}, MASK, _mm512_set1_ps(*{src}))", "N < 16")
+    masked("mask_fmadd", *fmadd, "mask3_fmadd_ps({A}, {B}, {C}, MASK)", "N <= 16")
+    masked("mask_set1", *set1, "mask_mov_ps({dst}, MASK, _mm512_set1_ps(*{src}))", "N <= 16")
 
 
 _declare_avx2()

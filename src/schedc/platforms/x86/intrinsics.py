@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
-from schedc.platforms.kit import Function
 from schedc.platforms.kit.operations import INTEGERS, bits
+from schedc.platforms.kit.typed import Vectors
 
 
 def prefix(width: int) -> str:
@@ -36,16 +37,10 @@ def store_bits(count: int, value: str, width: int) -> str:
 
 
 @dataclass(frozen=True)
-class Shape:
-    """`lanes` elements of `type` at the low end of a register that is `width` bits wide."""
+class Shape(Vectors):
+    """Lanes at the low end of a register that is `width` bits wide."""
 
-    type: str
-    lanes: int
     width: int
-
-    @property
-    def element(self) -> int:
-        return bits(self.type)
 
     @property
     def is_full(self) -> bool:
@@ -98,11 +93,9 @@ class Shape:
         """A constant vector of 32-bit integers, padded with zeros."""
         return self.call("setr_epi32", *values, *[0] * (self.width // 32 - len(values)))
 
-    def like(self, precision: str) -> Shape:
-        return Shape(precision, self.lanes, self.width)
+    def filled(self, precision: str, width: int) -> Self:
+        """A whole register of another type or width."""
+        return replace(self, type=precision, lanes=width // bits(precision), width=width)
 
-    def function(self, name: str, operands: str, *statements: str, result: str = "") -> Function:
-        """A routine over vectors of this shape, each operand named by one letter."""
-        parameters = ", ".join(f"{self.c_type} {operand}" for operand in operands)
-        full_name = f"schedc_m{self.width}_{name}_{self.type}"
-        return Function(result or self.c_type, full_name, parameters, statements)
+    def reinterpreted(self, value: str, source: str) -> str:
+        return self.from_bits(self.like(source).to_bits(value))

@@ -19,7 +19,7 @@ def _words(v: Shape, stored: str) -> tuple[str, ...]:
     )
 
 
-def load_first(v: Shape, stored: str, finish: str) -> Calls:
+def load_narrow_tail(v: Shape, stored: str, finish: str) -> Calls:
     """The first `{n}` elements, then zeros. `finish` makes lanes of those bytes, at its `{}`."""
     return Function(
         "__m256i",
@@ -37,7 +37,7 @@ def load_first(v: Shape, stored: str, finish: str) -> Calls:
     ).of("{src}, {n}")
 
 
-def store_first(v: Shape, stored: str, packed: str) -> Calls:
+def store_narrow_tail(v: Shape, stored: str, packed: str) -> Calls:
     """The first `{n}` of the elements that lie side by side in `packed`."""
     return Function(
         "void",

@@ -234,6 +234,9 @@ MODEL uint16_t schedc_model_to_half(float a) {
   MODEL_BINARY(P##_mulhi_epu16, V, epu16, (uint16_t)((uint32_t)a.epu16[i] * b.epu16[i] >> 16))    \
   MODEL_BINARY(P##_mul_epi32, V, epi64, (int64_t)a.epi32[2 * i] * b.epi32[2 * i])                 \
   MODEL_BINARY(P##_mul_epu32, V, epu64, (uint64_t)a.epu32[2 * i] * b.epu32[2 * i])                \
+  MODEL_BINARY(P##_madd_epi16, V, epu32, (uint32_t)(a.epi16[2 * i] * b.epi16[2 * i]) +            \
+                                         (uint32_t)(a.epi16[2 * i + 1] * b.epi16[2 * i + 1]))     \
+  MODEL int P##_movemask_epi8(V a) MODEL_MASK(epi8, a.epi8[i] < 0)                                \
   MODEL_BINARY(P##_shuffle_epi8, V, epu8,                                                         \
                b.epi8[i] < 0 ? 0 : a.epu8[(i & ~15) + (b.epu8[i] & 15)])                          \
   MODEL V P##_blendv_epi8(V a, V b, V k) MODEL_LANES(V, epu8, (k.epi8[i] < 0 ? b : a).epu8[i])    \

@@ -49,7 +49,7 @@ def patterns(kind: Registers) -> dict[str, list[Pattern]]:
     """The unmasked operations of one kind of register, by their outermost operator."""
     found: dict[str, list[Pattern]] = {}
     for name, meaning in kind.table.items():
-        if not name.endswith(TAILS):
+        if meaning.is_one_loop and not name.endswith(TAILS):
             target, value = _Reader(meaning).statement(_parse(meaning.statement))
             found.setdefault(value.op, []).append(Pattern(kind, name, target, value))
     return found

@@ -11,7 +11,6 @@ from schedc.authoring.cursors import ExprCursor
 from schedc.libs.memories import DRAM_STACK
 from schedc.platforms import Platform
 from schedc.platforms.kit import Place
-from schedc.platforms.kit.operations import CONTRACTING
 from schedc.stdlib.vectorizer.patterns import Pattern, patterns
 from schedc.stdlib.vectorizer.terms import Term
 
@@ -109,7 +108,7 @@ class Selector:
         shaped = [p for root in roots for kind in kinds for p in patterns(kind).get(root, ())]
         fits = [(p, fit) for p in shaped if (fit := self._fit(p, target, value))]
         for pattern, fit in sorted(fits, key=lambda pair: (-pair[0].size, len(pair[1].loose))):
-            if self.fma or not pattern.name.startswith(CONTRACTING):
+            if self.fma or not pattern.kind.table[pattern.name].contracts:
                 found = self.library.instruction(pattern.kind, pattern.name + tail, fit.constant)
                 if found is not None:
                     yield found, fit

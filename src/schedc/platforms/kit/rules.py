@@ -1,0 +1,157 @@
+"""The table of rules by which spellings follow from those that a target gives.
+
+A recipe gets `op`, which spells another operation. Operands that it does not name are passed on.
+The rules are tried in order, so the lane-by-lane fallbacks come last.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from schedc.platforms.kit import by_lane
+from schedc.platforms.kit.by_lane import COUNT, joined
+from schedc.platforms.kit.division import divide_by
+from schedc.platforms.kit.instructions import is_statement
+from schedc.platforms.kit.operations import FLOATS, INTEGERS, NARROW_INTEGERS, TYPES, bits
+from schedc.platforms.kit.sequences import sequence
+from schedc.platforms.kit.spelling import Rule, Speller
+from schedc.platforms.kit.standard import COMPARISONS, FOLDS
+from schedc.sequences import MATH
+
+_TYPE, _FOLD = "|".join(TYPES), "|".join(FOLDS)
+_WIDE_INTEGERS = [kind for kind in INTEGERS if kind not in NARROW_INTEGERS]
+_TRANSFER = (
+    rf"(load|store|gather)(?:_by_(?:{_TYPE}))?(?:_(groups|strided|every|reversed))?"
+    rf"(?:_({_TYPE}))?(?:_(zeroing|masked))?"
+)
+
+
+def _first_lanes(op: Speller, name: str) -> str:
+    return op("blend", mask=op("mask"), a=op(name), b="{dst}")
+
+
+def _choice(op: Speller, test: str, tested: str | None) -> str:
+    return op("blend", mask=op.on(tested or op.type)(test), a="{c}", b="{d}")
+
+
+def _sigmoid(op: Speller) -> str:
+    one = op("broadcast", s="1")
+    return op("div", a=one, b=op("add", a=one, b=op("exp", a=op("neg"))))
+
+
+def _extreme_lane(op: Speller, name: str) -> str:
+    """Meeting `s` first rids the vector of NaN lanes."""
+    return op("least" if name == "min" else "greatest", a=op(name, a=op("broadcast"), b="{a}"))
+
+
+def _shift_by(op: Speller, side: str) -> str:
+    count, shift = op.constant, "shift_left" if side == "l" else "shift_right"
+    if side == "r" and op.type[0] == "i":
+        count = min(count, op.element - 1)
+    return op("zero") if count >= op.element else op(shift, count=str(count)) if count else "{a}"
+
+
+def _in_two_steps(op: Speller, source: str) -> str | None:
+    """First the width, then the kind. A narrowed float would round twice, or fail to saturate."""
+    between = f"{source.rstrip('0123456789')}{op.element}"
+    may_change = op.element > bits(source) or {op.type, source} <= set(INTEGERS)
+    if between in (op.type, source) or not may_change:
+        return None
+    c = op(f"from_{between}", a=op.on(between)(f"from_{source}"))
+    return None if is_statement(c) else c
+
+
+def _saturated(op: Speller) -> str:
+    lanes = sequence(op.on("f32"), f"{op.type}_from_f32")
+    return lanes if op.type == "i32" else op("from_i32", a=lanes)
+
+
+def _move(op: Speller, tail: str | None) -> str:
+    return f"__builtin_memmove({{dst}}, {{src}}, {COUNT if tail else '{W}'} * sizeof *{{src}})"
+
+
+def _reversed(op: Speller, verb: str, stored: str | None) -> str:
+    if verb == "store":
+        return op(joined(verb, stored), src=op("reverse", a="{src}"))
+    return op("reverse", a=op(joined(verb, stored)))
+
+
+def _groups(op: Speller, stored: str | None) -> str:
+    return op("spread", a=op(joined("load", stored, "zeroing"), n="({W} / {K})"))
+
+
+def _by_way_of_i32(op: Speller, verb: str, layout: str, stored: str, tail: str) -> str | None:
+    """An f32's load or store of a narrower type."""
+    if not stored or layout not in (None, "groups") or (tail == "zeroing" and stored == "e8m0"):
+        return None
+    raw = stored if stored in INTEGERS else f"ui{bits(stored)}"
+    move = joined(verb, layout, raw, tail)
+    if verb == "store":
+        c = op.on("i32")(move, src=op(f"encode_{stored}", a="{src}"))
+        return None if is_statement(c) else c
+    return op("from_i32" if stored == raw else f"decode_{stored}", a=op.on("i32")(move))
+
+
+def _interleaved(op: Speller, verb: str, count: str) -> str:
+    """One strided move for each register."""
+    register, pointer = ("dst", "src") if verb == "load" else ("src", "dst")
+    strided, statements = replace(op, constant=int(count)), []
+    for j in range(int(count)):
+        c = strided(f"{verb}_every", **{register: f"{{r{j}}}", pointer: f"({{{pointer}}} + {j})"})
+        statements.append(c if is_statement(c) else f"{{r{j}}} = " * (verb == "load") + f"{c};")
+    return "\n".join(statements)
+
+
+RULES = (
+    # Another name for the same C.
+    Rule(r"(\w+)_bits(_\w+)", lambda op, verb, rest: op(verb + rest)),
+    Rule(r"(\w+)_element", lambda op, name: op(name)),
+    Rule("mul_add|add_mul", lambda op: op("fma")),
+    Rule("select", lambda op: op("if_less")),
+    Rule("expf", lambda op: op("exp")),
+    Rule(r"(\w*m(?:in|ax))imum", lambda op, name: op(name), INTEGERS),
+    # Arithmetic.
+    Rule("copy", lambda op: "{a}"),
+    Rule("zero", lambda op: op("broadcast", s="0")),
+    Rule("neg", lambda op: op("sub", a=op("zero"), b="{a}"), INTEGERS),
+    Rule("abs", lambda op: "{a}" if op.type[0] == "u" else op("max", b=op("neg")), INTEGERS),
+    Rule(f"if_({'|'.join(COMPARISONS)})(?:_({_TYPE}))?", _choice),
+    Rule("min", lambda op: op("if_less", a="{b}", b="{a}", c="{b}", d="{a}")),
+    Rule("max", lambda op: op("if_less", c="{b}", d="{a}")),
+    Rule("(min|max)imum", lambda op, name: op("if_equal", a="{b}", c=op(name), d="{b}")),
+    Rule("fmaxf", lambda op: op("if_equal", b="{a}", c=op("max"), d="{b}")),
+    Rule("relu", lambda op: op("max", a=op("zero"), b="{a}")),
+    Rule("mul_sub", lambda op: op("fma", c=op("neg", a="{c}"))),
+    Rule("sub_mul", lambda op: op("fma", a=op("neg"))),
+    Rule("sigmoid", _sigmoid),
+    Rule(f"({'|'.join(MATH)})", sequence, FLOATS),
+    # With a constant.
+    Rule("sh([lr])_by", _shift_by),
+    Rule("div_by", divide_by),
+    Rule("(shl|shr|div)_by", lambda op, name: op(name, b=op("broadcast", s="{K}")), _WIDE_INTEGERS),
+    # In place, across lanes, and on the first lanes alone.
+    Rule("fma_into", lambda op: op("fma", c="{dst}")),
+    Rule(f"({_FOLD})_into", lambda op, name: op(name, a="{dst}", b="{a}")),
+    Rule("reduce_(min|max)", _extreme_lane),
+    Rule("load_masked", lambda op: _first_lanes(op, "load_zeroing")),
+    Rule(r"(?!load|store|move)(\w+)_masked", _first_lanes),
+    # Between types.
+    Rule(r"from_(u?i\d+)", lambda op, source: op(f"bitcast_{source}"), INTEGERS),
+    Rule(r"decode_(\w+)", lambda op, source: sequence(op, f"f32_from_{source}"), ["f32"]),
+    Rule(r"encode_(\w+)", lambda op, result: sequence(op, f"{result}_from_f32"), ["f32"]),
+    Rule("from_ui32", lambda op: sequence(op, "f32_from_ui32", op.on("i32")("from_ui32")), ["f32"]),
+    Rule("from_f32", _saturated, ["i32", "ui32"]),
+    Rule(f"from_({_TYPE})", _in_two_steps),
+    # Moves.
+    Rule(r"move_\w+?(_masked)?", _move),
+    Rule(f"(load|store)_reversed(?:_({_TYPE}))?", _reversed),
+    Rule(_TRANSFER, _by_way_of_i32, ["f32"]),
+    Rule(f"load_groups(?:_({_TYPE}))?", _groups),
+    Rule(r"(load|store)_interleaved_(\d)", _interleaved),
+    # Fallbacks.
+    Rule("(div)", by_lane.binary, _WIDE_INTEGERS),
+    Rule(f"reduce_({_FOLD})", by_lane.reduction),
+    Rule(f"from_({_TYPE})", by_lane.conversion),
+    Rule(f"store_({_TYPE})(_masked)?", by_lane.narrowing_store, ["f64", "i64", "ui64"]),
+    Rule(_TRANSFER, by_lane.transfer),
+)
