@@ -83,7 +83,8 @@ class View:
         return View(self.storage, tuple(start), dims, is_window=True)
 
     def offset(self) -> cexpr.Expr:
-        return reduce(cexpr.add, map(cexpr.multiply, self.start, self.storage.strides), cexpr.ZERO)
+        steps = map(cexpr.multiply, self.start, self.storage.strides)
+        return reduce(cexpr.extend, steps, cexpr.ZERO)
 
     def element(self) -> cexpr.Expr:
         """The first element, for plain code."""

@@ -98,6 +98,13 @@ def add(a: Expr, b: Expr) -> Expr:
     return Binary("+", a, b)
 
 
+def extend(a: Expr, b: Expr) -> Expr:
+    """`a + b` as one flat sum. A constant then comes last, where it can go into an address."""
+    if a != ZERO and type(b) is Binary and b.op in ("+", "-"):
+        return (add if b.op == "+" else subtract)(extend(a, b.left), b.right)
+    return add(a, b)
+
+
 def subtract(a: Expr, b: Expr) -> Expr:
     if type(b) is Integer and (b.value > -(2**63) or type(a) is Integer):
         return add(a, integer(-b.value))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, assert_never
 
 from schedc.backend.cexpr import Expr
-from schedc.backend.ctext import unclosed_braces
+from schedc.backend.ctext import initialised, unclosed_braces
 
 INDENT = "    "
 WIDTH = 100
@@ -91,7 +91,7 @@ class Function:
 def lines_of(stmts: Iterable[Stmt], depth: int) -> list[str]:
     margin = INDENT * depth
     lines: list[str] = []
-    for s in stmts:
+    for s in _with_initialisers(stmts):
         match s:
             case Text() | Declaration():
                 # A template may open a brace that a later one closes.
@@ -118,6 +118,18 @@ def lines_of(stmts: Iterable[Stmt], depth: int) -> list[str]:
             case _:
                 assert_never(s)
     return lines
+
+
+def _with_initialisers(stmts: Iterable[Stmt]) -> list[Stmt]:
+    """A variable that is assigned at once is declared with that value."""
+    joined: list[Stmt] = []
+    for s in stmts:
+        match joined[-1:], s:
+            case [Declaration(name, text)], Text() if both := initialised(text, name, s.text):
+                joined[-1] = Text(both)
+            case _:
+                joined.append(s)
+    return joined
 
 
 def _indented(text: str, margin: str) -> list[str]:

@@ -10,6 +10,7 @@ _DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|.)*", re.M)
 _IDENTIFIER = re.compile(r"(?<![\w.])(?<!->)[^\W\d]\w*")
 _ASSIGNED = re.compile(r"(?:^|(?<=[;{})]))[\s(]*\w+(?=\)*\s*(?:\[|[-+*/|&^]?=[^=]))")
 _PARENTHESES = re.compile(r"\([^()]*\)")
+_STORAGE = re.compile("static|thread|const|volatile")
 _FEW_NAMES = 32
 
 
@@ -58,16 +59,33 @@ def declares_static(text: str) -> bool:
     return "static" in words and not words & {"_Thread_local", "thread_local", "__thread"}
 
 
+def initialised(declaration: str, name: str, statement: str) -> str | None:
+    """`T x = {0};` and then `x = e;`, as `T x = e;`. None unless they plainly have those forms."""
+    zeroed = re.fullmatch(rf"([\w ]+ {re.escape(name)}) = \{{0\}};", declaration.strip())
+    assigned = re.fullmatch(rf"\(?{re.escape(name)}\)? = ([^;#\n]+);", statement.strip())
+    if (
+        not (zeroed and assigned)
+        or _STORAGE.search(declaration)
+        or name in identifiers(assigned[1])
+    ):
+        return None
+    return None if "," in _outside_parentheses(assigned[1]) else f"{zeroed[1]} = {assigned[1]};"
+
+
+def _outside_parentheses(text: str) -> str:
+    code = without_directives(text).strip()
+    while (shorter := _PARENTHESES.sub("", code)) != code:
+        code = shorter
+    return code
+
+
 def needs_scope(text: str) -> bool:
     """Whether the text is several statements, whose variables must not outlive it.
 
     Text that opens or closes a brace for another template is left as it is.
     """
-    code = without_directives(text).strip()
-    while (shorter := _PARENTHESES.sub("", code)) != code:
-        code = shorter
     depth, statements = 0, 0
-    for char in code:
+    for char in _outside_parentheses(text):
         depth += (char == "{") - (char == "}")
         if depth < 0:
             return False

@@ -22,6 +22,9 @@ from schedc.ir.node import InstrInfo
 from schedc.ir.nodes import Call, Expr, Param
 from schedc.ir.printing import expr_text
 
+_ENDS_WITH_STAR = re.compile(r"(?:^|[\s(,])\*\Z")
+_ADDRESS = re.compile(r"\(&(\w+)\)")
+
 
 def instruction_call(frame: Frame, call: Call, info: InstrInfo) -> list[cstmt.Stmt]:
     if is_hint(call) and not _memories_fit(frame, call):
@@ -55,8 +58,13 @@ class _Placeholders:
             self._add(param, arg)
 
     def filled(self) -> str:
-        pieces = self.info.pieces()
-        return "".join(text + (self.makers[name]() if name else "") for text, name in pieces)
+        filled = ""
+        for text, name in self.info.pieces():
+            value = self.makers[name]() if name else ""
+            if _ENDS_WITH_STAR.search(text) and (variable := _ADDRESS.fullmatch(value)):
+                text, value = text[:-1], variable[1]  # `*(&x)` is `x`
+            filled += text + value
+        return filled
 
     def _constant(self, param: Param, arg: Expr) -> str:
         value = self.frame.facts.constant(arg)
