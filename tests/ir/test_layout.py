@@ -20,6 +20,10 @@ INDENT = " " * 16
             "ratio[0, x] = (2.0 * gray[1 + yi, 1 + x] - 0.5 * blur[0, 1 + x]) / gray[1 + yi, x]",
             "ratio[0, x] = (2.0 * gray[1 + yi, 1 + x] -",
         ),
+        (
+            "copy(x[columns / 32 * 32 + 8 * part + 1:columns / 32 * 32 + 8 * part + 9])",
+            "copy(x[columns / 32 * 32 + 8 * part + 1:",
+        ),
     ],
 )
 def test_a_line_breaks_in_the_outermost_brackets(text, first_line):

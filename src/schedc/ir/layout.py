@@ -7,7 +7,7 @@ import re
 WIDTH = 79
 
 _Piece = tuple[str, int]
-"""Some text, and the cost of a break after it: more in deeper brackets and tighter operators."""
+"""Some text with its space, and the cost of a break after it: more if deeper or binding tighter."""
 
 _VALUE_START = re.compile(r"^(?:if|assert) |^(?!def |for )[^=]*? \+?= ")
 
@@ -25,23 +25,26 @@ def wrap(indent: str, text: str) -> str:
 
 
 def _pieces(text: str) -> list[_Piece]:
-    """Split where a break is legal: after a comma or an operator in brackets."""
+    """Split where a break is legal: after a comma, a colon or an operator in brackets."""
     pieces, start, depth = [], 0, 0
     in_signature = text.startswith("def ")
     value = found.end() if (found := _VALUE_START.match(text)) else 0  # a target stays whole
     for position, char in enumerate(text):
         depth += (char in "([") - (char in ")]")
-        if char == " " and depth > 0:
+        if char == ":" and depth > 0 and not in_signature:  # between the ends of a slice
+            pieces.append((text[start : position + 1], 4 * (depth + 2 * (position < value)) + 1))
+            start = position + 1
+        elif char == " " and depth > 0:
             if in_signature:
                 may_break = depth == 1 and text[position - 1] == ","
             else:
                 may_break = text.endswith((*",+-*/%|&^", " and", " or"), 0, position)
             if may_break:
                 tightness = (
-                    0 if text[position - 1] == "," else 2 if text[position - 1] in "*/%" else 1
+                    0 if text[position - 1] == "," else 3 if text[position - 1] in "*/%" else 2
                 )
                 pieces.append(
-                    (text[start:position], 3 * (depth + 2 * (position < value)) + tightness)
+                    (text[start : position + 1], 4 * (depth + 2 * (position < value)) + tightness)
                 )
                 start = position + 1
     return [*pieces, (text[start:], 0)]
@@ -55,12 +58,13 @@ def _fill(indent: str, pieces: list[_Piece]) -> list[str]:
     start = 0
     while start < len(pieces):
         margin = hanging if lines else indent
-        last, width = start, len(margin) - 1
+        last, width = start, len(margin)
         for k in range(start, len(pieces)):
-            if (width := width + 1 + len(pieces[k][0])) > WIDTH:
+            if width + len(pieces[k][0].rstrip()) > WIDTH:
                 break
+            width += len(pieces[k][0])
             if pieces[k][1] <= pieces[last][1]:
                 last = k
-        lines.append(margin + " ".join([text for text, _ in pieces[start : last + 1]]))
+        lines.append(margin + "".join([text for text, _ in pieces[start : last + 1]]).rstrip())
         start = last + 1
     return lines
