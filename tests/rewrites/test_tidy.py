@@ -49,6 +49,7 @@ def test_random_indices_tests_and_loops_keep_their_meaning(seed):
         ),
         ("if n > 3; > if n < 2; >> t = 1.0; > else; >> t = 2.0", "if n > 3; > t = 2.0"),
         ("if n % 4 == 0; > for i in seq(0, n % 4); >> t += 1.0", "pass"),
+        ("if n % 16 == 0; > for i in seq(0, n % 4); >> t += 1.0", "pass"),
         ("if n < 3; > x[min(n, 8) + n / 4] = t", "if n < 3; > x[n] = t"),
         ("for i in seq(n, n + 1); > v: f32; > v = t; > x[i] = v", "v: f32; v = t; x[n] = v"),
         ("for i in seq(0, n % 2); > x[i] = t", None),

@@ -7,7 +7,7 @@ from typing import Any
 
 from schedc.analysis.context import Context
 from schedc.analysis.usage import index_reads, written_fields
-from schedc.arith.terms import at_most, equal, negate
+from schedc.arith.terms import Formula, IsZero, Quotient, at_most, equal, negate
 from schedc.handles.cursors import BlockCursor
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import ForCursor
@@ -116,7 +116,8 @@ def tidy(
 
 class _Simplifier:
     style: type[Normalizer] = SimplifyNormalizer
-    memo_key: object = "simple under"  # the facts under which a statement had nothing to simplify
+    spared = 0  # how many loops have stayed only because they were to be kept
+    memo_key = "simple under"  # the facts under which a statement had nothing to simplify
 
     def block(self, stmts: Block, context: Context, known: Known) -> list[Stmt]:
         result: list[Stmt] = []
@@ -137,8 +138,8 @@ class _Simplifier:
             else:
                 if normalizer.context is not context or normalizer.known is not known:
                     normalizer = self.style(context, known)
-                new = self._stmt(s, normalizer)
-                if same_nodes(new, (s,)):
+                spared, new = self.spared, self._stmt(s, normalizer)
+                if same_nodes(new, (s,)) and spared == self.spared:
                     s.memo[self.memo_key] = setting
                 result += new
             context = context.after(s)
@@ -186,24 +187,31 @@ class _Simplifier:
 
 
 class _Tidier(_Simplifier):
-    style = Normalizer
+    style, memo_key = Normalizer, "tidy under"
 
     def __init__(self, kept: bool | list[object]) -> None:
         self.kept = kept if isinstance(kept, bool) else frozenset(kept)  # the loops' tags
-        self.memo_key = "tidy under", self.kept
 
     def loop(self, s: For, context: Context, known: Known) -> list[Stmt]:
-        trips = context.term(s.hi) - context.term(s.lo)
-        is_kept = self.kept if isinstance(self.kept, bool) else s.tag in self.kept
-        is_kept = is_kept or s.mode not in (LoopMode.SEQ, LoopMode.PAR)
-        if context.proves(at_most(trips, 0)):  # within it, anything at all could be proved
-            return [s] if is_kept or not _can_go(s.body) else []
-        if is_kept:
-            return self.inside_loop(s, context, known)
+        trips, facts = context.term(s.hi) - context.term(s.lo), context.facts
+        # Bounds settle a loop's length, unless it follows from what divides what.
+        proves = facts.proves if any(map(_is_divisibility, facts.formulas)) else facts.evidently
+        is_dead = proves(at_most(trips, 0))
         # The start is read once, so it may stand for the variable only if no field can change it.
-        if not written_fields(s) and context.proves(equal(trips, 1)):
-            return self.block(substitute(s.body, {s.name: s.lo}), context, known)
-        return _unless_empty(self.inside_loop(s, context, known))
+        if not is_dead and (written_fields(s) or not proves(equal(trips, 1))):
+            result = self.inside_loop(s, context, known)
+            return result if _unless_empty(result) or self._spares(s) else []
+        if self._spares(s):  # within a dead loop, anything at all could be proved
+            return [s] if is_dead else self.inside_loop(s, context, known)
+        if is_dead:
+            return [] if _can_go(s.body) else [s]
+        return self.block(substitute(s.body, {s.name: s.lo}), context, known)
+
+    def _spares(self, s: For) -> bool:
+        """Whether a loop that could go is to stay."""
+        is_kept = self.kept if isinstance(self.kept, bool) else s.tag in self.kept
+        self.spared += is_kept
+        return is_kept or s.mode not in (LoopMode.SEQ, LoopMode.PAR)
 
     def branch(self, s: If, context: Context, known: Known) -> list[Stmt]:
         cond = _undecided_part(s.cond, context)
@@ -215,6 +223,10 @@ class _Tidier(_Simplifier):
 
     def sides(self, s: If, context: Context) -> tuple[Context, Context]:
         return context.inside(s), context.inside(s, "orelse") if s.orelse else context
+
+
+def _is_divisibility(fact: Formula) -> bool:
+    return isinstance(fact, IsZero) and Quotient in map(type, fact.term.terms)
 
 
 def _unless_empty(stmts: list[Stmt]) -> list[Stmt]:
