@@ -84,4 +84,4 @@ def schedule(platform, rows=6, threads=False):
         p, _ = outline(p, [tiles.strips], name)
     for loop in p.find_loop("i", many=True):
         p = vectorize(p, loop, platform, interleave=4)
-    return parallelize_loop(p, "qb") if threads else p
+    return tidy(parallelize_loop(p, "qb") if threads else p)

@@ -36,7 +36,7 @@ def schedule(platform):
 def one_block(p, loop, platform):
     """A block is a few vectors, which share one decoded scale."""
     p, parts = vectorize(p, loop, platform, rc=True)
-    return simplify(unroll_loop(p, parts.loop) if parts.loop else p)
+    return tidy(unroll_loop(p, parts.loop) if parts.loop else p)
 
 
 def ascend_tiles():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from schedc import *
+from schedc import Window
 from schedc.stdlib.blocking import block_loops, pack, register_block
 from schedc.stdlib.prefetch import insert_prefetch, prefetch_offset_from_access
 from schedc.stdlib.scheduling import *
@@ -40,7 +41,7 @@ def schedule(platform, rows=6, depth=520, width=None, threads=False):
     p = unroll_loop(reorder_loops(reorder_loops(p, "ii j"), "ii k"), "ii")
     for k in p.find_loop("k", many=True):
         p = vectorize(p, k, platform, interleave=1)
-    return parallelize_loop(p, few) if threads else p
+    return tidy(parallelize_loop(p, few) if threads else p)
 
 
 def tiled_schedule(product, platform, rows, depth, width, threads):
@@ -55,7 +56,7 @@ def tiled_schedule(product, platform, rows, depth, width, threads):
     p = specialize(product, product.body(), is_small)
     for version in direct, large:
         p = call_eqv(replace(p, "for i in _: _", product), "product(_)", version)
-    return rename(p, "sgemm_tiled")
+    return tidy(rename(p, "sgemm_tiled"))
 
 
 def packed_schedule(product, platform, rows, vectors, depth, width, threads):
@@ -72,12 +73,13 @@ def packed_schedule(product, platform, rows, vectors, depth, width, threads):
 
     # Each full tile fetches its share of the next strip of A.
     share, line = depth * panel // width, platform.cache_line // 4
-    place = f"A[{rows} * io + {rows} + row, {depth} * ko + {share} * jio + {line} * line]"
     p = insert_pass(p, tiles.reductions[0].before())
     spot = p.forward(tiles.reductions[0]).prev()
     p = add_loop(add_loop(p, spot, "row", rows), spot, "line", max(1, -(-share // line)))
+    A, io, ko, jio, row, part = map(p.forward(spot).lookup, ["A", "io", "ko", "jio", "row", "line"])
+    place = Window(A, [rows * (io + 1) + row, depth * ko + share * jio + line * part])
     p = delete_pass(insert_prefetch(p, spot.before(), place, 2, platform.prefetch))
 
     if threads:
         p = parallelize_loop(parallelize_loop(p, packed.load), tiles.strips)
-    return p
+    return tidy(p)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from schedc import *
+from schedc.authoring.queries import footprint
 from schedc.stdlib.gpu import insert_barrier
 from schedc.stdlib.scheduling import *
 
@@ -25,10 +26,10 @@ def schedule(platform):
     p = divide_loop(p, "i", TILE, ["io", "ii"])
     p = lift_scope(lift_scope(p, "io"), "io")
     if not platform.is_gpu:
-        return simplify(p)
+        return tidy(p)
 
-    window = f"x[{TILE} * io:{TILE} * io + {TILE}, {TILE} * jo:{TILE} * jo + {TILE}]"
-    p = simplify(stage_mem(p, "for ji in _: _", window, "tile"))
+    nest = p.find_loop("ji")
+    p = tidy(stage_mem(p, nest, footprint(nest, "x"), "tile"))
     p = set_memory(p, "tile", platform.shared)
     p = resize_dim(p, "tile", 1, TILE + 1, 0)  # so that a column lies in different banks
     load = p.find("tile: _").next()
@@ -38,4 +39,4 @@ def schedule(platform):
         p = divide_loop(p, nest, ROWS_AT_ONCE, ["step", "row"], perfect=True)
         p = bind_loop(p, p.forward(nest).body()[0], "thread")
     p = insert_barrier(p, p.forward(store).before(), platform.barrier)
-    return simplify(bind_loop(bind_loop(p, "jo", "block"), "io", "block"))
+    return tidy(bind_loop(bind_loop(p, "jo", "block"), "io", "block"))

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from schedc.analysis.checks import check_proc
 from schedc.analysis.context import Context
+from schedc.analysis.normal_form import normalized
 from schedc.analysis.usage import index_reads
 from schedc.errors import SchedcError, SchedcValueError, SchedulingError, UnificationError, warn
 from schedc.handles.cursors import BlockCursor
@@ -123,7 +124,7 @@ def outline(proc: Procedure, blocks: list[BlockCursor], name: str) -> tuple[Proc
         require_sound(callee)
         replacements: list[list[Stmt]] = []
         for context, (call, hints) in fits:
-            call = replace(call, callee=callee)
+            call = replace(call, callee=callee, args=tuple(map(normalized, call.args)))
             require_valid_call(context, call)
             replacements.append([*hints, call])
         return callee, replacements

@@ -70,7 +70,7 @@ def _constant_extent(block: BlockCursor, length: Index) -> int | None:
     (_, own), (_, here) = length.limits(), block.limits(length)
     is_tile = any(length.depends_on(s) for s in lineage(block) if isinstance(s, ForCursor))
     is_modest = here is not None and here <= (_LONGEST_TILE if is_tile else _SMALL_EXTENT)
-    return here if own is None and is_modest else own
+    return here if is_modest else own
 
 
 def _copy_loop_names(block: BlockCursor, window: Window) -> list[str]:
@@ -83,7 +83,7 @@ def _copy_loop_names(block: BlockCursor, window: Window) -> list[str]:
     ):
         walkers = [loop.name() for loop in loops if start.depends_on(loop)]
         if isinstance(part, Range):
-            names.append(f"{walkers[0] if walkers else window.name() + str(dim)}_copy")
+            names.append(f"copy_{walkers[0] if walkers else dim}")
     return names
 
 

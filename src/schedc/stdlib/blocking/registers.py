@@ -151,7 +151,9 @@ def _vector_tile(
     proc = divide_dim(proc, packed.alloc, len(packed.alloc.shape()) - 1, kind.lanes)
     proc = set_memory(proc, packed.alloc, kind.memory)
     for loop in loops:
-        proc = divide_loop(proc, loop, kind.lanes, [f"{columns.name()}v", "lane"], perfect=True)
+        proc = divide_loop(
+            proc, loop, kind.lanes, [f"{columns.name()[:-1]}v", "lane"], perfect=True
+        )
     lane_loops = [proc.forward(loop).body()[0] for loop in loops]
     proc = tidy_from(proc, packed.alloc)
     for loop in lane_loops:
@@ -167,8 +169,8 @@ def _edge_tile(
     rows = cast(ForCursor, summed.parent().parent())
     lane_loops = [inner_loop(nest) for nest in rows.expand(*beside)]
     proc = lift_scope(lift_scope(proc, summed.parent()), summed)
-    block, lanes = proc.forward(summed).as_block(), platform.vector_width(update.type())
-    proc, _ = stage(proc, block, update.name(), _tile_name(update), lanes, accum=True)
+    block = proc.forward(summed).as_block()
+    proc, _ = stage(proc, block, update.name(), _tile_name(update), 1, accum=True)
     platform = replace(platform, register_arrays=True)  # or not, once the height is a constant
     for loop in lane_loops:
         proc = vectorize(proc, loop, platform, tail="predicate")
