@@ -60,7 +60,7 @@ def patched(text, diff):
 def test_each_library_call_is_one_step_even_from_one_line(scheduled):
     history = scheduled.history()
     assert [c.name for c in history] == ["rename", "vectorize", "vectorize", "partial_eval"]
-    assert str(history[2]) == "vectorize(loop='j', <Platform avx2>, fma=False)"
+    assert str(history[2]) == "vectorize(loop='j', platform=<Platform avx2>, fma=False)"
     assert history[1].location == history[2].location and __file__ in history[1].location
     assert "replace" in [c.name for c in history[1].primitives] and not history[0].primitives
     assert history.origin is two and history[-1].after is scheduled and not two.history()

@@ -2,11 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from schedc.errors import Span
 from schedc.ir.nodes import Proc
+
+
+class Invocation:
+    """A call as it was made, so that a script can make it again."""
+
+    made: Proc | None = None  # what it returned
+    gives_several = False  # whether that was the first of a tuple
+
+    def __init__(
+        self, function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> None:
+        self.function = function
+        self.args = [_as_it_is_now(value) for value in args]
+        self.kwargs = {name: _as_it_is_now(value) for name, value in kwargs.items()}
+
+
+def _as_it_is_now(value: Any) -> Any:
+    return value.copy() if type(value) in (list, dict) else value
 
 
 class Step(NamedTuple):
@@ -16,6 +34,8 @@ class Step(NamedTuple):
     describe_arguments: Callable[[], str]  # few steps are ever shown, so the text is made late
     caller: Span | None
     within: Step | None = None  # the library call that took it, shared by all of that call's steps
+    call: Invocation | None = None
+    remark: str | None = None  # of a step that is only a note
 
     def __str__(self) -> str:
         return f"{self.name}({self.describe_arguments()})"

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from schedc.cursors.history import Step, Version
+from schedc.cursors.history import Invocation, Step, Version
 from schedc.cursors.places import BlockPlace, ParamListPlace, ParamPlace, Place
 from schedc.errors import SchedcTypeError, UnsupportedError, entry_point, user_line
 from schedc.forking import cached_property
@@ -181,22 +181,28 @@ class Procedure:
                 return cursor_at(self, ParamPlace(position))
         return self._find(expand_shorthand(pattern, "{}: _"), many=False)
 
-    def _with_contract(self, ir: Proc, operation: str, arguments: str) -> Procedure:
-        return Procedure(ir, self, Step(operation, lambda: arguments, user_line()))
+    def _with_contract(self, ir: Proc, text: str, call: Invocation) -> Procedure:
+        call.made = ir
+        step = Step(call.function.__name__, lambda: text, user_line(), call=call)
+        return Procedure(ir, self, step)
 
     def partial_eval(self, /, *args: int, **kwargs: int) -> Procedure:
         """Replace control arguments by literals, given by position or by name."""
         values = contract.named_values(self._ir, args, kwargs)
         text = ", ".join(f"{name}={value}" for name, value in values.items())
-        return self._with_contract(contract.partial_eval(self._ir, values), "partial_eval", text)
+        call = Invocation(Procedure.partial_eval, (self, *args), kwargs)
+        return self._with_contract(contract.partial_eval(self._ir, values), text, call)
 
     @entry_point
     def add_assertion(
         self, assertion: object, configs: Iterable[Config] | None = None
     ) -> Procedure:
         """Add a precondition. `configs` are those that it reads."""
-        ir = contract.add_assertion(self._ir, assertion, configs or ())
-        return self._with_contract(ir, "add_assertion", repr(assertion))
+        named = list(configs or ())
+        ir = contract.add_assertion(self._ir, assertion, named)
+        options = {"configs": named} if named else {}
+        call = Invocation(Procedure.add_assertion, (self, assertion), options)
+        return self._with_contract(ir, repr(assertion), call)
 
     @entry_point
     def transpose(self, arg_cursor: ArgCursor) -> Procedure:
@@ -205,9 +211,10 @@ class Procedure:
             raise SchedcTypeError(f"expected a cursor to a 2-D argument, not {arg_cursor!r}")
         param = next((p for p in self._ir.params if p.name is arg_cursor._node.name), None)
         param = param or self.forward(arg_cursor)._node
-        return self._with_contract(
-            contract.transpose(self._ir, param), "transpose", str(param.name)
+        call = Invocation(
+            Procedure.transpose, (self, self.args()[self._ir.params.index(param)]), {}
         )
+        return self._with_contract(contract.transpose(self._ir, param), str(param.name), call)
 
     @entry_point
     def unsafe_assert_eq(self, other_proc: Procedure) -> Procedure:

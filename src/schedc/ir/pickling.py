@@ -50,12 +50,12 @@ class _Pickler(pickle.Pickler):
             return NotImplemented
         token = _tokens.setdefault(obj, uuid.uuid4().hex)
         _objects[token] = obj
-        home = _home(obj, obj.__name__ if is_memory else obj.name())
+        home = home_of(obj, obj.__name__ if is_memory else obj.name())
         importable = home and home[0] != "__main__"
         return _restore, (token, home, None if importable else _by_value(obj))
 
 
-def _home(obj: Any, name: str) -> Home | None:
+def home_of(obj: Any, name: str) -> Home | None:
     """A module-level variable that holds the object, by preference in its class's module."""
     own = sys.modules.get(obj.__module__)
     for variable, value in vars(own).items() if own else ():

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass, field
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal, SupportsIndex
 
-from schedc import ExoType, HardwareLoops, Memory, Procedure, Target
+from schedc import ExoType, HardwareLoops, Memory, Procedure, Target, platforms
 from schedc.authoring.cursors import ForCursor
 from schedc.errors import SchedcValueError, SchedulingError, entry_point
 from schedc.forking import cached_property
@@ -43,6 +43,12 @@ class Platform:
 
     def __repr__(self) -> str:
         return f"<Platform {self.name}>"
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        """One that `get` knows goes by its name, in a pickle or a script."""
+        if self.name in platforms.names() and platforms.get(self.name) is self:
+            return platforms.get, (self.name,)
+        return super().__reduce_ex__(protocol)
 
     def registers(self, precision: str | ExoType = "f32", lanes: int | None = None) -> Registers:
         """The kind of register that holds this type: the widest, unless `lanes` is given."""

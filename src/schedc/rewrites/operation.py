@@ -8,7 +8,7 @@ from functools import partial, wraps
 from inspect import signature
 from typing import Any, TypeVar
 
-from schedc.cursors.history import Step
+from schedc.cursors.history import Invocation, Step
 from schedc.errors import (
     Culprit,
     LimitError,
@@ -23,7 +23,7 @@ from schedc.handles.procedure import Procedure
 from schedc.ir.collector import CollectorPause
 from schedc.ir.listing import underlined_listing
 from schedc.ir.node import Node
-from schedc.rewrites.steps import new_step
+from schedc.rewrites.steps import completed, new_step
 
 Result = TypeVar("Result")
 
@@ -58,7 +58,8 @@ def sched_op(
         @wraps(function)
         def operation(*args: Any, **kwargs: Any) -> Result:
             arguments: dict[str, Any] = {}
-            token = _current_step.set(new_step(name, arguments))
+            call = Invocation(operation, args, kwargs)
+            token = _current_step.set(new_step(call, arguments))
             try:
                 try:
                     given = parameters.bind(*args, **kwargs)
@@ -67,7 +68,7 @@ def sched_op(
                 given.apply_defaults()
                 with CollectorPause():
                     given.arguments.update(_convert(given.arguments, kinds, arguments))
-                    return function(*given.args, **given.kwargs)
+                    return completed(call, function(*given.args, **given.kwargs))
             except RecursionError:
                 error = LimitError(
                     "the procedure is nested too deeply", hint="outline a part of it"

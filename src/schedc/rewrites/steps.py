@@ -2,60 +2,76 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Mapping
-from functools import partial
-from types import FrameType
-from typing import Any
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from dataclasses import replace
+from functools import partial, wraps
+from inspect import signature
+from typing import Any, ParamSpec, TypeVar
 
-from schedc.cursors.history import Step
-from schedc.errors import Span, user_line
+from schedc.cursors.history import Invocation, Step
+from schedc.errors import SchedcTypeError, entry_point, user_line
 from schedc.handles.cursors import Cursor
 from schedc.handles.procedure import Procedure
 from schedc.ir.nodes import Expr
 from schedc.ir.printing import expr_text
 
-_MEMO = "<step>"  # no variable can have this name
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+_library_call: ContextVar[Step | None] = ContextVar("library_call", default=None)
 
 
-def new_step(name: str, arguments: Mapping[str, Any]) -> Step:
-    """The step of the operation that calls this. `arguments` may be filled in later."""
-    caller = user_line()
-    return Step(
-        name, partial(_describe, arguments), caller, _library_call(sys._getframe(2), caller)
-    )
+def new_step(call: Invocation, arguments: Mapping[str, Any]) -> Step:
+    """The step of a primitive. `arguments`, as it converts them, may be filled in later."""
+    describe = partial(_describe, arguments)
+    return Step(call.function.__name__, describe, user_line(), _library_call.get(), call)
 
 
-def _library_call(frame: FrameType | None, caller: Span | None) -> Step | None:
-    """The outermost public function between the user's line and this frame.
-
-    Its step is kept among that frame's locals, so it lasts exactly as long as the one call.
-    """
-    outermost = None
-    while frame and caller and frame.f_code.co_filename != caller.file:
-        name = frame.f_code.co_qualname
-        if name.isidentifier() and not name.startswith("_"):
-            outermost = frame
-        frame = frame.f_back
-    if outermost is None:
-        return None
-    if _MEMO not in outermost.f_locals:
-        import inspect  # slow, and needed only once a library function is called
-
-        names, extra, options, values = inspect.getargvalues(outermost)
-        arguments: dict[object, Any] = {name: values.get(name) for name in names}
-        arguments |= dict(enumerate(values[extra] if extra else ()))
-        arguments |= values[options] if options else {}
-        describe = partial(_describe, arguments)
-        outermost.f_locals[_MEMO] = Step(outermost.f_code.co_name, describe, caller)
-    step: Step = outermost.f_locals[_MEMO]
-    return step
+def completed(call: Invocation, result: Result) -> Result:
+    """Notes which procedure the call gave, alone or first among several results."""
+    call.gives_several = isinstance(result, tuple) and bool(result)
+    made = result[0] if isinstance(result, tuple) and result else result
+    call.made = made._ir if isinstance(made, Procedure) else None
+    return result
 
 
-def _describe(arguments: Mapping[Any, Any]) -> str:
-    """All but the procedure that is scheduled. An unnamed argument has a number as its key."""
+@entry_point
+def one_step(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Make each call of a scheduling function one step of a history, and one line of its script."""
+
+    @wraps(function)
+    def recorded(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        if _library_call.get():
+            return function(*args, **kwargs)
+        call = Invocation(recorded, args, kwargs)
+        step = Step(function.__name__, partial(_describe_call, call), user_line(), None, call)
+        token = _library_call.set(step)
+        try:
+            return completed(call, function(*args, **kwargs))
+        finally:
+            _library_call.reset(token)
+
+    return recorded
+
+
+@entry_point
+def note(proc: Procedure, text: str) -> Procedure:
+    """The same procedure, with a remark in its history. A script shows that as a comment."""
+    if not isinstance(proc, Procedure) or not isinstance(text, str):
+        raise SchedcTypeError(f"expected a Procedure and a string, not {proc!r} and {text!r}")
+    step = Step("note", text.__repr__, user_line(), _library_call.get(), remark=text)
+    return Procedure(replace(proc._ir), proc, step, proc._lineage)
+
+
+def _describe_call(call: Invocation) -> str:
+    return _describe(signature(call.function).bind(*call.args, **call.kwargs).arguments)
+
+
+def _describe(arguments: Mapping[str, Any]) -> str:
+    """All but the procedure that is scheduled."""
     return ", ".join(
-        f"{key}={_readable(value)}" if isinstance(key, str) else _readable(value)
+        f"{key}={_readable(value)}"
         for position, (key, value) in enumerate(arguments.items())
         if position or not isinstance(value, Procedure)
     )

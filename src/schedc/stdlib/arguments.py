@@ -10,6 +10,7 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from schedc import Procedure, SchedcError
 from schedc.authoring.cursors import BlockCursor, Cursor, ForCursor, InvalidCursor, StmtCursor
+from schedc.authoring.history import one_step
 from schedc.authoring.refusals import restate
 from schedc.errors import InvalidCursorError, SchedcTypeError, SchedcValueError, entry_point
 
@@ -24,7 +25,7 @@ _NAME_ALONE = re.compile(r"\s*\w+\s*(#\s*\d+\s*)?")
 
 
 def library_op(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Makes a refusal name the function that the user called, and speak of the user's code."""
+    """Makes a call one step of a history. A refusal names it, and speaks of the user's code."""
     checked = entry_point(function)
 
     @wraps(function)
@@ -40,7 +41,7 @@ def library_op(function: Callable[Parameters, Result]) -> Callable[Parameters, R
                 restate(error, given, values)
             raise
 
-    return operation
+    return one_step(operation)
 
 
 def expect(value: object, kind: Any, expected: str) -> None:

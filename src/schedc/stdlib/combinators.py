@@ -8,6 +8,7 @@ from typing import Any
 from schedc import Procedure
 from schedc.authoring import primitives
 from schedc.authoring.cursors import Cursor
+from schedc.authoring.history import one_step
 from schedc.errors import SchedcTypeError, SchedulingError, entry_point
 from schedc.stdlib.arguments import expect_count, expect_operation
 
@@ -83,6 +84,7 @@ def loop_hack(
     return at_each
 
 
+@one_step
 @entry_point
 def lift_if(proc: Procedure, cursor: Cursor | str, n_lifts: int = 1) -> Procedure:
     """`lift_scope`, n times."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from schedc import HardwareLoopError, Procedure
 from schedc.authoring.cursors import ForCursor
+from schedc.authoring.history import one_step
 from schedc.authoring.primitives import hardware_loop
 from schedc.errors import SchedcTypeError, entry_point
 from schedc.stdlib.traversal import walk_stmts
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 __all__ = ["mark_hardware_loops"]
 
 
+@one_step
 @entry_point
 def mark_hardware_loops(proc: Procedure, platform: Platform) -> Procedure:
     """Make a hardware loop of each `seq` loop that the platform's rules allow, inner ones first.

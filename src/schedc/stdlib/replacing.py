@@ -26,6 +26,7 @@ from schedc.authoring.cursors import (
     UnaryMinusCursor,
     WindowExprCursor,
 )
+from schedc.authoring.history import one_step
 from schedc.authoring.primitives import BlockCursorA, BoolA, ProcA, sched_op
 from schedc.errors import (
     LimitError,
@@ -78,6 +79,7 @@ def call_site_mem_aware_replace(
     return proc
 
 
+@one_step
 @entry_point
 def replace_all(
     proc: Procedure, subprocs: Procedure | Iterable[Procedure], mem_aware: bool = True
@@ -86,6 +88,7 @@ def replace_all(
     return _replace_each(proc, subprocs, mem_aware, once=False)
 
 
+@one_step
 @entry_point
 def replace_once(
     proc: Procedure, subprocs: Procedure | Iterable[Procedure], mem_aware: bool = True

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, overload
 
 from schedc.cursors.history import Step, Version
 from schedc.errors import SchedcIndexError, SchedcValueError, entry_point
-from schedc.handles.display import page
+from schedc.handles.display import page, script
 from schedc.ir.nodes import Proc
 from schedc.ir.printing import proc_text
 
@@ -116,6 +116,10 @@ class History(Sequence[Change]):
         if sys.stdout.isatty() and not os.environ.get("NO_COLOR"):
             lines = [f"\x1b[{_COLORS[s[0]]}m{s}\x1b[0m" if s[:1] in _COLORS else s for s in lines]
         print("\n".join(lines))
+
+    def script(self) -> str:
+        """The text of a Python module whose `schedule(p)` takes these steps, from `origin`."""
+        return script.module_text(self._versions)
 
     def html(self) -> str:
         """One page, with no script and no link, that has every step and every primitive."""
