@@ -21,14 +21,15 @@ PUBLIC_MODULES = [
         f"schedc.{name}"
         for name in """
         errors authoring.cursors authoring.primitives authoring.extern authoring.gpu
-        authoring.memory authoring.queries
+        authoring.history authoring.memory authoring.queries
         API API_cursors API_scheduling API_types cli main sequences tuning
         core.extern core.gpu core.memory frontend.pyparser frontend.syntax
         libs.externs libs.memories
         platforms platforms.kit platforms.portable platforms.x86 platforms.neon platforms.sve
         platforms.sve_vla platforms.sve_vls platforms.rvv platforms.helium platforms.hexagon
         platforms.ascend platforms.gpu platforms.sve.platforms platforms.rvv.platforms
-        stdlib.scheduling stdlib.analysis stdlib.blocking stdlib.gpu stdlib.prefetch
+        stdlib.scheduling stdlib.analysis stdlib.auto stdlib.blocking stdlib.nests
+        stdlib.gpu stdlib.prefetch
         stdlib.higher_order stdlib.inspection stdlib.range_analysis stdlib.rc_wrappers
         stdlib.stdlib stdlib.halide_scheduling_ops
         """.split()  # noqa: SIM905

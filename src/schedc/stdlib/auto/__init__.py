@@ -1,0 +1,25 @@
+"""`autoschedule`, and its stages. Each stage is a function of a procedure and a `Goal`."""
+
+from schedc.stdlib.auto.driver import STAGES, autoschedule
+from schedc.stdlib.auto.fusing import fuse_nests
+from schedc.stdlib.auto.goal import Goal
+from schedc.stdlib.auto.memory import lift_buffers, prefetch_rows
+from schedc.stdlib.auto.normalizing import normalize, straighten_loops
+from schedc.stdlib.auto.ordering import order_loops
+from schedc.stdlib.auto.threads import assign_threads, share_reductions
+from schedc.stdlib.auto.vectorizing import vectorize_nests
+
+__all__ = [
+    "STAGES",
+    "Goal",
+    "assign_threads",
+    "autoschedule",
+    "fuse_nests",
+    "lift_buffers",
+    "normalize",
+    "order_loops",
+    "prefetch_rows",
+    "share_reductions",
+    "straighten_loops",
+    "vectorize_nests",
+]

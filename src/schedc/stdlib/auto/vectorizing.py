@@ -1,0 +1,88 @@
+"""The stage that gives each heavy body a vector axis and a register tile."""
+
+from __future__ import annotations
+
+import warnings
+from contextlib import suppress
+from math import prod
+
+from schedc import Procedure, SchedcError, SchedcWarning, SchedulingError
+from schedc.authoring.cursors import ForCursor
+from schedc.authoring.history import note
+from schedc.stdlib.arguments import surviving
+from schedc.stdlib.auto.costs import Estimate, Plan
+from schedc.stdlib.auto.goal import Goal
+from schedc.stdlib.auto.planning import ranked_plans
+from schedc.stdlib.auto.survey import Body, Survey
+from schedc.stdlib.nests import jam
+from schedc.stdlib.vectorize import vectorize
+
+MOST_TOUCHES = 400  # in all the bodies that are vectorized, which bounds the time that this takes
+ACCUMULATORS = 4
+
+
+def vectorize_nests(proc: Procedure, goal: Goal) -> Procedure:
+    """Vectorize each heavy body along its best loop, and then jam the loops round it for reuse
+    and for independent work."""
+    survey = Survey(proc, goal)
+    tiles: dict[ForCursor, int] = {}
+    room = MOST_TOUCHES
+    for loop in [body.loops[-1] for body in survey.heavy_bodies()]:
+        survey = survey if survey.proc is proc else Survey(proc, goal)
+        for found in surviving(proc, [loop]):
+            if room > 0 and (body := survey.body_of(found)) and not survey.is_scheduled(found):
+                proc, tile = _by_best_plan(survey, body)
+                room -= len(body.touches)
+                tiles |= tile
+    for loop, factor in tiles.items():
+        with suppress(SchedcError):
+            proc = jam(proc, loop, factor)
+    return proc
+
+
+def _by_best_plan(survey: Survey, body: Body) -> tuple[Procedure, dict[ForCursor, int]]:
+    """With the loops to jam, innermost first."""
+    goal, reason = survey.goal, "vectors would be no faster"
+    plans = ranked_plans(survey, body)
+    skipped = goal.pick("axis", range(min(len(plans), 3))) if plans else 0
+    for plan in plans[skipped:]:
+        if plan.tile and not goal.pick("jam", (True, False)):
+            plan = plan._replace(tile={})
+        try:
+            remark = f"Loop {body.loops[-1].name()} stays scalar: {reason}."
+            proc = _vectorized(survey, body, plan) if plan.axis else note(survey.proc, remark)
+            return proc, dict(reversed(list(plan.tile.items())))
+        except SchedcError as error:
+            reason = error.message.partition("\n")[0]
+    return survey.proc, {}
+
+
+def _vectorized(survey: Survey, body: Body, plan: Plan) -> Procedure:
+    assert plan.axis
+    proc, interleave = survey.proc, _interleave(survey, body, plan)
+    with warnings.catch_warnings(record=True) as raised:
+        warnings.simplefilter("always", SchedcWarning)
+        result: Procedure = vectorize(proc, plan.axis, survey.goal.platform, interleave=interleave)
+    if result.asserts() != proc.asserts():
+        raise SchedulingError("it would need a unit stride")
+    if raised:
+        wary = Estimate(survey, body, plan.order, shuffles=False)
+        if wary.cycles(plan.axis, {}) > wary.cycles(None, {}):
+            raise SchedulingError("its lanes would move one at a time")
+    return result
+
+
+def _interleave(survey: Survey, body: Body, plan: Plan) -> int:
+    """Enough vectors a trip to hide an update's latency, or the loop's own cost."""
+    assert plan.axis
+    if plan.axis != body.loops[-1] or len(survey.within(plan.axis)) > 1:
+        return 1
+    estimate = Estimate(survey, body, plan.order)
+    vectors = survey.trips[plan.axis] / estimate.lanes()
+    copies, totals = prod(plan.tile.values()), sum(len(s.addresses) for s in estimate.totals())
+    cycles = copies * body.work / body.runs
+    wanted = max(2 * ACCUMULATORS / (copies * totals) if totals else 1, 1) if cycles < 8 else 1
+    wanted = min(max(wanted, 6 / cycles), ACCUMULATORS, max(vectors / 4, 1))
+    best = 1 << (int(wanted).bit_length() - 1)
+    scale = survey.goal.pick("interleave", (1, 2, 0.5))
+    return max(1, int(best * scale))

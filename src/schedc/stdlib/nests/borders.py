@@ -1,0 +1,112 @@
+"""Parting the ends of a loop, where clamps and guards act, from its interior."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple, cast
+
+from schedc import Index, Procedure, SchedulingError
+from schedc.authoring import primitives
+from schedc.authoring.cursors import (
+    BinaryOpCursor,
+    Cursor,
+    ExprCursor,
+    ExternFunctionCursor,
+    ForCursor,
+    StmtCursor,
+)
+from schedc.stdlib.arguments import library_op, loop_in, surviving
+from schedc.stdlib.traversal import lineage, walk
+
+
+class Turn(NamedTuple):
+    """Where a clamp or a test changes: it is one way before `last`, the other from `first` on."""
+
+    first: Index
+    last: Index
+
+
+@library_op
+def split_borders(proc: Procedure, loop: ForCursor | str) -> tuple[Procedure, ForCursor]:
+    """Cut off the first and last trips in which a `min`, a `max` or a test on the loop's variable
+    acts. Also gives the interior, which is free of those."""
+    loop = loop_in(proc, loop)
+    found = list(turns(loop))
+    if not found:
+        raise SchedulingError(f"nothing in loop `{loop.name()}` tests or clamps its variable")
+    lo, hi = Index(loop.lo()), Index(loop.hi())
+    far = {term for term, factor in hi.terms().items() if factor > 0}
+    late = [turn for turn in found if far.intersection(turn.last.terms()) or _nearer(turn, lo, hi)]
+    starts = _extremes([turn.first for turn in found if turn not in late], 1)
+    ends = _extremes([turn.last for turn in late], -1)
+    start = _within(loop, Index.max(*starts), lo, hi) if starts else lo
+    end = _within(loop, Index.min(*ends), start, hi) if ends else hi
+    if not loop.proves(end == hi):
+        proc = primitives.cut_loop(proc, loop, end)
+    interior = loop
+    if not loop.proves(start == lo):
+        proc = primitives.cut_loop(proc, loop, start)
+        interior = cast(ForCursor, proc.forward(loop).next())
+    proc = primitives.tidy(_unclamped(proc, interior), interior, keep_loops=[interior])
+    return proc, proc.forward(interior)
+
+
+def turns(loop: ForCursor) -> Iterator[Turn]:
+    for e in walk(loop.body()):
+        if isinstance(e, BinaryOpCursor) and e.type().is_bool() and e.lhs().type().is_indexable():
+            gap, op = e.lhs() - e.rhs(), e.op()
+        elif _is_clamp(e):
+            gap, op = _operands(e)[0] - _operands(e)[1], "clamp"
+        else:
+            continue
+        if not (slope := gap.coefficient(loop)):
+            continue
+        if slope < 0:
+            gap, slope, op = -gap, -slope, op.translate(str.maketrans("<>", "><"))
+        around = lineage(e)[1:]
+        inner = [s for s in around[: around.index(loop)] if isinstance(s, ForCursor)]
+        rest = gap.substitute({loop: 0})
+        least, greatest = rest.bounds(inner) if inner else (rest, rest)
+        if least is None or greatest is None or least.depends_on(loop) or greatest.depends_on(loop):
+            continue
+        # `gap` grows. The test is settled while it is at most `below`, and from `above` on.
+        below = 0 if op in ("<=", ">", "clamp") else -1
+        above = 0 if op in ("<", ">=", "clamp") else 1
+        yield Turn((above - least + slope - 1) // slope, (below - greatest) // slope + 1)
+
+
+def _is_clamp(e: Cursor) -> bool:
+    is_call = isinstance(e, ExternFunctionCursor) and e.type().is_indexable()
+    return is_call and cast(ExternFunctionCursor, e).name() in ("min", "max")
+
+
+def _operands(e: Cursor) -> list[ExprCursor]:
+    return list(cast(ExternFunctionCursor, e).args())
+
+
+def _nearer(turn: Turn, lo: Index, hi: Index) -> bool:
+    """Whether it is in the second half of a loop of constant length."""
+    return ((2 * turn.last - lo - hi).constant() or 0) > 0
+
+
+def _extremes(points: list[Index], sign: int) -> list[Index]:
+    """Without those that another passes by a constant."""
+    points = list(dict.fromkeys(points))
+    return [a for a in points if not any(((b - a).constant() or 0) * sign > 0 for b in points)]
+
+
+def _within(loop: ForCursor, point: Index, lo: Index, hi: Index) -> Index:
+    if not loop.proves(point >= lo):
+        point = Index.max(lo, point)
+    return point if loop.proves(point <= hi) else Index.min(hi, point)
+
+
+def _unclamped(proc: Procedure, loop: ForCursor) -> Procedure:
+    for e in [e for e in walk(proc.forward(loop).body(), node_first=False) if _is_clamp(e)]:
+        for clamp in filter(_is_clamp, surviving(proc, [e])):
+            holder = next(s for s in lineage(clamp) if isinstance(s, StmtCursor))
+            for operand in map(Index, _operands(clamp)):
+                if holder.proves(Index(clamp) == operand):
+                    proc = primitives.rewrite_expr(proc, clamp, operand)
+                    break
+    return proc
