@@ -1,9 +1,11 @@
 """A hint's address is defined however far out it points, and it loads only within bounds."""
 
+import re
+
 import numpy as np
 import pytest
 
-from schedc import Dialect, HardwareLoops, SchedcError, Target, instr_from_source
+from schedc import Dialect, HardwareLoops, SchedcError, Target, instr_from_source, outline
 from schedc.platforms.portable import debug_print, prefetch
 from schedc.stdlib.scheduling import *
 from tests.support.sanitized import COMPILERS, run_sanitized
@@ -133,3 +135,18 @@ def test_a_hardware_loop_tests_a_hints_index_against_its_own_buffer(statements, 
     p.compile(Target(name="looping", dialect=Looping()))(np.arange(9, dtype="f4"), idx, out)
     assert capfd.readouterr().out.split() == shown.split()
     assert out.tolist() == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("cc", COMPILERS)
+def test_a_function_that_only_prefetches_is_still_called(cc):
+    ahead = snippet(
+        "x: [f32][64]", "for j in seq(0, 4):\n prefetch(x[16 * j], 3)", prefetch=prefetch
+    )
+    p = snippet(
+        "n: size, x: f32[n, 64]",
+        "for i in seq(0, n):\n ahead(x[i, :])\n x[i, 0] += 1.0",
+        ahead=rename(ahead, "ahead"),
+    )
+    assert re.search(r"\s(prefetch\w*|prfm)\s", p.compile(cc=cc).assembly())
+    apart = outline(p, "ahead(_)", "apart")[0].compile(cc=cc).assembly()
+    assert re.search(r"\s(prefetch\w*|prfm)\s", apart) and re.search(r"(call\w*|bl)\s+apart", apart)

@@ -11,6 +11,16 @@ _IDENTIFIER = re.compile(r"(?<![\w.])(?<!->)[^\W\d]\w*")
 _ASSIGNED = re.compile(r"(?:^|(?<=[;{})]))[\s(]*\w+(?=\)*\s*(?:\[|[-+*/|&^]?=[^=]))")
 _PARENTHESES = re.compile(r"\([^()]*\)")
 _STORAGE = re.compile("static|thread|const|volatile")
+_BRACES = re.compile(r"\{[^{}]*\}")
+_MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(\([^()]*\))?((?:\\\n|.)*)", re.M)
+_DECLARED_WITHIN = re.compile(r"\benum\b[^{};()]*\{([^{}]*)\}|\(\s*\*\s*(\w+)\s*\)(?=\s*[(\[])")
+_NOT_DECLARED = re.compile(
+    r"""\b(?:struct|union|enum)\s+\w+
+    | \bextern\s*\{
+    | \btemplate\s*<[^;{(]*  # in C++, where a function may be overloaded
+    | \w+\s*\(\s*(?:void|\w+_Context)\s*\*[^;{}]*;  # perhaps the prototype of a procedure""",
+    re.X,
+)
 _FEW_NAMES = 32
 
 
@@ -43,6 +53,26 @@ def called_names(text: str) -> set[str]:
     return set(re.findall(_IDENTIFIER.pattern + r"(?=\s*\()", code_of(text)))
 
 
+def macros(text: str) -> dict[str, set[str]]:
+    """Each macro that the text defines, with the names that it mentions wherever it is used."""
+    found: dict[str, set[str]] = {}
+    for name, parameters, body in _MACRO.findall(code_of(text)):
+        found.setdefault(name, set()).update(identifiers(body) - identifiers(parameters))
+    return found
+
+
+def file_level_names(text: str) -> set[str]:
+    """The names that file-level C declares, among the keywords and types that it uses for that."""
+    code = _DECLARED_WITHIN.sub(r" \1 \2 ", without_directives(text))
+    return identifiers(_without(_PARENTHESES, _without(_BRACES, _NOT_DECLARED.sub(" ", code))))
+
+
+def _without(brackets: re.Pattern[str], code: str) -> str:
+    while (shorter := brackets.sub(" ", code)) != code:
+        code = shorter
+    return code
+
+
 def unclosed_braces(text: str) -> int:
     """How many more braces it opens than it closes."""
     code = code_of(text) if "{" in text or "}" in text else ""
@@ -69,14 +99,11 @@ def initialised(declaration: str, name: str, statement: str) -> str | None:
         or name in identifiers(assigned[1])
     ):
         return None
-    return None if "," in _outside_parentheses(assigned[1]) else f"{zeroed[1]} = {assigned[1]};"
-
-
-def _outside_parentheses(text: str) -> str:
-    code = without_directives(text).strip()
-    while (shorter := _PARENTHESES.sub("", code)) != code:
-        code = shorter
-    return code
+    return (
+        None
+        if "," in _without(_PARENTHESES, code_of(assigned[1]))
+        else f"{zeroed[1]} = {assigned[1]};"
+    )
 
 
 def needs_scope(text: str) -> bool:
@@ -84,8 +111,9 @@ def needs_scope(text: str) -> bool:
 
     Text that opens or closes a brace for another template is left as it is.
     """
+    code = _without(_PARENTHESES, without_directives(text))
     depth, statements = 0, 0
-    for char in _outside_parentheses(text):
+    for char in code:
         depth += (char == "{") - (char == "}")
         if depth < 0:
             return False

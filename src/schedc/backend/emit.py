@@ -8,7 +8,9 @@ from dataclasses import dataclass, replace
 from schedc.backend import header
 from schedc.backend.calls import forwarding_call
 from schedc.backend.dialect import Dialect
-from schedc.backend.library import Library
+from schedc.backend.foreign import ForeignCode
+from schedc.backend.library import Library, emitted_procs
+from schedc.backend.names import exported_name
 from schedc.ir.collector import CollectorPause
 from schedc.ir.config import ConfigField
 from schedc.ir.nodes import Proc
@@ -62,3 +64,9 @@ def _library_of_one(proc: Proc, dialect: Dialect) -> Library:
         proc = replace(proc, name=f"{proc.name}_instr", body=(forwarding_call(proc),), instr=None)
     with CollectorPause():
         return dialect.library_type()([proc], "c_code_str", dialect, with_checks=False)
+
+
+def function_name(proc: Proc, dialect: Dialect = HOSTED_C) -> str:
+    """What the procedure is exported as. It need not be ready to emit."""
+    declared = ForeignCode(emitted_procs([proc]), dialect).declared
+    return exported_name(proc.name, {*declared, *dialect.library_type().reserved_names(dialect)})

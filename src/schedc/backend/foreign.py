@@ -3,75 +3,142 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
-from types import CodeType
+from inspect import getclosurevars
+from pathlib import Path
+from types import CodeType, FunctionType
 
-from schedc.backend.ctext import identifiers
+from schedc.backend.ctext import called_names, file_level_names, identifiers, macros
+from schedc.backend.frame import Spelling
+from schedc.backend.names import KEYWORDS
 from schedc.backend.scalar import c_type
 from schedc.ir.extern import extern_precision
 from schedc.ir.memory import MemoryClass
+from schedc.ir.node import InstrInfo
 from schedc.ir.nodes import Alloc, Call, ExternCall, Proc
 from schedc.ir.traverse import exprs_in, walk_stmts
 
+_WORD = re.compile(r"[^\W\d]\w*")
 _CALLED_OR_TYPE = re.compile(r"\b[A-Za-z_]\w*(?=\()|\b[A-Za-z_]\w*_t\b")
-_MACRO = re.compile(r"#\s*define\s+(\w+)")
+_PROSE = re.compile(r"[^;=(\[]*\w \w+ \w[^;=(\[]*")
+_INCLUDED = re.compile(r'#\s*include\s*"([^"\n]+)"')
 
 
 class ForeignCode:
-    """What a settled procedure's own statements bring. Its callees bring their own."""
+    """What the statements of some settled procedures bring, and their dialect.
 
-    def __init__(self, proc: Proc) -> None:
-        stmts = list(walk_stmts(proc.body))
+    globals: the file-level C.
+    declared: the names that it declares, which no function may have.
+    spelled: the names that it may mention within a function, which no variable may have.
+    """
+
+    def __init__(self, procs: Sequence[Proc], dialect: Spelling) -> None:
+        body = [s for proc in procs for s in proc.body]
+        stmts = list(walk_stmts(body))
         callees = dict.fromkeys(s.callee for s in stmts if isinstance(s, Call))
         instrs = {callee: callee.instr for callee in callees if callee.instr}
         memories: dict[MemoryClass, None] = dict.fromkeys(
-            [p.mem for holder in (proc, *instrs) for p in holder.params if p.mem]
+            [p.mem for holder in (*procs, *instrs) for p in holder.params if p.mem]
             + [s.mem for s in stmts if isinstance(s, Alloc)]
         )
         externs = dict.fromkeys(
             (e.function, extern_precision(e.type.concrete))
-            for e in exprs_in(proc.body)
+            for e in exprs_in(body)
             if type(e) is ExternCall
         )
         texts = [memory.global_() for memory in memories]
         texts += [info.c_global for info in instrs.values()]
         texts += [extern.globl(c_type(kind)) for extern, kind in externs]
-        self.globals = [text for text in texts if text and text.strip()]
+        self.globals = _merged(text for text in texts if text and text.strip())
 
-        self.names: set[str] = set()  # what no variable of the procedure may be called
-        for info in instrs.values():
-            self.names |= identifiers(" ".join(t for t, _ in info.pieces()))
-        kinds: list[type] = [*memories, *(type(extern) for extern, _ in externs)]
-        self.names.update(*map(_names_in_methods, kinds))
-        self.names.update(extern.name() for extern, _ in externs)
-        for text in self.globals:
-            self.names.update(_CALLED_OR_TYPE.findall(text))
-        # What no variable in the whole file may be called.
-        self.macros = {name for text in self.globals for name in _MACRO.findall(text)}
-        self.names |= self.macros
+        self.declared: set[str] = set()
+        self.spelled: set[str] = set()
+        for text in _with_headers([*self.globals, dialect.preamble(), dialect.prelude()]):
+            declared, mentioned = _names_of_global(text)
+            self.declared |= declared
+            self.spelled |= mentioned
+        self.spelled.update(self.declared, *map(_names_in_template, instrs.values()))
+        own = {extern for extern, _ in externs if not extern.is_stock}
+        kinds: list[type] = [*memories, *map(type, own)]
+        self.spelled.update(*map(_names_in_class, kinds), *(_words(vars(e).values()) for e in own))
+        forms = [form.template for form in dialect.operator_forms.values()]
+        if rules := dialect.hardware_loops:
+            forms += [re.sub(r"\{\w+\}|\\g<\w+>", " ", form.replacement) for form in rules.forms]
+        self.spelled |= identifiers(" ".join([dialect.float_test, *forms]))
+
+
+def _with_headers(texts: Iterable[str]) -> list[str]:
+    """The texts, and the headers that they include by full path, and theirs."""
+    found, seen = [(text, Path()) for text in texts], set[Path]()
+    for text, folder in found:
+        for path in (folder / name for name in _INCLUDED.findall(text)):
+            with suppress(OSError):  # which the C compiler will report, if the line is live
+                if path.is_absolute() and path.resolve() not in seen:
+                    seen.add(path.resolve())
+                    found.append((path.read_text(errors="replace"), path.parent))
+    return [text for text, _ in found]
+
+
+@lru_cache(maxsize=256)
+def _names_of_global(text: str) -> tuple[set[str], set[str]]:
+    """What it declares, and what it calls or its macros mention."""
+    defined = macros(text)
+    declared = file_level_names(text) | set(defined)
+    return declared - KEYWORDS, called_names(text).union(*defined.values())
+
+
+@lru_cache(maxsize=1024)
+def _names_in_template(info: InstrInfo) -> set[str]:
+    return identifiers(" ".join(text for text, _ in info.pieces()))
 
 
 @lru_cache(maxsize=64)
-def _names_in_methods(kind: type) -> frozenset[str]:
-    """The C functions and types that a memory or an extern may spell.
+def _names_in_class(kind: type) -> set[str]:
+    """The names that a memory or an extern may spell.
 
     Its text cannot be had before the names are chosen, since it is given them and may keep state.
-    So this looks at the string constants of its methods.
+    So this looks at the strings in its code. Our own classes spell only functions and types.
     """
-    methods = [getattr(m, "__func__", m) for base in kind.__mro__ for m in vars(base).values()]
-    constants = [getattr(method, "__code__", None) for method in methods]
     names: set[str] = set()
-    while constants:
-        match constants.pop():
-            case CodeType() as code:
-                constants += code.co_consts
-            case str(text):
-                names.update(_CALLED_OR_TYPE.findall(text))
-    return frozenset(names)
+    for base in kind.__mro__[:-1]:
+        members = [value for name, value in vars(base).items() if not name.startswith("__")]
+        if base.__module__.startswith("schedc."):
+            names.update(_CALLED_OR_TYPE.findall(" ".join(_strings(members))))
+        else:
+            names |= _words(members)
+    return names
 
 
-def merged_globals(texts: Iterable[str]) -> list[str]:
+def _words(values: Iterable[object]) -> set[str]:
+    return set(_WORD.findall(" ".join(_strings(values))))
+
+
+def _strings(values: Iterable[object]) -> Iterator[str]:
+    """The strings among these values, in their code and in the helpers that it uses, but prose."""
+    pending, functions = list(values), set[FunctionType]()
+    while pending:
+        match value := pending.pop():
+            case str() if not _PROSE.fullmatch(value):
+                yield value
+            case tuple():
+                pending += value
+            case CodeType():
+                pending += value.co_consts
+            case classmethod() | staticmethod():
+                pending.append(value.__func__)
+            case FunctionType() if value not in functions:
+                functions.add(value)
+                pending += [c for c in value.__code__.co_consts if c is not value.__doc__]
+                with suppress(ValueError):  # it names a variable that is not yet set
+                    closure, used, *_ = getclosurevars(value)
+                    home = value.__module__
+                    outer = [*closure.values(), *used.values()]
+                    pending += [v for v in outer if getattr(v, "__module__", home) == home]
+
+
+def _merged(texts: Iterable[str]) -> list[str]:
     """Each text once, in order. Texts that only include headers are merged line by line."""
     parts: dict[str, None] = {}
     for text in texts:

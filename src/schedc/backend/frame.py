@@ -89,6 +89,7 @@ class SourceFile:
         self.dialect = dialect
         self.context_struct = context_struct
         self.function_names: dict[Proc, str] = {}  # what a call of each calls
+        self.captured: set[str] = set()  # variables that a memory turned out to spell too
         self.window_structs: set[str] = set()  # their definitions
         # For each procedure emitted, its allocations and its callees' that all threads would share.
         self.shared_buffers: dict[Proc, list[Alloc]] = {}

@@ -9,6 +9,7 @@ from dataclasses import replace
 from schedc.analysis.context import Context
 from schedc.analysis.overflow import check_index_range
 from schedc.analysis.races import check_parallel_loops
+from schedc.analysis.usage import written_buffers
 from schedc.backend import cstmt
 from schedc.backend.calls import forwarding_call, procedure_call
 from schedc.backend.contracts import CHECKS_MACRO, assumptions, entry_checks
@@ -17,10 +18,13 @@ from schedc.backend.parameters import Convention, bind_parameters
 from schedc.backend.statements import emit_block
 from schedc.backend.unused import mark_unused
 from schedc.errors import MemGenError
+from schedc.ir.hints import is_noop
 from schedc.ir.memory import StaticMemory
 from schedc.ir.nodes import Alloc, Call, Proc
 from schedc.ir.precision import settle_precision
 from schedc.ir.traverse import walk_stmts
+
+_KEEP_CALLS = '__asm__ volatile("");  // or gcc drops the calls of a function that only prefetches'
 
 
 def body_function(
@@ -35,6 +39,8 @@ def body_function(
     body: list[cstmt.Stmt] = []
     parameters = bind_parameters(frame, Convention.INTERNAL, body)
     body += assumptions(frame)
+    if _holds_noop_instruction(proc) and (proc.out_of_line or not written_buffers(proc)):
+        body.append(cstmt.Text(_KEEP_CALLS))
     with _slots_restored_on_error(proc):
         body += emit_block(frame, frame.proc.body, frame.context)
     file.shared_buffers[proc] = frame.shared_buffers
@@ -81,6 +87,10 @@ def _slots_restored_on_error(proc: Proc) -> Iterator[None]:
         for each, state in zip(slots, before):
             each[:] = state
         raise
+
+
+def _holds_noop_instruction(proc: Proc) -> bool:
+    return any(isinstance(s, Call) and is_noop(s) for s in walk_stmts(proc.body))
 
 
 def _check_static_memories(proc: Proc) -> None:

@@ -8,7 +8,6 @@ from collections.abc import Iterable
 
 from schedc.backend.cstmt import comment, sections
 from schedc.backend.ctext import identifiers, may_mention
-from schedc.backend.names import exported_name
 from schedc.backend.scalar import c_type, type_definitions
 from schedc.backend.signatures import is_const
 from schedc.errors import SchedcValueError
@@ -81,11 +80,6 @@ def description(proc: Proc) -> str:
     lines = [f"{proc.name}(", *params, ")"] if params else [f"{proc.name}()"]
     lines += [f"assert {printer.expr(e)}" for e in proc.asserts]
     return comment(lines)
-
-
-def renaming_note(proc: Proc) -> str:
-    name = exported_name(proc.name)
-    return "" if name == proc.name else f"// Named {name} here, since C reserves its own name.\n"
 
 
 def header_text(stem: str, declarations: Iterable[str]) -> str:

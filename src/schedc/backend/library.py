@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from schedc.backend import cstmt, functions, header
 from schedc.backend.context_struct import ContextStruct
@@ -10,7 +10,7 @@ from schedc.backend.contracts import CHECK_DEFINITIONS, CHECKS_MACRO
 from schedc.backend.cstmt import sections
 from schedc.backend.ctext import identifiers, may_mention
 from schedc.backend.expressions import INDEX_ROUTINES
-from schedc.backend.foreign import ForeignCode, merged_globals
+from schedc.backend.foreign import ForeignCode
 from schedc.backend.frame import SourceFile, Spelling
 from schedc.backend.names import Names, exported_name
 from schedc.backend.scalar import routines_named_in, support_code
@@ -19,6 +19,8 @@ from schedc.errors import SchedcTypeError
 from schedc.ir.nodes import Call, Proc
 from schedc.ir.precision import settle_precision
 from schedc.ir.traverse import reachable_procs, walk_stmts
+
+_RENAMED = "// Named {} here, since the C that it is built with has its own name.\n"
 
 _ALLOWANCES = """\
 // A procedure may make a test whose result is fixed, and read elements that it has not written.
@@ -46,22 +48,33 @@ class Library:
         context_struct: ContextStruct | None = None,
     ) -> None:
         listed = sorted((p for p in dict.fromkeys(procs) if p.instr is None), key=lambda p: p.name)
-        emitted = _emitted_procs(listed)
-        _check_distinct_names(emitted)
-        self.stem = stem
-        self.exports = {proc: exported_name(proc.name + suffix) for proc in listed}
+        emitted = emitted_procs(listed)
+        self._foreign = ForeignCode(list(map(settle_precision, emitted)), dialect)
+        declared = {*self._foreign.declared, *self.reserved_names(dialect)}
+        _check_distinct_names(emitted, declared)
+        self.stem, self._suffix = stem, suffix
+        self.exports = {proc: exported_name(proc.name + suffix, declared) for proc in listed}
         self.file = SourceFile(
             dialect, context_struct or ContextStruct(reachable_procs(listed), stem)
         )
-        self._foreign = {proc: ForeignCode(settle_precision(proc)) for proc in emitted}
         self._file_names = {*self.exports.values(), header.guard_of(stem), f"{stem}_Context"}
-        self._file_names.update(*(code.macros for code in self._foreign.values()))
-        foreign_names = [name for code in self._foreign.values() for name in code.names]
-        self._names = Names([*self._file_names, *foreign_names], file_level=True)
+        self._file_names |= declared | self._foreign.spelled
+        self._names = Names(self._file_names, file_level=True)
         self._name_functions(emitted)
         self._checkers = {p: self._declare(f"{p.name}_check") for p in listed if with_checks}
-        self._checks: list[str] = []
-        self._definitions = [text for proc in emitted for text in self._define(proc)]
+        self._checks: dict[Proc, cstmt.Function] = {}
+        self._definitions: list[str] = []
+        for proc in emitted:
+            texts = self._define(proc)
+            if self.file.captured - self._file_names:
+                self._file_names |= self.file.captured
+                texts = self._define(proc)
+            self._definitions += texts
+
+    @staticmethod
+    def reserved_names(dialect: Spelling) -> Collection[str]:
+        """What the target's own headers declare."""
+        return ()
 
     def _declare(self, wish: str) -> str:
         name = self._names.declare(wish)
@@ -80,16 +93,16 @@ class Library:
             self.file.function_names[proc] = name
 
     def _define(self, proc: Proc) -> list[str]:
-        file, public_name = self.file, self.exports.get(proc)
-        taken = self._file_names | self._foreign[proc].names
+        file, public_name, taken = self.file, self.exports.get(proc), self._file_names
         is_own_entry = public_name == file.function_names[proc]
         body = functions.body_function(file, proc, taken, is_own_entry)
         parts = file.dialect.definitions(proc, body)
         if public_name and not is_own_entry:
             parts.append(functions.entry_function(file, proc, taken, public_name))
         if public_name and (checker := self._checkers.get(proc)):
-            checks = functions.checking_function(file, proc, taken, checker, public_name)
-            self._checks.append(str(checks))
+            self._checks[proc] = functions.checking_function(
+                file, proc, taken, checker, public_name
+            )
             parts[-1] = functions.with_checks(parts[-1], checker)
         first, *rest = map(str, parts)
         return [first if public_name else f"{header.description(proc)}\n{first}", *rest]
@@ -112,8 +125,10 @@ class Library:
 
     def _declarations(self) -> list[str]:
         prototypes = [
-            f"{header.description(proc)}\n{header.renaming_note(proc)}{self.prototype(proc).head()};"
-            for proc in self.exports
+            f"{header.description(proc)}\n"
+            + _RENAMED.format(name) * (name != proc.name + self._suffix)
+            + f"{self.prototype(proc).head()};"
+            for proc, name in self.exports.items()
         ]
         return [*self.public_types(), *prototypes]
 
@@ -136,10 +151,9 @@ class Library:
     def _source(self, opening: str) -> str:
         dialect = self.file.dialect
         private_structs = sorted(self.file.window_structs.difference(self._public_structs()))
-        foreign = merged_globals(text for code in self._foreign.values() for text in code.globals)
-        checks = [CHECK_DEFINITIONS, *self._checks]
+        checks = [CHECK_DEFINITIONS, *map(str, self._checks.values())]
         checks = [f"#ifdef {CHECKS_MACRO}\n{sections(checks)}#endif"] if self._checks else []
-        code = sections([*private_structs, *foreign, *checks, *self._definitions])
+        code = sections([*private_structs, *self._foreign.globals, *checks, *self._definitions])
         support = support_code(routines_named_in(code), dialect.helper_specifiers)
         return sections(
             [
@@ -163,7 +177,7 @@ def called_procs(proc: Proc) -> list[Proc]:
     return [call.callee for call in calls if call.callee.instr is None]
 
 
-def _emitted_procs(listed: list[Proc]) -> list[Proc]:
+def emitted_procs(listed: list[Proc]) -> list[Proc]:
     """Those that need a C function, callees first. What only instructions call needs none."""
     reachable = reachable_procs(listed)
     needed = set(listed)
@@ -173,10 +187,10 @@ def _emitted_procs(listed: list[Proc]) -> list[Proc]:
     return [proc for proc in reachable if proc in needed]
 
 
-def _check_distinct_names(procs: list[Proc]) -> None:
+def _check_distinct_names(procs: list[Proc], taken: Collection[str]) -> None:
     seen: dict[str, Proc] = {}
     for proc in procs:
-        name = exported_name(proc.name)
+        name = exported_name(proc.name, taken)
         if (other := seen.setdefault(name, proc)) is not proc:
             raise SchedcTypeError(
                 f"two procedures are named `{name}`" + " in C" * (other.name != proc.name),

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
-
-from schedc.backend.resources import packaged_text
+from pathlib import Path
+from typing import NamedTuple
 
 CONTEXT = "ctxt"
 
@@ -28,17 +28,22 @@ KEYWORDS = frozenset(
 _RESERVED_PREFIX = re.compile(r"_[_A-Z]|_mm\d*_|schedc_|SCHEDC_|EXO_|\d|$")
 
 
+class _SystemNames(NamedTuple):
+    variables: frozenset[str]  # what nothing may be called
+    functions: frozenset[str]  # those of the C library's usual headers
+    file_level: frozenset[str]  # both of those, and all that libc and OpenMP link with
+
+
 @cache
-def _libc_names() -> tuple[frozenset[str], frozenset[str]]:
-    """The C library's names that no variable may have, and those that no function may have."""
-    paragraphs = packaged_text("libc_names.txt").split("\n\n")
-    _, macros_and_types, functions = (frozenset(part.split()) for part in paragraphs)
-    return macros_and_types | KEYWORDS, functions | macros_and_types | KEYWORDS
+def _system_names() -> _SystemNames:
+    text = Path(__file__).with_name("libc_names.txt").read_text(encoding="utf-8")
+    _, macros_and_types, functions, linked = (frozenset(p.split()) for p in text.split("\n\n"))
+    variables = macros_and_types | KEYWORDS
+    return _SystemNames(variables, functions, variables | functions | linked)
 
 
 def is_library_function(name: str) -> bool:
-    variables, functions = _libc_names()
-    return name in functions and name not in variables
+    return name in _system_names().functions
 
 
 def _ascii_letter(char: str) -> str:
@@ -55,17 +60,21 @@ def _unprefixed(name: str) -> str:
     return f"v_{name.lstrip('_')}" if _RESERVED_PREFIX.match(name) else name
 
 
-def exported_name(name: str) -> str:
-    """A procedure's name in C. It is the Python name unless C, C++ or the C library has it."""
+def exported_name(name: str, taken: Collection[str] = ()) -> str:
+    """A procedure's name in C. It is the Python name unless the system or `taken` has it."""
     name = _unprefixed(re.sub(r"\W", "_", name))
-    return f"{name}_" if name in _libc_names()[1] or name == CONTEXT else name
+    while name in _system_names().file_level or name in taken or name == CONTEXT:
+        name += "_"
+    return name
 
 
 class Names:
     """Hands out names that hide nothing in scope, and nothing in `taken`."""
 
     def __init__(self, taken: Iterable[str] = (), *, file_level: bool = False) -> None:
-        self._forbidden = _libc_names()[file_level]
+        system = _system_names()
+        self._forbidden = system.file_level if file_level else system.variables
+        self._given: set[str] = set()
         self._last_suffix = dict.fromkeys((CONTEXT, *taken), 0)  # for each name in scope
         self._undo: list[tuple[str, int | None]] = []
         self._marks: list[int] = []  # the length of that at the start of each open scope
@@ -78,9 +87,17 @@ class Names:
         while name in self._last_suffix or name in self._forbidden:
             suffix += 1
             name = _unprefixed(f"{wish.rstrip('_')}_{suffix}")
+        self._given.add(name)
         self._record(name, 0)
         self._record(wish, suffix)
         return name
+
+    def reserve(self, words: set[str]) -> set[str]:
+        """Keep these from variables until the scope ends. The result is those already given."""
+        in_scope = words & self._last_suffix.keys()
+        for word in words - in_scope:
+            self._record(word, 0)
+        return in_scope & self._given
 
     def _record(self, name: str, suffix: int) -> None:
         self._undo.append((name, self._last_suffix.get(name)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from schedc.backend.dialect import Dialect
-from schedc.backend.emit import HOSTED_C, emit_library, emit_listing
+from schedc.backend.emit import HOSTED_C, emit_library, emit_listing, function_name
 from schedc.ir.node import LoopMode
 from schedc.ir.nodes import For, Proc
 from schedc.ir.traverse import reachable_procs, walk_stmts
@@ -18,16 +18,20 @@ def source_and_header(procs: list[Proc], header_name: str, target: object) -> tu
 
 def listing(proc: Proc, target: object) -> str:
     """One procedure's declarations and definitions. Its loops may imply a target."""
-    if target is None and _has_target_loops(proc):
+    return emit_listing(proc, dialect_for([proc], _or_implied(target, proc)))
+
+
+def c_name(proc: Proc, target: object) -> str:
+    return function_name(proc, dialect_for([proc], _or_implied(target, proc)))
+
+
+def _or_implied(target: object, proc: Proc) -> object:
+    loops = (s for p in reachable_procs([proc]) for s in walk_stmts(p.body) if isinstance(s, For))
+    if target is None and any(loop.mode not in (LoopMode.SEQ, LoopMode.PAR) for loop in loops):
         from schedc.runtime.targets import implied_target
 
-        target = implied_target([proc])
-    return emit_listing(proc, dialect_for([proc], target))
-
-
-def _has_target_loops(proc: Proc) -> bool:
-    loops = (s for p in reachable_procs([proc]) for s in walk_stmts(p.body) if isinstance(s, For))
-    return any(loop.mode not in (LoopMode.SEQ, LoopMode.PAR) for loop in loops)
+        return implied_target([proc])
+    return target
 
 
 def dialect_for(procs: list[Proc], target: object) -> Dialect:

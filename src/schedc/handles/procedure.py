@@ -248,11 +248,11 @@ class Procedure:
     __call__ = property(attrgetter("_native_call"))
 
     @entry_point
-    def c_name(self) -> str:
-        """The name of its function in emitted C: its own, unless C reserves that."""
-        from schedc.backend.names import exported_name
+    def c_name(self, target: Any = None) -> str:
+        """The name of its function in `c_code_str(target)`: its own, unless that is taken."""
+        from schedc.emission.text import c_name
 
-        return exported_name(self._name)
+        return c_name(self._ir, target)
 
     @entry_point
     def c_code_str(self, target: Any = None) -> str:

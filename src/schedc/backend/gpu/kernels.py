@@ -31,7 +31,7 @@ class GpuSpelling(Spelling):
     machine: ClassVar[Machine]
     thread_index: ClassVar[str]
     block_index: ClassVar[tuple[str, str, str]]
-    reserved_names: ClassVar[tuple[str, ...]] = ()  # what no variable may be called
+    reserved_names: ClassVar[tuple[str, ...]] = ()  # what the GPU's headers declare
 
 
 class KernelFrame(Frame):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
 from schedc.backend import cstmt, functions
+from schedc.backend.frame import Spelling
 from schedc.backend.gpu.kernels import GpuSpelling
 from schedc.backend.gpu.launcher import STREAM, Launcher
 from schedc.backend.gpu.lowering import without_heap
@@ -21,6 +23,11 @@ from schedc.ir.traverse import walk_expr, walk_stmts
 
 
 class GpuLibrary(Library):
+    @staticmethod
+    def reserved_names(dialect: Spelling) -> Collection[str]:
+        assert isinstance(dialect, GpuSpelling)
+        return dialect.reserved_names
+
     def _name_functions(self, procs: list[Proc]) -> None:
         for config, field in self.file.context_struct.members:
             raise ConfigError(
@@ -34,7 +41,7 @@ class GpuLibrary(Library):
     def _define(self, proc: Proc) -> list[str]:
         file, dialect = self.file, self.file.dialect
         assert isinstance(dialect, GpuSpelling)
-        taken = {*self._file_names, *self._foreign[proc].names, *dialect.reserved_names}
+        taken = self._file_names
         parts: list[str] = []
         file.shared_buffers[proc] = []
         if proc in file.function_names and not _is_bound(proc):
@@ -56,8 +63,8 @@ class GpuLibrary(Library):
         function = replace(launcher.function, specifiers='extern "C"')
         if checker := self._checkers.get(proc):
             sizes_only = replace(proc, asserts=tuple(filter(_reads_no_data, proc.asserts)))
-            self._checks.append(
-                str(functions.checking_function(self.file, sizes_only, taken, checker, name))
+            self._checks[proc] = functions.checking_function(
+                self.file, sizes_only, taken, checker, name
             )
             function = functions.with_checks(function, checker)
         return [*launcher.needs, str(function)]

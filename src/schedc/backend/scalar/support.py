@@ -14,8 +14,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import cache
+from pathlib import Path
 
-from schedc.backend.resources import packaged_text
 from schedc.backend.scalar.c_types import c_type, type_definitions
 from schedc.backend.scalar.vocabulary import LANE_TYPES, QUALIFIER, sequence_routine
 from schedc.ir.numbers import float_literal
@@ -67,7 +67,7 @@ def support_code(routines: Iterable[str], qualifier: str | None = None) -> str:
 @cache
 def _written_by_hand() -> dict[str, str]:
     """Each paragraph of routines.h, under the name on its first line."""
-    text = packaged_text("scalar", "routines.h")
+    text = Path(__file__).with_name("routines.h").read_text(encoding="utf-8")
     _, *paragraphs = text.strip().split("\n\n// ")
     return {name: body for name, _, body in (p.partition("\n") for p in paragraphs)}
 

@@ -25,7 +25,7 @@ class Cuda(GpuDialect):
     )
     thread_index = "threadIdx.x"
     block_index = ("blockIdx.x", "blockIdx.y", "blockIdx.z")
-    reserved_names = ("threadIdx", "blockIdx", "expf", "exp2f")
+    reserved_names = tuple(header("cuda_names.txt").split())
     functions = {
         # No flag makes nvcc fuse these with a sum.
         ("*", "f32"): "__fmul_rn",
