@@ -94,7 +94,7 @@ TILES = "a: f32[4] @ Tiles\nb: f32[4] @ Tiles\n{}\nc: f32[4] @ Tiles\non_tile(b)
         ("t: f64[8]\ndense(t)", TypeError, "takes f32"),
         ("Hidden.mode = 1", ConfigError, "only an instruction"),
         ("noop(x[0], required=True)", TypeError, "has not been replaced"),
-        ("for i in par(0, n):\n    x[0] += y[i]", TypeError, "x\\[0\\]"),
+        ("for i in par(0, n):\n    x[0] = y[i]", TypeError, "x\\[0\\]"),
         (PARALLEL_SCRATCH.format("DRAM_STATIC"), TypeError, "would race on `t`"),
         (PARALLEL_SCRATCH.format("MDRAM"), TypeError, "would race on `t`"),
         (PARALLEL_SCRATCH.format("OwnStatic"), TypeError, "would race on `t`"),

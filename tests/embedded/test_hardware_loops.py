@@ -157,7 +157,7 @@ def nest(depth, loop="hwloop"):
         ("ascend", "y[i] = max(x[i], 0.0)", "`max on f32`"),
         ("helium", "t: f32[2]\nt[0] = x[i]\nt[1] = x[i]\nhalve(t)", "hold a call"),
         ("helium", "y[i] = sin(x[i])", "calls `sinf`"),
-        ("hexagon", "t: f32[n]\nt[i] = x[i]\ny[i] = t[i]", "calls `abort`"),
+        ("hexagon", "t: f32[n]\nt[i] = x[i]\ny[i] = t[i]", "calls `aligned_alloc`"),
         ("helium", "opaque()", "`__asm__`"),
         ("helium", "d[i] = d[i] / 7", "`/ on i64`"),
         ("helium", "d[i] = x[i]", "`f32 to i64`"),

@@ -5,7 +5,7 @@ import re
 EXPORTABLE = [
     *("int", "float", "restrict", "linux", "main", "new", "this", "größe"),
     *("free", "malloc", "abort", "errno", "index", "y0", "j1", "exp2f", "sqrtf", "memcpy", "NULL"),
-    *("read", "time", "select_", "norm"),
+    *("read", "time", "select_", "norm", "sched_yield", "pthread_create", "omp_get_thread_num"),
     *("ctxt", "data", "strides", "int32_t", "INT32_MAX", "y_stride0", "schedc_max", "threadIdx"),
     *("io", "ii", "i_1", "t_1", "x_v", "s_part", "product", "identity", "var0", "left", "x_at"),
 ]

@@ -46,6 +46,7 @@ class Storage:
     extents: tuple[cexpr.Expr, ...] = ()
     strides: tuple[cexpr.Expr, ...] = ()
     is_local: bool = False  # an allocation
+    is_moved: bool = False  # to the heap, from the stack where its memory put it
 
     @property
     def pointer(self) -> cexpr.Expr:

@@ -125,8 +125,12 @@ def procedure_call(frame: Frame, call: Call) -> list[cstmt.Stmt]:
             args.append(struct_value(frame, call.callee, param, view, address))
         else:
             args.append(address)
-    frame.shared_buffers += frame.file.shared_buffers[call.callee][:1]
-    text = f"{cexpr.call(frame.file.function_names[call.callee], *args)};"
+    demands = frame.file.demands[call.callee]
+    frame.demands.shared_buffers += demands.shared_buffers[:1]
+    c_call = cexpr.call(frame.file.function_names[call.callee], *args)
+    stmt: cstmt.Stmt = cstmt.Text(f"{c_call};")
+    if demands.may_fail:
+        stmt = frame.exit.taken_if(cexpr.prefix("!", c_call))
     if any(a == b and not (x and y) for (a, x), (b, y) in combinations(addresses, 2)):
-        return [*out, *map(cstmt.Text, (_SHARED_ADDRESS, text, "#pragma GCC diagnostic pop"))]
-    return [*out, cstmt.Text(text)]
+        return [*out, cstmt.Text(_SHARED_ADDRESS), stmt, cstmt.Text("#pragma GCC diagnostic pop")]
+    return [*out, stmt]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import lru_cache, partial, reduce
 
 POSTFIX, UNARY, CONDITIONAL, LOWEST = 16, 15, 3, 0
 NEGATION = 10  # lower than it is, because compilers warn of `!a == b`
@@ -142,6 +143,14 @@ def call(function: str, *args: Expr) -> Expr:
 def conditional(test: Expr, then: Expr, otherwise: Expr) -> Expr:
     parts = [part.within(CONDITIONAL + 1) for part in (test, then, otherwise)]
     return Expr("{} ? {} : {}".format(*parts), CONDITIONAL)
+
+
+def all_of(conditions: Iterable[Expr]) -> Expr:
+    return reduce(partial(Binary, "&&"), conditions)
+
+
+def any_of(conditions: Iterable[Expr]) -> Expr:
+    return reduce(partial(Binary, "||"), conditions)
 
 
 def string(text: str) -> Expr:

@@ -21,6 +21,7 @@ _NOT_DECLARED = re.compile(
     | \w+\s*\(\s*(?:void|\w+_Context)\s*\*[^;{}]*;  # perhaps the prototype of a procedure""",
     re.X,
 )
+_LASTING = {"static", "extern", "__shared__"}
 _FEW_NAMES = 32
 
 
@@ -82,6 +83,12 @@ def unclosed_braces(text: str) -> int:
 def declares(text: str, name: str) -> bool:
     """Whether a memory's allocation makes `name` a variable, and not a macro or nothing."""
     return name in identifiers(without_directives(text))
+
+
+def declares_array(text: str, name: str) -> bool:
+    """Whether a memory's allocation makes `name` an array on the stack."""
+    code = without_directives(text)
+    return bool(re.search(rf"[\w)*]\s*\b{name}\s*\[", code)) and not _LASTING & identifiers(code)
 
 
 def declares_static(text: str) -> bool:

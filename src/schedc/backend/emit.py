@@ -49,7 +49,7 @@ def emit_unit(proc: Proc, dialect: Dialect = HOSTED_C) -> Unit:
         tuple(parameter.type for parameter in library.prototype(proc).parameters[1:]),
         context.type_name,
         context.members,
-        not library.file.shared_buffers[proc],
+        not library.file.demands[proc].shared_buffers,
     )
 
 

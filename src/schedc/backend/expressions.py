@@ -31,14 +31,6 @@ from schedc.ir.operators import OPERATORS
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import parts_of
 
-# A divisor is a positive literal, so neither of these can overflow.
-INDEX_ROUTINES = {
-    "schedc_floor_div": "a / b - (a % b < 0)",
-    "schedc_floor_mod": "a % b + (a % b < 0 ? b : 0)",
-    "schedc_index_max": "b > a ? b : a",
-    "schedc_index_min": "b < a ? b : a",
-}
-
 _ARITHMETIC = {"+": cexpr.add, "-": cexpr.subtract, "*": cexpr.multiply}
 _CONNECTIVES = {"and": "&&", "or": "||"}
 _SIMPLE_CALL = re.compile(r"\w+\([^()]*\)")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from schedc.backend.context_struct import ContextStruct
     from schedc.backend.hardware_loops.rules import HardwareLoops
     from schedc.backend.scalar import Form
+    from schedc.backend.unwinding import Exit
     from schedc.ir.traverse import Block
 
 BlockEmitter = Callable[["Frame", "Block", "Context"], "list[cstmt.Stmt]"]
@@ -84,6 +86,15 @@ class Spelling:
         )
 
 
+class Demands:
+    """What running a procedure takes, with its callees."""
+
+    def __init__(self) -> None:
+        self.shared_buffers: list[Alloc] = []  # the allocations that all threads would share
+        self.stack_bytes = 0  # of arrays
+        self.may_fail = False  # for want of memory. Its function then returns whether it finished
+
+
 class SourceFile:
     def __init__(self, dialect: Spelling, context_struct: ContextStruct) -> None:
         self.dialect = dialect
@@ -91,12 +102,14 @@ class SourceFile:
         self.function_names: dict[Proc, str] = {}  # what a call of each calls
         self.captured: set[str] = set()  # variables that a memory turned out to spell too
         self.window_structs: set[str] = set()  # their definitions
-        # For each procedure emitted, its allocations and its callees' that all threads would share.
-        self.shared_buffers: dict[Proc, list[Alloc]] = {}
+        self.demands: dict[Proc, Demands] = defaultdict(Demands)  # of each procedure emitted
+        self.has_heap = True
 
 
 class Frame:
-    def __init__(self, file: SourceFile, proc: Proc, taken_names: Iterable[str]) -> None:
+    def __init__(
+        self, file: SourceFile, proc: Proc, taken_names: Iterable[str], exit: Exit
+    ) -> None:
         self.file = file
         self.dialect = file.dialect
         self.proc = proc
@@ -104,7 +117,10 @@ class Frame:
         self.context: Context | None = None  # the facts where emission now stands, if any hold
         self.variables: dict[Sym, cexpr.Expr] = {}
         self.views: dict[Sym, View] = {}
-        self.shared_buffers: list[Alloc] = []
+        self.own_trips: dict[Sym, tuple[cexpr.Expr, cexpr.Expr]] = {}  # of loops that parts share
+        self.labels = 0
+        self.demands = Demands()
+        self.exit = exit
         self.register_indices: set[Sym] = set()  # variables that index an array of registers
 
     @property

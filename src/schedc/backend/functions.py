@@ -6,19 +6,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from schedc.analysis.context import Context
 from schedc.analysis.overflow import check_index_range
-from schedc.analysis.races import check_parallel_loops
 from schedc.analysis.usage import written_buffers
-from schedc.backend import cstmt
+from schedc.backend import cexpr, cstmt
 from schedc.backend.calls import forwarding_call, procedure_call
 from schedc.backend.contracts import CHECKS_MACRO, assumptions, entry_checks
 from schedc.backend.frame import Frame, SourceFile
+from schedc.backend.parallel.parting import THREADS, entry_context, parted
 from schedc.backend.parameters import Convention, bind_parameters
 from schedc.backend.statements import emit_block
 from schedc.backend.unused import mark_unused
+from schedc.backend.unwinding import ABORT, Exit
 from schedc.errors import MemGenError
-from schedc.ir.hints import is_noop
+from schedc.ir.binding import free_symbols
+from schedc.ir.hints import is_noop_instr
 from schedc.ir.memory import StaticMemory
 from schedc.ir.nodes import Alloc, Call, Proc
 from schedc.ir.precision import settle_precision
@@ -27,32 +28,40 @@ from schedc.ir.traverse import walk_stmts
 _KEEP_CALLS = '__asm__ volatile("");  // or gcc drops the calls of a function that only prefetches'
 
 
-def body_function(
-    file: SourceFile, proc: Proc, taken_names: Iterable[str], is_exported: bool
-) -> cstmt.Function:
-    """The function that holds the procedure's statements. Its callees must have been emitted."""
-    check_parallel_loops(proc)
+def body_function(file: SourceFile, proc: Proc, taken_names: Iterable[str]) -> cstmt.Function:
+    """The static function that holds the procedure's statements. Emit its callees first."""
     check_index_range(proc)
     _check_static_memories(proc)
-    frame = Frame(file, settle_precision(proc), taken_names)
-    frame.context = Context.entry(frame.proc)
+    callees = dict.fromkeys(s.callee for s in walk_stmts(proc.body) if isinstance(s, Call))
+    may_return = file.has_heap and not any(map(_may_open_region, callees))
+    exit = Exit("return false;" if may_return else ABORT)
+    frame = Frame(file, settle_precision(parted(file, proc)), taken_names, exit)
+    frame.demands.stack_bytes = max((file.demands[p].stack_bytes for p in callees), default=0)
+    frame.context = entry_context(frame.proc)
     body: list[cstmt.Stmt] = []
     parameters = bind_parameters(frame, Convention.INTERNAL, body)
     body += assumptions(frame)
-    if _holds_noop_instruction(proc) and (proc.out_of_line or not written_buffers(proc)):
+    if THREADS in free_symbols(frame.proc.body):
+        threads = frame.variables[THREADS] = cexpr.Expr(frame.names.declare(THREADS.text))
+        body.append(cstmt.Text(f"const int64_t {threads} = SCHEDC_THREADS;"))
+    if any(map(is_noop_instr, callees)) and (proc.out_of_line or not written_buffers(proc)):
         body.append(cstmt.Text(_KEEP_CALLS))
     with _slots_restored_on_error(proc):
         body += emit_block(frame, frame.proc.body, frame.context)
-    file.shared_buffers[proc] = frame.shared_buffers
-    specifiers = file.dialect.specifiers(proc, is_exported)
-    return mark_unused(cstmt.Function(file.function_names[proc], parameters, body, specifiers))
+    file.demands[proc], frame.demands.may_fail = frame.demands, exit.is_used
+    if exit.is_used:
+        body.append(cstmt.Text("return true;"))
+    specifiers, result = file.dialect.specifiers(proc, False), "bool" if exit.is_used else "void"
+    function = cstmt.Function(file.function_names[proc], parameters, body, specifiers, result)
+    return mark_unused(function)
 
 
 def entry_function(
     file: SourceFile, proc: Proc, taken_names: Iterable[str], name: str
 ) -> cstmt.Function:
     """A function with the public signature, which calls the one that holds the body."""
-    frame = Frame(file, settle_precision(proc), taken_names)
+    report = cexpr.call("SCHEDC_OUT_OF_MEMORY", cexpr.string(name))
+    frame = Frame(file, settle_precision(proc), taken_names, Exit(f"{report};"))
     body: list[cstmt.Stmt] = []
     parameters = bind_parameters(frame, Convention.PUBLIC, body)
     body += procedure_call(frame, forwarding_call(proc))
@@ -63,7 +72,7 @@ def checking_function(
     file: SourceFile, proc: Proc, taken_names: Iterable[str], name: str, checked_name: str
 ) -> cstmt.Function:
     """A function with the public signature, which tests what the header asks of a caller."""
-    frame = Frame(file, settle_precision(proc), taken_names)
+    frame = Frame(file, settle_precision(proc), taken_names, Exit(ABORT))
     body: list[cstmt.Stmt] = []
     parameters = bind_parameters(frame, Convention.PUBLIC, body)
     body += entry_checks(frame, checked_name)
@@ -89,8 +98,9 @@ def _slots_restored_on_error(proc: Proc) -> Iterator[None]:
         raise
 
 
-def _holds_noop_instruction(proc: Proc) -> bool:
-    return any(isinstance(s, Call) and is_noop(s) for s in walk_stmts(proc.body))
+def _may_open_region(callee: Proc) -> bool:
+    """Whether it is an instruction that starts an OpenMP region, which no `return` may leave."""
+    return callee.instr is not None and "omp " in callee.instr.template
 
 
 def _check_static_memories(proc: Proc) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial, reduce
 
 from schedc.backend import cexpr
 from schedc.backend.buffers import View
@@ -14,10 +13,6 @@ from schedc.ir.nodes import Alloc, Expr, Op, Param, Read, Var
 from schedc.ir.traverse import walk_expr
 
 _RING = ("+", "-", "*", "neg")
-
-
-def all_of(conditions: list[cexpr.Expr]) -> cexpr.Expr:
-    return reduce(partial(cexpr.Binary, "&&"), conditions)
 
 
 class HintTranslator(Translator):
@@ -39,7 +34,7 @@ class HintTranslator(Translator):
         if self.may_skip:
             self.guards.update(dict.fromkeys(tests))
         elif tests:
-            return cexpr.conditional(all_of(tests), loaded, cexpr.ZERO)
+            return cexpr.conditional(cexpr.all_of(tests), loaded, cexpr.ZERO)
         return loaded
 
     def control_operator(self, e: Op, args: list[cexpr.Expr]) -> cexpr.Expr:

@@ -13,7 +13,7 @@ from schedc.backend.calls import argument_view, may_start_outside, memory_of_arg
 from schedc.backend.ctext import needs_scope
 from schedc.backend.expressions import Translator
 from schedc.backend.frame import Frame
-from schedc.backend.hints import HintTranslator, all_of
+from schedc.backend.hints import HintTranslator
 from schedc.backend.signatures import memory_of, pointer_type
 from schedc.errors import SchedcTypeError
 from schedc.ir.binding import free_symbols
@@ -35,7 +35,7 @@ def instruction_call(frame: Frame, call: Call, info: InstrInfo) -> list[cstmt.St
     text = placeholders.filled()
     stmts = [*placeholders.temporaries, cstmt.Text(text)]
     if guards := list(placeholders.hints.guards):
-        return [cstmt.If(all_of(guards), stmts)]
+        return [cstmt.If(cexpr.all_of(guards), stmts)]
     return [cstmt.Scope(stmts)] if needs_scope(text) else stmts
 
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 from schedc.backend import cstmt, functions, header
 from schedc.backend.context_struct import ContextStruct
 from schedc.backend.contracts import CHECK_DEFINITIONS, CHECKS_MACRO
 from schedc.backend.cstmt import sections
-from schedc.backend.ctext import identifiers, may_mention
-from schedc.backend.expressions import INDEX_ROUTINES
 from schedc.backend.foreign import ForeignCode
 from schedc.backend.frame import SourceFile, Spelling
 from schedc.backend.names import Names, exported_name
@@ -94,8 +93,12 @@ class Library:
 
     def _define(self, proc: Proc) -> list[str]:
         file, public_name, taken = self.file, self.exports.get(proc), self._file_names
+        body = functions.body_function(file, proc, taken)
+        if body.name == public_name and file.demands[proc].may_fail:
+            file.function_names[proc] = self._declare(f"{proc.name}_body")
         is_own_entry = public_name == file.function_names[proc]
-        body = functions.body_function(file, proc, taken, is_own_entry)
+        specifiers = file.dialect.specifiers(proc, is_own_entry)
+        body = replace(body, name=file.function_names[proc], specifiers=specifiers)
         parts = file.dialect.definitions(proc, body)
         if public_name and not is_own_entry:
             parts.append(functions.entry_function(file, proc, taken, public_name))
@@ -165,7 +168,6 @@ class Library:
                 dialect.prelude(),
                 header.scalar_typedefs(support + code, already=sections(self._declarations())),
                 support,
-                *_index_routines(code, dialect),
                 code,
             ]
         )
@@ -197,14 +199,3 @@ def _check_distinct_names(procs: list[Proc], taken: Collection[str]) -> None:
                 culprits=[(other, ""), (proc, "")],
                 hint='give one another name with `rename(p, "...")`, or export only one',
             )
-
-
-def _index_routines(code: str, dialect: Spelling) -> list[str]:
-    words = identifiers(code) if may_mention(code, INDEX_ROUTINES) else ()
-    # They may serve only the checks at entry, which are usually compiled out.
-    specifiers = f"{dialect.helper_specifiers} __attribute__((unused))"
-    return [
-        f"{specifiers} int64_t {name}(int64_t a, int64_t b) {{\n    return {result};\n}}"
-        for name, result in INDEX_ROUTINES.items()
-        if name in words
-    ]

@@ -6,7 +6,6 @@ from schedc.analysis.exit_tests import exit_tests
 from schedc.backend import cexpr, cstmt
 from schedc.backend.expressions import pinned, value
 from schedc.backend.frame import BlockEmitter, Frame
-from schedc.errors import SchedcTypeError
 from schedc.ir.build import sub
 from schedc.ir.nodes import For
 
@@ -16,7 +15,10 @@ _MOST_REGISTERS = 32
 def counted_loop(frame: Frame, loop: For, emit_block: BlockEmitter) -> list[cstmt.Stmt]:
     """A plain C loop, which comes last, after the constant for its bound if it needs one."""
     out: list[cstmt.Stmt] = []
-    lo, hi = value(frame, loop.lo), pinned(frame, loop.hi, f"{loop.name}_end", out)
+    if loop.name in frame.own_trips:
+        lo, hi = frame.own_trips.pop(loop.name)
+    else:
+        lo, hi = value(frame, loop.lo), pinned(frame, loop.hi, f"{loop.name}_end", out)
     with frame.names.scope():
         counter = frame.variables[loop.name] = cexpr.Expr(frame.names.declare(loop.name.text))
         body = emit_block(frame, loop.body, frame.facts.inside(loop))
@@ -39,14 +41,5 @@ def sequential_loop(frame: Frame, loop: For, emit_block: BlockEmitter) -> list[c
 
 
 def openmp_loop(frame: Frame, loop: For, emit_block: BlockEmitter) -> list[cstmt.Stmt]:
-    shared_before = len(frame.shared_buffers)
     *setup, c_loop = counted_loop(frame, loop, emit_block)
-    for alloc in frame.shared_buffers[shared_before:]:
-        raise SchedcTypeError(
-            f"the iterations of `{loop.name}` would race on `{alloc.name}`: "
-            f"all threads share {alloc.mem.name()}",
-            at=loop,
-            culprits=[(alloc, "is allocated in each iteration")],
-            hint="put it in DRAM or DRAM_STACK",
-        )
     return [*setup, cstmt.IfDefined("_OPENMP", [cstmt.Text("#pragma omp parallel for")]), c_loop]

@@ -6,19 +6,18 @@ from collections import defaultdict
 from typing import assert_never
 
 from schedc.analysis.context import Context
-from schedc.backend import cexpr, cstmt
-from schedc.backend.buffers import Holder, Storage, dense_strides, location
+from schedc.backend import cstmt
+from schedc.backend.allocation import allocate, free
+from schedc.backend.buffers import location
 from schedc.backend.calls import procedure_call
-from schedc.backend.ctext import declares, declares_static
 from schedc.backend.expressions import Translator, converted, pinned, start_of, value
 from schedc.backend.frame import Frame
 from schedc.backend.instructions import instruction_call
 from schedc.backend.loops import sequential_loop
-from schedc.backend.scalar import adds_in_place, c_type
+from schedc.backend.parallel.emission import parallel_loop
+from schedc.backend.scalar import adds_in_place
 from schedc.errors import MemGenError, SchedcTypeError
 from schedc.ir.binding import stmt_symbols
-from schedc.ir.build import op
-from schedc.ir.extents import may_be_zero
 from schedc.ir.memory import DRAM, Memory, Store, defining_class
 from schedc.ir.node import LoopMode, Sym
 from schedc.ir.nodes import (
@@ -46,7 +45,7 @@ def emit_block(frame: Frame, block: Block, context: Context) -> list[cstmt.Stmt]
             try:
                 out += _emit(frame, s)
                 for alloc in dying.get(position, ()):
-                    out.append(_free(frame, alloc))
+                    out.append(free(frame, alloc))
             except MemGenError as error:
                 if not error.culprits:  # a memory knows no more than a printable location
                     error.span = error.span or s.span
@@ -93,11 +92,13 @@ def _emit(frame: Frame, s: Stmt) -> list[cstmt.Stmt]:
             body = emit_block(frame, s.body, frame.facts.inside(s))
             orelse = emit_block(frame, s.orelse, frame.facts.inside(s, "orelse"))
             return [cstmt.If(test, body, orelse)] if body or orelse else []
+        case For(mode=LoopMode.PAR):
+            return parallel_loop(frame, s, emit_block)
         case For():
             emit_loop = sequential_loop if s.mode is LoopMode.SEQ else frame.dialect.loop
             return emit_loop(frame, s, emit_block)
         case Alloc():
-            return _allocate(frame, s)
+            return allocate(frame, s)
         case Call():
             info = s.callee.instr
             return instruction_call(frame, s, info) if info else procedure_call(frame, s)
@@ -126,29 +127,6 @@ def _store(frame: Frame, s: Assign | Reduce) -> str:
             hint="write the sum as an assignment, or accumulate in f32",
         )
     return memory.reduce(store, lhs.text, rhs.text)
-
-
-def _memory_arguments(storage: Storage, alloc: Alloc) -> tuple[str, str, list[str], object]:
-    shape = [extent.within(cexpr.UNARY) for extent in storage.extents]
-    return storage.name, c_type(storage.type), shape, location(alloc.span)
-
-
-def _allocate(frame: Frame, s: Alloc) -> list[cstmt.Stmt]:
-    out: list[cstmt.Stmt] = []
-    # An allocator may answer a request for no bytes as it answers a failure.
-    shape = [op("max", 1, e) if may_be_zero(frame.proc, e) else e for e in s.shape]
-    extents = tuple([pinned(frame, e, f"{s.name}_extent", out) for e in shape])
-    name, holder = frame.names.declare(s.name.text), Holder.POINTER if extents else Holder.VARIABLE
-    storage = Storage(name, holder, s.type, s.mem, extents, dense_strides(extents), is_local=True)
-    frame.views[s.name] = storage.whole()
-    text = s.mem.alloc(*_memory_arguments(storage, s)) or ""
-    if s.mem.is_shared() or declares_static(text):
-        frame.shared_buffers.append(s)
-    return [*out, cstmt.Declaration(name, text) if declares(text, name) else cstmt.Text(text)]
-
-
-def _free(frame: Frame, s: Alloc) -> cstmt.Stmt:
-    return cstmt.Text(s.mem.free(*_memory_arguments(frame.views[s.name].storage, s)) or "")
 
 
 def _name_window(frame: Frame, s: WindowStmt) -> list[cstmt.Stmt]:

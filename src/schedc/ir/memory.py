@@ -87,6 +87,9 @@ class Memory:
     (decimal if constant, none for a scalar) and `srcinfo` is a printable location.
     """
 
+    # Each window of its last dimension is a C variable whose first bytes are the lanes, in order.
+    has_packed_lanes: ClassVar[bool] = False
+
     def __init_subclass__(cls) -> None:
         # A promise about one allocator says nothing about another that overrides it.
         if not issubclass(defining_class(cls, "alignment"), defining_class(cls, "alloc")):

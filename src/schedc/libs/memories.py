@@ -166,6 +166,8 @@ def _x86_vector_types(width: int) -> dict[tuple[str, int], str]:
 
 
 class _X86Registers(RegisterMemory):
+    has_packed_lanes = True
+
     @classmethod
     def global_(cls) -> str:
         return "#include <immintrin.h>"

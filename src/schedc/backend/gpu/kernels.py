@@ -19,6 +19,7 @@ from schedc.backend.parameters import Convention, bind_parameters
 from schedc.backend.scalar import c_type
 from schedc.backend.statements import emit_block
 from schedc.backend.unused import mark_unused
+from schedc.backend.unwinding import ABORT, Exit
 from schedc.ir import build
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Call, For, Proc, WindowStmt
@@ -53,7 +54,7 @@ def kernel_function(
 ) -> tuple[cstmt.Function, int]:
     """The function, and its threads a block. It takes each `blocks` loop's first trip last."""
     plan = prove_kernel(kernel.context, kernel.grid, kernel.body, dialect.machine)
-    frame = KernelFrame(file, kernel.signature, taken_names)
+    frame = KernelFrame(file, kernel.signature, taken_names, Exit(ABORT))
     frame.context = context = kernel.context
     out: list[cstmt.Stmt] = []
     parameters = _parameters(frame, kernel, out)

@@ -13,6 +13,7 @@ from schedc.analysis.context import Context
 from schedc.analysis.effects import written_buffers
 from schedc.analysis.usage import index_reads
 from schedc.backend import cexpr, cstmt
+from schedc.backend.allocation import exceeds, overflow_tests, stored_shape
 from schedc.backend.buffers import Holder, Storage, dense_strides, has_plain_windows
 from schedc.backend.expressions import value
 from schedc.backend.frame import Frame, SourceFile
@@ -24,6 +25,7 @@ from schedc.backend.scalar import c_type
 from schedc.backend.signatures import fixed_strides, memory_of
 from schedc.backend.statements import emit_block
 from schedc.backend.unused import mark_unused
+from schedc.backend.unwinding import ABORT, Exit
 from schedc.errors import MemGenError, SchedcTypeError
 from schedc.ir.binding import declared_symbols, expr_symbols, free_symbols
 from schedc.ir.build import conjuncts, constant_value, literal
@@ -76,7 +78,7 @@ class Launcher:
         self.dialect, self.proc, self.taken, self.declare = dialect, proc, taken_names, declare
         self.needs: list[str] = []
         outline = replace(proc, params=tuple(map(_without_loads, proc.params)))
-        self.frame = Frame(file, outline, taken_names)
+        self.frame = Frame(file, outline, taken_names, Exit(ABORT))
         self.scope: list[Param | WindowStmt] = list(proc.params)
         for param in proc.params:
             self._require_global(param)
@@ -144,13 +146,17 @@ class Launcher:
             self.needs.append(_SCRATCH)
         frame, element = self.frame, c_type(alloc.type)
         name, owner = map(frame.names.declare, (alloc.name.text, f"{alloc.name}_owner"))
-        extents = tuple([value(frame, extent) for extent in alloc.shape])
+        shape = stored_shape(frame, alloc)
+        extents = tuple([value(frame, extent) for extent in shape])
         strides = dense_strides(extents)
         storage = Storage(name, Holder.POINTER, alloc.type, DRAM, extents, strides)
         frame.views[alloc.name] = storage.whole()
         self.scope.append(Param(alloc.name, alloc.type, alloc.shape, False, DRAM))
         count = cexpr.multiply(extents[0], strides[0]) if extents else cexpr.ONE
         size = cexpr.multiply(count, cexpr.Expr(f"sizeof({element})"))
+        if None in map(constant_value, shape):  # a size that overflows becomes one that fails
+            overflows = cexpr.any_of([*overflow_tests(frame, shape), exceeds(storage)])
+            size = cexpr.conditional(overflows, cexpr.Expr("(size_t)PTRDIFF_MAX"), size)
         return [
             cstmt.Text(f"schedc_scratch {owner} = {{{STREAM.name}, 0}};"),
             _checked(f"schedc_allocate_on({STREAM.name}, &{owner}.memory, {size})"),

@@ -29,6 +29,7 @@ class GpuLibrary(Library):
         return dialect.reserved_names
 
     def _name_functions(self, procs: list[Proc]) -> None:
+        self.file.has_heap = False
         for config, field in self.file.context_struct.members:
             raise ConfigError(
                 f"a GPU kernel has no config state, but `{config.name()}.{field}` is used",
@@ -43,11 +44,10 @@ class GpuLibrary(Library):
         assert isinstance(dialect, GpuSpelling)
         taken = self._file_names
         parts: list[str] = []
-        file.shared_buffers[proc] = []
         if proc in file.function_names and not _is_bound(proc):
             local = replace(proc, body=without_heap(proc.body))
             file.function_names[local] = file.function_names[proc]
-            parts.append(str(functions.body_function(file, local, taken, False)))
+            parts.append(str(functions.body_function(file, local, taken)))
         if proc in self.exports:
             parts += self._launcher(proc, dialect, taken | {STREAM.name})
         return parts

@@ -9,8 +9,8 @@ from schedc.analysis.effects import written_buffers
 from schedc.arith.terms import at_most
 from schedc.backend.ctext import called_names, identifiers, without_directives
 from schedc.backend.frame import Frame
-from schedc.backend.hardware_loops.motion import LoopScope
 from schedc.backend.hardware_loops.rules import HardwareLoops
+from schedc.backend.motion import LoopScope
 from schedc.backend.names import is_library_function
 from schedc.backend.scalar import c_type
 from schedc.backend.signatures import fixed_strides

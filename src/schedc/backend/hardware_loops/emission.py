@@ -9,10 +9,10 @@ from schedc.backend import cexpr, cstmt
 from schedc.backend.expressions import pinned, value
 from schedc.backend.frame import BlockEmitter, Frame
 from schedc.backend.hardware_loops import checks
-from schedc.backend.hardware_loops.motion import LoopScope
 from schedc.backend.hardware_loops.pointers import Pointers
 from schedc.backend.hardware_loops.rules import Countdown, HardwareLoops
 from schedc.backend.hardware_loops.templates import Templates
+from schedc.backend.motion import LoopScope
 from schedc.ir.binding import substitute_expr
 from schedc.ir.build import conjunction, op, sub
 from schedc.ir.nodes import Call, Expr, For

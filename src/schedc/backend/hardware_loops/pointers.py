@@ -18,9 +18,9 @@ from schedc.backend import cexpr, cstmt
 from schedc.backend.buffers import Holder, Storage, has_plain_windows
 from schedc.backend.expressions import start_of, value
 from schedc.backend.frame import Frame
-from schedc.backend.hardware_loops.motion import LoopScope, Motion
 from schedc.backend.hardware_loops.rules import HardwareLoops, PostUpdate
 from schedc.backend.hardware_loops.templates import Templates
+from schedc.backend.motion import LoopScope, Motion
 from schedc.backend.signatures import pointer_type
 from schedc.ir.build import add, interval
 from schedc.ir.hints import is_noop, noop_only_params

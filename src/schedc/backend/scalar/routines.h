@@ -1,5 +1,5 @@
 // Support routines for emitted C. Each paragraph is copied, without the line that names it, into
-// the files that use it. They are C11, C++17 and CUDA, and include no header.
+// the files that use it. They are C11, C++17 and CUDA, and include no header but OpenMP's.
 
 // SCHEDC_INLINE
 #ifdef __CUDACC__
@@ -315,3 +315,52 @@ SCHEDC_INLINE int64_t schedc_truncate_i64(double x) {
   return x < 0 ? -(int64_t)schedc_truncate_ui64(-x) : (int64_t)schedc_truncate_ui64(x);
 #endif
 }
+
+// schedc_floor_div
+/* A divisor is a positive literal, so neither this nor the remainder can overflow. */
+SCHEDC_INLINE int64_t schedc_floor_div(int64_t a, int64_t b) { return a / b - (a % b < 0); }
+
+// schedc_floor_mod
+SCHEDC_INLINE int64_t schedc_floor_mod(int64_t a, int64_t b) { return a % b + (a % b < 0 ? b : 0); }
+
+// schedc_index_max
+SCHEDC_INLINE int64_t schedc_index_max(int64_t a, int64_t b) { return b > a ? b : a; }
+
+// schedc_index_min
+SCHEDC_INLINE int64_t schedc_index_min(int64_t a, int64_t b) { return b < a ? b : a; }
+
+// schedc_sum_overflows
+SCHEDC_INLINE bool schedc_sum_overflows(int64_t a, int64_t b) {
+  return b < 0 ? a < INT64_MIN - b : a > INT64_MAX - b;
+}
+
+// schedc_difference_overflows
+SCHEDC_INLINE bool schedc_difference_overflows(int64_t a, int64_t b) {
+  return b < 0 ? a > INT64_MAX + b : a < INT64_MIN + b;
+}
+
+// schedc_product_overflows
+SCHEDC_INLINE bool schedc_product_overflows(int64_t a, int64_t factor) {
+  int64_t most = factor ? INT64_MAX / factor : INT64_MAX;
+  return most < 0 ? a < most || a > -most : a > most || a < -most;
+}
+
+// SCHEDC_THREADS
+#ifdef _OPENMP
+#include <omp.h>
+#define SCHEDC_THREADS omp_get_max_threads()
+#else
+#define SCHEDC_THREADS 1
+#endif
+
+// schedc_part_start
+/* Where one of `parts` even shares of the trips from lo to hi starts. */
+SCHEDC_INLINE int64_t schedc_part_start(int64_t lo, int64_t hi, int64_t part, int64_t parts) {
+  uint64_t trips = hi > lo ? (uint64_t)hi - (uint64_t)lo : 0;
+  return (int64_t)((uint64_t)lo + trips / parts * part + trips % parts * part / parts);
+}
+
+// SCHEDC_OUT_OF_MEMORY
+#ifndef SCHEDC_OUT_OF_MEMORY
+#define SCHEDC_OUT_OF_MEMORY(function) abort()
+#endif

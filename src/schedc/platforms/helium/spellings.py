@@ -20,6 +20,7 @@ _SUFFIXES = {"f32": "f32", "i32": "s32", "ui32": "u32"}
 class HELIUM(RegisterMemory):
     """128-bit vectors of f32, i32 or ui32."""
 
+    has_packed_lanes = True
     vector_types = {
         ("float", LANES): "float32x4_t",
         ("int32_t", LANES): "int32x4_t",

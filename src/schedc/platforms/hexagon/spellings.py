@@ -26,6 +26,7 @@ _POSITIONS = f"({_VECTOR}){{ {', '.join(map(str, range(LANES)))} }}"
 class HVX(RegisterMemory):
     """1024-bit vectors of f32, i32 or ui32."""
 
+    has_packed_lanes = True
     vector_types = {(element, LANES): _VECTOR for element in ("float", "int32_t", "uint32_t")}
 
     @classmethod

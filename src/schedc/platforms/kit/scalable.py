@@ -29,6 +29,7 @@ class ScalableRegisters(RegisterMemory):
     On one that is too short, it stops the program.
     """
 
+    has_packed_lanes = True
     header: str
     length: str  # C for the hardware's number of bits
 

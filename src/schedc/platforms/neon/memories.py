@@ -10,6 +10,7 @@ HEADER = "#include <arm_neon.h>"
 class Neon(RegisterMemory):
     """128-bit vectors of f16, f32, f64 or integers."""
 
+    has_packed_lanes = True
     vector_types = {
         ("_Float16", 8): "float16x8_t",
         ("float", 4): "float32x4_t",
@@ -29,6 +30,7 @@ class Neon(RegisterMemory):
 class NEON_HALF(RegisterMemory):
     """Registers of which only the low half is used: 32-bit lanes that meet 64-bit ones."""
 
+    has_packed_lanes = True
     vector_types = {(kind, lanes // 2): c for (kind, lanes), c in Neon.vector_types.items()}
 
     @classmethod

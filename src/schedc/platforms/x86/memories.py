@@ -11,6 +11,8 @@ def _halved(memory: type[RegisterMemory]) -> dict[tuple[str, int], str]:
 
 
 class _HalfRegisters(RegisterMemory):
+    has_packed_lanes = True
+
     @classmethod
     def global_(cls) -> str:
         return HEADER

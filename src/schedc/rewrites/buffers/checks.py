@@ -9,7 +9,7 @@ from schedc.analysis.context import Context
 from schedc.analysis.effects import Access, Effects, Kind
 from schedc.analysis.flow import find_self_clobber
 from schedc.analysis.instances import Hazard, Instance, Relation
-from schedc.analysis.races import require_race_free
+from schedc.analysis.races import find_race, require_race_free
 from schedc.analysis.usage import index_reads
 from schedc.analysis.views import Cell
 from schedc.arith.terms import Formula, all_of, equal, negate
@@ -76,17 +76,15 @@ def require_no_race(context: Context, stmts: Block, root: Sym) -> None:
     if any(map(_is_parallel, walk_stmts(stmts))):
         for site in sites(context, stmts, aliases([root], stmts)):
             if isinstance(site.stmt, For) and _is_parallel(site.stmt):
-                require_race_free(site.context, site.stmt, SchedulingError, on=root)
+                require_race_free(site.context, site.stmt, SchedulingError, root, may_reduce=True)
 
 
 def require_no_new_race(old: Proc, new: Proc, path: Path, root: Sym) -> None:
     """The `par` loops round `path` whose trips kept apart in the buffer must still do so."""
     for (at, was), (_, now) in zip(ancestors(old, path), ancestors(new, path)):
         if isinstance(was, For) and isinstance(now, For) and _is_parallel(now):
-            try:
-                require_race_free(Context.at(old, at), was, SchedulingError, on=root)
-            except SchedulingError:
-                continue  # emission will say so, unless a later rewrite mends it
+            if find_race(Context.at(old, at), was, root):
+                continue  # emission will judge it, and a later rewrite may mend it
             require_race_free(Context.at(new, at), now, SchedulingError, on=root)
 
 

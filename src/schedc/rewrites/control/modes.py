@@ -22,7 +22,7 @@ def _with_mode(proc: Procedure, loop: ForCursor, mode: LoopMode) -> Procedure:
 
 @sched_op([ForCursorA])
 def parallelize_loop(proc: Procedure, loop_cursor: ForCursor) -> Procedure:
-    """Make a loop `par`. Emission proves that its trips do not race.
+    """Make a loop `par`. Emission proves that its trips do not race, except to reduce into a total.
 
     Example:
         def clear(n: size, x: f32[n]):

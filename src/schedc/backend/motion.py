@@ -19,6 +19,10 @@ class Motion(NamedTuple):
     rest: Sum[Expr]
 
 
+def loads(e: Expr) -> bool:
+    return any(isinstance(part, Read | ReadConfig) for part in walk_expr(e))
+
+
 class LoopScope:
     def __init__(self, loop: For) -> None:
         self.variable = as_expr(loop.name)
@@ -27,8 +31,7 @@ class LoopScope:
 
     def is_fixed(self, e: Expr) -> bool:
         """A load is not: before a loop of no trips, it might be out of bounds."""
-        loads = any(isinstance(part, Read | ReadConfig) for part in walk_expr(e))
-        return not loads and not expr_symbols(e) & self.declared
+        return not loads(e) and not expr_symbols(e) & self.declared
 
     def motion(self, index: Expr) -> Motion:
         total = sum_of(index)

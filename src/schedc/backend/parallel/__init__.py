@@ -1,0 +1,1 @@
+"""`par` loops: proved, cut into parts where they reduce or allocate, and emitted."""
