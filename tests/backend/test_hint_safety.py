@@ -1,6 +1,7 @@
 """A hint's address is defined however far out it points, and it loads only within bounds."""
 
 import re
+from functools import reduce
 
 import numpy as np
 import pytest
@@ -150,3 +151,15 @@ def test_a_function_that_only_prefetches_is_still_called(cc):
     assert re.search(r"\s(prefetch\w*|prfm)\s", p.compile(cc=cc).assembly())
     apart = outline(p, "ahead(_)", "apart")[0].compile(cc=cc).assembly()
     assert re.search(r"\s(prefetch\w*|prfm)\s", apart) and re.search(r"(call\w*|bl)\s+apart", apart)
+
+
+@pytest.mark.parametrize("step", ["idx[{} + 1]", "min({} + 2, n)", "({} + 7) % 101"])
+def test_the_c_of_a_nested_index_grows_in_proportion(step):
+    def size(depth):
+        index = reduce(lambda inner, _: step.format(inner), range(depth), "k")
+        body = f"for k in seq(0, n):\n show(x[k], {index})"
+        return len(
+            snippet("n: size, idx: i32[n], x: f32[n]", body, show=clear_and_announce).c_code_str()
+        )
+
+    assert size(24) - size(16) < 1.5 * (size(16) - size(8))

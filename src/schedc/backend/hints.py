@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from schedc.backend import cexpr
+from schedc.backend import cexpr, cstmt
 from schedc.backend.buffers import View
 from schedc.backend.expressions import Translator
 from schedc.backend.frame import Frame
@@ -25,6 +25,7 @@ class HintTranslator(Translator):
         super().__init__(frame)
         self.may_skip = may_skip
         self.guards: dict[cexpr.Expr, None] = {}
+        self.temporaries: list[cstmt.Stmt] = []
 
     def read(self, e: Read, element: View) -> cexpr.Expr:
         tests = [] if self._is_in_bounds(e) else _bounds_tests(element)
@@ -34,7 +35,11 @@ class HintTranslator(Translator):
         if self.may_skip:
             self.guards.update(dict.fromkeys(tests))
         elif tests:
-            return cexpr.conditional(cexpr.all_of(tests), loaded, cexpr.ZERO)
+            # In a constant, since a load that it indexes spells it twice.
+            name = self.frame.names.declare(f"{e.name}_loaded")
+            chosen = cexpr.conditional(cexpr.all_of(tests), loaded, cexpr.ZERO)
+            self.temporaries.append(cstmt.Declaration(name, f"const int64_t {name} = {chosen};"))
+            return cexpr.Expr(name)
         return loaded
 
     def control_operator(self, e: Op, args: list[cexpr.Expr]) -> cexpr.Expr:

@@ -52,7 +52,7 @@ class _Placeholders:
     def __init__(self, frame: Frame, call: Call, info: InstrInfo) -> None:
         self.frame, self.call, self.info = frame, call, info
         self.hints = HintTranslator(frame, may_skip=is_hint(call))
-        self.temporaries: list[cstmt.Stmt] = []
+        self.temporaries = self.hints.temporaries
         self.makers: dict[str, Callable[[], str]] = {}
         for param, arg in zip(call.callee.params, call.args):
             self._add(param, arg)
