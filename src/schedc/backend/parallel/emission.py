@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from schedc.analysis.context import Context
 from schedc.backend import cexpr, cstmt
-from schedc.backend.expressions import pinned, value
+from schedc.backend.expressions import pinned
 from schedc.backend.frame import BlockEmitter, Frame
 from schedc.backend.parallel.parting import Part
 from schedc.backend.unwinding import ABORT, Exit
@@ -57,7 +57,9 @@ def _own_trips(frame: Frame, loop: For, ends: list[cexpr.Expr]) -> list[cstmt.St
     if not isinstance(part := loop.name, Part):
         return []
     lo, hi, count = ends
-    number, names = frame.variables[part], [frame.names.declare(n) for n in ("first", "end")]
-    frame.own_trips[part.whole] = cexpr.Expr(names[0]), cexpr.Expr(names[1])
-    starts = [cexpr.call("schedc_part_start", lo, hi, k, count) for k in (number, cexpr.add(number, cexpr.ONE))]
-    return [cstmt.Text(f"const int64_t {name} = {start};") for name, start in zip(names, starts)]
+    first, end = (cexpr.Expr(frame.names.declare(name)) for name in ("first", "end"))
+    frame.own_trips[part.whole], number = (first, end), frame.variables[part]
+    return [
+        cstmt.Text(f"const int64_t {name} = {cexpr.call('schedc_part_start', lo, hi, k, count)};")
+        for name, k in ((first, number), (end, cexpr.add(number, cexpr.ONE)))
+    ]
