@@ -147,6 +147,16 @@ def test_a_vectorized_and_outlined_reduction_on_threads(statement):
     check_equivalent(p, fast, target="avx2")
 
 
+@pytest.mark.parametrize("kind, update", [("bf16", "+="), ("f32", "*=")])
+def test_check_equivalent_allows_for_the_regrouping_and_no_more(kind, update):
+    def total(loop):
+        return snippet(f"n: size, x: {kind}[n], s: {kind}", f"for i in {loop}:\n s {update} x[i]")
+
+    check_equivalent(total("seq(0, n)"), total("par(0, n)"))
+    with pytest.raises(AssertionError):
+        check_equivalent(total("seq(0, n)"), total("par(1, n)"))
+
+
 @pytest.mark.parametrize("platform", ["c", "avx2", "neon", "sve"])
 def test_vectorizing_a_par_loop_that_reduces(platform):
     need_target(platform)

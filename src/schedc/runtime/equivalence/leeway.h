@@ -87,6 +87,16 @@ static inline double leeway_divide(double r, double a, double ea, double b, doub
   return leeway_of_two(bound, ea, eb, 0);
 }
 
+/* A step of a total that threads share. Each has a running total of its own, which is a difference
+ * or a quotient of two of this one's values: it may round where this does not, or overflow. */
+static inline double leeway_regrouped(double r, double e, double before, double is_product,
+                                      leeway_FORMAT) {
+  double size = fabs(before) + fabs(r), least = fmin(fabs(before), fabs(r));
+  int strays = is_product && !(size * size < huge && least * least > tiny / unit);
+  double bound = leeway_rounded(leeway_bound(e, leeway_ARITHMETIC), 2 * size, unit, tiny, huge);
+  return leeway_pack(strays ? INFINITY : bound, leeway_LOOSE);
+}
+
 /* Which of a NaN and a number wins depends on their order. */
 static inline double leeway_extreme(double a, double ea, double b, double eb, double is_max) {
   int family = is_max ? leeway_MAX : leeway_MIN;

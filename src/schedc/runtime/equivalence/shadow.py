@@ -11,6 +11,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import NamedTuple
 
+from schedc.analysis.context import Context
+from schedc.analysis.races import shared_totals
 from schedc.errors import InternalError
 from schedc.ir import build
 from schedc.ir.config import Config, ConfigField
@@ -41,6 +43,7 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.numbers import convert
 from schedc.ir.operators import OPERATORS
+from schedc.ir.paths import walk_paths
 from schedc.ir.precision import settle_precision
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, map_expr, with_operands
@@ -112,6 +115,7 @@ class _Builder:
         self.twins: dict[Sym, Sym] = {}
         self.doubt = Read(Sym("doubt"), (), F64)
         self.out: list[Stmt] = []
+        self.regrouped = _regrouped(proc)
 
     def procedure(self, name: str, params: tuple[Param, ...]) -> Proc:
         own = [replace(p, type=p.type.concrete, mem=p.mem and DRAM) for p in params]
@@ -137,6 +141,10 @@ class _Builder:
             case Assign() | Reduce():
                 pair = self.value(s.rhs if isinstance(s, Assign) else _sum(s.target, s.rhs))
                 place = self.place(s.target)
+                if combiner := self.regrouped.get(s.tag):
+                    before, form = self.variable(place.value), format_of(s.target.type)
+                    rule = leeway.call("regrouped", *pair, before, combiner == "*", *form)
+                    pair = _Value(pair.value, rule)
                 new = [Assign(a, b) for a, b in zip(place, pair) if isinstance(a, Read)]
             case WriteConfig():
                 config, field = self.shadow.fields[s.config, s.field]
@@ -282,6 +290,18 @@ class _Builder:
                 ends.append(with_operands(e, moved))
             total = leeway.call("spread", total, result, *ends, a.leeway)
         return total
+
+
+def _regrouped(proc: Proc) -> dict[object, str]:
+    """By tag, the sums and products of floats that `par` loops share among their threads."""
+    return {
+        s.tag: reduction.combiner.name
+        for path, loop in walk_paths(proc)
+        if isinstance(loop, For) and loop.mode is LoopMode.PAR
+        for (s, _), reduction in shared_totals(Context.at(proc, path), loop).items()
+        if isinstance(s, Assign | Reduce) and s.target.type.concrete.is_float
+        if reduction.combiner.wraps
+    }
 
 
 def _sum(target: Read, addend: Expr) -> Expr:
