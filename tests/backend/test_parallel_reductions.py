@@ -183,8 +183,9 @@ def test_vectorizing_a_par_loop_that_reduces(platform):
     ],
 )
 def test_what_is_no_reduction_is_still_a_race(body):
-    with pytest.raises(SchedcTypeError, match="can run in parallel"):
+    with pytest.raises(SchedcTypeError, match="can run in parallel") as caught:
         reducing(f"for i in par(0, n):\n {body}").c_code_str()
+    assert "threads =" not in str(caught.value)
 
 
 @pytest.mark.parametrize("loop", ["par", "blocks", "threads"])

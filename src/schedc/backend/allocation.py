@@ -77,7 +77,8 @@ def free(frame: Frame, s: Alloc) -> cstmt.Stmt:
 def may_fail(s: Alloc) -> bool:
     """Whether it is large enough, or may be, that there may be no room for it."""
     extents = list(map(constant_value, s.shape))
-    return None in extents or prod(filter(None, extents)) > SMALL_BYTES // 8
+    is_large = s.mem.has_address() and prod(filter(None, extents)) > SMALL_BYTES // 8
+    return is_large or None in extents
 
 
 def _memory_arguments(storage: Storage, alloc: Alloc) -> tuple[str, str, list[str], object]:

@@ -53,7 +53,9 @@ class Part(Sym):
 
 
 def entry_context(proc: Proc) -> Context:
-    return Context.entry(proc).over(build.loop(THREADS, 1, 2**20, ()))
+    context = Context.entry(proc).over(build.loop(THREADS, 1, 2**20, ()))
+    context.loops = ()  # it is no loop of the user's, for a refusal to show
+    return context
 
 
 def parted(file: SourceFile, proc: Proc) -> Proc:
