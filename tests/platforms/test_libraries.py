@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from schedc import platforms
+from schedc import Procedure, platforms
+from schedc.platforms import x86
 from schedc.platforms.kit.division import reciprocal
-from schedc.platforms.x86.exo_names import INSTRUCTIONS
 from schedc.platforms.x86.features import AVX512_FEATURES
 from tests.support.instructions import check_instructions, check_platform
 
@@ -36,8 +36,10 @@ def test_the_c_platform_compiles_its_bodies():
 def test_exo_names(name):
     chosen = [
         instruction
-        for label, instruction in INSTRUCTIONS.items()
-        if label != "prefetch" and label.startswith("mm512") == (name == "avx512")
+        for label, instruction in vars(x86).items()
+        if isinstance(instruction, Procedure)
+        and not label.startswith("prefetch")
+        and label.startswith("mm512") == (name == "avx512")
     ]
     assert_real_headers_accept(check_instructions(chosen, platforms.get(name), opt="-O1"))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from schedc import DRAM, Procedure, instr
-from schedc.platforms.neon.exo_names import INSTRUCTIONS as _EXO_INSTRUCTIONS
+from schedc.compat.exo.instructions.neon import INSTRUCTIONS as _EXO_INSTRUCTIONS
 from schedc.platforms.neon.memories import Neon
 
 globals().update(_EXO_INSTRUCTIONS)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from schedc import DRAM, Procedure, instr
-from schedc.platforms.rvv.exo_names import INSTRUCTIONS as _EXO_INSTRUCTIONS
+from schedc.compat.exo.instructions.rvv import INSTRUCTIONS as _EXO_INSTRUCTIONS
 from schedc.platforms.rvv.memories import RVV
 
 globals().update(_EXO_INSTRUCTIONS)

@@ -8,9 +8,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from schedc import DRAM, Procedure, instr, instr_from_source
+from schedc.compat.exo.instructions.x86 import INSTRUCTIONS as _EXO_INSTRUCTIONS
 from schedc.libs.externs import relu, select
 from schedc.libs.memories import AVX2, AVX512
-from schedc.platforms.x86.exo_names import INSTRUCTIONS as _EXO_INSTRUCTIONS
 
 
 def _prefetch(name: str, locality: int) -> Procedure:

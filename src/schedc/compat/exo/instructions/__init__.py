@@ -1,0 +1,1 @@
+"""The instructions that Exo ships, with its names and parameters."""
