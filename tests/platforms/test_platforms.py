@@ -128,7 +128,9 @@ def pairs():
 
 
 def test_a_platform_from_outside_the_package(monkeypatch):
-    monkeypatch.setattr(platforms, "_PLATFORMS", dict(platforms._PLATFORMS))
+    monkeypatch.setitem(
+        platforms.registry.PLATFORMS, "pairs", None
+    )  # so that it is taken out again
     mine = platforms.Platform("pairs", "c", Library("pairs", pairs), register_arrays=False)
     assert platforms.register(mine) is platforms.get("pairs")
     check_instructions(mine.instructions, mine, opt="-O0")

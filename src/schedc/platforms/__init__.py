@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
+from schedc.platforms.registry import PLATFORMS, get, names, native
 
 if TYPE_CHECKING:
     from schedc.platforms.platform import Platform
@@ -20,66 +21,6 @@ else:
 
 __all__ = ["Platform", "get", "names", "native", "register"]
 
-# A string is `module:attribute`, imported on first use.
-_PLATFORMS: dict[str, Platform | str] = {
-    "c": "schedc.platforms.plain_c:PLATFORM",
-    "avx2": "schedc.platforms.x86.platforms:AVX2_PLATFORM",
-    "avx512": "schedc.platforms.x86.platforms:AVX512_PLATFORM",
-    "neon": "schedc.platforms.neon.platform:NEON_PLATFORM",
-    "sve": "schedc.platforms.sve.platforms:SVE_PLATFORM",
-    "sve256": "schedc.platforms.sve.platforms:SVE256_PLATFORM",
-    "sve512": "schedc.platforms.sve.platforms:SVE512_PLATFORM",
-    "rvv": "schedc.platforms.rvv.platforms:RVV_PLATFORM",
-    "rvv256": "schedc.platforms.rvv.platforms:RVV256_PLATFORM",
-    "rvv512": "schedc.platforms.rvv.platforms:RVV512_PLATFORM",
-    "cuda": "schedc.platforms.gpu.cuda:PLATFORM",
-    "amdgcn": "schedc.platforms.gpu.amdgcn:PLATFORM",
-    "ascend": "schedc.platforms.ascend:PLATFORM",
-    "helium": "schedc.platforms.helium:PLATFORM",
-    "hexagon": "schedc.platforms.hexagon:PLATFORM",
-}
-# The best first, each with the CPU features that it needs.
-_HOSTS = {
-    "avx512": {"avx2", "fma", "f16c", "avx512f", "avx512dq", "avx512bw", "avx512vl"},
-    "avx2": {"avx2", "fma", "f16c"},
-    "neon": {"neon"},
-    "rvv": {"rvv"},
-}
-
-
-@entry_point
-def names() -> list[str]:
-    """The names that `get` knows, besides `native`."""
-    return list(_PLATFORMS)
-
-
-@entry_point
-def get(name: str) -> Platform:
-    """The platform of this name."""
-    if name == "native":
-        return native()
-    if not isinstance(name, str) or name not in _PLATFORMS:
-        raise SchedcValueError(
-            f"there is no platform {name!r}",
-            hint=f"choose from native, {', '.join(_PLATFORMS)}, or `register` your own",
-        )
-    found = _PLATFORMS[name]
-    if not isinstance(found, str):
-        return found
-    module, attribute = found.split(":")
-    platform: Platform = getattr(import_module(module), attribute)
-    return platform
-
-
-@entry_point
-def native() -> Platform:
-    """The best platform that this machine runs."""
-    from schedc import cpu_features
-
-    features = cpu_features()
-    fitting = (name for name, needs in _HOSTS.items() if needs <= features)
-    return get(next(fitting, "c"))
-
 
 @entry_point
 def register(platform: Platform) -> Platform:
@@ -88,9 +29,9 @@ def register(platform: Platform) -> Platform:
 
     if not isinstance(platform, Platform):
         raise SchedcTypeError(f"`register` takes a Platform, not {type(platform).__name__}")
-    if platform.name == "native" or isinstance(_PLATFORMS.get(platform.name), str):
+    if platform.name == "native" or isinstance(PLATFORMS.get(platform.name), str):
         raise SchedcValueError(
             f"`{platform.name}` is the name of a built-in platform", hint="choose another name"
         )
-    _PLATFORMS[platform.name] = platform
+    PLATFORMS[platform.name] = platform
     return platform

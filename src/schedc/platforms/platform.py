@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Literal, SupportsIndex
 
-from schedc import ExoType, HardwareLoops, Memory, Procedure, Target, platforms
+from schedc import ExoType, HardwareLoops, Memory, Procedure, Target
 from schedc.authoring.cursors import ForCursor
 from schedc.errors import SchedcValueError, SchedulingError, entry_point
 from schedc.forking import cached_property
-from schedc.platforms import portable
+from schedc.platforms import portable, registry
 from schedc.platforms.kit import Library, Registers
 from schedc.platforms.kit.operations import NARROW_INTEGERS, SMALL_FLOATS
 
@@ -46,8 +46,8 @@ class Platform:
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
         """One that `get` knows goes by its name, in a pickle or a script."""
-        if self.name in platforms.names() and platforms.get(self.name) is self:
-            return platforms.get, (self.name,)
+        if self.name in registry.names() and registry.get(self.name) is self:
+            return registry.get, (self.name,)
         return super().__reduce_ex__(protocol)
 
     def registers(self, precision: str | ExoType = "f32", lanes: int | None = None) -> Registers:

@@ -1,0 +1,71 @@
+"""The platforms by name, and the choice of one for this machine."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from schedc.errors import SchedcValueError, entry_point
+
+if TYPE_CHECKING:
+    from schedc.platforms.platform import Platform
+
+# A string is `module:attribute`, imported on first use.
+PLATFORMS: dict[str, Platform | str] = {
+    "c": "schedc.platforms.plain_c:PLATFORM",
+    "avx2": "schedc.platforms.x86.platforms:AVX2_PLATFORM",
+    "avx512": "schedc.platforms.x86.platforms:AVX512_PLATFORM",
+    "neon": "schedc.platforms.neon.platform:NEON_PLATFORM",
+    "sve": "schedc.platforms.sve.platforms:SVE_PLATFORM",
+    "sve256": "schedc.platforms.sve.platforms:SVE256_PLATFORM",
+    "sve512": "schedc.platforms.sve.platforms:SVE512_PLATFORM",
+    "rvv": "schedc.platforms.rvv.platforms:RVV_PLATFORM",
+    "rvv256": "schedc.platforms.rvv.platforms:RVV256_PLATFORM",
+    "rvv512": "schedc.platforms.rvv.platforms:RVV512_PLATFORM",
+    "cuda": "schedc.platforms.gpu.cuda:PLATFORM",
+    "amdgcn": "schedc.platforms.gpu.amdgcn:PLATFORM",
+    "ascend": "schedc.platforms.ascend:PLATFORM",
+    "helium": "schedc.platforms.helium:PLATFORM",
+    "hexagon": "schedc.platforms.hexagon:PLATFORM",
+}
+# The best first, each with the CPU features that it needs.
+_HOSTS = {
+    "avx512": {"avx2", "fma", "f16c", "avx512f", "avx512dq", "avx512bw", "avx512vl"},
+    "avx2": {"avx2", "fma", "f16c"},
+    "neon": {"neon"},
+    "rvv": {"rvv"},
+}
+
+
+@entry_point
+def names() -> list[str]:
+    """The names that `get` knows, besides `native`."""
+    return list(PLATFORMS)
+
+
+@entry_point
+def get(name: str) -> Platform:
+    """The platform of this name."""
+    if name == "native":
+        return native()
+    if not isinstance(name, str) or name not in PLATFORMS:
+        raise SchedcValueError(
+            f"there is no platform {name!r}",
+            hint=f"choose from native, {', '.join(PLATFORMS)}, or `register` your own",
+        )
+    found = PLATFORMS[name]
+    if not isinstance(found, str):
+        return found
+    module, attribute = found.split(":")
+    platform: Platform = getattr(import_module(module), attribute)
+    return platform
+
+
+@entry_point
+def native() -> Platform:
+    """The best platform that this machine runs."""
+    from schedc import cpu_features
+
+    features = cpu_features()
+    fitting = (name for name, needs in _HOSTS.items() if needs <= features)
+    return get(next(fitting, "c"))
