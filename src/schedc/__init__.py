@@ -25,6 +25,7 @@ from schedc.errors import SchedcValueError as SchedcValueError
 from schedc.errors import ToolchainError as ToolchainError
 from schedc.errors import UnificationError as UnificationError
 from schedc.errors import UnsupportedError as UnsupportedError
+from schedc.functions.decorator import jit
 from schedc.handles.decorators import config, instr, instr_from_source, proc, proc_from_source
 from schedc.handles.indices import Condition as Condition
 from schedc.handles.indices import Index as Index
@@ -57,6 +58,10 @@ _LAZY = {
     "Countdown": "schedc.backend.hardware_loops.rules",
     "cpu_features": "schedc.runtime.cpu",
     "tune": "schedc.tuning",
+    "function": "schedc.functions.listed",
+    "Function": "schedc.functions.base",
+    "set_num_threads": "schedc.runtime.threads",
+    "get_num_threads": "schedc.runtime.threads",
     "MemoryError": "schedc.stdlib.replacing",
     "bind_loop": "schedc.authoring.primitives",
     "hardware_loop": "schedc.authoring.primitives",
@@ -77,6 +82,8 @@ if TYPE_CHECKING:
     from schedc.backend.hardware_loops.rules import Countdown as Countdown
     from schedc.backend.hardware_loops.rules import HardwareLoops as HardwareLoops
     from schedc.backend.hardware_loops.rules import PostUpdate as PostUpdate
+    from schedc.functions.base import Function as Function
+    from schedc.functions.listed import function as function
     from schedc.handles.compiling import compile_procs, compile_procs_to_strings
     from schedc.handles.display.history import Change as Change
     from schedc.handles.display.history import History as History
@@ -88,12 +95,16 @@ if TYPE_CHECKING:
     from schedc.runtime.runners import InProcess as InProcess
     from schedc.runtime.runners import Runner as Runner
     from schedc.runtime.targets import Target as Target
+    from schedc.runtime.threads import get_num_threads as get_num_threads
+    from schedc.runtime.threads import set_num_threads as set_num_threads
     from schedc.runtime.tools import Compiler as Compiler
     from schedc.stdlib.replacing import MemoryError as MemoryError
     from schedc.tuning import tune as tune
 else:
 
     def __getattr__(name):
+        if name == "torch":  # a module, which needs PyTorch
+            return _import_module("schedc.torch")
         if name not in _LAZY:
             raise AttributeError(f"module 'schedc' has no attribute {name!r}")
         return getattr(_import_module(_LAZY[name]), name)
@@ -119,6 +130,7 @@ __all__ = [
     "insert_noop",
     "instr",
     "instr_from_source",
+    "jit",
     "outline",
     "proc",
     "proc_from_source",

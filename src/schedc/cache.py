@@ -18,7 +18,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -36,19 +36,32 @@ def cache_folder() -> Path:
 
 
 def cached(
-    ingredients: Sequence[str], suffix: str, build: Callable[[], bytes], read: Collection[str] = ()
+    ingredients: Sequence[str],
+    suffix: str,
+    build: Callable[[], bytes],
+    read: set[str] | None = None,
 ) -> Path:
     """The file that these ingredients give, built now unless it has been before.
 
-    By the time `build` returns, `read` names the files whose change would change the product.
+    By the time `build` returns, `read` names the files whose change would change the product. Where
+    it need not run, they are put there.
     """
+    read = set() if read is None else read
     for listing in _look_up(ingredients, _LISTING):
-        for found in _look_up([*ingredients, _states(json.loads(listing.read_bytes()))], suffix):
+        paths = json.loads(listing.read_bytes())
+        for found in _look_up([*ingredients, _states(paths)], suffix):
+            read.update(paths)
             return found
     started = time.time_ns()
     content, paths = build(), sorted(read)
     _keep(ingredients, _LISTING, json.dumps(paths).encode())
     return _keep([*ingredients, _states(paths, unsure_since=started)], suffix, content)
+
+
+def kept(content: bytes, suffix: str) -> Path:
+    """A file with these contents."""
+    name = [_digest(content)]
+    return next(_look_up(name, suffix), None) or _keep(name, suffix, content)
 
 
 def _states(paths: Sequence[str], unsure_since: float = float("inf")) -> str:

@@ -58,7 +58,7 @@ def proc_from_source(text: str, names: Mapping[str, Any] | None = None) -> Proce
     `names` holds the Python values that it may capture. By default they are the caller's.
     """
     scope = _scope_for(text, names, sys._getframe(_CALLER))
-    return Procedure(_checked(partial(parse_source, text, scope)))
+    return Procedure(checked(partial(parse_source, text, scope)))
 
 
 @entry_point
@@ -82,7 +82,7 @@ def instr_from_source(
     if header is None:
         raise ParseError("the text of an instruction must hold one `def`")
     parse = partial(parse_source, text, captured, info)
-    return Procedure._lazy(header[1], partial(_checked, parse))
+    return Procedure._lazy(header[1], partial(checked, parse))
 
 
 @overload
@@ -142,16 +142,21 @@ def _scope_for(text: str, names: Mapping[str, Any] | None, caller: FrameType) ->
     return names
 
 
-def _checked(parse: Callable[[], Proc]) -> Proc:
+def proved(parsed: Proc) -> Proc:
+    ir = without_needless_clamps(parsed)
+    check_config_writes(ir)
+    check_proc(ir)
+    return ir
+
+
+def checked(parse: Callable[[], Proc]) -> Proc:
     with CollectorPause():
-        ir = without_needless_clamps(parse())
-        check_config_writes(ir)
-        check_proc(ir)
+        ir = proved(parse())
         warn_of_unset_reads(ir)
     return ir
 
 
-def _define(f: object, caller: FrameType, info: InstrInfo | None) -> Procedure:
+def plain_function(f: object) -> FunctionType:
     while hasattr(f, "__wrapped__"):
         f = f.__wrapped__
     if not isinstance(f, FunctionType):
@@ -159,4 +164,9 @@ def _define(f: object, caller: FrameType, info: InstrInfo | None) -> Procedure:
             f"a procedure is made from a function, not from a {type(f).__name__}",
             hint="for a string, use `proc_from_source`" if isinstance(f, str) else "",
         )
-    return Procedure(_checked(partial(parse_function, f, function_scope(f, caller), info)))
+    return f
+
+
+def _define(f: object, caller: FrameType, info: InstrInfo | None) -> Procedure:
+    f = plain_function(f)
+    return Procedure(checked(partial(parse_function, f, function_scope(f, caller), info)))

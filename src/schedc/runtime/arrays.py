@@ -15,24 +15,22 @@ from schedc.ir.scalars import Scalar
 
 Array = NDArray[Any]
 
-_ML_DTYPES = {
-    Scalar.BF16: "bfloat16",
-    Scalar.F8E4M3: "float8_e4m3fn",
-    Scalar.F8E5M2: "float8_e5m2",
-    Scalar.E8M0: "float8_e8m0fnu",
-}
 _OVERLAP_EFFORT = 1_000_000
+
+
+def dtype_name(kind: Scalar) -> str:
+    family = "int" if kind.is_signed else "uint" if kind.is_integer else "float"
+    return kind.ml_dtype or f"{family}{kind.bits}"
 
 
 @cache
 def dtype_of(kind: Scalar) -> np.dtype[Any]:
-    if kind in _ML_DTYPES:
+    if kind.ml_dtype:
         import ml_dtypes
 
-        exotic: np.dtype[Any] = np.dtype(getattr(ml_dtypes, _ML_DTYPES[kind]))
+        exotic: np.dtype[Any] = np.dtype(getattr(ml_dtypes, kind.ml_dtype))
         return exotic
-    letter = "i" if kind.is_signed else "u" if kind.is_integer else "f"
-    return np.dtype(f"{letter}{kind.bits // 8}")
+    return np.dtype(dtype_name(kind))
 
 
 def bits_of(array: Array) -> Array:

@@ -26,11 +26,17 @@ _APPLE_LIBOMP = ("/opt/homebrew/opt/libomp/lib", "/usr/local/opt/libomp/lib")
 
 
 def build(
-    compiler: Compiler, flags: Sequence[str], files: Mapping[str, str], suffix: str, what: str
+    compiler: Compiler,
+    flags: Sequence[str],
+    files: Mapping[str, str],
+    suffix: str,
+    what: str,
+    files_read: set[str] | None = None,
 ) -> Path:
     """Compile the sources among `files`, written out in one folder, into one file in the cache.
 
-    The flags follow the sources, so they may end with libraries.
+    The flags follow the sources, so they may end with libraries. `files_read` gains the other
+    files that the result depends on.
     """
     sources = [name for name in files if name.endswith(_SOURCE_SUFFIXES)]
     output = f"output{suffix}"
@@ -58,7 +64,10 @@ def build(
         cpu_identity(),
         gpu_identity() if _NATIVE_GPU.search(" ".join(command + settings)) else "",
     ]
-    return cached(ingredients, suffix, compile_now, read)
+    path = cached(ingredients, suffix, compile_now, read)
+    if files_read is not None:
+        files_read |= read
+    return path
 
 
 def _compile(command: list[str], folder: str, what: str, links: bool) -> str:

@@ -1,7 +1,8 @@
 """A kernel's own half of the checked call, in C: sizes from shapes, then shapes and asserts.
 
 `schedc_check(words, given)` says only yes or no. A no, which arithmetic that overflows also
-gives, sends the call to signature.py.
+gives, sends the call to signature.py. For a buffer that is not given it fills in the shape, and
+then leaves the asserts for a call that has them all.
 
 A read in an assert was proved in bounds, given the shapes and the asserts before it. A read in an
 extent comes before those are known to hold, so its index is tested.
@@ -75,7 +76,8 @@ class _Writer:
         yield "for (uint64_t schedc_before = ~schedc_given; schedc_before != schedc_given;) {"
         yield "schedc_before = schedc_given;"
         for size, buffer, dim, slope, needs in self.signature.size_rules():
-            bit, needed = self.bits[size.name], sum(self.bits[name] for name in needs)
+            bit = self.bits[size.name]
+            needed = sum(self.bits[name] for name in (buffer.name, *needs))
             ends = [self.length(buffer.name, dim), self.expr(buffer.shape[dim])]
             difference = f"schedc_checked(sub, {', '.join(ends if slope > 0 else ends[::-1])})"
             yield f"if ((schedc_given & {bit | needed}u) == {needed}u) {{"
@@ -83,7 +85,8 @@ class _Writer:
             yield f"{self.word(size.name)} = {difference} / {_literal(abs(slope))};"
             yield f"schedc_given |= {bit}u; }}"
         yield "}"
-        yield f"schedc_bad |= schedc_given != {sum(self.bits.values())}u;"
+        controls = sum(self.bits[p.name] for p in self.signature.controls)
+        yield f"schedc_bad |= (~schedc_given & {controls}u) != 0;"
         yield _STOP
 
     def shapes(self) -> Iterator[str]:
@@ -91,8 +94,12 @@ class _Writer:
             if p.type in LEAST_SIZES:
                 yield f"schedc_bad |= {self.word(p.name)} < {LEAST_SIZES[p.type]};"
             for dim, extent in enumerate(p.shape):
-                yield from self.test(f"{self.length(p.name, dim)} == {self.expr(extent)}")
+                length = self.length(p.name, dim)
+                yield f"{{ int64_t schedc_extent = {self.expr(extent)};"
+                yield f"if (~schedc_given & {self.bits[p.name]}u) {length} = schedc_extent;"
+                yield f"schedc_bad |= {length} != schedc_extent; }}"
         yield _STOP
+        yield f"if (schedc_given != {sum(self.bits.values())}u) return 1;"
 
     def asserts(self) -> Iterator[str]:
         self.shapes_hold = True

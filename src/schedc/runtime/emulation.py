@@ -15,7 +15,7 @@ import numpy as np
 
 from schedc.errors import ToolchainError
 from schedc.ir.node import Sym
-from schedc.runtime import arrays
+from schedc.runtime import arrays, threads
 from schedc.runtime.arrays import Array
 from schedc.runtime.building import build
 from schedc.runtime.conditions import Arguments
@@ -120,6 +120,7 @@ def _run(function: EmulatedFunction, message: bytes) -> bytes:
             done = subprocess.run(
                 command,
                 cwd=folder,
+                env=threads.environment(),
                 input=message if function.freestanding else b"",
                 capture_output=True,
                 timeout=function.timeout,

@@ -9,7 +9,7 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { MAX_PARAMS = 64, MAX_WORDS = 512, MAX_TENSOR_RANK = 8 };
+enum { MAX_PARAMS = 64, MAX_WORDS = 512, MAX_RANK = 16 };
 
 typedef struct object {
   char counts[OBJECT_SIZE - sizeof(void *)];
@@ -38,15 +38,21 @@ typedef struct { /* DLPack's DLTensor */
   uint64_t byte_offset;
 } tensor;
 
-/* PyTorch's tensor type, once a call has met it, and its entry in DLPack's C exchange table. */
-static object *tensor_type;
-static int (*describe_tensor)(object *, tensor *);
+/* What is known of PyTorch, once a call has met a tensor. */
+static struct torch {
+  object *tensor_type, *parameter_type, *is_grad_enabled;
+  int (*describe)(object *, tensor *); /* from DLPack's C exchange table, if it has one */
+} torch;
 
 static struct python {
   void (*Py_IncRef)(object *);
   void (*Py_DecRef)(object *);
   intptr_t (*PyTuple_Size)(object *);
   object *(*PyTuple_GetItem)(object *, intptr_t);
+  object *(*PyTuple_New)(intptr_t);
+  int (*PyTuple_SetItem)(object *, intptr_t, object *);
+  object *(*PyLong_FromLongLong)(long long);
+  int (*PyType_IsSubtype)(object *, object *);
   int (*PyDict_Next)(object *, intptr_t *, object **, object **);
   int (*PyUnicode_Compare)(object *, object *);
   long long (*PyLong_AsLongLongAndOverflow)(object *, int *);
@@ -67,9 +73,12 @@ static struct python {
   object *requires_grad, *is_neg; /* the names of those attributes */
   object *adapt; /* gives any other value as an array, or None */
   object *note_write; /* tells the owner of such a value that it was written */
+  object *dense_copy; /* of an array, or of a value that adapts to one */
+  object *new_array; /* (shape, dtype) */
+  object *tensor_maker; /* for a dtype, a function of a shape and strides */
 } py;
 
-enum kind { INDEX = -2, BOOL, SIGNED, UNSIGNED, FLOAT }; /* for data, DLPack's type code */
+enum kind { INDEX = -2, BOOL, SIGNED, UNSIGNED, FLOAT, BFLOAT = 4 }; /* for data, DLPack's type code */
 
 typedef struct {
   object *name, *dtype;
@@ -78,7 +87,7 @@ typedef struct {
 } param;
 
 typedef struct {
-  /* Fills in the sizes whose bit in `given` is clear, and tests shapes and asserts. */
+  /* Fills in the sizes and shapes whose bit in `given` is clear, and tests the rest. */
   int (*check)(int64_t *words, uint64_t given);
   int (*run)(int64_t *words); /* 1 if an allocation failed */
   object *slow_call, *out_of_memory; /* the second only raises */
@@ -92,13 +101,22 @@ typedef union { float f32; double f64; int8_t i8; int16_t i16; int32_t i32; int6
 
 typedef struct {
   object *values[MAX_PARAMS];
-  object *adapted[MAX_PARAMS];
-  int adapted_count, has_failed;
-  uint64_t given;
+  object *held[3 * MAX_PARAMS]; /* what the call made, and drops at its end */
+  int held_count, has_failed;
+  uint64_t given, zeroed; /* a bit for each parameter */
   struct { uintptr_t start, end; } spans[MAX_PARAMS];
   scalar scalars[MAX_PARAMS];
   int64_t words[MAX_WORDS];
 } call;
+
+/* Room for an array's description that no NumPy object holds. */
+typedef struct { array array; intptr_t shape[MAX_RANK], strides[MAX_RANK]; } view;
+
+static object *hold(call *c, object *made) { return made ? c->held[c->held_count++] = made : 0; }
+
+static void drop_held(call *c) {
+  while (c->held_count) py.Py_DecRef(c->held[--c->held_count]);
+}
 
 static int position_of(const kernel *k, object *keyword) {
   for (int i = 0; i < k->count; i++)
@@ -108,13 +126,16 @@ static int position_of(const kernel *k, object *keyword) {
   return -1;
 }
 
-static int collect(const kernel *k, call *c, object *args, object *kwargs) {
+/* `order` gives the parameter for each of `count` positions. Without it, they are in order. */
+static int collect(const kernel *k, const int64_t *order, int64_t count, call *c, object *args,
+                   object *kwargs) {
   intptr_t positional = py.PyTuple_Size(args), cursor = 0;
   object *keyword, *value;
-  if (positional > k->count) return 0;
-  c->given = 0;
-  for (int i = 0; i < positional; i++) {
-    c->values[i] = py.PyTuple_GetItem(args, i);
+  if (positional > count) return 0;
+  c->given = c->zeroed = 0;
+  for (int at = 0; at < positional; at++) {
+    int i = order ? order[at] : at;
+    c->values[i] = py.PyTuple_GetItem(args, at);
     c->given |= (uint64_t)1 << i;
   }
   while (kwargs && py.PyDict_Next(kwargs, &cursor, &keyword, &value)) {
@@ -139,6 +160,21 @@ static int take_control(const param *p, object *value, int64_t *word) {
   return *word || value == py.false_;
 }
 
+/* Rounds to a 16-bit float with `fraction` bits, unless it may overflow or be subnormal. */
+static int take_half(double value, int fraction, int16_t *result) {
+  uint64_t bits, bias = (1 << (14 - fraction)) - 1, shift = 52 - fraction;
+  memcpy(&bits, &value, sizeof bits);
+  uint64_t size = value ? (bits << 1 >> 1) - ((1023 - bias) << 52) : 0;
+  if (value && (size >> 52) - 1 >= 2 * bias - 1) return 0;
+  size += ((uint64_t)1 << (shift - 1)) - 1 + (size >> shift & 1);
+  *result = (int16_t)(bits >> 63 << 15 | size >> shift);
+  return 1;
+}
+
+static int is_number(object *value) {
+  return value->type == py.float_type || value->type == py.int_type;
+}
+
 /* A Python number for a scalar that is only read. */
 static int take_number(const param *p, call *c, int i) {
   object *value = c->values[i];
@@ -149,6 +185,9 @@ static int take_number(const param *p, call *c, int i) {
     if (!is_float && !take_integer(value, &n)) return 0;
     if (bits == 32) c->scalars[i].f32 = is_float ? (float)py.PyFloat_AsDouble(value) : (float)n;
     else c->scalars[i].f64 = is_float ? py.PyFloat_AsDouble(value) : (double)n;
+  } else if ((p->kind == FLOAT || p->kind == BFLOAT) && value->type == py.float_type) {
+    int fraction = p->kind == FLOAT ? 10 : 7;
+    if (!take_half(py.PyFloat_AsDouble(value), fraction, &c->scalars[i].i16)) return 0;
   } else {
     if (p->kind >= FLOAT || !take_integer(value, &n)) return 0;
     int64_t excess = p->kind == SIGNED ? (n < 0 ? ~n : n) >> (bits - 1) : n >> (bits - 1) >> 1;
@@ -181,8 +220,6 @@ static int take_array(const param *p, call *c, int i, const array *a) {
   int needed = ALIGNED | (p->is_window ? 0 : DENSE) | (p->is_written ? WRITABLE : 0);
   int is_scalar_in_a_list = p->rank == 0 && a->rank == 1 && a->shape[0] == 1;
   if ((a->flags & needed) != needed || (a->rank != p->rank && !is_scalar_in_a_list)) return 0;
-  if (a->dtype != p->dtype && py.PyObject_RichCompareBool(a->dtype, p->dtype, 2 /* == */) != 1)
-    return 0;
   if (p->is_written && (a->flags & WARNS_ON_WRITE)) return 0;
   if (p->is_written && !(a->flags & DENSE) && !elements_are_distinct(a, p->width)) return 0;
 
@@ -208,42 +245,53 @@ static int is_false(object *answer) {
   return answer == py.false_;
 }
 
-/* A plain CPU tensor, as the array that `tensor.numpy()` would take five times as long to make. */
-static int take_tensor(const param *p, call *c, int i) {
-  object *value = c->values[i];
+/* A plain CPU tensor, as the array that `tensor.numpy()` would take five times as long to make.
+ * Its dtype is the parameter's, or None. */
+static const array *view_tensor(const param *p, object *value, view *v) {
   tensor t;
-  if (!is_false(py.PyObject_GetAttr(value, py.requires_grad)) ||
+  if (!torch.describe ||
+      !(is_false(py.PyObject_GetAttr(value, py.requires_grad)) ||
+        is_false(py.PyObject_CallFunctionObjArgs(torch.is_grad_enabled, (object *)0))) ||
       !is_false(py.PyObject_CallMethodObjArgs(value, py.is_neg, (object *)0)) ||
-      describe_tensor(value, &t))
+      torch.describe(value, &t))
     return 0;
-  if (t.device_type != 1 /* the CPU */ || !t.data || t.code != p->kind || t.lanes != 1 ||
-      t.bits != 8 * p->width || t.rank > MAX_TENSOR_RANK || (t.rank && !t.strides))
+  if (t.device_type != 1 /* the CPU */ || !t.data || t.rank > MAX_RANK || (t.rank && !t.strides))
     return 0;
-  intptr_t shape[MAX_TENSOR_RANK], strides[MAX_TENSOR_RANK];
-  array a = {.data = t.data + t.byte_offset, .rank = t.rank, .shape = shape, .strides = strides,
-             .dtype = p->dtype, .flags = DENSE | WRITABLE};
-  if ((uintptr_t)a.data % p->width == 0) a.flags |= ALIGNED;
+  int is_alike = t.code == p->kind && t.lanes == 1 && t.bits == 8 * p->width;
+  array *a = &v->array;
+  *a = (array){.data = t.data + t.byte_offset, .rank = t.rank, .shape = v->shape,
+               .strides = v->strides, .dtype = is_alike ? p->dtype : py.none,
+               .flags = DENSE | WRITABLE};
+  if (((uintptr_t)a->data & (p->width - 1)) == 0) a->flags |= ALIGNED;
   uint64_t dense_stride = 1;
-  for (int d = t.rank - 1; d >= 0; dense_stride *= shape[d--]) {
-    shape[d] = t.shape[d];
-    strides[d] = t.strides[d] * p->width;
-    if (shape[d] > 1 && (uint64_t)t.strides[d] != dense_stride) a.flags &= ~DENSE;
+  for (int d = t.rank - 1; d >= 0; dense_stride *= t.shape[d--]) {
+    v->shape[d] = t.shape[d];
+    v->strides[d] = t.strides[d] * p->width;
+    if (t.shape[d] > 1 && (uint64_t)t.strides[d] != dense_stride) a->flags &= ~DENSE;
   }
-  return take_array(p, c, i, &a);
+  return a;
+}
+
+/* The value as an array, if it is one of the parameter's element type. */
+static const array *view_of(const param *p, call *c, object *value, view *v) {
+  const array *a = value->type == py.array_type ? (const array *)value : 0;
+  if (value->type == torch.tensor_type || value->type == torch.parameter_type)
+    a = view_tensor(p, value, v);
+  if (!a) {
+    py.PyErr_Clear();
+    a = (const array *)hold(c, py.PyObject_CallFunctionObjArgs(py.adapt, value, (object *)0));
+    if (!a || a->head.type != py.array_type) return 0;
+  }
+  if (a->dtype == p->dtype) return a;
+  if (a->dtype == py.none) return 0;
+  return py.PyObject_RichCompareBool(a->dtype, p->dtype, 2 /* == */) == 1 ? a : 0;
 }
 
 static int take_buffer(const param *p, call *c, int i) {
-  object *value = c->values[i];
-  if (value->type == py.float_type || value->type == py.int_type) return take_number(p, c, i);
-  if (value->type == tensor_type && take_tensor(p, c, i)) return 1;
-  if (value->type != py.array_type) {
-    py.PyErr_Clear();
-    value = py.PyObject_CallFunctionObjArgs(py.adapt, value, (object *)0);
-    if (!value) return 0;
-    c->adapted[c->adapted_count++] = value;
-    if (value->type != py.array_type) return 0;
-  }
-  return take_array(p, c, i, (const array *)value);
+  if (is_number(c->values[i])) return take_number(p, c, i);
+  view v;
+  const array *a = view_of(p, c, c->values[i], &v);
+  return a && take_array(p, c, i, a);
 }
 
 static int take_arguments(const kernel *k, call *c) {
@@ -280,52 +328,62 @@ static int check_and_run(const kernel *k, call *c) {
   int is_valid = k->check(c->words, c->given);
   if (is_valid) {
     if (!thread && !is_brief(k, c)) thread = py.PyEval_SaveThread();
+    for (uint64_t rest = c->zeroed; rest; rest &= rest - 1) {
+      int i = __builtin_ctzll(rest);
+      memset((void *)c->spans[i].start, 0, c->spans[i].end - c->spans[i].start);
+    }
     c->has_failed = k->run(c->words);
   }
   if (thread) py.PyEval_RestoreThread(thread);
   return is_valid;
 }
 
-static int note_writes(const kernel *k, const call *c) {
+/* After a run: gives 0 with an exception set, or 1. `seen` has the parameters that were passed. */
+static int conclude(const kernel *k, const call *c, uint64_t seen) {
   for (int i = 0; i < k->count; i++) {
-    if (!k->params[i].is_written || c->values[i]->type == py.array_type) continue;
+    if (!k->params[i].is_written || !(seen >> i & 1) || c->values[i]->type == py.array_type)
+      continue;
     object *answer = py.PyObject_CallFunctionObjArgs(py.note_write, c->values[i], (object *)0);
     if (!answer) return 0;
     py.Py_DecRef(answer);
   }
-  return 1;
+  return !c->has_failed || py.PyObject_CallFunctionObjArgs(k->out_of_memory, (object *)0);
 }
 
-/* `self` is a tuple: a capsule that points to the kernel, then all that must outlive it. */
+static int is_interrupted(void) {
+  if (py.PyErr_Occurred() && !py.PyErr_ExceptionMatches(py.exception_type)) return 1; /* Ctrl-C */
+  py.PyErr_Clear();
+  return 0;
+}
+
+/* `self` is a tuple: a capsule that points to a description, then all that must outlive it. */
+static const void *described_by(object *self) {
+  return py.PyCapsule_GetPointer(py.PyTuple_GetItem(self, 0), 0);
+}
+
 static object *checked_call(object *self, object *args, object *kwargs) {
-  const kernel *k = py.PyCapsule_GetPointer(py.PyTuple_GetItem(self, 0), 0);
+  const kernel *k = described_by(self);
   call c;
-  c.adapted_count = 0;
-  int is_valid = collect(k, &c, args, kwargs) && take_arguments(k, &c) &&
+  c.held_count = 0;
+  int is_valid = collect(k, 0, k->count, &c, args, kwargs) && take_arguments(k, &c) &&
                  outputs_stand_apart(k, &c) && check_and_run(k, &c);
-  while (c.adapted_count) py.Py_DecRef(c.adapted[--c.adapted_count]);
-  if (!is_valid) {
-    if (py.PyErr_Occurred() && !py.PyErr_ExceptionMatches(py.exception_type)) return 0; /* Ctrl-C */
-    py.PyErr_Clear();
-    return py.PyObject_Call(k->slow_call, args, kwargs);
-  }
-  if (!note_writes(k, &c)) return 0;
-  if (c.has_failed) return py.PyObject_CallFunctionObjArgs(k->out_of_memory, (object *)0);
+  drop_held(&c);
+  if (!is_valid) return is_interrupted() ? 0 : py.PyObject_Call(k->slow_call, args, kwargs);
+  if (!conclude(k, &c, c.given)) return 0;
   py.Py_IncRef(py.none);
   return py.none;
 }
 
 void schedc_start(const struct python *table) { py = *table; }
 
-void schedc_learn_tensors(object *type, int (*describe)(object *, tensor *)) {
-  describe_tensor = describe;
-  tensor_type = type;
-}
+void schedc_learn_tensors(const struct torch *table) { torch = *table; }
 
-object *schedc_function(object *self) {
-  static const struct { const char *name; void *function; int flags; const char *doc; } method = {
-      "kernel", (void *)checked_call, 3 /* METH_VARARGS | METH_KEYWORDS */, 0};
-  return py.PyCFunction_NewEx(&method, self, 0);
+typedef struct { const char *name; void *function; int flags; const char *doc; } method;
+enum { TAKES_KEYWORDS = 3 }; /* METH_VARARGS | METH_KEYWORDS */
+
+object *schedc_kernel(object *self) {
+  static const method kernel_method = {"kernel", (void *)checked_call, TAKES_KEYWORDS, 0};
+  return py.PyCFunction_NewEx(&kernel_method, self, 0);
 }
 
 /* What this file reads from a two-dimensional array, for comparison with what NumPy says. */

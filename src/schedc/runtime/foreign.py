@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import sys
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,20 +18,14 @@ from schedc.runtime.config_state import require_no_mask
 _HOST_DEVICES = (1, 3, 11)  # DLPack's CPU, and memory that CUDA or ROCm has pinned
 _READ_ONLY, _COPIED = 1, 2
 _TYPE_LETTERS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
-_TYPE_CODES = {4: Scalar.BF16, 10: Scalar.F8E4M3, 12: Scalar.F8E5M2, 14: Scalar.E8M0}
-
-
-def dlpack_code(kind: Scalar) -> int:
-    codes = {exotic: code for code, exotic in _TYPE_CODES.items()}
-    return codes.get(kind, 0 if kind.is_signed else 1 if kind.is_integer else 2)
+_TYPE_CODES = {kind.dlpack_code: kind for kind in Scalar if kind.ml_dtype}
 
 
 def as_array(value: Any, what: str = "the argument") -> Array | None:
     """The memory of anything that exports some. None if the value is no kind of array."""
     require_no_mask(value, what)
-    torch = sys.modules.get("torch")
-    if torch is not None and isinstance(value, torch.Tensor):
-        return _from_torch(value, torch, what)
+    if is_tensor(value):
+        return tensor_memory(value, what)
     if isinstance(value, np.ndarray):
         return np.asarray(value)
     if hasattr(value, "__dlpack__"):
@@ -43,23 +38,40 @@ def as_array(value: Any, what: str = "the argument") -> Array | None:
         return None
 
 
+def is_tensor(value: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def torch_dtype(dtype: np.dtype[Any]) -> Any:
+    return getattr(sys.modules["torch"], dtype.name)
+
+
+@cache
+def tensor_maker(dtype: np.dtype[Any]) -> Callable[..., Any]:
+    """The quickest way to a new tensor on the CPU, given a shape and strides."""
+    torch = sys.modules["torch"]
+    return partial(torch.empty_strided, dtype=torch_dtype(dtype), device=torch.device("cpu"))
+
+
 def note_write(value: object) -> None:
     """Tell autograd of a write, so that it does not trust a value that it saved before."""
-    torch = sys.modules.get("torch")
-    if torch is not None and isinstance(value, torch.Tensor):
-        torch.autograd.graph.increment_version(value)
+    if is_tensor(value):
+        sys.modules["torch"].autograd.graph.increment_version(value)
 
 
 def require_no_gradients(tensor: Any, torch: Any, what: str) -> None:
     if tensor.requires_grad and torch.is_grad_enabled():
         raise SchedcValueError(
             f"{what} requires gradients, and a kernel records none",
-            hint="pass `tensor.detach()`, or call under `torch.no_grad()`",
+            hint="pass `tensor.detach()`, call under `torch.no_grad()`, "
+            "or make an operator with `schedc.torch.custom_op`",
         )
 
 
-def _from_torch(tensor: Any, torch: Any, what: str) -> Array:
+def tensor_memory(tensor: Any, what: str) -> Array:
     """PyTorch's own door to NumPy, which costs a tenth of DLPack's."""
+    torch = sys.modules["torch"]
     require_no_gradients(tensor, torch, what)
     try:
         twin = _torch_twin(torch, tensor.dtype)

@@ -4,49 +4,26 @@ from __future__ import annotations
 
 import ctypes
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
-import numpy as np
-
-from schedc.errors import SchedcMemoryError, ToolchainError
+from schedc.errors import SchedcMemoryError
 from schedc.forking import lock_for
 from schedc.ir.nodes import Param
 from schedc.ir.scalars import Scalar
-from schedc.runtime import arrays
-from schedc.runtime.building import build
+from schedc.runtime import arrays, call_support, threads
+from schedc.runtime.call_support import SHARED, code_address, open_library, words
 from schedc.runtime.check_source import check_source
-from schedc.runtime.foreign import as_array, dlpack_code, note_write, tensor_describer
-from schedc.runtime.program import Function, Program, shipped_source
-from schedc.runtime.tools import Compiler
+from schedc.runtime.conditions import Arguments
+from schedc.runtime.program import Function, Program
+from schedc.runtime.signature import Signature
+from schedc.runtime.words import WordLayout
 from schedc.runtime.workload import brief_up_to
-
-_SHARED = ("-shared", "-fPIC")
 
 # These follow the declarations in fast_call.c.
 _MAX_PARAMS, _MAX_WORDS = 64, 512
 _INDEX, _BOOL = -2, -1
-_DENSE, _ALIGNED, _WRITABLE = 0x1, 0x100, 0x400
-_PYTHON_FUNCTIONS = """
-    Py_IncRef Py_DecRef PyTuple_Size PyTuple_GetItem PyDict_Next PyUnicode_Compare
-    PyLong_AsLongLongAndOverflow PyFloat_AsDouble PyCapsule_GetPointer PyObject_RichCompareBool
-    PyObject_Call PyObject_CallFunctionObjArgs PyCFunction_NewEx PyObject_GetAttr
-    PyObject_CallMethodObjArgs PyErr_Occurred PyErr_ExceptionMatches PyErr_Clear
-    PyEval_SaveThread PyEval_RestoreThread
-"""
-_PYTHON_OBJECTS = (
-    None,
-    True,
-    False,
-    int,
-    float,
-    str,
-    np.ndarray,
-    Exception,
-    "requires_grad",
-    "is_neg",
-)
 
 # The emitted C calls this macro on the caller's thread, and returns, when an allocation has failed.
 _OUT_OF_MEMORY = "SCHEDC_OUT_OF_MEMORY"
@@ -55,8 +32,22 @@ static __thread int schedc_failed;
 #define {_OUT_OF_MEMORY}(name) (schedc_failed = 1)
 """
 _RUN = f"""
+static const int64_t *schedc_threads;
+schedc_export void schedc_follow(const int64_t *schedc_count) {{ schedc_threads = schedc_count; }}
+#ifdef _OPENMP
+schedc_export int omp_get_max_threads(void);
+schedc_export void omp_set_num_threads(int);
+#endif
 schedc_export int schedc_run(int64_t *schedc_words) {{
+#ifdef _OPENMP
+  int schedc_before = omp_get_max_threads(), schedc_team = (int)*schedc_threads;
+  if (!schedc_team) schedc_team = schedc_before;
+  omp_set_num_threads(schedc_team < SCHEDC_MOST_THREADS ? schedc_team : SCHEDC_MOST_THREADS);
   schedc_entry(schedc_words);
+  omp_set_num_threads(schedc_before);
+#else
+  schedc_entry(schedc_words);
+#endif
 #ifdef {_OUT_OF_MEMORY}
   if (schedc_failed) return schedc_failed = 0, 1;
 #endif
@@ -65,139 +56,99 @@ schedc_export int schedc_run(int64_t *schedc_words) {{
 """
 
 
+class Binary(NamedTuple):
+    """A built kernel. With its signature, this is all that loading it takes."""
+
+    library: Path
+    config_words: int
+    brief_up_to: int
+    is_reentrant: bool
+
+
 def load(program: Program, link_flags: Sequence[str]) -> Function:
-    signature, layout = program.signature, program.layout
-    fits = len(signature.params) <= _MAX_PARAMS and layout.count <= _MAX_WORDS
-    source = _FAILURE_FLAG * (_OUT_OF_MEMORY in program.source) + program.source + _RUN
-    source += check_source(signature, layout) if fits else ""
-    path = program.build({"kernel": source}, [*_SHARED, "-fvisibility=hidden", *link_flags], ".so")
-    function = _checked_call(program, _open(path, ctypes.CDLL), fits)
-    if program.unit.is_reentrant:
-        return function
-    storage = str(path)  # kernels with the same C share one library
+    binary = build_binary(program, link_flags)
+    loaded = Loaded(program.layout, binary, lambda: call_support.build(program.compiler))
+    if binary.is_reentrant:
+        return loaded.function
 
     def one_at_a_time(*args: Any, **kwargs: Any) -> None:
-        with lock_for(storage):
-            function(*args, **kwargs)
+        with loaded.lock():
+            loaded.function(*args, **kwargs)
 
     return one_at_a_time
 
 
-def _checked_call(program: Program, library: ctypes.CDLL, fits: bool) -> Function:
-    signature, layout, entry = program.signature, program.layout, library.schedc_run
+def build_binary(program: Program, link_flags: Sequence[str], most_threads: int = 0) -> Binary:
+    source = _FAILURE_FLAG * (_OUT_OF_MEMORY in program.source) + program.source
+    source += f"#define SCHEDC_MOST_THREADS {most_threads or 'INT32_MAX'}{_RUN}"
+    source += check_source(program.signature, program.layout) if _fits(program.layout) else ""
+    path = program.build({"kernel": source}, [*SHARED, "-fvisibility=hidden", *link_flags], ".so")
+    config_words = program.layout.config_words
+    return Binary(path, config_words, brief_up_to(program.proc), program.unit.is_reentrant)
 
-    def out_of_memory() -> NoReturn:
+
+def _fits(layout: WordLayout) -> bool:
+    return len(layout.proc.params) <= _MAX_PARAMS and layout.count <= _MAX_WORDS
+
+
+class Loaded:
+    """A kernel in this process. `support` finds the call support, should none be loaded yet.
+
+    function: its checked call.
+    description: the `kernel` of fast_call.c, or None where every call is checked in Python.
+    """
+
+    def __init__(self, layout: WordLayout, binary: Binary, support: Callable[[], Path]) -> None:
+        self.signature, self.layout, self.binary = Signature.of(layout.proc), layout, binary
+        self._library = open_library(binary.library, ctypes.CDLL)
+        self._library.schedc_follow(ctypes.byref(threads.chosen))
+        self.support = call_support.loaded(support) if _fits(layout) else None
+        self.function: Function = self._slow_call
+        self.description: Any = None
+        if self.support is not None:
+            self.description = self._describe()
+            self.function = call_support.built_in(
+                self.support.schedc_kernel, self.description, self
+            )
+
+    def lock(self) -> Any:
+        """What a kernel that is not reentrant runs under. Those with the same C share a library."""
+        return lock_for(str(self.binary.library))
+
+    def run(self, call: Arguments) -> None:
+        """Run it on arguments that its signature has checked."""
+        addresses = {name: arrays.address(array) for name, array in call.arrays.items()}
+        packed = words(self.layout.pack(call, addresses))
+        if self._library.schedc_run(packed):
+            self._out_of_memory()
+        self.layout.unpack_configs(packed, call)
+
+    def _slow_call(self, /, *args: Any, **kwargs: Any) -> None:
+        self.run(self.signature.bind(args, kwargs))
+
+    def _out_of_memory(self) -> NoReturn:
         raise SchedcMemoryError(
-            f"`{signature.name}` could not allocate a buffer, so its outputs are incomplete",
+            f"`{self.signature.name}` could not allocate a buffer, so its outputs are incomplete",
             hint="use smaller sizes, or a schedule that works on tiles",
         )
 
-    def slow_call(*args: Any, **kwargs: Any) -> None:
-        call = signature.bind(args, kwargs)
-        addresses = {name: arrays.address(array) for name, array in call.arrays.items()}
-        words = _words(layout.pack(call, addresses))
-        if entry(words):
-            out_of_memory()
-        layout.unpack_configs(words, call)
-
-    support = _support_library(program.compiler) if fits else None
-    if support is None:
-        return slow_call
-    names = [sys.intern(p.name.text) for p in signature.params]
-    rows: list[int] = []
-    for p, name in zip(signature.params, names):
-        dtype = arrays.dtype_of(p.type.concrete) if p.type.is_data else None
-        rows += id(name), id(dtype), _kind(p), p.type.bits // 8, len(p.shape), p.is_window
-        rows += p.name in signature.written, layout.first_word[p.name]
-    params = _words(rows)
-    functions = [_code_address(library.schedc_check), _code_address(entry)]
-    handlers = slow_call, out_of_memory
-    counts = [brief_up_to(program.proc), len(layout.config_fields), len(names)]
-    kernel = _words([*functions, *map(id, handlers), *counts, ctypes.addressof(params)])
-    capsule = _new_capsule(ctypes.addressof(kernel), None, None)
-    function: Function = support.schedc_function((capsule, kernel, params, names, handlers))
-    return function
-
-
-_new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(
-    ("PyCapsule_New", ctypes.pythonapi)
-)
-
-
-def _words(values: Sequence[int]) -> Any:
-    return (ctypes.c_int64 * len(values))(*values)
-
-
-def _code_address(function: Any) -> int:
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
+    def _describe(self) -> Any:
+        signature, library = self.signature, self._library
+        names = [sys.intern(p.name.text) for p in signature.params]
+        rows: list[int] = []
+        for p, name in zip(signature.params, names):
+            dtype = arrays.dtype_of(p.type.concrete) if p.type.is_data else None
+            rows += id(name), id(dtype), _kind(p), p.type.bits // 8, len(p.shape), p.is_window
+            rows += p.name in signature.written, self.layout.first_word[p.name]
+        params, handlers = words(rows), (self._slow_call, self._out_of_memory)
+        self._described = params, names, handlers  # C holds their addresses
+        functions = [code_address(library.schedc_check), code_address(library.schedc_run)]
+        counts = [self.binary.brief_up_to, self.layout.config_words, len(names)]
+        return words([*functions, *map(id, handlers), *counts, ctypes.addressof(params)])
 
 
 def _kind(p: Param) -> int:
     kind = p.type.concrete
     if kind.is_control:
         return _BOOL if kind is Scalar.BOOL else _INDEX
-    return dlpack_code(kind)
-
-
-def _open(path: Path, loader: type[ctypes.CDLL]) -> ctypes.CDLL:
-    try:
-        return loader(str(path))
-    except OSError as error:
-        raise ToolchainError(
-            f"the built library cannot be loaded: {error}",
-            hint="C that calls another library needs it in `InProcess(link_flags=...)`"
-            if "symbol" in str(error)
-            else "`cc=` must build for this host, and SCHEDC_CACHE_DIR must allow execution",
-        ) from None
-
-
-_support: list[ctypes.CDLL | None] = []
-
-
-def _support_library(compiler: Compiler) -> ctypes.CDLL | None:
-    """fast_call.c, loaded once. None where objects are not laid out as it assumes."""
-    if not _support:
-        flags = ["-O2", *_SHARED, f"-DOBJECT_SIZE={object.__basicsize__}"]
-        source = {"fast_call.c": shipped_source("fast_call.c")}
-        path = build(compiler, flags, source, ".so", "schedc's call support")
-        with lock_for("call support"):
-            if not _support:
-                _support.append(_started(_open(path, ctypes.PyDLL)))
-    return _support[0]
-
-
-def _started(library: ctypes.CDLL) -> ctypes.CDLL | None:
-    if ctypes.sizeof(ctypes.c_void_p) != 8 or not _reads_arrays_rightly(library):
-        return None
-    functions = [_code_address(ctypes.pythonapi[name]) for name in _PYTHON_FUNCTIONS.split()]
-    library.schedc_start(_words([*functions, *map(id, (*_PYTHON_OBJECTS, _adapt, note_write))]))
-    library.schedc_function.argtypes = [ctypes.py_object]
-    library.schedc_function.restype = ctypes.py_object
-    return library
-
-
-def _adapt(value: object) -> arrays.Array | None:
-    """What C asks about any value that is not a NumPy array. It learns to read tensors itself."""
-    kind: type = type(value)
-    library = _support[0]
-    is_tensor = kind is getattr(sys.modules.get("torch"), "Tensor", None)
-    if is_tensor and library is not None and (describe := tensor_describer(kind)):
-        library.schedc_learn_tensors(ctypes.py_object(kind), ctypes.c_void_p(describe))
-    return as_array(value)
-
-
-def _reads_arrays_rightly(library: ctypes.CDLL) -> bool:
-    dense = np.zeros((3, 5), np.float32)
-    samples = {
-        _DENSE | _ALIGNED | _WRITABLE: dense,
-        _ALIGNED | _WRITABLE: dense[::-1, ::2],
-        _ALIGNED: np.broadcast_to(dense[0], (2, 5)),
-    }
-    for flags, sample in samples.items():
-        expected = [id(np.ndarray), arrays.address(sample), 2, id(sample.dtype), flags]
-        expected += *sample.shape, *sample.strides
-        seen = _words([0] * len(expected))
-        library.schedc_probe(ctypes.py_object(sample), _words(expected), seen)
-        if list(seen) != expected:
-            return False
-    return True
+    return kind.dlpack_code

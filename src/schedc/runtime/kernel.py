@@ -6,7 +6,7 @@ import os
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
-from schedc.backend.emit import emit_unit
+from schedc.backend.emit import Unit, emit_unit
 from schedc.backend.hardware_loops.evidence import warn_of_plain_loops
 from schedc.errors import SchedcTypeError, SchedcValueError, ToolchainError, entry_point
 from schedc.forking import cached_property, lock_for
@@ -53,10 +53,8 @@ class Kernel:
     """
 
     def __init__(self, proc: Proc, target: Target, cc: str | None, opt: str) -> None:
-        check_features(proc, target)
         self._proc, self._cc, self._opt = proc, cc, opt
-        with lock_for("emitting"):  # a memory may keep state between its allocations
-            self._unit = emit_unit(proc, target.dialect)
+        self._unit = unit_for(proc, target)
         self.target = target
         self.c_source = self._unit.source
         if target.runner.obstacle() is None:
@@ -97,16 +95,7 @@ class Kernel:
         return path.read_text(encoding="utf-8", errors="replace")
 
     def _program(self, target: Target) -> Program:
-        if self._cc:
-            compiler = chosen_compiler(self._cc, target.compilers)
-        else:
-            compiler = find_compiler(target.compilers, f"target `{target.name}`")
-        flags = [self._opt, *target.flags, *target.exact_math_flags]
-        if _has_parallel_loop(self._proc):
-            flags += target.thread_flags
-        if target.dialect.suffix == ".c":
-            flags.append("-Werror=implicit-function-declaration")
-        return Program(self._proc, self._unit, target, compiler, flags)
+        return program_for(self._proc, self._unit, target, self._cc, self._opt)
 
     def __repr__(self) -> str:
         names = ", ".join(p.name.text for p in self._proc.params)
@@ -118,7 +107,28 @@ class Kernel:
         return _unpickle, (dump_proc(self._proc), target, self._cc, self._opt)
 
 
-def _has_parallel_loop(proc: Proc) -> bool:
+def unit_for(proc: Proc, target: Target) -> Unit:
+    check_features(proc, target)
+    with lock_for("emitting"):  # a memory may keep state between its allocations
+        return emit_unit(proc, target.dialect)
+
+
+def program_for(
+    proc: Proc, unit: Unit, target: Target, cc: str | None = None, opt: str = "-O3"
+) -> Program:
+    if cc:
+        compiler = chosen_compiler(cc, target.compilers)
+    else:
+        compiler = find_compiler(target.compilers, f"target `{target.name}`")
+    flags = [opt, *target.flags, *target.exact_math_flags]
+    if has_parallel_loop(proc):
+        flags += target.thread_flags
+    if target.dialect.suffix == ".c":
+        flags.append("-Werror=implicit-function-declaration")
+    return Program(proc, unit, target, compiler, flags)
+
+
+def has_parallel_loop(proc: Proc) -> bool:
     return any(
         isinstance(s, For) and s.mode is LoopMode.PAR
         for callee in reachable_procs([proc])

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from schedc.backend.emit import Unit
 from schedc.ir.nodes import Proc
 from schedc.runtime.building import build
 from schedc.runtime.signature import Signature
 from schedc.runtime.tools import Compiler
 from schedc.runtime.words import WordLayout
+
+if TYPE_CHECKING:
+    from schedc.backend.emit import Unit
 
 Function = Callable[..., None]
 
@@ -36,13 +38,15 @@ class Program:
         self.target = target  # a Target, which stands above this module since it holds a runner
         self.description = f"`{proc.name}` for target `{target.name}`"
         self.signature = Signature.of(proc)
-        self.layout = WordLayout(proc, unit)
-        self.source = unit.source + self.layout.entry_source()
+        self.layout = WordLayout(proc, list(unit.config_fields))
+        self.source = unit.source + self.layout.entry_source(unit)
         self.suffix = target.dialect.suffix
         self.compiler = compiler
         self.flags = tuple(flags)
+        self.files_read: set[str] = set()  # by its builds so far
 
     def build(self, sources: Mapping[str, str], flags: Sequence[str], suffix: str) -> Path:
         """Compile sources, named without their suffix, into one cached file."""
         named = {stem + self.suffix: text for stem, text in sources.items()}
-        return build(self.compiler, [*self.flags, *flags], named, suffix, self.description)
+        flags = [*self.flags, *flags]
+        return build(self.compiler, flags, named, suffix, self.description, self.files_read)

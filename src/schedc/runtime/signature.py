@@ -40,14 +40,19 @@ class SizeRule(NamedTuple):
 
 
 class Signature:
-    """The parameters and asserts of one procedure."""
+    """The parameters and asserts of one procedure, or those of them that are named."""
 
-    def __init__(self, proc: Proc) -> None:
+    def __init__(
+        self,
+        proc: Proc,
+        params: Sequence[Param] | None = None,
+        asserts: Sequence[Expr] | None = None,
+    ) -> None:
         self.name = proc.name
-        self.params = proc.params
-        self.asserts = tuple(conjuncts(proc.asserts))
-        self.controls = tuple(p for p in proc.params if p.type.is_control)
-        self.buffers = tuple(p for p in proc.params if p.type.is_data)
+        self.params = proc.params if params is None else params
+        self.asserts = tuple(conjuncts(proc.asserts if asserts is None else asserts))
+        self.controls = tuple(p for p in self.params if p.type.is_control)
+        self.buffers = tuple(p for p in self.params if p.type.is_data)
         self.written = written_buffers(proc)
         self.unused = noop_only_params(proc)
         windows = {p.name for p in self.buffers if p.is_window}
@@ -102,26 +107,14 @@ class Signature:
         return call
 
     def _by_name(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[Sym, Any]:
-        given = {p.name: value for p, value in zip(self.params, args)}
-        if len(args) == len(self.params) and not kwargs:
-            return given
         names = [p.name.text for p in self.params]
-        usage = f"its arguments are ({', '.join(names)})"
-        if len(args) > len(self.params):
-            raise SchedcTypeError(f"got {len(args)} arguments, not {len(names)}", hint=usage)
-        for keyword, value in kwargs.items():
-            if keyword not in names:
-                near = difflib.get_close_matches(keyword, names, 1)
-                hint = f"did you mean `{near[0]}`?" if near else usage
-                raise SchedcTypeError(f"there is no argument `{keyword}`", hint=hint)
-            name = self.params[names.index(keyword)].name
-            if name in given:
-                raise SchedcTypeError(f"`{keyword}` was given twice", hint=usage)
-            given[name] = value
+        named = by_name(names, args, kwargs)
+        given = {p.name: named[p.name.text] for p in self.params if p.name.text in named}
         if missing := [f"`{p.name}`" for p in self.buffers if p.name not in given]:
             raise SchedcTypeError(
                 f"the call lacks {', '.join(missing)}",
-                hint=f"{usage}; sizes may be left out only where the arrays are given by keyword",
+                hint=f"{usage(names)}; "
+                "sizes may be left out only where the arrays are given by keyword",
             )
         return given
 
@@ -216,6 +209,25 @@ class Signature:
                     culprits=[(a, ""), (b, "")],
                     hint="pass a copy of the input, or a separate output",
                 )
+
+
+def usage(names: Sequence[str]) -> str:
+    return f"its arguments are ({', '.join(names)})"
+
+
+def by_name(names: Sequence[str], args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of a call, each under its parameter's name. Some may be missing."""
+    if len(args) > len(names):
+        raise SchedcTypeError(f"got {len(args)} arguments, not {len(names)}", hint=usage(names))
+    given = dict(zip(names, args))
+    for keyword in kwargs:
+        if keyword not in names:
+            near = difflib.get_close_matches(keyword, names, 1)
+            hint = f"did you mean `{near[0]}`?" if near else usage(names)
+            raise SchedcTypeError(f"there is no argument `{keyword}`", hint=hint)
+        if keyword in given:
+            raise SchedcTypeError(f"`{keyword}` was given twice", hint=usage(names))
+    return {**given, **kwargs}
 
 
 def slope(e: Expr, size: Sym) -> int | None:

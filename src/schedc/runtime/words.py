@@ -7,8 +7,9 @@ buffer's address, its strides and its shape. Every runner calls `schedc_entry(wo
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from schedc.backend.emit import Unit
+from schedc.ir.config import ConfigField
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Proc, WriteConfig
 from schedc.ir.numbers import convert, decode, encode
@@ -16,6 +17,9 @@ from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import reachable_procs, walk_stmts
 from schedc.runtime.conditions import Arguments
 from schedc.runtime.config_state import ConfigState
+
+if TYPE_CHECKING:
+    from schedc.backend.emit import Unit
 
 EXPORT = """
 #ifdef __cplusplus
@@ -27,12 +31,15 @@ EXPORT = """
 
 
 class WordLayout:
-    def __init__(self, proc: Proc, unit: Unit) -> None:
+    """`config_words` stands in for `config_fields` where no call will set or read them."""
+
+    def __init__(
+        self, proc: Proc, config_fields: Sequence[ConfigField] = (), config_words: int = 0
+    ) -> None:
         self.proc = proc
-        self.unit = unit
-        self.config_fields = list(unit.config_fields)
+        self.config_fields = config_fields
         self.first_word: dict[Sym, int] = {}
-        self.count = len(self.config_fields)
+        self.count = self.config_words = len(config_fields) or config_words
         for p in proc.params:
             self.first_word[p.name] = self.count
             self.count += 1 + 2 * len(p.shape)
@@ -40,11 +47,11 @@ class WordLayout:
         self.written_fields = {(s.config, s.field) for s in stmts if isinstance(s, WriteConfig)}
 
     def pack(self, call: Arguments, addresses: Mapping[Sym, int]) -> list[int]:
-        words = []
-        for config, field in self.config_fields:
+        words = [0] * self.config_words
+        for at, (config, field) in enumerate(self.config_fields):
             value, kind = call.configs.get((config, field)), config.lookup_type(field)
             bits = 0 if value is None else int(value) if kind.is_control else encode(value, kind)
-            words.append(int(convert(bits, Scalar.I64)))
+            words[at] = int(convert(bits, Scalar.I64))
         for p in self.proc.params:
             if p.type.is_control:
                 words.append(int(call.controls[p.name]))
@@ -62,9 +69,9 @@ class WordLayout:
                 bits = word % (1 << kind.bits)
                 call.configs[key] = word if kind.is_control else decode(bits, kind)
 
-    def entry_source(self) -> str:
+    def entry_source(self, unit: Unit) -> str:
         """The C of `schedc_entry`, to follow the unit's own."""
-        unit, before, after = self.unit, [], []
+        before, after = [], []
         if unit.context_type:
             before.append(f"{unit.context_type} schedc_context;")
         for at, (config, field) in enumerate(self.config_fields):

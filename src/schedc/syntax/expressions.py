@@ -212,13 +212,13 @@ class Elaborator:
 
     def scalar_type(self, node: ast.expr) -> Scalar:
         if isinstance(node, ast.Name) and node.id in SCALARS_BY_NAME:
-            return SCALARS_BY_NAME[node.id]
+            return self.scope.resolved(SCALARS_BY_NAME[node.id])
         if isinstance(node, ast.Name):
             value = self.scope.lookup_python(node.id)
         else:
             value = self.python_value(node) if isinstance(node, ast.Set | ast.Attribute) else None
         if kind := named_type(value):
-            return kind
+            return self.scope.resolved(kind)
         text = value if isinstance(value, str) else shown(node)
         types = ", ".join(SCALARS_BY_NAME)
         raise self.error(node, f"`{text}` is not a type", f"the types are {types}")

@@ -35,7 +35,7 @@ def call(elaborator: Elaborator, node: ast.Call) -> Expr:
         case ast.Name("bitcast"):
             return _bitcast(elaborator, node)
         case ast.Name(name) if name in SCALARS_BY_NAME:
-            return _cast(elaborator, SCALARS_BY_NAME[name], node)
+            return _cast(elaborator, elaborator.scalar_type(node.func), node)
         case ast.Name(name):
             function = elaborator.scope.lookup_python(name)
             if not isinstance(function, Extern):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
+from functools import partial
 from types import FrameType, FunctionType
 
 from schedc.errors import LimitError, ParseError
@@ -10,9 +12,10 @@ from schedc.ir.config import Config
 from schedc.ir.node import InstrInfo
 from schedc.ir.nodes import Param, Proc
 from schedc.ir.printing import OUT_OF_LINE
+from schedc.ir.scalars import Scalar
 from schedc.syntax import declarations
 from schedc.syntax.expressions import Elaborator
-from schedc.syntax.python_scope import PythonScope, frame_scope
+from schedc.syntax.python_scope import PythonScope, frame_scope, snapshot
 from schedc.syntax.scope import Scope
 from schedc.syntax.source import Source, class_source, function_source, string_source
 from schedc.syntax.statements import BodyElaborator
@@ -24,6 +27,13 @@ def parse_function(
 ) -> Proc:
     """The typed IR of a Python function, which is read and never run. Nothing is proved here."""
     return _procedure(*function_source(function), python_scope, instr)
+
+
+def generic_parser(function: FunctionType, python_scope: PythonScope) -> Callable[[Scalar], Proc]:
+    """Parses it later, with a given type for `R`, and its text and names as they are now."""
+    source, node = function_source(function)
+    captured = snapshot(python_scope, "\n".join(source.lines[node.lineno - 1 : node.end_lineno]))
+    return partial(_procedure, source, node, captured, None)
 
 
 def parse_source(text: str, python_scope: PythonScope, instr: InstrInfo | None = None) -> Proc:
@@ -49,9 +59,13 @@ def parse_config(cls: type, caller: FrameType, readwrite: bool) -> Config:
 
 
 def _procedure(
-    source: Source, node: ast.FunctionDef, python_scope: PythonScope, instr: InstrInfo | None
+    source: Source,
+    node: ast.FunctionDef,
+    python_scope: PythonScope,
+    instr: InstrInfo | None,
+    precision: Scalar = Scalar.R,
 ) -> Proc:
-    elaborator = Elaborator(source, Scope(python_scope))
+    elaborator = Elaborator(source, Scope(python_scope, precision))
     statements = BodyElaborator(elaborator)
     span = source.span(node)
     try:

@@ -58,8 +58,9 @@ def _extent(part: Interval) -> Expr:
 class Scope:
     """Layers of names, innermost last, over the Python scope. The innermost binding wins."""
 
-    def __init__(self, python: PythonScope) -> None:
+    def __init__(self, python: PythonScope, precision: Scalar = Scalar.R) -> None:
         self.python = python
+        self.precision = precision  # what `R` stands for
         self.layers: list[dict[str, Any]] = [{}]
         self.variables: dict[Sym, Variable] = {}  # all that were ever declared
         self.live: dict[Sym, None] = {}  # those of the blocks still open, hidden ones included
@@ -77,6 +78,9 @@ class Scope:
             if name in layer and not isinstance(layer[name], Variable):
                 return layer[name]
         return self.python.get(name, UNDEFINED)
+
+    def resolved(self, kind: Scalar) -> Scalar:
+        return self.precision if kind is Scalar.R else kind
 
     def bind(self, variable: Variable) -> None:
         self.layers[-1][variable.name.text] = self.variables[variable.name] = variable

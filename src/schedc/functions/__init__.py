@@ -1,0 +1,1 @@
+"""Kernels as ordinary functions: `function` and `jit`."""

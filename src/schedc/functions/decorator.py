@@ -1,0 +1,44 @@
+"""`jit`. What it makes loads NumPy, and so is imported only when it is used."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, overload
+
+from schedc.errors import entry_point
+
+if TYPE_CHECKING:
+    from schedc.functions.base import Function
+
+
+@overload
+def jit(
+    f: Callable[..., Any],
+    *,
+    outputs: str | Sequence[str] = (),
+    batch: str | None = None,
+    threads: int = 1,
+) -> Function: ...
+@overload
+def jit(
+    *, outputs: str | Sequence[str] = (), batch: str | None = None, threads: int = 1
+) -> Callable[[Callable[..., Any]], Function]: ...
+@entry_point
+def jit(
+    f: Callable[..., Any] | None = None,
+    *,
+    outputs: str | Sequence[str] = (),
+    batch: str | None = None,
+    threads: int = 1,
+) -> Function | Callable[[Callable[..., Any]], Function]:
+    """`@proc`, then `autoschedule` at the first call, then `function`.
+
+    `R` takes the element type of the arrays. The schedule is for `threads` threads, and uses no
+    more. A later process loads the kernel from the cache, with no proof and no compiler.
+    """
+    from schedc.functions.jitted import Jitted
+
+    if f is None:
+        return lambda f: Jitted(f, sys._getframe(1), outputs, batch, threads)
+    return Jitted(f, sys._getframe(2), outputs, batch, threads)

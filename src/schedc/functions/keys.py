@@ -1,0 +1,59 @@
+"""What a jitted kernel depends on, found with no proof and no compiler."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+from schedc.ir.memory import DRAM
+from schedc.ir.nodes import Alloc, Call, ExternCall, Proc, ReadConfig, WriteConfig
+from schedc.ir.printing import proc_text
+from schedc.ir.traverse import reachable_procs, walk_exprs, walk_stmts
+from schedc.runtime import build_inputs
+from schedc.runtime.cpu import cpu_identity
+from schedc.version import __version__
+
+
+@cache
+def own_identity() -> str:
+    """schedc's version, and its source: a checkout changes under one version."""
+    digest = hashlib.sha256()
+    for folder, subfolders, names in os.walk(Path(__file__).parents[1]):
+        subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
+        for name in sorted(names):
+            if name.endswith((".py", ".c", ".h")) and not name.startswith("."):
+                with open(os.path.join(folder, name), "rb") as file:
+                    digest.update(file.read())
+    return f"{__version__} {digest.hexdigest()}"
+
+
+def host_identity() -> list[str]:
+    return [cpu_identity(), sys.version, sys.abiflags, *build_inputs.settings()]
+
+
+def meaning(proc: Proc) -> list[str]:
+    """The text of a procedure and of all that it calls. What they captured is there as literals."""
+    numbers = {callee: number for number, callee in enumerate(reachable_procs([proc]))}
+    parts: list[str] = []
+    for each in numbers:
+        callees = [numbers[s.callee] for s in walk_stmts(each.body) if isinstance(s, Call)]
+        parts += proc_text(each), str(callees)  # two callees may have one name
+    return parts
+
+
+def brings_its_own_c(proc: Proc) -> bool:
+    """Whether it names an instruction, memory, extern or config, which text does not define."""
+    procs = reachable_procs([proc])
+    stmts = [s for each in procs for s in walk_stmts(each.body)]
+    exprs = (e for each in procs for e in walk_exprs(each.body))
+    memories = {p.mem for each in procs for p in each.params}
+    memories |= {s.mem for s in stmts if isinstance(s, Alloc)}
+    return (
+        any(each.instr for each in procs)
+        or not memories <= {None, DRAM}
+        or any(isinstance(s, WriteConfig) for s in stmts)
+        or any(isinstance(e, ExternCall | ReadConfig) for e in exprs)
+    )
