@@ -129,26 +129,17 @@ def prefetch_ahead(
     if not Window(found).dims():
         raise SchedcValueError(f"`{found.name()}` is a scalar, so there is nothing ahead of it")
     repeated, (first, end) = _runs_of_a_trip(found, outer, per_line)
-    gap = outer.body()[0].before()
-    ahead = outer + gap.resolve_index(distance)
+    top = outer.body()[0].before()
+    ahead = outer + top.resolve_index(distance)
     # Unlike a hint's operand, a loop's bound may load only what a real trip would.
     later, real = {outer: ahead}, {outer: Index.max(outer.lo(), ahead.min(outer.hi() - 1))}
-    for inner in repeated:
-        p, gap, trip = _new_loop(p, gap, inner.name(), trips(inner).substitute(real))
-        for values in later, real:
-            values[inner] = Index(inner.lo()).substitute(values) + trip
-    rows = []
-    for dim, row in enumerate(Window(found).dims()[:-1]):
-        if isinstance(row, Range):
-            p, gap, trip = _new_loop(p, gap, f"row{dim}", row.length.substitute(real))
-            row = row.lo + trip
-        rows.append(row.substitute(later))
+    p, gap, rows = _loops_over_rows(p, top, Window(found), repeated, later, real)
     reach, first, last = end - first - 1, first.substitute(later), end.substitute(later) - 1
 
     def hint(p: Procedure, gap: GapCursor, column: Index) -> Procedure:
         return insert_prefetch(p, gap, Window(found, [*rows, column]), locality_hint, instr)
 
-    span, has_loops = reach.constant(), gap != outer.body()[0].before()
+    span, has_loops = reach.constant(), gap != top
     if span is not None and span // per_line < _MOST_UNROLLED_LINES:
         for offset in range(0, span + 1, per_line):
             p = hint(p, gap, first + offset)
@@ -159,6 +150,31 @@ def prefetch_ahead(
     if not covers_last and not _starts_a_line(found, first, per_line, platform.cache_line, outer):
         p = hint(p, gap, last)
     return delete_pass(p) if has_loops else p
+
+
+def _loops_over_rows(
+    p: Procedure,
+    gap: GapCursor,
+    window: Window,
+    repeated: list[ForCursor],
+    later: dict[ForCursor, Index],
+    real: dict[ForCursor, Index],
+) -> tuple[Procedure, GapCursor, list[Index]]:
+    """Loops that visit each row, a gap within them, and the row's indices there.
+
+    The values of the `repeated` loops' variables are added to `later` and `real`.
+    """
+    for inner in repeated:
+        p, gap, trip = _new_loop(p, gap, inner.name(), trips(inner).substitute(real))
+        for values in later, real:
+            values[inner] = Index(inner.lo()).substitute(values) + trip
+    rows = []
+    for dim, row in enumerate(window.dims()[:-1]):
+        if isinstance(row, Range):
+            p, gap, trip = _new_loop(p, gap, f"row{dim}", row.length.substitute(real))
+            row = row.lo + trip
+        rows.append(row.substitute(later))
+    return p, gap, rows
 
 
 def _runs_of_a_trip(

@@ -103,7 +103,7 @@ def _by_parts(proc: Procedure, spreading: ForCursor) -> Procedure:
     """Widen and multiply each part of the nest after `spreading`, then interleave the four."""
     parts = next_loop(proc.forward(spreading))
     proc = _in_lanes(proc, _write(parts).rhs(), "products")
-    proc = expand_dim(proc, proc.forward(parts).body()[0], PARTS, "part")
+    proc = expand_dim(proc, proc.forward(parts).body()[0], PARTS, parts)
     proc = lift_alloc(proc, proc.forward(parts).body()[0])
     proc = fission(proc, proc.forward(parts).body()[0].after())
     proc = replace(proc, next_loop(proc.forward(parts)), instructions.interleave_parts)
@@ -158,5 +158,5 @@ def _in_lanes(proc: Procedure, e: ExprCursor, name: str) -> Procedure:
         write = write.parent()
     proc = bind_expr(proc, [e], name)
     alloc = proc.forward(write).prev(2)
-    proc = lift_alloc(expand_dim(proc, alloc, LANES, "lane"), alloc)
+    proc = lift_alloc(expand_dim(proc, alloc, LANES, write.parent()), alloc)
     return fission(set_memory(proc, alloc, VREG), proc.forward(write).before())
