@@ -353,3 +353,16 @@ def test_a_buffer_that_a_config_writer_takes_leaves_a_par_loop():
         mark=mark,
     )
     assert_same(p, autolift_alloc(p, "t", 2, keep_dims=True))
+
+
+def test_a_loop_with_an_exit_may_take_an_index_from_data():
+    p = define("""
+        def f(at: ui8[3], x: f32[256], y: f32):
+            for i in range(3):
+                if x[at[i]] < 0.0:
+                    break
+                y += x[at[i]]
+    """)
+    x, y = np.float32([1, 2, -1, *range(253)]), np.zeros((), np.float32)
+    p(np.uint8([1, 2, 0]), x, y)
+    assert y == 2

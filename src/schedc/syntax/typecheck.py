@@ -79,7 +79,8 @@ class TypeChecker:
         return len(self.scope.variables[e.name].shape) if isinstance(e, Read) and not e.idx else 0
 
     def _integer_argument(self, e: Expr) -> Sym | None:
-        if isinstance(e, Read) and not self.rank(e):
+        is_declared = isinstance(e, Read) and e.name in self.scope.variables  # no exit's flag is
+        if isinstance(e, Read) and is_declared and not self.rank(e):
             variable = self.scope.variables[e.name]
             if variable.type.is_integer:
                 return variable.argument
