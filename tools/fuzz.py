@@ -22,6 +22,7 @@ from tests.fuzzing import batches  # noqa: E402
 from tests.fuzzing.campaign import Campaign  # noqa: E402
 from tests.fuzzing.library_moves import OPERATIONS  # noqa: E402
 from tests.fuzzing.shrinking import shrunk  # noqa: E402
+from tests.fuzzing.writing.programs import FEATURES  # noqa: E402
 
 BATCH = 40
 """Seeds to a C build. Batches take turns through the platforms, and their compilers."""
@@ -33,6 +34,7 @@ def parse_options():
     add("--rewrites", type=int, default=50_000, help="accepted rewrites that can be run, to reach")
     add("--start", type=int, default=0, help="the first seed")
     add("--platforms", nargs="+", default=["avx2", *platforms.names(), "avx2", "c"])
+    add("--without", nargs="+", default=(), choices=FEATURES, help="features that no program has")
     add("--shrink", type=float, default=60, help="seconds for shrinking each finding")
     add("--jobs", type=int, default=1, help="processes to run at once")
     return parser.parse_args()
@@ -42,7 +44,7 @@ def run_batch(options, first):
     """The batch's counts, to be added to those so far, and its findings."""
     gc.set_threshold(100_000)  # the default spends a fifth of the time collecting
     lap, turn = divmod(first // BATCH, len(options.platforms))
-    campaign, start = Campaign(options.platforms[turn]), os.times()
+    campaign, start = Campaign(options.platforms[turn], without=options.without), os.times()
     for seed in range(first, first + BATCH):
         campaign.run(seed)
     builds = batches.builds(campaign.platform)

@@ -145,7 +145,9 @@ def _call(image, function, parameters, state):
         if not isinstance(value, np.ndarray):
             words.append(str(int(value)))
             continue
-        starts[name] = image.add(span_of(value.view(f"u{value.itemsize}")).tobytes())
+        starts[name] = image.add(
+            span_of(value.view(f"u{value.itemsize}")).tobytes() if value.size else b""
+        )
         strides = ", ".join(str(stride // value.itemsize) for stride in value.strides)
         place = f"m + {starts[name]}"
         if kind.startswith("struct"):

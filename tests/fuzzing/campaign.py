@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import signal
 import traceback
 import warnings
@@ -12,6 +13,7 @@ from random import Random
 from typing import NamedTuple
 
 from schedc import SchedcError, SchedcWarning
+from schedc.API_scheduling import inline
 from tests.fuzzing import batches, properties
 from tests.fuzzing.hints import check_hinted_result, with_hints
 from tests.fuzzing.library import NAMES, callees, define, own_source, with_library
@@ -19,10 +21,10 @@ from tests.fuzzing.library_moves import ARGUMENT_NAMES, CONTRACTS, LIBRARY, OPER
 from tests.fuzzing.moves import Move, random_move
 from tests.fuzzing.oracle.literals import Refused
 from tests.fuzzing.oracle.reference import Reference
-from tests.fuzzing.programs import random_source
 from tests.fuzzing.properties import Violation, expect
 from tests.fuzzing.scenes import Scene
 from tests.fuzzing.versions import Version
+from tests.fuzzing.writing.programs import random_source
 
 SLOW = 10.0
 """The CPU seconds after which a definition or a step is a finding."""
@@ -30,11 +32,12 @@ SLOW = 10.0
 _STEPS, _ATTEMPTS, _LARGEST, _LIBRARY_SHARE = 10, 24, 24, 0.36
 _NEW_INPUTS = {*CONTRACTS, "set_precision", "set_window"}
 _PRIMITIVES = sorted(OPERATIONS.keys() - LIBRARY.keys())
-_ALWAYS_BUILT = {"vectorize", "register_block", "mark_hardware_loops"}
-_DEAD_ENDS = {*_ALWAYS_BUILT, "map_elements", "map_rows", "hardware_loop", "bind_loop"}
-_DEAD_ENDS |= {"prefetch_ahead", "prefetch_offset_from_access", "insert_prefetch"}
-_DEAD_ENDS |= {"make_instr", "set_window"}
-"""What these make is checked, and then the schedule goes on from the version before."""
+_ALWAYS_BUILT = {"vectorize", "register_block", "mark_hardware_loops", "autoschedule"}
+_DEAD_ENDS = r"^(hardware_loop|bind_loop|make_instr|set_window) |get\(|2\*\*6"
+"""What these moves make is checked, and then the schedule goes on from the version before.
+
+They are those that take a platform, and those that shift a loop to near 2^63.
+"""
 
 
 class Shares(NamedTuple):
@@ -61,7 +64,7 @@ class Case(NamedTuple):
 
     def check(self):
         """Raises if it fails."""
-        with _watched():
+        with watched():
             version = first_version(self.source, self.seed)
             if version and self.move:
                 version = check_step(version, self.move, self.step_seed, self.platform, EVERY_TIME)
@@ -98,7 +101,7 @@ class _TooSlow(BaseException):
 
 
 @contextmanager
-def _watched():
+def watched():
     """Whatever goes wrong inside, or takes too long, comes out as a `Violation`."""
 
     def stop(*_):
@@ -115,7 +118,10 @@ def _watched():
     except _TooSlow:
         raise Violation(f"it takes too long\n{traceback.format_exc(-12)}") from None
     except Exception as error:
-        raise Violation(f"{type(error).__name__}\n{error}\n{traceback.format_exc(-3)}") from None
+        place = traceback.extract_tb(error.__traceback__)[-1].name
+        raise Violation(
+            f"{type(error).__name__} in {place}\n{error}\n{traceback.format_exc(-3)}"
+        ) from None
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
         signal.signal(signal.SIGPROF, handler)
@@ -125,14 +131,17 @@ def first_version(source, seed):
     """None if the program is refused, as the few drafts that are out of bounds must be."""
     try:
         version = Version(define(source), seed)
-        version.reference = Reference(with_library(source))
-    except SchedcError:
-        return None
+        error = None if properties.is_typed(version) else version.outcomes[0]
+    except SchedcError as refusal:
+        error = refusal
+    try:
+        reference = Reference(with_library(source))
     except Refused as refusal:
-        is_refused = not batches.is_emitted(version, "c")
-        return expect(is_refused, "what the rules refuse is accepted", refusal)
-    if not properties.is_typed(version):
-        raise Violation(f"what the rules accept is refused\n{version.outcomes[0]}")
+        return expect(error, "what the rules refuse is accepted", refusal)
+    if error:
+        name = f"what the rules accept is refused: {re.sub('`.*?`', '_', error.message)}"
+        return expect("could not prove" in error.message, name, error)
+    version.reference = reference
     properties.check_meaning(version)
     return version
 
@@ -163,6 +172,7 @@ def check_step(old, move, step_seed, platform, shares):
     if hinted:
         other = _applied(move, hinted, arguments, options)
         is_alike = isinstance(q, SchedcError) == isinstance(other, SchedcError)
+        is_alike = is_alike or (operation == "outline" and isinstance(q, SchedcError))
         expect(is_alike, "hints change the verdict", lambda: f"{q}\nagainst\n{other}\non\n{hinted}")
     if isinstance(q, SchedcError):
         return None
@@ -184,7 +194,12 @@ def _check_result(old, new, move, arguments, asks):
     if operation not in _NEW_INPUTS:
         properties.check_results(operation, old, new)
     if not properties.is_typed(new):
+        if operation == "replace":  # the call may mix precisions, but its body then must not
+            inlined = inline(new.procedure, new.procedure.forward(arguments[0].as_block())[0])
+            properties.check_results(operation, old, Version(inlined, old.seed, old.inputs))
         return False
+    if operation == "set_window" and callees(new.procedure):
+        return False  # only emission refuses a window that is passed for a dense array
     if asks.meaning or operation in _NEW_INPUTS:
         properties.check_meaning(new)
     if operation in CONTRACTS:
@@ -213,6 +228,7 @@ class Campaign:
 
     platform: str = "c"
     shares: Shares = Shares()
+    without: tuple[str, ...] = ()  # features that no program has
     tried: Counter = field(default_factory=Counter)
     accepted: Counter = field(default_factory=Counter)
     counts: Counter = field(default_factory=Counter)
@@ -223,8 +239,8 @@ class Campaign:
         rng, version = Random(seed), None
         try:
             while version is None:
-                self.case = Case(random_source(rng), seed, self.platform)
-                with _watched():
+                self.case = Case(random_source(rng, self.without), seed, self.platform)
+                with watched():
                     version = first_version(self.case.source, seed)
                 self.counts["programs" if version else "drafts refused"] += 1
             self._schedule(version, rng)
@@ -246,8 +262,7 @@ class Campaign:
             steps, move = steps + 1, self.case.move
             if move.operation in _ALWAYS_BUILT or rng.random() < self.shares.c:
                 self._sample(new)
-            # Going on from a loop near 2^63 would make others, and buffers, as large.
-            if move.operation in _DEAD_ENDS or "2**6" in move.arguments or not new.runs:
+            if re.search(_DEAD_ENDS, " ".join(move)) or not new.runs:
                 continue
             next_scene = Scene(new.procedure, rng, self.platform)
             if len(next_scene.stmts) <= max(len(scene.stmts), _LARGEST):
@@ -264,7 +279,7 @@ class Campaign:
         step_seed = scene.rng.randrange(2**32)
         self.case = Case(version.procedure, version.seed, self.platform, move, step_seed)
         self.tried[move.operation] += 1
-        with _watched():
+        with watched():
             new = check_step(version, move, step_seed, self.platform, self.shares)
         if new:
             self.accepted[move.operation] += 1
@@ -272,7 +287,7 @@ class Campaign:
         return new
 
     def _sample(self, version):
-        with _watched():
+        with watched():
             if version not in self.pending and check_emission(version, self.platform):
                 self.pending[version] = self.case
 

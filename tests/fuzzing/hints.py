@@ -11,18 +11,19 @@ from tests.fuzzing.properties import expect
 from tests.fuzzing.scenes import shape_of
 from tests.fuzzing.versions import changes, interpreted
 
+_ON_NESTS = {"distribute", "fuse_loops", "jam", "lift_loop", "shrink_buffer", "autoschedule"}
 _LAYOUTS = {"expand_dim", "resize_dim", "divide_dim", "mult_dim", "rearrange_dim", "unroll_buffer"}
 _LAYOUTS |= {"autolift_alloc", "reuse_buffer", "lockstep", "hoist_invariants"}
-_LAYOUTS |= {"interleave_loop", "fission_into_singles", "vectorize"}
+_LAYOUTS |= {"interleave_loop", "fission_into_singles", "vectorize", *_ON_NESTS}
 """After these an element of a temporary has another address, so it is known by its value."""
 
-_VALUES_MOVE = {"reuse_buffer", "lockstep", "hoist_invariants", "vectorize"}
+_VALUES_MOVE = {"reuse_buffer", "lockstep", "hoist_invariants", "vectorize", *_ON_NESTS}
 
 _MOVING = {"lift_scope", "reorder_loops", "replace", "outline", "flatten_branch", "lockstep"}
-_MOVING |= {"join_loops"}
+_MOVING |= {"join_loops", *_ON_NESTS}
 """These take hints into or out of loops and ifs, where they then run on other trips."""
 
-_SHAPED_BY_HINTS = {"extract_subproc", "outline"}
+_SHAPED_BY_HINTS = {"extract_subproc", "outline", "autoschedule"}
 """A new callee takes what its hints name too."""
 
 _NOOPS = "noop(", "touch(", "idle(", "prefetch(", "fence("

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from importlib import import_module
+from importlib.util import find_spec
+
 from schedc import Procedure, platforms
-from schedc.stdlib import blocking, gpu, hardware_loops, prefetch, stdlib
 from tests.fuzzing.lookalikes import lookalike
 from tests.fuzzing.moves import PRIMITIVES, generator, is_nest
 from tests.fuzzing.scenes import WRITES, NoPlace, shape_of
@@ -13,17 +15,21 @@ CONTRACTS = {
     "transpose": Procedure.transpose,
     "add_assertion": Procedure.add_assertion,
 }
+_MODULES = {
+    "stdlib": """vectorize cleanup cse auto_stage_mem binary_specialize cut_loop_and_unroll
+        fission_into_singles hoist_from_loop interleave_loop parallelize_all_reductions
+        replace_all round_loop stage_compute tile_loops unroll_and_jam outline""",
+    "blocking": "strip_mine block_loops pack register_block software_pipeline",
+    "prefetch": "prefetch_ahead prefetch_offset_from_access insert_prefetch",
+    "hardware_loops": "mark_hardware_loops",
+    "gpu": "map_elements map_rows",
+    "nests": "distribute fuse_loops jam lift_loop shrink_buffer split_borders",
+    "auto": "autoschedule",
+}
 LIBRARY = {
-    name: getattr(module, name)
-    for module, names in {
-        stdlib: """vectorize cleanup cse auto_stage_mem binary_specialize cut_loop_and_unroll
-            fission_into_singles hoist_from_loop interleave_loop parallelize_all_reductions
-            replace_all round_loop stage_compute tile_loops unroll_and_jam outline""",
-        blocking: "strip_mine block_loops pack register_block software_pipeline",
-        prefetch: "prefetch_ahead prefetch_offset_from_access insert_prefetch",
-        hardware_loops: "mark_hardware_loops",
-        gpu: "map_elements map_rows",
-    }.items()
+    name: getattr(import_module(f"schedc.stdlib.{module}"), name)
+    for module, names in _MODULES.items()
+    if find_spec(f"schedc.stdlib.{module}")  # an older release can be fuzzed too
     for name in names.split()
 }
 OPERATIONS = PRIMITIVES | CONTRACTS | LIBRARY
@@ -79,6 +85,11 @@ def vectorize(scene):
     options = f"interleave={scene.pick(1, 1, 1, 2, None)}, fma={scene.pick(True, False)}"
     tail = scene.pick("mask", "predicate")
     return f"{_long_loop(scene)}, {_platform(scene)}, tail={tail!r}, {options}"
+
+
+@generator(0.8)
+def autoschedule(scene):
+    return f"{_platform(scene)}, threads={scene.pick(1, 1, 2)}"
 
 
 @generator(3)
@@ -138,6 +149,27 @@ def register_block(scene):
 def software_pipeline(scene):
     s = scene.stmt(where=lambda s: s.parent and s.parent.kind == "For" and s.next)
     return f"{s}.after(), {scene.pick(1, 1, 2)}"
+
+
+# Whole nests
+
+generator(0.6, "distribute")(lambda scene: scene.stmt(where=lambda s: s.parent and s.block[1:]))
+generator(0.6, "jam")(lambda scene: f"{scene.stmt('For')}, {scene.pick(2, 3)}")
+generator(0.6, "shrink_buffer")(lambda scene: scene.stmt("Alloc"))
+generator(0.6, "split_borders")(lambda scene: scene.stmt("For"))
+
+
+@generator(1)
+def lift_loop(scene):
+    loop = scene.stmt("For", where=lambda s: s.loops)
+    return f"{loop}, {scene.pick(1, len(loop.loops))}"
+
+
+@generator(1.5)
+def fuse_loops(scene):
+    first = scene.stmt("For")
+    second = scene.pick(*[s for s in first.block[first.position + 1 :] if s.kind == "For"][:1])
+    return f"[{first}, {second}], {scene.pick(None, [0, 1], [0, 2])}"
 
 
 # Prefetching and outlining

@@ -8,9 +8,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from schedc import API_scheduling as scheduling
-from tests.fuzzing.names import EXPORTABLE
 from tests.fuzzing.oracle.numbers import FLOATS, MATH, TYPES
 from tests.fuzzing.scenes import SCOPES, WRITES, NoPlace, shape_of
+from tests.fuzzing.writing.names import EXPORTABLE
 
 PRIMITIVES = {
     name: value
@@ -97,10 +97,13 @@ def lift_scope(scene):
     return scene.stmt(*SCOPES, where=lambda s: s.parent and len(s.block) == 1)
 
 
-@generator(1)
+@generator(2)
 def divide_loop(scene):
     tail, size = scene.pick("guard", "cut", "cut_and_guard"), scene.pick(1, 2, 2, 3, 4, 8)
-    names, perfect = [scene.name("io"), scene.name("ii")], scene.pick(False, False, True)
+    names, perfect = (
+        [scene.pick("n", "m", scene.name("io")), scene.name("ii")],
+        scene.pick(False, False, True),
+    )
     return f"{scene.stmt('For')}, {size}, {names}, {tail!r}, {perfect}"
 
 
@@ -402,7 +405,7 @@ def extract_subproc(scene):
     return f"{scene.block()[1]}, {scene.new_callee()!r}, {asserts}, {windows}"
 
 
-@generator(2.5)
+@generator(6)
 def replace(scene):
     s = scene.stmt("For", "Pass", *WRITES)
     if s.kind == "Pass":

@@ -21,13 +21,14 @@ REGROUPING = {
     *("stage_mem", "split_reduction"),
     *("vectorize", "fission_into_singles", "hoist_from_loop", "interleave_loop", "tile_loops"),
     *("parallelize_all_reductions", "unroll_and_jam", "block_loops", "register_block"),
-    *("software_pipeline", "map_elements", "map_rows"),
+    *("software_pipeline", "map_elements", "map_rows", "autoschedule"),
+    *("distribute", "fuse_loops", "jam", "lift_loop"),
 }
 """These may change a rounding or the sign of a zero. Every other must keep each bit."""
 
 _MAY_MISMATCH_PRECISIONS = {"set_precision", "replace", "replace_all"}
 _MAY_NARROW_THE_CONTRACT = {"replace", "replace_all", "vectorize", "register_block"}
-_MAY_NARROW_THE_CONTRACT |= {"map_elements", "map_rows", "pack"}
+_MAY_NARROW_THE_CONTRACT |= {"map_elements", "map_rows", "pack", "autoschedule"}
 
 
 class Violation(AssertionError):
@@ -140,6 +141,8 @@ def check_printing(p, operation=""):
             return  # `inline` may write what source may not; the analysis allows for it
         if operation == "partial_eval" and "can never all hold" in error.message:
             return  # as in Exo, it does not check the asserts
+        if "could not prove that this call meets" in error.message and "far[" in error.message:
+            return  # with no index left in the caller, its guard is read back as a test on data
         raise Violation(f"the result is not a valid definition\n{error}") from None
     # A no-op's operand of loads and literals alone is read back as data.
     is_same = parsed == p or (str(parsed) == str(p) and re.search(r"noop\(.*at\[", str(p)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
-from tests.fuzzing.names import COLLIDING
+from tests.fuzzing.writing.names import COLLIDING
 
 WRITES = ("Assign", "Reduce")
 SCOPES = ("For", "If")

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import ast
 import copy
+import re
 import time
-from contextlib import suppress
 from random import Random
 
-from schedc import SchedcError
-from tests.fuzzing.campaign import Finding
+from tests.fuzzing.campaign import Finding, watched
 from tests.fuzzing.library import define
 from tests.fuzzing.moves import random_move
 from tests.fuzzing.properties import Violation
 from tests.fuzzing.scenes import Scene
 
-_OTHER_PLACES = 4
+_STEP = re.compile(r"(\.\w+\(\))\[(\d+)\]")
 
 
 def shrunk(finding, seconds=60.0):
@@ -77,19 +76,29 @@ def _edited(tree, number, name, position, replacement):
     return tree
 
 
+def _nearby(move):
+    """The move, with its paths as they are once a statement before or round its place has gone."""
+    for step in _STEP.finditer(move.arguments) if move else ():
+        start = move.arguments.rindex("p.", 0, step.start() + 1)
+        path = move.arguments[start : step.end()]
+        shorter = path.removesuffix(step[0])
+        earlier = f"{shorter}{step[1]}[{max(int(step[2]) - 1, 0)}]"
+        for other in earlier, shorter:
+            yield move._replace(arguments=move.arguments.replace(path, other))
+
+
 def _failing(finding, source):
     """The like finding on this source, if any. The move may have to find its place anew."""
     case = finding.case._replace(source=source)
-    try:
-        p = define(source)
-    except Exception as error:
-        if isinstance(error, SchedcError) or case.move:
+    moves = [case.move, *_nearby(case.move)]
+    if case.move:
+        try:
+            with watched():
+                scene = Scene(define(source), Random(0), case.platform)
+        except Violation:
             return None
-    moves = [case.move]
-    for seed in range(_OTHER_PLACES if case.move else 0):
-        with suppress(SchedcError):
-            moves.append(random_move(Scene(p, Random(seed), case.platform), [case.move.operation]))
-    for move in dict.fromkeys(move for move in moves if bool(move) == bool(case.move)):
+        moves += filter(None, (random_move(scene, [case.move.operation]) for _ in "12"))
+    for move in dict.fromkeys(moves):
         try:
             case._replace(move=move).check()
         except Violation as violation:

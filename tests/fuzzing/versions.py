@@ -29,6 +29,8 @@ def random_state(params, seed, trial):
     rng = np.random.default_rng([seed, trial])
     controls = {"n": (4, 3, 1 + seed // 3 % 2)[(seed + trial) % 3], "k": int(rng.integers(-1, 3))}
     controls |= {"m": int(rng.choice(_LONG[(seed + trial) % 3])), "on": bool((seed + trial) % 2)}
+    if trial == seed % 3 and any(param.kind == "natural" for param in params):
+        controls["m"] = 0
     fields = int(rng.integers(3)), trial == 1, np.array(trial, np.float32), trial
     state = {
         param.name: _array(param, extents(param, controls), seed, trial)

@@ -25,7 +25,7 @@ class View:
         """A copy of a NumPy array, with its strides."""
         strides = [stride // array.itemsize for stride in array.strides]
         last = sum((extent - 1) * stride for extent, stride in zip(array.shape, strides))
-        view = View(name, [OPEN] * (last + 1), 0, array.shape, strides)
+        view = View(name, [OPEN] * (last + 1 if array.size else 0), 0, array.shape, strides)
         for indices, value in zip(view._all_indices(), array.flat):
             view[indices] = value
         return view

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -23,10 +24,14 @@ from tests.fuzzing.oracle.numbers import (
 OPERATIONS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
 OPERATIONS |= {ast.BitAnd: "bit_and", ast.BitOr: "bit_or", ast.BitXor: "bit_xor"}
 OPERATIONS |= {ast.LShift: "shift_left", ast.RShift: "shift_right"}
+OPERATIONS |= {ast.FloorDiv: "floor_div", ast.Mod: "mod"}
 _ON_INDICES = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "//", ast.Mod: "%"}
+_ON_INDICES |= {ast.FloorDiv: "//"}
 _RELATIONS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq"}
+_RELATIONS |= {ast.NotEq: "ne"}
 _ONLY_INTEGERS = {*BITWISE, "shift_left", "shift_right"}
 _EXTERNS = {*EXACT_EXTERNS, *MATH_EXTERNS, "select"}
+_HOLDERS = "all", "seq", "par", "range", "hwloop", "blocks", "threads"
 
 
 class Variable(NamedTuple):
@@ -34,10 +39,16 @@ class Variable(NamedTuple):
     kind: str
     rank: int = 0
     is_index_array: bool = False
+    is_weak: bool = False  # a local that is given only literals and control values
 
     @property
     def is_data(self):
         return self.kind in TYPES
+
+    @property
+    def is_exact(self):
+        """Whether an index computes with it as with Python's integers."""
+        return not self.is_data or (self.is_weak and self.kind == "i64")
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,7 @@ class Scope:
     """The names at one point. In the Python, `do` is an `Arithmetic`."""
 
     variables: dict[str, Variable]
-    may_mix: bool
+    mixed: Callable | None  # the type in which unlike ones meet, where they may
 
     def with_variable(self, name, variable):
         return replace(self, variables=self.variables | {name: variable})
@@ -63,26 +74,47 @@ class Scope:
     # Control
 
     def index(self, node):
+        """The Python for an exact integer or a bool. A part that is not affine is data."""
         match node:
             case ast.Constant(value):
                 return repr(value)
-            case ast.UnaryOp(ast.USub(), operand):
+            case ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
+                return self.condition(node)
+            case ast.IfExp(test, a, b):
+                return f"({self.index(a)} if {self.condition(test)} else {self.index(b)})"
+            case ast.Call(ast.Name("stride"), [buffer, dim]):
+                return f"{self.variable(buffer).code}.strides[{self.index(dim)}]"
+        if variable := self.variable(node):
+            return f"int({self.element(node)})" if variable.is_data else variable.code
+        if not (_may_be_affine(node) and (self._has_control(node) or self._is_affine(node))):
+            return f"int({self.as_own_type(self.value(node, to_integer=True))})"
+        match node:
+            case ast.UnaryOp(_, operand):
                 return f"(-{self.index(operand)})"
             case ast.BinOp(left, op, right):
                 return f"({self.index(left)} {_ON_INDICES[type(op)]} {self.index(right)})"
-            case ast.Call(ast.Name("stride"), [buffer, dim]):
-                return f"{self.variable(buffer).code}.strides[{self.index(dim)}]"
-            case ast.Call(ast.Name("max" | "min" as name), args):
-                return f"{name}({', '.join(map(self.index, args))})"
-            case ast.Compare() | ast.BoolOp():
-                return self.condition(node)
-        variable = self.variable(node)
-        return f"int({self.element(node)})" if variable.is_data else variable.code
+        return f"{node.func.id}({', '.join(map(self.index, node.args))})"
+
+    def _variables(self, *nodes):
+        return [found for node in nodes for part in _parts(node) if (found := self.variable(part))]
+
+    def _has_control(self, *nodes):
+        has_variable = any(variable.is_exact for variable in self._variables(*nodes))
+        return has_variable or any(_is_control_op(part) for node in nodes for part in _parts(node))
+
+    def _is_affine(self, *nodes):
+        has_data = any(not (v.is_exact or v.is_index_array) for v in self._variables(*nodes))
+        parts = [part for node in nodes for part in _parts(node)]
+        return not has_data and all(map(_may_be_affine, parts))
 
     def condition(self, node):
         match node:
             case ast.BoolOp(op, values):
                 return f"({f' {type(op).__name__.lower()} '.join(map(self.condition, values))})"
+            case ast.UnaryOp(ast.Not(), operand):
+                return f"(not {self.condition(operand)})"
+            case ast.Call(ast.Name("isnan"), [operand]):
+                return self._comparison(operand, ast.NotEq(), operand)
             case ast.Compare(first, ops, rest):
                 links = zip([first, *rest], ops, rest)
                 return f"({' and '.join(self._comparison(*link) for link in links)})"
@@ -98,12 +130,14 @@ class Scope:
         return self.index(node)
 
     def _comparison(self, left, op, right):
-        if self.is_control(left, right):
+        if any(map(_is_control_op, [*_parts(left), *_parts(right)])) or self._is_affine(
+            left, right
+        ):
             sides = [self.index(left), self.index(right)]
         else:
             operands = [self.value(left), self.value(right)]
             typed = [each for each in operands if isinstance(each, Data)]
-            kind = literals.meeting(typed, self.may_mix)[0] if typed else "f64"
+            kind = literals.meeting(typed, self.mixed)[0] if typed else "f64"
             sides = [
                 repr(each.exact())
                 if isinstance(each, Literal) and kind in INTEGERS
@@ -112,16 +146,11 @@ class Scope:
             ]
         return f"do.test({_RELATIONS[type(op)]!r}, {', '.join(sides)})"
 
-    def is_control(self, *nodes):
-        parts = [part for node in nodes for part in _parts(node)]
-        variables = [found for part in parts if (found := self.variable(part))]
-        if any(not variable.is_data for variable in variables) or any(map(_is_control_op, parts)):
-            return True
-        return all(v.is_index_array for v in variables) and all(map(_may_be_affine, parts))
-
     # Places
 
     def element(self, node):
+        if len(_idx(node)) != self.variable(node).rank:
+            raise Refused(f"{ast.unparse(node)} is not one element")
         return (
             f"{self.variable(node).code}[{''.join(f'{self.index(i)}, ' for i in _idx(node)) or ()}]"
         )
@@ -140,13 +169,23 @@ class Scope:
 
     def value(self, node, to_integer=False):
         """`Data`, or a `Literal`."""
-        if variable := self.variable(node):
-            return Data(self.element(node), variable.kind)
+        if (variable := self.variable(node)) and variable.is_data:
+            return Data(self.element(node), variable.kind, variable.is_weak, variable.is_weak)
+        if self._variables(node) and not any(each.is_data for each in self._variables(node)):
+            if self._is_affine(node) and not any(map(_is_slash, _parts(node))):
+                return Data(f"i64({self.index(node)})", "i64", is_brought=True, is_weak=True)
         match node:
             case ast.Constant() | ast.Name():
                 return Literal.of(node)
             case ast.UnaryOp(ast.USub(), operand):
                 return self.operation("neg", [operand], to_integer)
+            case ast.BinOp(base, ast.Pow(), ast.Constant(int(exponent))):
+                rest = ast.BinOp(base, ast.Pow(), ast.Constant(exponent - 1))
+                return self.operation("mul", [rest if exponent > 2 else base, base], to_integer)
+            case ast.IfExp(test, a, b):
+                return self.operation("if", [a, b], to_integer, test=self.condition(test))
+            case ast.Call(ast.Name("max" | "min" as name) as function, [*most, last]) if most[1:]:
+                return self.operation(name, [ast.Call(function, most, []), last], to_integer)
             case ast.BinOp(left, op, right):
                 return self.operation(OPERATIONS[type(op)], [left, right], to_integer)
             case ast.Call(ast.Name("bitcast"), [ast.Name(kind), operand]):
@@ -157,25 +196,30 @@ class Scope:
                 return self.operation(name, args, to_integer, any(o.value.value for o in options))
         raise NotImplementedError(ast.unparse(node))
 
-    def operation(self, name, nodes, to_integer, approx=False):
+    def operation(self, name, nodes, to_integer, approx=False, test=None):
         operands = [self.value(node, to_integer or name in _ONLY_INTEGERS) for node in nodes]
         if name in literals.ON_LITERALS and all(isinstance(each, Literal) for each in operands):
             return Literal(name, tuple(operands))
         kind, is_brought = self._working_type(name, operands, to_integer)
         if kind in FLOATS and to_integer:
-            return self.operation(name, nodes, False, approx)
+            return self.operation(name, nodes, False, approx, test)
         if name in (_ONLY_INTEGERS if kind in FLOATS else {*MATH, "sqrt", "fma"}):
             raise Refused(f"there is no {name} of {kind}")
-        codes = ", ".join(self.as_type(kind, each) for each in operands)
-        if name == "select":
-            return Data(f"do.select({codes})", kind, is_brought)
-        if name in _EXTERNS or name in MATH:
-            return Data(f"do.function({name!r}, {codes}, approx={approx})", kind, is_brought)
-        return Data(f"do.apply({name!r}, {codes})", kind, is_brought)
+        codes = [self.as_type(kind, each) for each in operands]
+        if name == "if":
+            code = f"({codes[0]} if {test} else {codes[1]})"
+        elif name == "select":
+            code = f"do.select({', '.join(codes)})"
+        elif name in _EXTERNS or name in MATH:
+            code = f"do.function({name!r}, {', '.join(codes)}{', approx=True' * approx})"
+        else:
+            code = f"do.apply({name!r}, {', '.join(codes)})"
+        is_weak = all(isinstance(each, Literal) or each.is_weak for each in operands)
+        return Data(code, kind, is_brought, is_weak)
 
     def _working_type(self, name, operands, to_integer):
         typed = [each for each in operands if isinstance(each, Data)]
-        start, is_brought = literals.meeting(typed, self.may_mix)
+        start, is_brought = literals.meeting(typed, self.mixed)
         kind = start = start if name in _EXTERNS else promoted(start)
         to_integer = to_integer or name in _ONLY_INTEGERS
         for each in operands:
@@ -191,6 +235,9 @@ class Scope:
             raise Refused(f"{kind} is not as wide as {operand.kind}")
         return Data(f"do.bitcast({kind}, {operand.code})", kind)
 
+    def as_own_type(self, value):
+        return value.code if isinstance(value, Data) else repr(value.exact())
+
     def as_type(self, kind, value):
         """The Python for a value that is converted."""
         if isinstance(value, Data):
@@ -199,7 +246,7 @@ class Scope:
             return self.as_type(kind, Data(self.as_type("f64", value), "f64"))
         if value.operation and kind in FLOATS:
             if value.operation in _ONLY_INTEGERS:
-                raise Refused(f"there is no {value.operation} of {kind}")
+                return self.as_type(kind, Literal(None, (value.exact(),)))
             codes = ", ".join(self.as_type(kind, each) for each in value.operands)
             return f"do.apply({value.operation!r}, {codes})"
         nearest = plain(converted(TYPES[kind], value.exact()))
@@ -227,9 +274,13 @@ def _parts(node):
 
 def _is_control_op(node):
     match node:
-        case ast.BinOp(op=ast.Mod()) | ast.Call(ast.Name("stride")) | ast.Compare():
+        case ast.Call(ast.Name("stride")) | ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
             return True
     return False
+
+
+def _is_slash(node):
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div)
 
 
 def _may_be_affine(node):
@@ -242,4 +293,13 @@ def _may_be_affine(node):
             return type(op) in _ON_INDICES
         case ast.Call(ast.Name(name)):
             return name in ("max", "min")
-    return True
+    return not isinstance(node, ast.IfExp)
+
+
+def affine_reads(node):
+    """The names that an index depends on through affine arithmetic alone."""
+    match node:
+        case ast.Subscript(ast.Name(name)) | ast.Name(name):
+            return {name}
+    is_affine = _may_be_affine(node) or isinstance(node, ast.Call) and node.func.id in _HOLDERS
+    return set().union(*map(affine_reads, ast.iter_child_nodes(node))) if is_affine else set()

@@ -32,6 +32,7 @@ class Data(NamedTuple):
     code: str
     kind: str
     is_brought: bool = False  # an f64 or an i64 that only a literal has brought about
+    is_weak: bool = False  # and which, like a number of Python's, gives way to a float
 
 
 class Literal(NamedTuple):
@@ -45,6 +46,8 @@ class Literal(NamedTuple):
         if self.operation is None:
             return self.operands[0]
         values = [operand.exact() for operand in self.operands]
+        if float in map(type, values):
+            values = [*map(float, values)]
         if self.operation != "div":
             return _IN_PYTHON[self.operation](*values)
         if all(type(value) is int for value in values):
@@ -61,7 +64,7 @@ class Literal(NamedTuple):
 _IN_PYTHON = {name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "abs")}
 _IN_PYTHON |= {"bit_and": operator.and_, "bit_or": operator.or_, "bit_xor": operator.xor}
 _IN_PYTHON |= {"shift_left": operator.lshift, "shift_right": operator.rshift}
-_IN_PYTHON |= {"max": max, "min": min}
+_IN_PYTHON |= {"max": max, "min": min, "floor_div": operator.floordiv, "mod": operator.mod}
 ON_LITERALS = {*_IN_PYTHON, "div"}
 
 
@@ -82,8 +85,10 @@ def promoted(kind):
     return "i32" if kind in INTEGERS and bits(kind) < 32 else kind
 
 
-def meeting(operands, may_mix):
+def meeting(operands, mixed):
     """The type in which typed operands meet, and whether only a literal has brought it about."""
+    strong = [each for each in operands if not each.is_weak]
+    operands = strong if any(each.kind in FLOATS for each in strong) else operands
     kinds = {each.kind for each in operands}
     declared = {each.kind for each in operands if not each.is_brought}
     brought = {each.kind for each in operands if each.is_brought}
@@ -97,9 +102,19 @@ def meeting(operands, may_mix):
         return kinds.pop(), False
     if {*map(promoted, kinds)} == {"i32"}:
         return "i32", False
-    if not may_mix:
+    if not mixed:
         raise Refused(f"{sorted(kinds)} are mixed")
-    return max(kinds, key=lambda kind: (kind in FLOATS, bits(kind))), False
+    return mixed(kinds), False
+
+
+def widest(kinds):
+    """How types meet in the body of an instruction."""
+    return max(kinds, key=lambda kind: (kind in FLOATS, bits(kind)))
+
+
+def as_in_numpy(kinds):
+    common = np.result_type(*(TYPES[kind] for kind in kinds))
+    return next(name for name, kind in TYPES.items() if kind == common)
 
 
 def beside_integer(kind, value, operation, to_integer, is_extern):

@@ -116,9 +116,16 @@ def _fused(a, b, c):
 
 _SHARED = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "neg": operator.neg}
 _SHARED |= {"abs": abs, "max": max, "min": min}
+_SHARED |= {"maximum": lambda a, b: b if b != b else max(a, b)}
+_SHARED |= {"minimum": lambda a, b: b if b != b else min(a, b)}
+ROUNDINGS = {"floor": np.floor, "ceil": np.ceil, "trunc": np.trunc, "round": np.rint}
 _ON_FLOATS = _SHARED | {"div": operator.truediv, "sqrt": np.sqrt, "fma": _fused}
+_ON_FLOATS |= ROUNDINGS | {"floor_div": np.floor_divide, "mod": np.remainder}
 _ON_INTEGERS = _SHARED | {
+    **dict.fromkeys(ROUNDINGS, int),
     "div": truncated_quotient,
+    "floor_div": lambda a, b: b and a // b,
+    "mod": lambda a, b: b and a % b,
     "bit_and": operator.and_,
     "bit_or": operator.or_,
     "bit_xor": operator.xor,
@@ -129,7 +136,8 @@ _UNROUNDED = {name: _ON_FLOATS[name] for name in ("add", "sub", "mul", "div")}
 _UNROUNDED |= {"fma": lambda a, b, c: a * b + c}
 
 MATH = {"exp2": np.exp2, "exp": np.exp, "log2": np.log2, "tanh": np.tanh}
-MATH |= {"rsqrt": lambda x: 1 / np.sqrt(x)}
+MATH |= {"log": np.log, "log1p": np.log1p, "expm1": np.expm1, "sin": np.sin, "cos": np.cos}
+MATH |= {"rsqrt": lambda x: 1 / np.sqrt(x), "erf": math.erf, "pow": np.power}
 
 EXACT_EXTERNS = {
     "relu": lambda x: x if x > 0 else 0,
@@ -143,7 +151,11 @@ def _is_in_approximate_range(name, kind, x):
     form = _FORMATS[kind if kind is np.float64 else np.float32]
     if name in ("exp2", "exp"):
         return form.minexp <= x / (1 if name == "exp2" else math.log(2)) <= form.maxexp - 1
-    return x == x if name == "tanh" else float(form.tiny) <= x <= float(form.max)
+    if name in ("sin", "cos"):
+        return abs(x) <= 2.0 ** (26 if kind is np.float64 else 17)
+    if name in ("tanh", "erf", "expm1", "log1p"):
+        return (-1 if name == "log1p" else -math.inf) < x < math.inf
+    return float(form.tiny) <= x <= float(form.max)
 
 
 def _is_subnormal(value):
@@ -228,12 +240,12 @@ class Arithmetic:
     def _may_vary(self, name, result, operands):
         if not (self.grouping or self.precision):
             return False
-        if name in ("max", "min"):
+        if name in ("max", "min", "maximum", "minimum"):
             return any(value != value for value in operands)
-        if name == "div" and operands[1] == 0:  # whose sign may have changed
+        if name in ("div", "floor_div") and operands[1] == 0:  # whose sign may have changed
             return True
         if name not in _UNROUNDED or (name == "div" and not self.precision):
-            return self.precision and name == "sqrt"
+            return self.precision and name in ("sqrt", "floor_div", "mod")
         if not all(math.isfinite(value) for value in (result, *operands)):
             return True
         return _UNROUNDED[name](*(Fraction(float(value)) for value in operands)) != float(result)

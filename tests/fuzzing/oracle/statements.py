@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+from contextlib import suppress
 from itertools import count
 from typing import NamedTuple
 
-from tests.fuzzing.oracle.expressions import Scope, Variable
-from tests.fuzzing.oracle.literals import Literal, Refused, is_whole
-from tests.fuzzing.oracle.numbers import INTEGERS, STORAGE, TYPES
+from tests.fuzzing.oracle.assignments import Locals, Retyped, assignment, converted
+from tests.fuzzing.oracle.expressions import Scope, Variable, affine_reads
+from tests.fuzzing.oracle.literals import widest
+from tests.fuzzing.oracle.numbers import INTEGERS, TYPES
 
 FIELDS = {"Cfg.n": "index", "Cfg.on": "bool", "Cfg.gain": "f32", "Cfg.step": "stride"}
 FIRST_MARK = 7000
@@ -52,7 +54,7 @@ class Translation:
     def _function(self, definition):
         params = parameters(definition)
         fields = {name: Variable(f"fields[{name!r}]", kind) for name, kind in FIELDS.items()}
-        scope, codes, checks = Scope(fields, bool(definition.decorator_list)), [], []
+        scope, codes, checks = Scope(fields, widest if definition.decorator_list else None), [], []
         indexing = _used_as_indices(definition)
         for name, kind, shape, _ in params:
             extents = "".join(f"{scope.index(extent)}, " for extent in shape)
@@ -60,41 +62,52 @@ class Translation:
             code, scope = self._declare(scope, name, kind, len(shape), is_index_array)
             codes.append(code)
             checks += [f"assert tuple({code}.shape) == ({extents})"] * (kind in TYPES)
-            checks += [f"assert {code} > 0"] * (kind == "size")
-        body = checks + self._block(definition.body, scope)
+            checks += [f"assert {code} >= {int(kind == 'size')}"] * (kind in ("size", "natural"))
+        body = checks + self._body(definition.body, scope)
         code = f"{definition.name}_{next(self.numbers)}"
         self.lines += [f"def {code}({', '.join(codes)}):", *_indented(body)]
         self.callees[definition.name] = code, params
         if all(line.startswith("assert ") for line in body):
             self.idle.add(code)
 
+    def _body(self, stmts, scope):
+        """As in Python, a local with no declaration belongs to the whole function."""
+        self.locals = Locals()
+        while True:
+            with suppress(Retyped):
+                lines = self._block(stmts, self.locals.added_to(scope))
+                names = self.locals.variables.items()
+                return [f"{each.code} = View.unset({name!r})" for name, each in names] + lines
+
     def _block(self, stmts, scope):
         lines = []
         for s in stmts:
             if declared := self._declaration(s, scope):
-                line, scope = declared
-                lines.append(line)
+                lines, scope = lines + declared[0], declared[1]
             else:
                 lines += self._statement(s, scope)
         return lines
 
     def _declaration(self, s, scope):
-        """Its line, and the scope after it."""
+        """Its lines, and the scope after it."""
         match s:
-            case ast.AnnAssign(ast.Name(name), annotation):
+            case ast.AnnAssign(ast.Name(name), annotation, value):
                 _, kind, shape, _ = Declaration.of(name, annotation)
                 code, inner = self._declare(scope, name, kind, len(shape))
                 given = ", ".join([repr(name), *map(scope.index, shape)])
-                return f"{code} = View.unset({given})", inner
+                first = [f"{code}[()] = {converted(kind, value, scope)}"] if value else []
+                return [f"{code} = View.unset({given})", *first], inner
             case ast.Assign([ast.Name(name)], value) if _is_window(value, scope):
                 window = scope.window(value)
                 code, inner = self._declare(scope, name, window.kind, window.rank)
-                return f"{code} = {window.code}", inner
+                return [f"{code} = {window.code}"], inner
 
     def _statement(self, s, scope):
         match s:
             case ast.Pass() | ast.Expr(ast.Constant()):
                 return []
+            case ast.Break() | ast.Continue() | ast.Return():
+                return [ast.unparse(s)]
             case ast.Assert(test):
                 return [f"assert {scope.condition(test)}"]
             case ast.For(ast.Name(name), ast.Call(ast.Name(mode), bounds), body):
@@ -105,10 +118,8 @@ class Translation:
             case ast.If(test, body, orelse):
                 lines = [f"if {scope.condition(test)}:", *_indented(self._block(body, scope))]
                 return lines + ["else:", *_indented(self._block(orelse, scope))] * bool(orelse)
-            case ast.Assign([target], value):
-                return [_assignment(target, value, scope)]
-            case ast.AugAssign(target, ast.Add(), value):
-                return [_addition(target, value, scope)]
+            case ast.Assign() | ast.AugAssign():
+                return [assignment(s, scope, self.locals)]
             case ast.Expr(ast.Call(ast.Name(name), args)):
                 return self._call(name, args, scope)
         raise NotImplementedError(ast.unparse(s))
@@ -142,31 +153,13 @@ def _is_window(node, scope):
 
 
 def _used_as_indices(definition):
-    places = []
+    """The names that give indices or bounds, and are never written."""
+    used, written = set(), set()
     for node in ast.walk(definition):
         match node:
             case ast.Subscript(slice=place) | ast.For(iter=place) | ast.Assert(test=place):
-                places.append(place)
-    return {node.id for place in places for node in ast.walk(place) if isinstance(node, ast.Name)}
-
-
-def _assignment(target, node, scope):
-    variable = scope.variable(target)
-    if not variable.is_data:
-        return f"{variable.code} = {scope.index(node)}"
-    value = scope.value(node, variable.kind in INTEGERS)
-    return f"{scope.element(target)} = {scope.as_type(variable.kind, value)}"
-
-
-def _addition(target, node, scope):
-    kind, place = scope.variable(target).kind, scope.element(target)
-    value = scope.value(node, kind in INTEGERS)
-    if kind in STORAGE:
-        raise Refused("a storage format has no arithmetic")
-    if kind in INTEGERS and isinstance(value, Literal):
-        if not is_whole(value.exact()):
-            raise Refused("a fraction is added to an integer")
-        value = Literal(None, (int(value.exact()),))
-    elif kind in INTEGERS and value.is_brought and value.kind == "f64":
-        raise Refused("a literal has made a float of what is added to an integer")
-    return f"{place} = do.apply('add', {place}, {scope.as_type(kind, value)})"
+                used |= affine_reads(place)
+        match node:
+            case ast.Subscript(ast.Name(name), ctx=ast.Store()) | ast.Name(name, ast.Store()):
+                written.add(name)
+    return used - written

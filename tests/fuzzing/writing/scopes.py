@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from random import Random
 from typing import NamedTuple
 
-from tests.fuzzing.oracle.numbers import FLOATS, INTEGERS, LIMITS, MATH, STORAGE, TYPES
+from tests.fuzzing.oracle.numbers import FLOATS, INTEGERS, LIMITS, MATH, ROUNDINGS, STORAGE, TYPES
 
 LARGEST_N = 4
+_FIRST_MATH = "exp2", "exp", "log2", "tanh", "rsqrt", "sqrt"
 _TAME_FLOATS = "0.0", "1.0", "2.0", "-1.0", "0.5", "3.0"
 _WILD_FLOATS = "0.1", "-0.0", "3", "0.299", "65520.0", "1e-40", "1e39", "16777217", "inf", "-inf"
 _WILD_FLOATS += "nan", "(255.0 * 0.5)", "(7 / 2)"
@@ -220,7 +221,12 @@ class Scope:
         if kind in ("f32", "f64", "ui32"):
             options += [f"boosted({read})"] * 2
         if kind in FLOATS:
-            options += [f"{self.pick(*MATH, 'sqrt')}({read})"] * 3
+            options += [f"{self.pick(*_FIRST_MATH)}({read})"] * 3
+        if "python" in self.features:
+            options += [f"{self.pick('maximum', 'minimum')}({read}, {other})"]
+        if "python" in self.features and kind in FLOATS:
+            name = self.pick(*sorted({*MATH, *ROUNDINGS} - {*_FIRST_MATH}))
+            options += [f"pow({read}, {other})" if name == "pow" else f"{name}({read})"] * 4
         return self.pick(*options)
 
     def value(self, kind, depth=2):
@@ -261,4 +267,8 @@ class Scope:
         forms = ["+= {1}"] * 4 + ["= {0} + {1}", "= {0} - {1}", "= {0} - {1}"]
         forms += ["= max({0}, {1})", "= max({0}, {1})", "= min({0}, {1})"]
         forms += [self.pick("= {1} + {0}", "= {1} - {0}", "= {0} * {1}", "= {0} + {1} - {1}")]
+        if "python" in self.features:
+            forms += ["-= {1}", "*= {1}"] + [f"{self.pick(*'&|^')}= {self.read(kind)}"] * (
+                kind in INTEGERS
+            )
         return [f"{target} {self.pick(*forms).format(target, value)}"]

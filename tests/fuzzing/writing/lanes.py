@@ -1,0 +1,94 @@
+"""Loops with enough trips to fill vectors, mostly of the kinds that library schedules take."""
+
+from __future__ import annotations
+
+from tests.fuzzing.writing.blocks import (
+    a_write,
+    declared,
+    filled,
+    indented,
+    temporary,
+)
+from tests.fuzzing.writing.python_forms import an_exit
+from tests.fuzzing.writing.scopes import Buffer, Scope
+
+
+def _along(scope, name, *more):
+    """The scope in a loop over `m`, which has enough trips to fill some vectors."""
+    plain = (name,) * 12
+    rare = f"{name} + 1", f"m - {name}", f"{name} / 2", f"{name} / 4", "0", "k + 1"
+    rare += (f"at[{name}]",) * 6 * ({"gather", "long"} <= scope.features)
+    g, h, o, s = (scope.buffers[each] for each in "ghos")
+    buffers = [
+        s,
+        o,
+        g._replace(places=(*plain, *plain, *rare, f"2 * {name}")),
+        h._replace(places=plain + rare[:2]),
+        *more,
+    ]
+    features = scope.features & {"functions", "limits", "python", "expressions"}
+    return Scope(scope.rng, scope.indices, {b.name: b for b in buffers}, features)
+
+
+def _lane_statement(scope, name):
+    """Mostly one that `vectorize` takes."""
+    roll, written = scope.rng.random(), scope.pick(*list(scope.buffers.values())[2:])
+    if roll < 0.3:
+        total = scope.buffers[scope.pick("s", "o", "o")]
+        outer = scope.without_buffer(total.name)
+        return [
+            line
+            for _ in range(scope.pick(1, 1, 2, 2, 3))
+            for line in outer.update(total, total.name)
+        ]
+    if roll < 0.45:
+        test = scope.pick(
+            scope.data_test(), scope.data_test(), "on", f"{name} < n", f"{name} < m - 3"
+        )
+        lines = [f"if {test}:", *indented(_lane_statement(scope, name))]
+        return lines + (
+            ["else:", *indented(_lane_statement(scope, name))] if scope.chance(0.3) else []
+        )
+    if roll < 0.55 and "t" not in scope.buffers:
+        local = temporary(scope)._replace(name="t")
+        return [declared(local), *filled(scope, local), a_write(scope.with_buffer(local), written)]
+    only = written._replace(places=written.places[:1] if scope.chance(0.85) else written.places)
+    return [a_write(scope.with_buffer(only), only)]
+
+
+def long_loop(scope):
+    inner = _along(scope, "i")
+    body = [line for _ in range(scope.pick(1, 1, 2)) for line in _lane_statement(inner, "i")]
+    trips = scope.pick("seq(0, m)", "seq(0, m)", "seq(1, m + 1)")
+    if "par" in scope.features:
+        trips = "par(0, m)"
+    elif "python" in scope.features:
+        trips = f"range({scope.pick('m', 'm', '1, m', 'm - 1, -1, -1', '0, m, 2')})"
+        if scope.chance(0.35):
+            leave = an_exit(inner, "break", "continue", "continue")
+            body = scope.pick(leave + body, body + leave)
+    lines = [f"for i in {trips}:", *indented(body)]
+    return (
+        [f"for j in seq(0, {scope.pick('n', 2)}):", *indented(lines)]
+        if scope.chance(0.2)
+        else lines
+    )
+
+
+def over_rows(scope, top, out):
+    """A product of matrices, or two passes over each row."""
+    if scope.chance(0.6):
+        a, b = (
+            f"{out}({e})" if kind != out else e
+            for e, kind in (("x[i + l]", "f32"), ("top[l, j]", top))
+        )
+        heads = ["for i in seq(0, n):", "for j in seq(0, m):", "for l in seq(0, 3):"]
+        lines = [f"out[i, j] += {a} * {b}"]
+        for head in reversed(heads if scope.chance(0.7) else scope.rng.sample(heads, 3)):
+            lines = [head, *indented(lines)]
+        return lines
+    row, total = Buffer("out", out, places=("i, j",)), Buffer("t", out)
+    inner = _along(scope, "j", row)
+    passes = [inner.update(total, "t"), [a_write(inner.with_buffer(total), row)]]
+    body = [line for each in passes for line in ("for j in seq(0, m):", *indented(each))]
+    return ["for i in seq(0, n):", *indented([declared(total), "t = 0.0", *body])]
