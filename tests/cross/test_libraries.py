@@ -12,7 +12,7 @@ from schedc import platforms
 from schedc.platforms.rvv import platforms as rvv
 from schedc.platforms.sve import platforms as sve
 from tests.support import numbers
-from tests.support.instructions import check_instructions, check_platform
+from tests.support.instructions import check_extension, check_instructions, check_platform
 from tests.support.toolchains import EXHAUSTIVE, need_target
 
 NAMES = ("neon", "sve", "rvv")
@@ -22,6 +22,13 @@ NAMES = ("neon", "sve", "rvv")
 def test_every_instruction(name):
     need_target(name)
     check_platform(name, opt="-O0")
+
+
+@pytest.mark.parametrize("cc", [None, "clang"])
+def test_what_neon_dot_adds(cc):
+    need_target("neon_dot", cc)
+    assembly = check_extension("neon_dot", "neon", cc=cc, opt="-O1").assembly()
+    assert all(f"\t{name}\t" in assembly for name in ("sdot", "udot", "usdot", "smmla", "bfdot"))
 
 
 @pytest.mark.parametrize(
@@ -48,7 +55,11 @@ def test_optimized_instructions_at_other_lengths(name, bits, cc, start):
         sample = platform.instructions
     else:
         made = (
-            library.instruction(kind, operation, 2 if kind.table[operation].has_constant else None)
+            library.instruction(
+                kind,
+                operation,
+                kind.table[operation].usual[0] if kind.table[operation].has_constant else None,
+            )
             for kind in library.registers
             for operation in list(kind.table)[start::89]
         )

@@ -8,12 +8,12 @@ import pytest
 from schedc import Procedure, platforms
 from schedc.platforms import x86
 from schedc.platforms.kit.division import reciprocal
-from schedc.platforms.x86.features import AVX512_FEATURES
-from tests.support.instructions import check_instructions, check_platform
+from schedc.platforms.x86.features import VNNI_FEATURES
+from tests.support.instructions import check_extension, check_instructions, check_platform
 
 
 def assert_real_headers_accept(kernel):
-    flags = [f"-m{feature}" for feature in AVX512_FEATURES]
+    flags = [f"-m{feature}" for feature in VNNI_FEATURES]
     for compiler in filter(shutil.which, ["x86_64-linux-gnu-gcc", "clang-19"]):
         target = ["--target=x86_64-linux-gnu"] * ("clang" in compiler)
         command = [compiler, *target, *flags, "-Wall", "-Wextra", "-Werror", "-fsyntax-only"]
@@ -24,6 +24,10 @@ def assert_real_headers_accept(kernel):
 @pytest.mark.parametrize("name", ["avx2", "avx512"])
 def test_x86_library(name):
     assert_real_headers_accept(check_platform(name, opt="-O0"))
+
+
+def test_what_vnni_adds():
+    assert_real_headers_accept(check_extension("avx512_vnni", "avx512", opt="-O0"))
 
 
 def test_the_c_platform_compiles_its_bodies():

@@ -20,6 +20,8 @@ from schedc.stdlib.scheduling import (
 from tests.support.comparison import assert_same, define
 from tests.support.instructions import check_instructions
 
+SKYLAKE = "avx2 fma f16c avx512f avx512dq avx512bw avx512vl"
+
 
 def test_facts():
     avx2, avx512 = platforms.get("avx2"), platforms.get("avx512")
@@ -32,14 +34,31 @@ def test_facts():
 @pytest.mark.parametrize(
     "features, name",
     [
-        ("avx2 fma f16c avx512f avx512dq avx512bw avx512vl", "avx512"),
+        (SKYLAKE, "avx512"),
+        (f"{SKYLAKE} avx512vnni avx512vbmi avx512bf16", "avx512_vnni"),
+        (f"{SKYLAKE} avx512vnni", "avx512_avx512vnni"),
         ("avx2 fma f16c avx512f", "avx2"),
+        ("avx2 fma f16c avxvnni", "avx2_avxvnni"),
+        ("neon dotprod i8mm bf16", "neon_dot"),
+        ("neon dotprod", "neon_dotprod"),
         ("avx2", "c"),
     ],
 )
 def test_native_follows_the_cpu(monkeypatch, features, name):
     monkeypatch.setattr(schedc, "cpu_features", lambda: frozenset(features.split()), raising=False)
     assert platforms.native().name == name
+    assert platforms.get(name) is platforms.native()
+
+
+@pytest.mark.parametrize(
+    ("features", "is_one_operation"),
+    [(f"{SKYLAKE} avx512vnni", True), ("avx2 fma f16c avxvnni", True), (SKYLAKE, False)],
+)
+def test_native_has_just_the_extensions_of_the_cpu(monkeypatch, features, is_one_operation):
+    monkeypatch.setattr(schedc, "cpu_features", lambda: frozenset(features.split()), raising=False)
+    cpu = platforms.native()
+    assert (cpu.library.row(cpu.registers("i32"), "dot_into_ui8_i8").cost == 1) == is_one_operation
+    assert cpu.library.row(cpu.registers("f32"), "dot_into_bf16_flushing") is None
 
 
 @pytest.mark.parametrize(

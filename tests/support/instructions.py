@@ -17,9 +17,11 @@ _TABLE = 50  # the length of a buffer that an instruction may index as it likes
 _STRIDE = 3
 # Instructions that may differ from the interpreter: in rounding, by a bound, or in their order.
 _INEXACT = re.compile(
-    r"_(exp|log|pow|sin|cos|erf|tanh|rsqrt|sigmoid)|reduce_(add|mul|min|max|fmaxf)(imum)?_(?!wide)"
+    r"_(exp|log|pow|sin|cos|erf|tanh|rsqrt|sigmoid)|dot_into_bf16"
+    r"|(reduce|scan)_(add|mul|min|max|fmaxf)(imum)?_(?!wide)"
 )
 _AS_BITS = re.compile(r"(?:store_bits|move_ui\d+_from|bitcast)_([bef][^_]+)")
+_WIDENING = re.compile(r"(dot|sum|sad|tile)_into|_sat_|average|distance|mul_high|q15")
 _FUSED = re.compile(r"mul_add|add_mul|mul_sub|sub_mul|fma_into|fmadd|fmacc|mla")
 
 
@@ -33,6 +35,21 @@ def check_platform(name, part=slice(None), **options):
     """`part` picks some of the instructions. `options` go to `compile`."""
     platform = platforms.get(name)
     return check_instructions(platform.instructions[part], platform, **options)
+
+
+def check_extension(name, base, **options):
+    """Those instructions of a platform that the one it extends lacks, or has at another cost."""
+    platform, plain = platforms.get(name), platforms.get(base).library
+    chosen = []
+    for kind, other in zip(platform.library.registers, plain.registers):
+        for operation, meaning in kind.table.items():
+            for constant in meaning.usual if meaning.has_constant else [None]:
+                row = platform.library.row(kind, operation, constant)
+                before = plain.row(other, operation, constant)
+                if row and (not before or before.cost != row.cost):
+                    chosen.append(row.instruction)
+    assert chosen
+    return check_instructions(chosen, platform, **options)
 
 
 @quietly
@@ -110,7 +127,14 @@ class Harness:
                 arguments.append(f"pool_{kind}[t, {self._columns(instruction, kind, 1)}]")
                 continue
             extent, known = substituted(str(a.shape()[0]), sizes), a.shape()[0].constant()
-            if f"[{name}[i]]" in text:
+            if len(a.shape()) == 2:  # a tile, whose rows are longer than it is
+                start = self._columns(instruction, kind, known * (known + 1))
+                cells = f"for j in seq(0, {known}):\n{' ' * 16}for k in seq(0, {known + 1}): "
+                cell, spot = f"t_{name}[j, k]", f"pool_{kind}[t, {start} + {known + 1} * j + k]"
+                before += [f"t_{name}: {kind}[{known}, {known + 1}]", f"{cells}{cell} = {spot}"]
+                after.append(f"{cells}{spot} = {cell}")
+                arguments.append(f"t_{name}[0:{known}, 0:{known}]")
+            elif f"[{name}[i]]" in text and name == "idx":
                 arguments.append(f"at_{kind}[t:t + {extent}]")
             elif f"stride({name}, 0)" not in text:
                 columns = [self._columns(instruction, kind, 1) for _ in range(_STRIDE)]
@@ -129,7 +153,7 @@ class Harness:
                     load, store = (self._moves(verb, kind, known) for verb in ("load", "store"))
                     before += [f"r_{name}: {kind}[{known}] @ {self._named(a.mem())}"]
                     before += [f"{load}(r_{name}, {window})"]
-                    if re.search(rf"\b{name}\[i\] \+?= ", text):
+                    if re.search(rf"\b{name}\[[^\]]+\] \+?= ", text):
                         after.append(f"{store}({window}, r_{name})")
                 arguments.append(window if a.mem() is DRAM else f"r_{name}")
         limits = re.findall(r"assert (\w+ <=? \d+)", text)
@@ -144,9 +168,13 @@ class Harness:
     def inputs(self):
         rng = np.random.default_rng(0)
         pools = {f"pool_{k}": _values(rng, k, (TRIALS, width)) for k, width in self.widths.items()}
-        for name, pool, columns in self.slots:
+        for position, (name, pool, columns) in enumerate(self.slots):
             block = pools[pool][:, columns]
-            if block.dtype.kind == "f" and (_FUSED.search(name) or _INEXACT.search(name)):
+            if pool[5:] in INTEGERS and _WIDENING.search(name):
+                limits = np.iinfo(block.dtype)
+                for trial in range(4):  # neighbouring operands meet at each pair of their limits
+                    block[trial] = limits.max if trial >> position % 2 & 1 else limits.min
+            if pool[5:] not in INTEGERS and (_FUSED.search(name) or _INEXACT.search(name)):
                 least = 1 if "approx" in name else -16  # an approximation has a domain
                 block[...] = rng.integers(least, 17, block.shape) / 4  # exact in any order
         return pools | {f"at_{k}": rng.integers(0, _TABLE, 64, DTYPES[k]) for k in INTEGERS}

@@ -19,7 +19,7 @@ from schedc.ir.nodes import Proc
 from schedc.ir.traverse import reachable_procs
 from schedc.runtime.targets import Target, resolve_target
 
-DISPATCH_ORDER = ("avx512", "avx2", "c")
+DISPATCH_ORDER = ("avx512_vnni", "avx512", "avx2", "c")
 
 # What Make reads as syntax, before and after a rule's colon: first what a backslash tames, then
 # what nothing does. That includes bytes that are no text, and the form `archive(member)`.

@@ -15,7 +15,9 @@ PLATFORMS: dict[str, Platform | str] = {
     "c": "schedc.platforms.plain_c:PLATFORM",
     "avx2": "schedc.platforms.x86.platforms:AVX2_PLATFORM",
     "avx512": "schedc.platforms.x86.platforms:AVX512_PLATFORM",
+    "avx512_vnni": "schedc.platforms.x86.platforms:AVX512_VNNI_PLATFORM",
     "neon": "schedc.platforms.neon.platform:NEON_PLATFORM",
+    "neon_dot": "schedc.platforms.neon.platform:NEON_DOT_PLATFORM",
     "sve": "schedc.platforms.sve.platforms:SVE_PLATFORM",
     "sve256": "schedc.platforms.sve.platforms:SVE256_PLATFORM",
     "sve512": "schedc.platforms.sve.platforms:SVE512_PLATFORM",
@@ -35,6 +37,12 @@ _HOSTS = {
     "neon": {"neon"},
     "rvv": {"rvv"},
 }
+# The extensions that each of those can use, and the named platform that has them all.
+_EXTENSIONS = {
+    "avx512": (("avx512vnni", "avx512vbmi", "avx512bf16"), "avx512_vnni"),
+    "avx2": (("avxvnni",), ""),
+    "neon": (("dotprod", "i8mm", "bf16"), "neon_dot"),
+}
 
 
 @entry_point
@@ -46,13 +54,17 @@ def names() -> list[str]:
 @entry_point
 def get(name: str) -> Platform:
     """The platform of this name."""
-    if name == "native":
-        return native()
-    if not isinstance(name, str) or name not in PLATFORMS:
+    if isinstance(name, str) and name in PLATFORMS:
+        return _named(name)
+    if name not in ("native", native().name):
         raise SchedcValueError(
             f"there is no platform {name!r}",
             hint=f"choose from native, {', '.join(PLATFORMS)}, or `register` your own",
         )
+    return native()
+
+
+def _named(name: str) -> Platform:
     found = PLATFORMS[name]
     if not isinstance(found, str):
         return found
@@ -63,9 +75,17 @@ def get(name: str) -> Platform:
 
 @entry_point
 def native() -> Platform:
-    """The best platform that this machine runs."""
+    """The best platform that this machine runs, with every extension that its CPU has."""
     from schedc import cpu_features
 
     features = cpu_features()
-    fitting = (name for name, needs in _HOSTS.items() if needs <= features)
-    return get(next(fitting, "c"))
+    base = next((name for name, needs in _HOSTS.items() if needs <= features), "c")
+    known, complete = _EXTENSIONS.get(base, ((), ""))
+    found = tuple(name for name in known if name in features)
+    if not found:
+        return _named(base)
+    if complete and found == known:
+        return _named(complete)
+    module = import_module(str(PLATFORMS[base]).partition(":")[0])
+    platform: Platform = module.extended("_".join([base, *found]), *found)
+    return platform

@@ -97,6 +97,7 @@ def _host_targets() -> dict[str, Target]:
         _native(),
         _x86("avx2", AVX2_FEATURES),
         _x86("avx512", AVX512_FEATURES),
+        _x86("avx512_vnni", (*AVX512_FEATURES, "avx512vnni", "avx512vbmi", "avx512bf16")),
     )
     return {target.name: target for target in targets}
 

@@ -90,7 +90,7 @@ def _common(kind: str) -> Spellings:
         table[name] = _ordered(str(table[name]), "{a}", "{b}")
     for other, suffix in _SUFFIXES.items():
         if other != kind:
-            table[f"bitcast_{other}"] = f"vreinterpretq_{t}_{suffix}({{a}})"
+            table[f"view_{other}"] = f"vreinterpretq_{t}_{suffix}({{a}})"
             if "f32" in (kind, other):  # they saturate and take NaN to 0, as the language's do
                 table[f"from_{other}"] = f"vcvtq_{t}_{suffix}({{a}})"
     return table
@@ -161,6 +161,7 @@ def _integers(kind: str) -> Spellings:
     table: Spellings = {
         "shl": f"vshlq_{t}({{a}}, {count})",
         "shr": f"vshlq_{t}({{a}}, vnegq_s32({count}))",
+        "mul_high": f"vmulhq_{t}({{a}}, {{b}})",
         "shift_left": f"vshlq_n_{t}({{a}}, {{count}})",
         "shift_right": f"vshrq_n_{t}({{a}}, {{count}})",
         "reduce_add": f"vaddvaq_{t}({{s}}, {{a}})",

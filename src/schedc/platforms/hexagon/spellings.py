@@ -42,7 +42,7 @@ def _common(kind: str) -> Spellings:
         "load": "(*(const schedc_hvx_unaligned *){src})",
         "load_zeroing": f"(schedc_hvx_bytes({{src}}, 4 * {count}) & {{mask}})",
         "store": "(*(schedc_hvx_unaligned *){dst} = {src})",
-        **{f"bitcast_{other}": "{a}" for other in ("f32", "i32", "ui32") if other != kind},
+        **{f"view_{other}": "{a}" for other in ("f32", "i32", "ui32") if other != kind},
     }
 
 

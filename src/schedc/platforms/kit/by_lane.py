@@ -29,18 +29,18 @@ def _spilled(op: Speller, array: str, value: str) -> tuple[str, str]:
     return f"{c_type(op.type)} {array}[{{W}}];", op("store", dst=array, src=value) + ";"
 
 
-def _scalar(name: str, kind: str, a: str, b: str) -> str:
+def scalar(name: str, kind: str, a: str, b: str) -> str:
     if symbol := {"and": "&", "or": "|", "xor": "^"}.get(name):
         return f"{a} {symbol} {b}"
     if name == "fmaxf":
-        return f"{a} != {a} ? {b} : {_scalar('max', kind, a, b)}"
+        return f"{a} != {a} ? {b} : {scalar('max', kind, a, b)}"
     if kind in NARROW_INTEGERS:
-        return f"({c_type(kind)}){_scalar(name, 'i32', a, b)}"
+        return f"({c_type(kind)}){scalar(name, 'i32', a, b)}"
     return f"schedc_{name}_{kind}({a}, {b})"
 
 
 def binary(op: Speller, name: str) -> str:
-    value = _scalar(name, op.type, "schedc_lanes[k]", "schedc_others[k]")
+    value = scalar(name, op.type, "schedc_lanes[k]", "schedc_others[k]")
     return _block(
         *_spilled(op, "schedc_lanes", "{a}"),
         *_spilled(op, "schedc_others", "{b}"),
@@ -49,9 +49,23 @@ def binary(op: Speller, name: str) -> str:
     )
 
 
-def reduction(op: Speller, name: str) -> str:
-    step = f"{{s}} = {_scalar(name, op.type, '{s}', 'schedc_lanes[k]')};"
-    return _block(*_spilled(op, "schedc_lanes", "{a}"), f"{_EACH} {step}")
+def scan(op: Speller, verb: str, name: str) -> str:
+    step = f"{{s}} = {scalar(name, op.type, '{s}', 'schedc_lanes[k]')};"
+    spill = _spilled(op, "schedc_lanes", "{a}")
+    if verb == "reduce":
+        return _block(*spill, f"{_EACH} {step}")
+    finish = f"{{dst}} = {op('load', src='schedc_lanes')};"
+    return _block(*spill, f"{_EACH} schedc_lanes[k] = {step}", finish)
+
+
+def look_up(op: Speller, by_byte: str | None) -> str:
+    position = "schedc_lanes[k]" + ("" if by_byte else " & ({K} - 1)")
+    return _block(
+        *_spilled(op.on("ui8" if op.element == 8 else "i32"), "schedc_lanes", "{a}"),
+        f"{c_type(op.type)} schedc_results[{{W}}];",
+        f"{_EACH} schedc_results[k] = ({{table}})[{position}];",
+        f"{{dst}} = {op('load', src='schedc_results')};",
+    )
 
 
 def conversion(op: Speller, source: str) -> str:

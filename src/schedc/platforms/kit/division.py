@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from schedc.platforms.kit.spelling import Calls, Function, Speller
+from schedc.platforms.kit.spelling import Speller
 
 
 def reciprocal(divisor: int, width: int, signed: bool) -> tuple[int, int]:
@@ -21,7 +21,7 @@ def reciprocal(divisor: int, width: int, signed: bool) -> tuple[int, int]:
         shift += 1
 
 
-def divide_by(op: Speller) -> str | Calls:
+def divide_by(op: Speller) -> str:
     """`{a}` divided by the speller's constant, from `mul_high` and `shift_right`."""
 
     def right(value: str, count: int) -> str:
@@ -42,5 +42,4 @@ def divide_by(op: Speller) -> str | Calls:
     else:
         quotient = right("high", shift)
     steps = (f"{op.c_type} high = {high};", f"return {quotient};")
-    name = op.routine_name(f"div_by_{op.constant}")
-    return Function(op.c_type, name, f"{op.c_type} a", steps).of("{a}")
+    return op.function(f"div_by_{op.constant}", *steps, a=op.c_type)

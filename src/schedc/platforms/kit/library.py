@@ -10,13 +10,11 @@ from schedc import Memory, Procedure
 from schedc.errors import entry_point
 from schedc.forking import cached_property
 from schedc.platforms.kit.instructions import make_instruction
-from schedc.platforms.kit.operations import Operation, Place, bits
+from schedc.platforms.kit.operations import Operation, Place
 from schedc.platforms.kit.rows import Row, extent
 from schedc.platforms.kit.rules import RULES
 from schedc.platforms.kit.spelling import BY_LANE, Routine, Speller, Spelling, Table, Unspelt
 from schedc.platforms.kit.standard import standard_operations
-
-MAX_SHIFT = 63
 
 MemoryClass = type[Memory]
 
@@ -95,7 +93,7 @@ class Library:
 
     def _make(self, kind: Registers, name: str, constant: int | None) -> Row:
         operation = kind.table.get(name)
-        if operation is None or not _takes(operation, name, kind, constant):
+        if operation is None or not _takes(operation, kind.lanes, constant):
             raise Unspelt
         memory = self._memories(operation, kind.lanes, constant)
         c, routines = self._spell(kind, name, constant or 0)
@@ -131,8 +129,7 @@ class Library:
     def _spell(self, kind: Registers, name: str, constant: int) -> tuple[str | None, list[Routine]]:
         if kind.spellings is None:
             return None, []
-        peers = self.with_lanes(kind.lanes)
-        tables = {t: Table(peer.memory, peer.spellings or {}) for t, peer in peers.items()}
+        tables = {(k.type, k.lanes): Table(k.memory, k.spellings or {}) for k in self.registers}
         rules, routines = () if self.on_chip else RULES, dict(self._routines)
         op = Speller(self._prefix, rules, tables, kind.type, kind.lanes, constant, routines)
         c = op(name)
@@ -141,7 +138,7 @@ class Library:
     def instructions(self, kind: Registers) -> Iterator[Procedure]:
         """Those of one kind of register. One that takes a constant comes with the usual ones."""
         for name, operation in kind.table.items():
-            for constant in _usual_constants(name, kind) if operation.has_constant else [None]:
+            for constant in operation.usual if operation.has_constant else [None]:
                 if (instruction := self.instruction(kind, name, constant)) is not None:
                     yield instruction
 
@@ -169,17 +166,8 @@ def _cost(code: str, lanes: int) -> int:
     return sum(weights) + 2 * lanes * code.count(BY_LANE)
 
 
-def _takes(operation: Operation, name: str, kind: Registers, constant: int | None) -> bool:
+def _takes(operation: Operation, lanes: int, constant: int | None) -> bool:
     if constant is None or not operation.has_constant:
         return constant is None and not operation.has_constant
-    if "groups" in name:
-        return constant > 1 and kind.lanes % constant == 0
-    if name in ("shl_by", "shr_by"):
-        return 0 <= constant <= MAX_SHIFT
-    return 0 < constant < 1 << min(bits(kind.type), 32) - 1
-
-
-def _usual_constants(name: str, kind: Registers) -> Sequence[int]:
-    if "groups" in name:
-        return range(2, kind.lanes)
-    return (3, 7) if name == "div_by" else (3,)
+    in_groups = any(operand.place is Place.GROUPS for operand in operation.operands)
+    return constant in operation.constants and not (in_groups and lanes % constant)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 import textwrap
+from collections.abc import Container
 from dataclasses import KW_ONLY, dataclass, replace
 from enum import Enum
 from functools import cache
@@ -32,6 +33,12 @@ TYPES = (*FLOATS, *INTEGERS, *SMALL_FLOATS)
 def bits(precision: str) -> int:
     """The width of an element. `R` counts as f32."""
     return _BITS.get(precision, 32)
+
+
+def limits(precision: str) -> tuple[int, int]:
+    """The least and the greatest value of an integer type."""
+    least = -(precision[0] == "i") << bits(precision) - 1
+    return least, least + (1 << bits(precision)) - 1
 
 
 def c_type(precision: str) -> str:
@@ -96,7 +103,10 @@ class Operation:
     instruction is made.
 
     The statement runs for each `i` below `trips`, and within that for each of `inner`, which pairs
-    further axes with their trips. `contracts` lets it round once where its statement rounds twice.
+    further axes with their trips. `K` may be any of `constants`; a library lists the `usual` ones.
+
+    Floats may differ from the statement's in two stated ways. With `contracts`, a product and a sum
+    round once. With `flushes`, subnormal operands and results may count as 0.
     """
 
     signature: str
@@ -105,7 +115,10 @@ class Operation:
     trips: str = "W"
     _: KW_ONLY
     inner: tuple[tuple[str, str], ...] = ()
+    constants: Container[int] = range(1, 1 << 31)
+    usual: tuple[int, ...] = (3,)
     contracts: bool = False
+    flushes: bool = False
 
     @property
     def operands(self) -> tuple[Operand, ...]:

@@ -6,19 +6,18 @@ The rules are tried in order, so the lane-by-lane fallbacks come last.
 
 from __future__ import annotations
 
-from dataclasses import replace
-
-from schedc.platforms.kit import by_lane
+from schedc.platforms.kit import by_lane, shuffles, sums
 from schedc.platforms.kit.by_lane import COUNT, joined
 from schedc.platforms.kit.division import divide_by
 from schedc.platforms.kit.instructions import is_statement
 from schedc.platforms.kit.operations import FLOATS, INTEGERS, NARROW_INTEGERS, TYPES, bits
 from schedc.platforms.kit.sequences import sequence
+from schedc.platforms.kit.shaped import DOTS
 from schedc.platforms.kit.spelling import Rule, Speller
 from schedc.platforms.kit.standard import COMPARISONS, FOLDS
 from schedc.sequences import MATH
 
-_TYPE, _FOLD = "|".join(TYPES), "|".join(FOLDS)
+_TYPE, _FOLD, _DOT, _NARROW = map("|".join, (TYPES, FOLDS, DOTS, NARROW_INTEGERS))
 _WIDE_INTEGERS = [kind for kind in INTEGERS if kind not in NARROW_INTEGERS]
 _TRANSFER = (
     rf"(load|store|gather)(?:_by_(?:{_TYPE}))?(?:_(groups|strided|every|reversed))?"
@@ -35,7 +34,7 @@ def _choice(op: Speller, test: str, tested: str | None) -> str:
 
 
 def _sigmoid(op: Speller) -> str:
-    one = op("broadcast", s="1")
+    one = op.splat(1)
     return op("div", a=one, b=op("add", a=one, b=op("exp", a=op("neg"))))
 
 
@@ -49,6 +48,10 @@ def _shift_by(op: Speller, side: str) -> str:
     if side == "r" and op.type[0] == "i":
         count = min(count, op.element - 1)
     return op("zero") if count >= op.element else op(shift, count=str(count)) if count else "{a}"
+
+
+def _bitcast(op: Speller, source: str) -> str | None:
+    return op.view("{a}", op.on(source)) if bits(source) == op.element else None
 
 
 def _in_two_steps(op: Speller, source: str) -> str | None:
@@ -82,7 +85,7 @@ def _groups(op: Speller, stored: str | None) -> str:
 
 def _by_way_of_i32(op: Speller, verb: str, layout: str, stored: str, tail: str) -> str | None:
     """An f32's load or store of a narrower type."""
-    if not stored or layout not in (None, "groups") or (tail == "zeroing" and stored == "e8m0"):
+    if not stored or (tail == "zeroing" and stored == "e8m0"):
         return None
     raw = stored if stored in INTEGERS else f"ui{bits(stored)}"
     move = joined(verb, layout, raw, tail)
@@ -92,14 +95,35 @@ def _by_way_of_i32(op: Speller, verb: str, layout: str, stored: str, tail: str) 
     return op("from_i32" if stored == raw else f"decode_{stored}", a=op.on("i32")(move))
 
 
-def _interleaved(op: Speller, verb: str, count: str) -> str:
-    """One strided move for each register."""
-    register, pointer = ("dst", "src") if verb == "load" else ("src", "dst")
-    strided, statements = replace(op, constant=int(count)), []
-    for j in range(int(count)):
-        c = strided(f"{verb}_every", **{register: f"{{r{j}}}", pointer: f"({{{pointer}}} + {j})"})
-        statements.append(c if is_statement(c) else f"{{r{j}}} = " * (verb == "load") + f"{c};")
-    return "\n".join(statements)
+def _average(op: Speller, way: str) -> str:
+    """The bits in which the two differ count half."""
+    half = op("shift_right", a=op("xor"), count="1")
+    return op("sub", a=op("or"), b=half) if way == "up" else op("add", a=op("and"), b=half)
+
+
+def _q15(op: Speller) -> str:
+    """Twice the product's upper half, and its lower half rounded."""
+    low = op.on("ui16")
+    top_bits = low("shift_right", a=low.view(op("mul"), op), count="14")
+    carry = low("shift_right", a=low("add", a=top_bits, b=low.splat(1)), count="1")
+    return op("add", a=op("shift_left", a=op("mul_high"), count="1"), b=op.view(carry, low))
+
+
+def _q15_saturated(op: Speller) -> str:
+    """Only -1 times -1 overflows, and no other product gives -1."""
+    fixed = op("if_equal", a="q", b=op.splat(-32768), c=op.splat(32767), d="q")
+    steps = (f"{op.c_type} q = {op('mul_q15', a='a', b='b')};", f"return {fixed};")
+    return op.function("mul_q15_sat", *steps, a=op.c_type, b=op.c_type)
+
+
+def _gather(op: Speller, index: str | None) -> str:
+    positions = op.on("i32")(joined("load", index), src="{idx}")
+    return op("gather_lanes", table="{src}", a=positions)
+
+
+def _masked_gather(op: Speller) -> str:
+    index = op.on("i32")
+    return op("gather_lanes", a=index("and", b=index.splat(op.constant - 1)))
 
 
 RULES = (
@@ -108,11 +132,12 @@ RULES = (
     Rule(r"(\w+)_element", lambda op, name: op(name)),
     Rule("mul_add|add_mul", lambda op: op("fma")),
     Rule("select", lambda op: op("if_less")),
+    Rule(r"bitcast_(\w+)", _bitcast),
     Rule("expf", lambda op: op("exp")),
     Rule(r"(\w*m(?:in|ax))imum", lambda op, name: op(name), INTEGERS),
     # Arithmetic.
     Rule("copy", lambda op: "{a}"),
-    Rule("zero", lambda op: op("broadcast", s="0")),
+    Rule("zero", lambda op: op.splat(0)),
     Rule("neg", lambda op: op("sub", a=op("zero"), b="{a}"), INTEGERS),
     Rule("abs", lambda op: "{a}" if op.type[0] == "u" else op("max", b=op("neg")), INTEGERS),
     Rule(f"if_({'|'.join(COMPARISONS)})(?:_({_TYPE}))?", _choice),
@@ -125,14 +150,29 @@ RULES = (
     Rule("sub_mul", lambda op: op("fma", a=op("neg"))),
     Rule("sigmoid", _sigmoid),
     Rule(f"({'|'.join(MATH)})", sequence, FLOATS),
+    Rule("average_(up|down)", _average),
+    Rule("distance", lambda op: op("sub", a=op("max"), b=op("min"))),
+    Rule("mul_q15", _q15),
+    Rule("mul_q15_sat", _q15_saturated),
+    # Sums of the narrow elements in each lane.
+    Rule("dot_into_i8_ui8", lambda op: op("dot_into_ui8_i8", a="{b}", b="{a}")),
+    Rule(f"dot_into_({_DOT})", sums.by_parts),
+    Rule(f"dot_into_({_DOT})_(left|right)_shared", sums.shared),
+    Rule("dot_into_(low|high)_ui8_i8", sums.of_part),
+    Rule("dot_small", lambda op: op("dot_into_ui8_i8")),
+    Rule(r"sum_into_(\w+)", sums.with_ones),
+    Rule("sad_into_ui8", lambda op: op("sum_into_ui8", a=op.filled("ui8")("distance"))),
+    Rule("dot_into_bf16(_flushing|)(?:_(left|right)_shared)?", sums.of_bf16),
+    Rule("pairs_into_bf16", sums.bf16_pairs),
     # With a constant.
     Rule("sh([lr])_by", _shift_by),
     Rule("div_by", divide_by),
-    Rule("(shl|shr|div)_by", lambda op, name: op(name, b=op("broadcast", s="{K}")), _WIDE_INTEGERS),
+    Rule("(shl|shr|div)_by", lambda op, name: op(name, b=op.splat("{K}")), _WIDE_INTEGERS),
     # In place, across lanes, and on the first lanes alone.
     Rule("fma_into", lambda op: op("fma", c="{dst}")),
     Rule(f"({_FOLD})_into", lambda op, name: op(name, a="{dst}", b="{a}")),
     Rule("reduce_(min|max)", _extreme_lane),
+    Rule(f"(reduce|scan)_(?!fmaxf)({_FOLD})", shuffles.scan),
     Rule("load_masked", lambda op: _first_lanes(op, "load_zeroing")),
     Rule(r"(?!load|store|move)(\w+)_masked", _first_lanes),
     # Between types.
@@ -147,10 +187,17 @@ RULES = (
     Rule(f"(load|store)_reversed(?:_({_TYPE}))?", _reversed),
     Rule(_TRANSFER, _by_way_of_i32, ["f32"]),
     Rule(f"load_groups(?:_({_TYPE}))?", _groups),
-    Rule(r"(load|store)_interleaved_(\d)", _interleaved),
+    Rule(f"load_every(?:_({_NARROW}))?", shuffles.load_every),
+    Rule(r"(load|store)_interleaved_(\d)", shuffles.interleaved),
+    Rule("transpose", shuffles.transpose_by_blocks),
+    Rule("transpose", shuffles.transpose_by_columns),
+    Rule(f"gather(?:_by_({_NARROW}))?", _gather),
+    Rule("look_up(_byte)?", shuffles.look_up),
+    Rule("look_up", _masked_gather),
     # Fallbacks.
     Rule("(div)", by_lane.binary, _WIDE_INTEGERS),
-    Rule(f"reduce_({_FOLD})", by_lane.reduction),
+    Rule(f"(reduce|scan)_({_FOLD})", by_lane.scan),
+    Rule("look_up(_byte)?", by_lane.look_up),
     Rule(f"from_({_TYPE})", by_lane.conversion),
     Rule(f"store_({_TYPE})(_masked)?", by_lane.narrowing_store, ["f64", "i64", "ui64"]),
     Rule(_TRANSFER, by_lane.transfer),

@@ -12,6 +12,7 @@ from schedc.sequences import MATH, Vocabulary, define
 
 # A word is the spelling of the same name for floats, but for these.
 _ON_FLOATS = {"splat": "broadcast", "mad": "fma", "select": "blend", "max": "max_number"}
+_ON_FLOATS["look_up"] = "look_up_32"
 _ON_BITS = {
     **{f"{name}_bits": name for name in ("add", "sub", "less")},
     **{name: name for name in ("and", "or", "xor", "shift_left")},
@@ -42,9 +43,9 @@ class _Words(dict[str, str]):
         floats, bits = self.floats, self.bits
         match word:
             case "as_bits":
-                return _word(bits, f"bitcast_{floats.type}")
+                return as_format(bits.view("{a}", floats), _FIELDS)
             case "as_floats":
-                return _word(floats, f"bitcast_{bits.type}")
+                return as_format(floats.view("{a}", bits), _FIELDS)
             case "to_floats":
                 return _word(floats, f"from_{bits.type}")
             case "truncate":

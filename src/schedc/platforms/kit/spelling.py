@@ -79,7 +79,7 @@ class Speller:
 
     prefix: str
     rules: Sequence[Rule]
-    tables: Mapping[str, Table]  # by element type, all with `lanes` lanes
+    tables: Mapping[tuple[str, int], Table]  # by element type and lanes
     type: str
     lanes: int
     constant: int
@@ -94,14 +94,35 @@ class Speller:
             c = fill(c, {"mask": self("mask")})
         return fill(c, {"K": str(self.constant), **operands})
 
-    def on(self, precision: str) -> Speller:
-        """The speller for as many lanes of another type."""
-        if precision not in self.tables:
+    def on(self, precision: str, lanes: int | None = None) -> Speller:
+        """The speller for another type, by default with as many lanes."""
+        if (precision, lanes or self.lanes) not in self.tables:
             raise Unspelt
-        return replace(self, type=precision)
+        return replace(self, type=precision, lanes=lanes or self.lanes)
+
+    def filled(self, precision: str) -> Speller:
+        """The speller for as many bits of another type."""
+        return self.on(precision, self.lanes * self.element // bits(precision))
+
+    def view(self, value: str, source: Speller) -> str:
+        """The bits of a register of `source`'s kind, as one of this."""
+        return value if source.type == self.type else self(f"view_{source.type}", a=value)
+
+    def with_constant(self, constant: int) -> Speller:
+        return replace(self, constant=constant)
+
+    def splat(self, value: object) -> str:
+        return self("broadcast", s=str(value))
+
+    def function(self, name: str, *statements: str, result: str = "", **parameters: str) -> str:
+        """A call of a new routine, whose parameters take the operands of their names."""
+        declared = ", ".join(f"{kind} {parameter}" for parameter, kind in parameters.items())
+        body = tuple(fill(statement, {"W": str(self.lanes)}) for statement in statements)
+        routine = Function(result or self.c_type, self.routine_name(name), declared, body)
+        return str(self._text(routine.of(", ".join(f"{{{each}}}" for each in parameters))))
 
     def given(self, name: str) -> str | None:
-        spelling = self.tables[self.type].spellings.get(name)
+        spelling = self.tables[self.type, self.lanes].spellings.get(name)
         return self._text(spelling(self.constant) if callable(spelling) else spelling)
 
     def _text(self, c: str | Calls | None) -> str | None:
@@ -125,7 +146,7 @@ class Speller:
     @property
     def c_type(self) -> str:
         """That of a register."""
-        known = getattr(self.tables[self.type].memory, "vector_types", {})
+        known = getattr(self.tables[self.type, self.lanes].memory, "vector_types", {})
         if (c_type(self.type), self.lanes) not in known:
             raise Unspelt
         return str(known[c_type(self.type), self.lanes])

@@ -14,7 +14,9 @@ from schedc.platforms.kit.operations import (
     TYPES,
     Operation,
     bits,
+    limits,
 )
+from schedc.platforms.kit.shaped import shaped_operations
 from schedc.sequences import MATH
 
 
@@ -55,20 +57,47 @@ _ON_INTEGERS = {
     "xor": "a[i] ^ b[i]",
     "shl": "a[i] << b[i]",
     "shr": "a[i] >> b[i]",
-    "shl_by": "a[i] << K",
-    "shr_by": "a[i] >> K",
-    "div_by": "a[i] / K",
 }
 FOLDS = ("add", "mul", "min", "max", "minimum", "maximum", "fmaxf", "and", "or", "xor")
-"""Each of these also works in place, and across lanes."""
+"""Each of these also works in place, across lanes, and as a running total."""
 COMPARISONS = {"less": "<", "less_equal": "<=", "equal": "=="}
-INTERLEAVED = (2, 3, 4)
 
 
 def _on_registers(precision: str, statement: str, contracts: bool = False) -> Operation:
     names = ["dst", *sorted(set(re.findall(r"\b([a-d])\[", statement)))]
     signature = ", ".join(f"{name}: {precision}" for name in names)
     return Operation(signature, statement, contracts=contracts)
+
+
+def _by_constant(own: str) -> dict[str, Operation]:
+    divisors = range(1, 1 << min(bits(own), 32) - 1)
+    rows = {"shl": ("<<", range(64)), "shr": (">>", range(64)), "div": ("/", divisors)}
+    return {
+        f"{name}_by": replace(
+            _on_registers(own, f"dst[i] = a[i] {symbol} K"),
+            constants=constants,
+            usual=(3, 7) if name == "div" else (3,),
+        )
+        for name, (symbol, constants) in rows.items()
+    }
+
+
+def _widened(own: str) -> dict[str, str]:
+    """Arithmetic that is written in a wider type, and whose result fits this one."""
+    if bits(own) >= 32:
+        wide = own.replace("32", "64")
+        return {"mul_high": f"{wide}(a[i]) * {wide}(b[i]) >> 32"} if wide != own else {}
+    a, b, (least, greatest) = "i32(a[i])", "i32(b[i])", limits(own)
+    q15 = f"{a} * {b} + 16384 >> 15"
+    return {
+        "add_sat": f"max(min({a} + {b}, {greatest}), {least})",
+        "sub_sat": f"max(min({a} - {b}, {greatest}), {least})",
+        "average_up": f"{a} + {b} + 1 >> 1",
+        "average_down": f"{a} + {b} >> 1",
+        "distance": f"abs({a} - {b})",
+        "mul_high": f"{a} * {b} >> {bits(own)}",
+        **({"mul_q15": q15, "mul_q15_sat": f"min({q15}, 32767)"} if own == "i16" else {}),
+    }
 
 
 def _folds(own: str, name: str, value: str) -> dict[str, Operation]:
@@ -82,6 +111,9 @@ def _folds(own: str, name: str, value: str) -> dict[str, Operation]:
         f"{name}_into": _on_registers(own, into("dst[i]")),
         f"reduce_{name}": Operation(f"s: {own} scalar, a: {own}", into("s")),
         f"reduce_{name}_element": Operation(f"s: {own}[1] element, a: {own}", into("s[0]")),
+        f"scan_{name}": Operation(
+            f"dst: {own}, s: {own} scalar, a: {own}", into("s") + "\ndst[i] = s"
+        ),
     }
 
 
@@ -102,6 +134,8 @@ def _loads(own: str, stored: str) -> dict[str, Operation]:
     for name, (source, statement) in sources.items():
         name += "" if stored == own else f"_{stored}"
         table[name] = Operation(f"dst: {own}, src: {source}", statement)
+        if "groups" in name:
+            table[name] = replace(table[name], constants=range(2, 1 << 31), usual=(2, 4, 8, 16, 32))
         table[f"{name}_zeroing"] = table[name].masked(zeroing=True)
     return table
 
@@ -153,34 +187,15 @@ def _gathers(own: str) -> dict[str, Operation]:
     return table
 
 
-def _interleaved(own: str, count: int) -> dict[str, Operation]:
-    """Between `count` registers and memory in which their elements take turns."""
-    parts = {f"r{j}": f"{count} * i" + f" + {j}" * (j > 0) for j in range(count)}
-    registers, block = ", ".join(f"{r}: {own}" for r in parts), f"{own}[{count} * W] memory"
-    return {
-        f"load_interleaved_{count}": Operation(
-            f"{registers}, src: {block}", "\n".join(f"{r}[i] = src[{k}]" for r, k in parts.items())
-        ),
-        f"store_interleaved_{count}": Operation(
-            f"dst: {block}, {registers}", "\n".join(f"dst[{k}] = {r}[i]" for r, k in parts.items())
-        ),
-    }
-
-
-_DOT_I16 = Operation(
-    "dst: i32, a: i16[2 * W], b: i16[2 * W]",
-    "dst[i] += i32(a[2 * i + k]) * i32(b[2 * i + k])",
-    inner=(("k", "2"),),
-)
-
-
 @entry_point
 @cache
 def standard_operations(own: str) -> dict[str, Operation]:
     """Every standard operation for registers of one type, by name."""
-    values = _ON_ANY | (_ON_INTEGERS if own in INTEGERS else _ON_FLOATS)
+    values = _ON_ANY | (_ON_INTEGERS | _widened(own) if own in INTEGERS else _ON_FLOATS)
     table = {name: _on_registers(own, f"dst[i] = {value}") for name, value in values.items()}
-    if own not in INTEGERS:
+    if own in INTEGERS:
+        table |= _by_constant(own)
+    else:
         table |= {name: _on_registers(own, text, True) for name, text in _CONTRACTING.items()}
     for name in filter(values.__contains__, FOLDS):
         table |= _folds(own, name, values[name])
@@ -206,6 +221,4 @@ def standard_operations(own: str) -> dict[str, Operation]:
             table[f"from_{other}"] = Operation(signature, "dst[i] = a[i]")
             if bits(other) == bits(own):
                 table[f"bitcast_{other}"] = Operation(signature, f"dst[i] = bitcast({own}, a[i])")
-    for count in INTERLEAVED:
-        table |= _interleaved(own, count)
-    return table | ({"dot_into_i16": _DOT_I16} if own == "i32" else {})
+    return table | shaped_operations(own)

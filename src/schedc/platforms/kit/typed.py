@@ -112,8 +112,7 @@ def register_shapes(width: int) -> list[tuple[str, int]]:
 def typed_registers(width: int, vectors: Callable[[str, int], Vectors]) -> list[Registers]:
     kinds, declared = [vectors(*shape) for shape in register_shapes(width)], []
     for v in kinds:
-        peers = [peer for peer in kinds if peer.lanes == v.lanes and peer is not v]
-        table = _transfers(v) | _conversions(v, peers) | v.spellings()
+        table = _transfers(v) | _conversions(v, kinds) | v.spellings()
         declared.append(Registers(v.type, v.lanes, v.memory, table, v.operations()))
     return declared
 
@@ -130,12 +129,12 @@ def _transfers(v: Vectors) -> Spellings:
     return table
 
 
-def _conversions(v: Vectors, peers: list[Vectors]) -> Spellings:
+def _conversions(v: Vectors, kinds: list[Vectors]) -> Spellings:
     table: Spellings = {}
-    for source in peers:
-        if source.element == v.element:
-            table[f"bitcast_{source.type}"] = v.cast("{a}", source.type)
+    for source in (kind for kind in kinds if kind.type != v.type):
+        if source.lanes * source.element == v.lanes * v.element:
+            table[f"view_{source.type}"] = v.reinterpreted("{a}", source.type)
         is_bitcast = source.element == v.element and "f" not in (v.family, source.family)
-        if not is_bitcast and (c := v.conversion(source)):
+        if source.lanes == v.lanes and not is_bitcast and (c := v.conversion(source)):
             table[f"from_{source.type}"] = c
     return table

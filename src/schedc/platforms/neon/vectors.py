@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
 from schedc import Memory
-from schedc.platforms.kit.instructions import fill
-from schedc.platforms.kit.operations import FLOATS, bits, c_type
+from schedc.platforms.kit.operations import FLOATS, Operation, bits, c_type
+from schedc.platforms.kit.shaped import INTERLEAVED
 from schedc.platforms.kit.spelling import Routine
-from schedc.platforms.kit.standard import INTERLEAVED
 from schedc.platforms.kit.typed import Spellings, Vectors
+from schedc.platforms.neon import sums
 from schedc.platforms.neon.memories import NEON_HALF, Neon
 
 # Once inlined, each keeps only the branches that its count of bytes leaves possible.
@@ -45,11 +46,16 @@ PARTIAL_MOVES = (
 )
 
 _COMPARISONS = {"less": "vclt", "less_equal": "vcle", "equal": "vceq"}
+_NARROW = {"add_sat": "vqadd", "sub_sat": "vqsub", "distance": "vabd"}
+_NARROW |= {"average_up": "vrhadd", "average_down": "vhadd"}
 _ROUNDINGS = {"round": "vrndn", "floor": "vrndm", "ceil": "vrndp", "trunc": "vrnd"}
 
 
+@dataclass(frozen=True)
 class NeonVectors(Vectors):
     """Fewer lanes than fill a register lie at its low end."""
+
+    extensions: frozenset[str] = frozenset()
 
     @property
     def c_type(self) -> str:
@@ -131,6 +137,9 @@ class NeonVectors(Vectors):
             "mask": self.unsigned.op("vclt", order, self.unsigned.splat(self.count)),
             "blend": self.op("vbsl", "{mask}", "{a}", "{b}"),
             "spread": self._spread,
+            "slide": lambda by: self.op("vext", "{b}", "{a}", str(128 // self.element - by)),
+            "zip_low": self.op("vzip1", "{a}", "{b}"),
+            "zip_high": self.op("vzip2", "{a}", "{b}"),
             **{name: self.op(f"v{name}", "{a}", "{b}") for name in ("add", "sub")},
             **{name: self.op(test, "{a}", "{b}") for name, test in _COMPARISONS.items()},
         }
@@ -138,6 +147,12 @@ class NeonVectors(Vectors):
             table |= {name: self.op(f"v{name}", "{a}") for name in ("neg", "abs")}
         if self.type in FLOATS or self.element < 64:
             table |= {"least": self._across("vminv"), "greatest": self._across("vmaxv")}
+        if self.element in (8, 32):
+            table["permute"] = self._permute
+        if self.type == "ui8":
+            table["shuffle_bytes"] = "vqtbl1q_u8({a}, {b})"
+            table["load_blocks"] = "schedc_neon_load_bytes({src0}, {K})"
+        table |= sums.spellings(self.type, self.extensions) if self.is_full else {}
         for count in INTERLEAVED if self.is_full else ():
             table |= self._interleaved(count)
         return table | (self._floats() if self.type in FLOATS else self._integers())
@@ -151,6 +166,20 @@ class NeonVectors(Vectors):
             f"load_interleaved_{count}": f"{{ {loaded} {taken} }}",
             f"store_interleaved_{count}": self.op(f"vst{count}", self.pointer("dst"), given),
         }
+
+    def _permute(self, entries: int) -> str | None:
+        """`tbl` takes up to four registers, and a position for each byte."""
+        count, table = entries * self.element // 128, "(const uint8_t *){table}"
+        if count > 4:
+            return None
+        loaded = f"vld1q_u8_x{count}({table})" if count > 1 else f"vld1q_u8({table})"
+        first = "vmlaq_n_u32(vdupq_n_u32(0x03020100), vreinterpretq_u32_s32({a}), 0x04040404)"
+        positions = "{a}" if self.element == 8 else f"vreinterpretq_u8_u32({first})"
+        return self.cast(f"vqtbl{count}q_u8({loaded}, {positions})", "ui8")
+
+    def operations(self) -> dict[str, Operation]:
+        has_tiles = self.type == "i32" and self.is_full and "i8mm" in self.extensions
+        return sums.TILES if has_tiles else {}
 
     def constant(self, values: range | list[int]) -> str:
         return f"(({self.c_type}){{ {', '.join(map(str, values))} }})"
@@ -228,8 +257,15 @@ class NeonVectors(Vectors):
         }
         if self.element < 64:
             table |= {name: self.op(f"v{name}", "{a}", "{b}") for name in ("min", "max")}
-        if self.type == "i32":
-            low = "vmull_s16(vget_low_s16({a}), vget_low_s16({b}))"
-            pairs = self.op("vpadd", low, "vmull_high_s16({a}, {b})")
-            table["dot_into_i16"] = fill(str(table["add"]), {"a": "{dst}", "b": pairs})
+            table["mul_high"] = self._multiply_high()
+        if self.element < 32:
+            table |= {name: self.op(own, "{a}", "{b}") for name, own in _NARROW.items()}
+        if self.type == "i16":
+            table["mul_q15_sat"] = self.op("vqrdmulh", "{a}", "{b}")
         return table
+
+    def _multiply_high(self) -> str:
+        low = self.op("vmull", self.low("{a}"), self.low("{b}"), form="")
+        high = self.op("vmull_high", "{a}", "{b}", form="")
+        wide = self.resized(2 * self.element).type
+        return self.op("vuzp2", self.cast(low, wide), self.cast(high, wide))

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
 from schedc.platforms.kit.instructions import fill
 from schedc.platforms.kit.operations import FLOATS, NARROW_INTEGERS, Operation, bits, c_type
+from schedc.platforms.kit.shaped import INTERLEAVED
 from schedc.platforms.kit.typed import Spellings, Vectors
 from schedc.platforms.rvv import memories
 
@@ -45,6 +46,13 @@ class RvvVectors(Vectors):
         return memories.splat(self.suffix, f"({c_type(self.type)}){value}", self.lanes)
 
     def reinterpreted(self, value: str, source: str) -> str:
+        """One step changes the kind or the width of the lanes, not both."""
+        if bits(source) != self.element:
+            held = replace(self, type=source, lanes=self.lanes * self.element // bits(source))
+            value = held.unsigned.cast(value, source)
+            return self.cast(
+                f"__riscv_vreinterpret_{self.unsigned.suffix}({value})", self.unsigned.type
+            )
         return f"__riscv_vreinterpret_{self.suffix}({value})"
 
     def _loaded(self, mode: str, count: str | None, *arguments: str) -> str:
@@ -114,14 +122,38 @@ class RvvVectors(Vectors):
             "copy_masked": self.op("vmv_v_tu", "{dst}", "{a}", count=self.count),
             "add_into_masked": self.op(f"v{f}add_tu", "{dst}", "{dst}", "{a}", count=self.count),
             **{name: self.op(f"v{f}{name}", "{a}", "{b}") for name in ("add", "sub", "mul")},
+            "slide": self.op("vslideup", "{b}", "{a}", "{K}"),
+            "permute": self._permute,
             **self._irregular_transfers(positions),
         }
+        for count in INTERLEAVED:
+            table |= self._segments(count)
         table |= self._floats() if f else self._integers()
         # These can take `b` from a scalar register, which spares a vector for a constant.
         scalar = {"b": f"({c_type(self.type)}){{b}}"}
         for name in table.keys() & {"add", "sub", "mul", "less", "max_number", "and", "or", "xor"}:
             table[f"{name}_literal"] = fill(str(table[name]), scalar)
         return table
+
+    def _segments(self, count: int) -> Spellings:
+        group, mode = f"{self.suffix}x{count}", f"seg{count}e{self.element}"
+        loaded = self.op(f"vl{mode}_v_{group}", self.pointer("src"))
+        taken = (f"{{r{j}}} = __riscv_vget_{self.suffix}(schedc_parts, {j});" for j in range(count))
+        given = f"__riscv_vcreate_v_{group}({', '.join(f'{{r{j}}}' for j in range(count))})"
+        declared = f"{memories.vector_type(group)} schedc_parts = {loaded};"
+        return {
+            f"load_interleaved_{count}": f"{{ {declared} {' '.join(taken)} }}",
+            f"store_interleaved_{count}": self.op(f"vs{mode}", self.pointer("dst"), given),
+        }
+
+    def _permute(self, entries: int) -> str:
+        """A table that fits no register is read where it lies."""
+        positions = self.unsigned.cast("{a}", "ui8" if self.element == 8 else "i32")
+        if entries <= self.lanes:
+            table = self.op(f"vle{self.element}_v_{self.suffix}", "{table}", count=str(entries))
+            return self.op("vrgather", table, positions)
+        offsets = positions if self.element == 8 else self.op("vsll", positions, 2)
+        return self.op(f"vluxei{self.element}", "{table}", offsets)
 
     def _irregular_transfers(self, positions: str) -> Spellings:
         def groups(stored: str, group: int) -> str:
@@ -206,6 +238,11 @@ class RvvVectors(Vectors):
             "less_equal": self.op(f"vmsle{u}", "{a}", "{b}"),
             "equal": self.op("vmseq", "{a}", "{b}"),
             "mul_high": self.op(f"vmulh{u}", "{a}", "{b}"),
+            "add_sat": self.op(f"vsadd{u}", "{a}", "{b}"),
+            "sub_sat": self.op(f"vssub{u}", "{a}", "{b}"),
+            "average_up": self.op(f"vaadd{u}", "{a}", "{b}", "__RISCV_VXRM_RNU"),
+            "average_down": self.op(f"vaadd{u}", "{a}", "{b}", "__RISCV_VXRM_RDN"),
+            "mul_q15_sat": self.op("vsmul", "{a}", "{b}", "__RISCV_VXRM_RNU"),
             "div": cleared(self.op(f"vdiv{u}", "{a}", "{b}"), self.op("vmseq", "{b}", 0)),
             "shl": cleared(self.op("vsll", "{a}", count), too_far),
             "shr": cleared(self.op(right, "{a}", count), too_far)

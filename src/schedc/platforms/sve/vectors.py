@@ -14,7 +14,7 @@ from schedc import Memory
 from schedc.platforms.kit import Calls
 from schedc.platforms.kit.instructions import fill
 from schedc.platforms.kit.operations import FLOATS, bits, c_type
-from schedc.platforms.kit.standard import INTERLEAVED
+from schedc.platforms.kit.shaped import INTERLEAVED
 from schedc.platforms.kit.typed import Spellings, Vectors
 from schedc.platforms.sve.memories import SVE
 
@@ -82,6 +82,8 @@ class SveVectors(Vectors):
             "mask": self.first(self.count),
             "blend": self.call("sel", "{mask}", "{a}", "{b}"),
             "spread": self._spread,
+            "slide": lambda by: self.call("splice", self.first(str(by)), "{b}", "{a}"),
+            "permute": self._permute,
             "least": self.call("minv", self.first(), "{a}"),
             "greatest": self.call("maxv", self.first(), "{a}"),
             **{name: self.op(name, "{a}", "{b}") for name in ("add", "sub", "mul")},
@@ -107,6 +109,11 @@ class SveVectors(Vectors):
             ),
         }
 
+    def _permute(self, entries: int) -> str | None:
+        table = fill(self.load(self.type, str(entries)), {"src": "{table}"})
+        positions = self.unsigned.cast("{a}", "ui8" if self.element == 8 else "i32")
+        return self.call("tbl", table, positions) if entries <= self.lanes else None
+
     def _spread(self, group: int) -> str:
         unsigned = self.unsigned
         order = unsigned.op("lsr_n", unsigned.call("index", 0, 1), group.bit_length() - 1)
@@ -123,7 +130,8 @@ class SveVectors(Vectors):
             fits = step * self.lanes < 1 << 31
             return gather(count, signed.call("index", 0, step)) if fits else None
 
-        table: Spellings = {}
+        by_lanes = fill(gather(None, "{a}"), {"src": "{table}"})
+        table: Spellings = {"gather_lanes": by_lanes} if self.element == 32 else {}
         for tail, count in ("", None), ("_zeroing", self.count):
             positions = signed.load("i32", count).replace("{src}", "{idx}")
             table[f"gather{tail}"] = gather(count, positions)
@@ -204,7 +212,15 @@ class SveVectors(Vectors):
         right = "asr" if self.family == "i" else "lsr"
         binary = {"and": "and", "or": "orr", "xor": "eor", "min": "min", "max": "max"}
         total = f"(uint64_t){{s}} + (uint64_t){self.call('addv', self.first(), '{a}')}"
+        binary["distance"] = "abd"
+        unsigned_dot = f"svdot_u32({self.unsigned.cast('{dst}', 'i32')}, {{a}}, {{b}})"
+        dots = {
+            "dot_into_i8": "svdot_s32({dst}, {a}, {b})",
+            "dot_into_ui8": self.cast(unsigned_dot, "ui32"),
+        }
         return {
+            **(dots if self.type == "i32" else {}),
+            **{f"{name}_sat": self.call(f"q{name}", "{a}", "{b}") for name in ("add", "sub")},
             **{name: self.op(own, "{a}", "{b}") for name, own in binary.items()},
             "mul_high": self.op("mulh", "{a}", "{b}"),
             "shl": self.op("lsl", "{a}", count),

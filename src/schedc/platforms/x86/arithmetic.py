@@ -11,7 +11,7 @@ _ROUNDINGS = {name: f"_MM_FROUND_TO_{mode} | _MM_FROUND_NO_EXC" for name, mode i
 _FLOAT_PREDICATES = {"less": "_CMP_LT_OQ", "less_equal": "_CMP_LE_OQ", "equal": "_CMP_EQ_OQ"}
 _INTEGER_PREDICATES = {"less": "cmplt", "less_equal": "cmple", "equal": "cmpeq"}
 _BY_TABLE = {  # for AVX-512's approximate exponentials
-    "look_up": "_mm512_permutex2var_ps(_mm512_setr_ps({b}), {a}, _mm512_setr_ps({c}))",
+    "look_up_32": "_mm512_permutex2var_ps(_mm512_setr_ps({b}), {a}, _mm512_setr_ps({c}))",
     "add_down": f"_mm512_add_round_ps({{a}}, {{b}}, {_ROUNDINGS['floor']})",
     "past_32nd": f"_mm512_reduce_ps({{a}}, 5 << 4 | {_ROUNDINGS['floor']})",
     "scale_by_floor": "_mm512_scalef_ps({a}, {b})",
@@ -105,8 +105,15 @@ def integers(v: Shape) -> Spellings:
             table[name] = v.call(f"{name}_{v.signed_suffix}", "{a}", "{b}")
         if is_signed:
             table["abs"] = v.op("abs", "{a}")
+    if v.element <= 16:
+        for name in ("add", "sub"):
+            table[f"{name}_sat"] = v.call(f"{name}s_{v.signed_suffix}", "{a}", "{b}")
+        if not is_signed:
+            table["average_up"] = v.call(f"avg_{v.signed_suffix}", "{a}", "{b}")
     if v.element == 8:
-        return table
+        return table | _by_way_of_16_bits(v)
+    if v.type == "i16":
+        table["mul_q15"] = v.op("mulhrs", "{a}", "{b}")
     right = "sra" if is_signed else "srl"
     table["mul"] = v.op("mullo", "{a}", "{b}") if has_all else _multiply_64(v)
     table["shift_left"] = v.op("slli", "{a}", "{count}")
@@ -121,8 +128,24 @@ def integers(v: Shape) -> Spellings:
     if v.type == "i32":
         table["div"] = _divide_32(v)
         table["truncate"] = v.call("cvttps_epi32", "{a}")
-        table["dot_into_i16"] = v.op("add", "{dst}", v.call("madd_epi16", "{a}", "{b}"))
     return table
+
+
+def _by_way_of_16_bits(v: Shape) -> Spellings:
+    """Bytes have no shifts or products of their own. What crosses to a neighbour is masked off."""
+    pairs, sign = v.like("i16"), v.splat("(0x80 >> {count})")
+    right = v.bitwise("and", pairs.op("srli", "{a}", "{count}"), v.splat("(0xff >> {count})"))
+    even = v.bitwise("and", pairs.op("mullo", "a", "b"), pairs.splat(0xFF))
+    odd = pairs.op("mullo", pairs.op("srli", "a", 8), v.bitwise("and", "b", pairs.splat(-0x100)))
+    return {
+        "shift_left": v.bitwise(
+            "and", pairs.op("slli", "{a}", "{count}"), v.splat("(0xff << {count})")
+        ),
+        "shift_right": v.op("sub", v.bitwise("xor", right, sign), sign)
+        if v.family == "i"
+        else right,
+        "mul": v.function("mul", f"return {v.bitwise('or', even, odd)};", a=v, b=v).of("{a}, {b}"),
+    }
 
 
 def _integer_comparisons(v: Shape) -> Spellings:

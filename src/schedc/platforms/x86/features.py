@@ -3,3 +3,4 @@
 HEADER = "#include <immintrin.h>"
 AVX2_FEATURES = ("avx2", "fma", "f16c")
 AVX512_FEATURES = (*AVX2_FEATURES, "avx512f", "avx512dq", "avx512bw", "avx512vl")
+VNNI_FEATURES = (*AVX512_FEATURES, "avx512vnni", "avx512vbmi", "avx512bf16")

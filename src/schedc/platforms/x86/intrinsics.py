@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import struct
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -41,6 +43,7 @@ class Shape(Vectors):
     """Lanes at the low end of a register that is `width` bits wide."""
 
     width: int
+    extensions: frozenset[str]
 
     @property
     def is_full(self) -> bool:
@@ -92,6 +95,11 @@ class Shape(Vectors):
     def words(self, values: list[int]) -> str:
         """A constant vector of 32-bit integers, padded with zeros."""
         return self.call("setr_epi32", *values, *[0] * (self.width // 32 - len(values)))
+
+    def constant(self, values: Sequence[int], element: int) -> str:
+        """A constant integer vector, with lanes of `element` bits."""
+        packed = b"".join(value.to_bytes(element // 8, "little") for value in values)
+        return self.words(list(struct.unpack(f"<{len(packed) // 4}i", packed)))
 
     def filled(self, precision: str, width: int) -> Self:
         """A whole register of another type or width."""

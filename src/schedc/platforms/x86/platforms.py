@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
 
 from schedc import Memory
 from schedc.libs.memories import AVX2, AVX512
-from schedc.platforms.kit import Calls, Library
+from schedc.platforms.kit import Calls, Library, Operation
 from schedc.platforms.kit.operations import FLOATS
 from schedc.platforms.kit.typed import Spellings, typed_registers
 from schedc.platforms.platform import Platform
-from schedc.platforms.x86 import arithmetic, transfers
-from schedc.platforms.x86.features import AVX2_FEATURES, AVX512_FEATURES, HEADER
+from schedc.platforms.x86 import arithmetic, shuffles, sums, transfers
+from schedc.platforms.x86.features import AVX2_FEATURES, AVX512_FEATURES, HEADER, VNNI_FEATURES
 from schedc.platforms.x86.intrinsics import Shape
 from schedc.platforms.x86.memories import AVX2_HALF, AVX512_HALF
 
@@ -33,14 +33,29 @@ class X86Vectors(Shape):
 
     def spellings(self) -> Spellings:
         lanewise = arithmetic.floats(self) if self.type in FLOATS else arithmetic.integers(self)
-        return arithmetic.masks(self) | lanewise | transfers.others(self)
+        table = (
+            arithmetic.masks(self) | lanewise | transfers.others(self) | shuffles.spellings(self)
+        )
+        return table | (sums.spellings(self) if self.is_full else {})
+
+    def operations(self) -> dict[str, Operation]:
+        return sums.SAD if self.type == "i32" else {}
 
 
-def _platform(name: str, width: int, features: tuple[str, ...], register_count: int) -> Platform:
-    registers = partial(typed_registers, width, partial(X86Vectors, name, width=width))
-    library = Library(name, registers, HEADER, features)
-    return Platform(name, name, library, register_count=register_count)
+def _platform(name: str, target: str, features: tuple[str, ...]) -> Platform:
+    width, register_count = (512, 32) if "avx512f" in features else (256, 16)
+    vectors = partial(X86Vectors, name, width=width, extensions=frozenset(features))
+    library = Library(name, partial(typed_registers, width, vectors), HEADER, features)
+    return Platform(name, target, library, register_count=register_count)
 
 
-AVX2_PLATFORM = _platform("avx2", 256, AVX2_FEATURES, 16)
-AVX512_PLATFORM = _platform("avx512", 512, AVX512_FEATURES, 32)
+@cache
+def extended(name: str, *extensions: str) -> Platform:
+    """The host's platform, where it has a set of extensions that no named one has."""
+    base = AVX512_FEATURES if name.startswith("avx512") else AVX2_FEATURES
+    return _platform(name, "native", (*base, *extensions))
+
+
+AVX2_PLATFORM = _platform("avx2", "avx2", AVX2_FEATURES)
+AVX512_PLATFORM = _platform("avx512", "avx512", AVX512_FEATURES)
+AVX512_VNNI_PLATFORM = _platform("avx512_vnni", "avx512_vnni", VNNI_FEATURES)

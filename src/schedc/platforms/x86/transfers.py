@@ -60,7 +60,7 @@ def others(v: Shape) -> Spellings:
     for stored in NARROW_INTEGERS if v.type == "i32" else ():
         table[f"load_groups_{stored}"] = partial(_load_groups, v, stored)
     if v.element == 32 and v.is_full:
-        table |= _gathers(v)
+        table["gather_lanes"] = _gather(v)
     return table | (_half_precision(v) if v.type == "f32" else {})
 
 
@@ -90,10 +90,9 @@ def _reverse(v: Shape) -> str:
     return _permuted(words, shuffled, list(reversed(range(words.lanes))))
 
 
-def _gathers(v: Shape) -> Spellings:
-    positions, base = v.call(f"loadu_si{v.width}", "(const void *){idx}"), "(const void *){src}"
-    operands = (positions, base) if v.width == 512 else (base, positions)
-    return {"gather": v.op("i32gather", *operands, 4)}
+def _gather(v: Shape) -> str:
+    operands = ["(const void *){table}", "{a}"]
+    return v.op("i32gather", *(reversed(operands) if v.width == 512 else operands), 4)
 
 
 def _extension(v: Shape, stored: str) -> str:

@@ -45,6 +45,12 @@ MODEL_TYPES(128) MODEL_TYPES(256) MODEL_TYPES(512)
   MODEL To name(From a) MODEL_COPY(To, &a, sizeof a < sizeof r ? sizeof a : sizeof r)
 #define MODEL_BINARY(name, V, lane, value) MODEL V name(V a, V b) MODEL_LANES(V, lane, value)
 #define MODEL_ON (k >> i & 1)
+/* Where lane i of an unpack comes from, in the low (0) or high (1) half of its 16-byte block. */
+#define MODEL_ZIPPED(T, half) (i - i % (16 / sizeof(T)) + (i % (16 / sizeof(T)) + half * 16 / sizeof(T)) / 2)
+#define MODEL_BITS__mm __m128i
+#define MODEL_BITS__mm256 __m256i
+#define MODEL_BITS__mm512 __m512i
+#define MODEL_CLAMP(x, low, high) ((x) < (low) ? (low) : (x) > (high) ? (high) : (x))
 
 MODEL int schedc_model_compare(double a, double b, int predicate) {
   switch (predicate) {
@@ -107,6 +113,10 @@ MODEL uint16_t schedc_model_to_half(float a) {
 #define MODEL_MOVES(P, V, s, u, T)                                                                \
   MODEL V P##_set1_##s(T a) MODEL_LANES(V, s, a)                                                  \
   MODEL V P##_mask_blend_##s(uint64_t k, V a, V b) MODEL_LANES(V, u, MODEL_ON ? b.u[i] : a.u[i])  \
+  MODEL_BINARY(P##_unpacklo_##s, V, u, (i % 2 ? b : a).u[MODEL_ZIPPED(T, 0)])                     \
+  MODEL_BINARY(P##_unpackhi_##s, V, u, (i % 2 ? b : a).u[MODEL_ZIPPED(T, 1)])                     \
+  MODEL V P##_permutex2var_##s(V a, MODEL_BITS_##P at, V b)                                       \
+    MODEL_LANES(V, u, (at.u[i] & MODEL_COUNT(a, u) ? b : a).u[at.u[i] % MODEL_COUNT(a, u)])       \
   MODEL V P##_mask_mov_##s(V a, uint64_t k, V b) { return P##_mask_blend_##s(k, a, b); }          \
   MODEL V P##_maskz_mov_##s(uint64_t k, V a) MODEL_LANES(V, u, MODEL_ON ? a.u[i] : 0)             \
   MODEL V P##_mask_loadu_##s(V r, uint64_t k, const void *p) {                                    \
@@ -218,6 +228,15 @@ MODEL uint16_t schedc_model_to_half(float a) {
     MODEL_EACH(W / B) if (MODEL_ON) memcpy((char *)p + i * (A / 8), low.epu##A + i, A / 8);       \
   }
 
+#define MODEL_SATURATING(P, V, s, low, high)                                                      \
+  MODEL_BINARY(P##_adds_##s, V, s, MODEL_CLAMP(a.s[i] + b.s[i], low, high))                       \
+  MODEL_BINARY(P##_subs_##s, V, s, MODEL_CLAMP(a.s[i] - b.s[i], low, high))                       \
+  MODEL_BINARY(P##_avg_##s, V, s, (a.s[i] + b.s[i] + 1) >> 1)
+
+/* Each lane of `r` gains `term` for each of the `count` narrow elements, i, that lie in it. */
+#define MODEL_SUM(lane, count, term) \
+  { MODEL_EACH(MODEL_COUNT(r, lane) * count) r.lane[i / count] += (term); return r; }
+
 /* H is the width of the register that holds half as many bits, or 128 if that is more. */
 #define MODEL_WIDTH(P, W, V, H)                                                                   \
   MODEL_FLOATS(P, W, __m##W, ps, 32, float, f, ss)                                                \
@@ -234,8 +253,22 @@ MODEL uint16_t schedc_model_to_half(float a) {
   MODEL_BINARY(P##_mulhi_epu16, V, epu16, (uint16_t)((uint32_t)a.epu16[i] * b.epu16[i] >> 16))    \
   MODEL_BINARY(P##_mul_epi32, V, epi64, (int64_t)a.epi32[2 * i] * b.epi32[2 * i])                 \
   MODEL_BINARY(P##_mul_epu32, V, epu64, (uint64_t)a.epu32[2 * i] * b.epu32[2 * i])                \
-  MODEL_BINARY(P##_madd_epi16, V, epu32, (uint32_t)(a.epi16[2 * i] * b.epi16[2 * i]) +            \
-                                         (uint32_t)(a.epi16[2 * i + 1] * b.epi16[2 * i + 1]))     \
+  MODEL_SATURATING(P, V, epi8, -128, 127) MODEL_SATURATING(P, V, epi16, -32768, 32767)            \
+  MODEL_SATURATING(P, V, epu8, 0, 255) MODEL_SATURATING(P, V, epu16, 0, 65535)                    \
+  MODEL_BINARY(P##_mulhrs_epi16, V, epu16, (uint16_t)((a.epi16[i] * b.epi16[i] + 16384) >> 15))   \
+  MODEL V P##_dpwssd_epi32(V r, V a, V b) MODEL_SUM(epu32, 2, a.epi16[i] * b.epi16[i])            \
+  MODEL V P##_dpbusd_epi32(V r, V a, V b) MODEL_SUM(epu32, 4, a.epu8[i] * b.epi8[i])              \
+  MODEL V P##_madd_epi16(V a, V b) { return P##_dpwssd_epi32(P##_set1_epi8(0), a, b); }           \
+  MODEL V P##_sad_epu8(V a, V b) {                                                                \
+    V r = {{0}};                                                                                  \
+    MODEL_SUM(epu64, 8, a.epu8[i] > b.epu8[i] ? a.epu8[i] - b.epu8[i] : b.epu8[i] - a.epu8[i])    \
+  }                                                                                               \
+  MODEL_BINARY(P##_maddubs_epi16, V, epi16, MODEL_CLAMP(a.epu8[2 * i] * b.epi8[2 * i] +           \
+                                            a.epu8[2 * i + 1] * b.epi8[2 * i + 1], -32768, 32767))\
+  MODEL V P##_alignr_epi8(V a, V b, int n)                                                        \
+    MODEL_LANES(V, epu8, (i % 16 + n < 16 ? b : a).epu8[(i & ~15) + (i + n) % 16])                \
+  MODEL __m##W P##_shuffle_ps(__m##W a, __m##W b, int m)                                          \
+    MODEL_LANES(__m##W, epu32, (i & 2 ? b : a).epu32[(i & ~3) + (m >> i % 4 * 2 & 3)])            \
   MODEL int P##_movemask_epi8(V a) MODEL_MASK(epi8, a.epi8[i] < 0)                                \
   MODEL_BINARY(P##_shuffle_epi8, V, epu8,                                                         \
                b.epi8[i] < 0 ? 0 : a.epu8[(i & ~15) + (b.epu8[i] & 15)])                          \
@@ -276,6 +309,7 @@ MODEL_ALL_PARTS(_mm256, 256, 128) MODEL_ALL_PARTS(_mm512, 512, 128) MODEL_ALL_PA
 MODEL_HALVES(_mm256_extractf128_ps, _mm256_insertf128_ps, __m256, __m128)
 MODEL_HALVES(_mm256_extractf128_pd, _mm256_insertf128_pd, __m256d, __m128d)
 MODEL_HALVES(_mm256_extracti128_si256, _mm256_inserti128_si256, __m256i, __m128i)
+MODEL_HALVES(_mm512_extracti32x4_epi32, _mm512_inserti32x4, __m512i, __m128i)
 MODEL_HALVES(_mm512_extractf32x8_ps, _mm512_insertf32x8, __m512, __m256)
 MODEL_HALVES(_mm512_extractf64x4_pd, _mm512_insertf64x4, __m512d, __m256d)
 MODEL_HALVES(_mm512_extracti64x4_epi64, _mm512_inserti64x4, __m512i, __m256i)
@@ -306,19 +340,36 @@ MODEL_GATHER(__m512, ps) MODEL_GATHER(__m512i, epi32)
   MODEL V _mm256_permute2f128_##s(V a, V b, int m)                                                \
     MODEL_LANES(V, epu64, m >> i / 2 * 4 & 8 ? 0                                                  \
                           : (m >> i / 2 * 4 & 2 ? b : a).epu64[(m >> i / 2 * 4 & 1) * 2 + i % 2])
-MODEL_SWAP(__m256, ps) MODEL_SWAP(__m256d, pd)
+MODEL_SWAP(__m256, ps) MODEL_SWAP(__m256d, pd) MODEL_SWAP(__m256i, si256)
 
 MODEL __m512 _mm512_add_round_ps(__m512 a, __m512 b, int m)
   MODEL_LANES(__m512, ps, schedc_model_add(a.ps[i], b.ps[i], m))
 MODEL __m512 _mm512_reduce_ps(__m512 a, int m)
   MODEL_LANES(__m512, ps, schedc_model_reduce(a.ps[i], m))
-MODEL __m512 _mm512_permutex2var_ps(__m512 a, __m512i at, __m512 b)
-  MODEL_LANES(__m512, epu32, (at.epu32[i] & 16 ? b : a).epu32[at.epu32[i] & 15])
+MODEL __m512i _mm512_permutexvar_epi8(__m512i at, __m512i a)
+  MODEL_LANES(__m512i, epu8, a.epu8[at.epu8[i] & 63])
+MODEL __m512i _mm512_alignr_epi32(__m512i a, __m512i b, int n)
+  MODEL_LANES(__m512i, epu32, (i + n < 16 ? b : a).epu32[(i + n) % 16])
+MODEL __m512i _mm512_broadcast_i32x4(__m128i a) MODEL_LANES(__m512i, epu32, a.epu32[i % 4])
+MODEL __m256i _mm256_broadcastsi128_si256(__m128i a) MODEL_LANES(__m256i, epu32, a.epu32[i % 4])
+#define _mm256_permute2x128_si256 _mm256_permute2f128_si256
+
+/* Subnormal factors and results count as 0. The odd elements' product is added first. */
+typedef __m512i __m512bh;
+MODEL float schedc_model_flush(float a) { return fabsf(a) < 0x1p-126f ? a * 0 : a; }
+MODEL __m512 _mm512_dpbf16_ps(__m512 r, __m512bh a, __m512bh b) {
+  for (int k = 31; k >= 0; k--) {
+    __m128 x = {.epu32 = {(uint32_t)a.epu16[k] << 16, (uint32_t)b.epu16[k] << 16}};
+    x.ps[2] = r.ps[k / 2];
+    MODEL_EACH(3) x.ps[i] = schedc_model_flush(x.ps[i]);
+    r.ps[k / 2] = schedc_model_flush(fmaf(x.ps[0], x.ps[1], x.ps[2]));
+  }
+  return r;
+}
 
 MODEL __m128i _mm_cvtsi32_si128(int a) MODEL_FIRST(__m128i, epi32, 1, a)
 MODEL __m128 _mm_movehdup_ps(__m128 a) MODEL_LANES(__m128, ps, a.ps[i | 1])
 MODEL_BINARY(_mm_movehl_ps, __m128, ps, (i < 2 ? b : a).ps[i | 2])
-MODEL_BINARY(_mm_unpackhi_pd, __m128d, pd, (i ? b : a).pd[1])
 MODEL __m128i _mm_packus_epi32(__m128i a, __m128i b) MODEL_LANES(
     __m128i, epu16, (uint16_t)fmin(fmax((i < 4 ? a : b).epi32[i % 4], 0), UINT16_MAX))
 

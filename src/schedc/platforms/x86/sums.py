@@ -1,0 +1,35 @@
+"""x86's dot products and sums of absolute differences."""
+
+from __future__ import annotations
+
+from schedc.platforms.kit import Operation
+from schedc.platforms.kit.typed import Spellings
+from schedc.platforms.x86.intrinsics import Shape
+
+# `vpsadbw` sums eight bytes, so only every other 32-bit lane gains anything.
+SAD = {
+    "sad_into_even": Operation(
+        "dst: i32, a: ui8[4 * W], b: ui8[4 * W]",
+        "dst[2 * i] += abs(i32(a[8 * i + k]) - i32(b[8 * i + k]))",
+        trips="W / 2",
+        inner=(("k", "8"),),
+    )
+}
+
+
+def spellings(v: Shape) -> Spellings:
+    if v.type == "f32" and "avx512bf16" in v.extensions:
+        return {"pairs_into_bf16_flushing": "_mm512_dpbf16_ps({dst}, (__m512bh){a}, (__m512bh){b})"}
+    if v.type != "i32":
+        return {}
+    table: Spellings = {"sad_into_even": v.op("add", "{dst}", v.call("sad_epu8", "{a}", "{b}"))}
+    if v.extensions.isdisjoint(("avx512vnni", "avxvnni")):
+        pairs = v.call("maddubs_epi16", "{a}", "{b}")
+        return table | {
+            "dot_into_i16": v.op("add", "{dst}", v.call("madd_epi16", "{a}", "{b}")),
+            "dot_small": v.op("add", "{dst}", v.call("madd_epi16", pairs, v.like("i16").splat(1))),
+        }
+    form = "" if v.width == 512 else "_avx"
+    of_bytes = v.op(f"dpbusd{form}", "{dst}", "{a}", "{b}")
+    of_pairs = v.op(f"dpwssd{form}", "{dst}", "{a}", "{b}")
+    return table | {"dot_into_i16": of_pairs, "dot_into_ui8_i8": of_bytes, "dot_small": of_bytes}
