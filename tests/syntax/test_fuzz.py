@@ -33,9 +33,10 @@ FORMS = {
     + ["(-INDEX)", "(2 * 3) * INDEX", "(INDEX / 4)", "(INDEX % (1 + 2))", "min(INDEX, INDEX)"],
     "DATA": ["s", "1", "-0.0", "1e-30", "inf", "Cfg.f", "x[INDEX, INDEX]", "(DATA + DATA)", "K"]
     + ["(DATA / DATA)", "(DATA - DATA)", "(-DATA)", "f16(DATA)", "(bitcast(i32, DATA) >> 1)"]
-    + ["exp(DATA, approx=True)", "fma(DATA, DATA, DATA)", "twice(DATA)"],
+    + ["exp(DATA, approx=True)", "fma(DATA, DATA, DATA)", "twice(DATA)"]
+    + ["(DATA if TEST else DATA)", "(DATA // DATA)", "f32(n // 2)", "x[idx[INDEX] & 3, 0]"],
     "TEST": ["b", "True", "i < n", "0 <= INDEX < n", "s > DATA", "(TEST and TEST)"]
-    + ["(TEST or TEST)", "((TEST) == False)", "stride(x, 0) == 1"],
+    + ["(TEST or TEST)", "((TEST) == False)", "stride(x, 0) == 1", "(not TEST)", "s != DATA"],
     "LINE": ["pass", "t: f32", "t: R[INDEX, 2] @ DRAM", "s = DATA", "x[INDEX, 0] += DATA"]
     + ["Cfg.k = INDEX", "callee(INDEX, x[INDEX, :], s)", "noop(x[INDEX], TEST, seq(0, INDEX))"],
 }

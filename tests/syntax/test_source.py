@@ -71,9 +71,9 @@ def test_indented_text():
 
 def test_columns_count_characters(tmp_path):
     with pytest.raises(SchedcTypeError) as raised:
-        load(tmp_path, HEADER + "@proc\ndef p(n: size, αβγ: f32):\n\tαβγ = αβγ + n\n")
+        load(tmp_path, HEADER + "@proc\ndef p(n: size, αβγ: f32):\n\tαβγ = αβγ + n[0]\n")
     assert "módulo.py:5" in str(raised.value)
-    assert "αβγ = αβγ + n\n" + " " * 18 + "^" in str(raised.value)
+    assert "αβγ = αβγ + n[0]\n" + " " * 18 + "^" in str(raised.value)
 
 
 def test_nested_in_functions_and_classes():

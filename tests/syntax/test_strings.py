@@ -133,7 +133,7 @@ def test_no_match(pattern):
 
 @pytest.mark.parametrize(
     "pattern",
-    ["", "_", "_; _", "_ #0", "for i", "x[", "x #1 + y", "x #-1", "1__0", "n != 2", "x; y"]
+    ["", "_", "_; _", "_ #0", "for i", "x[", "x #1 + y", "x #-1", "1__0", "[n for n in x]", "x; y"]
     + ["for i in x: _", "exp2(_, fastmath=True)", "if _:\n    _\n  _"],
 )
 def test_malformed(pattern):
@@ -175,7 +175,7 @@ def test_fragments_are_typed_by_their_use():
     assert fragment("2", expect=Scalar.F32).type is Scalar.LITERAL
     assert same_exprs(fragment("twice(s) * 2"), P.body[2].body[3].rhs)
     assert same_exprs(fragment("x[i]", expect=use._ir.params[0]), P.body[2].body[4].args[0])
-    for text, kind in [(0.5, Scalar.INDEX), ("s < 1", Scalar.BOOL), ("i", Scalar.F32)]:
+    for text, kind in [(0.5, Scalar.INDEX), ("s < 1", Scalar.BOOL), ("x[i]", Scalar.F32)]:
         with pytest.raises(SchedcTypeError):
             fragment(text, expect=kind)
 

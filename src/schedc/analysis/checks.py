@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import repeat
 
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import find_conflict
 from schedc.analysis.effects import Access, Effects, Kind
+from schedc.analysis.integers import Computed
+from schedc.analysis.tracking import tracking
 from schedc.analysis.usage import (
+    computes_indices,
     index_buffers,
     index_reads,
+    is_computed_index,
     loaded_by_noops,
     written_buffers,
     written_fields,
+    written_names,
 )
 from schedc.analysis.views import Cell, View
-from schedc.arith.terms import ZERO, Formula, all_of, at_most, equal
+from schedc.arith.terms import ZERO, Formula, Lookup, all_of, at_most, atoms, equal
 from schedc.errors import SchedcError, SchedcTypeError, SchedulingError
 from schedc.ir.binding import expr_symbols
 from schedc.ir.build import constant_value
@@ -38,14 +44,16 @@ from schedc.ir.nodes import (
     Stmt,
     Var,
     Window,
+    WindowStmt,
     WriteConfig,
 )
 from schedc.ir.paths import Region, stmts_in
-from schedc.ir.printing import expr_text
+from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.scalars import LEAST_SIZES
-from schedc.ir.traverse import blocks, operands, walk_stmts
+from schedc.ir.traverse import blocks, operands, parts_of, walk_stmts
 
 _BOUNDS_HINT = "tighten the loop's bounds, guard the access with an `if`, or add an assert"
+_DATA_HINT = "mask or clamp the index, or test it with an `if`; its arithmetic may wrap"
 
 
 def check_proc(proc: Proc) -> None:
@@ -54,8 +62,10 @@ def check_proc(proc: Proc) -> None:
         return
     require_walkable(proc)
     checker, context = _Checker(SchedcTypeError), Context.signature(proc)
+    _require_affine([*proc.asserts, *(e for param in proc.params for e in param.shape)], checker)
     for assertion in proc.asserts:
-        checker.expr(context, assertion)
+        # A call evaluates both sides of an assert's `and` or `or`.
+        replace(checker, short_circuits=False).expr(context, assertion)
         context = context.assuming(assertion)
     if proc.asserts and not context.facts.allows(True):
         raise SchedcTypeError(
@@ -66,19 +76,24 @@ def check_proc(proc: Proc) -> None:
         for extent in param.shape:
             checker.expr(context, extent)
         checker.extents(context, param)
-    checker.block(context, proc.body)
+    checker.block(tracking(context) if computes_indices(proc) else context, proc.body)
     proc.memo["checked"] = True
 
 
 def check_region(proc: Proc, region: Region, error: type[SchedcError] = SchedulingError) -> None:
     """Prove the same of some statements that a rewrite has made. No-ops are passed over."""
-    check_stmts(Context.at(proc, region.start), stmts_in(proc, region), error)
+    if computes_indices(proc):  # their proofs may rest on any statement before them
+        _Checker(error, checks_noops=False).block(tracking(Context.entry(proc)), proc.body)
+    else:
+        check_stmts(Context.at(proc, region.start), stmts_in(proc, region), error)
 
 
 def check_stmts(
     context: Context, stmts: Iterable[Stmt], error: type[SchedcError] = SchedulingError
 ) -> None:
-    _Checker(error, checks_noops=False).block(context, stmts)
+    """What rests on a computed index is left to `check_region`, which ends the rewrite."""
+    defers = computes_indices(context.proc)
+    _Checker(error, checks_noops=False, defers=defers).block(context, stmts)
 
 
 def check_expr(context: Context, e: Expr, error: type[SchedcError] = SchedulingError) -> None:
@@ -110,14 +125,20 @@ def check_config_writes(proc: Proc) -> None:
 class _Checker:
     error: type[SchedcError]
     checks_noops: bool = True
+    short_circuits: bool = True
+    defers: bool = False  # whether to pass over what involves the values of computed indices
 
     def require(
         self, context: Context, claim: Formula, message: str, node: Expr | Stmt | Param, hint: str
     ) -> None:
-        context.require(claim, message, culprits=[(node, "")], hint=hint, error=self.error)
+        if not (self.defers and _involves_data(context, claim)):
+            context.require(claim, message, culprits=[(node, "")], hint=hint, error=self.error)
 
-    def block(self, context: Context, stmts: Iterable[Stmt]) -> None:
-        for s in stmts:
+    def block(self, context: Context, block: Iterable[Stmt]) -> None:
+        stmts = tuple(block)
+        for position, s in enumerate(stmts):
+            if context.values is not None and isinstance(s, For | WindowStmt | Call):
+                self.steady(context, s, stmts[position + 1 :] if type(s) is WindowStmt else ())
             if isinstance(s, Call):
                 if self.checks_noops or not is_noop(s):
                     self.call(context, s)
@@ -125,10 +146,28 @@ class _Checker:
                 self.stmt(context, s)
             context = context.after(s)
 
+    def steady(self, context: Context, s: Stmt, later: Iterable[Stmt]) -> None:
+        """A rewrite may evaluate a bound or an argument again, so it must keep its value."""
+        indices = filter(is_computed_index, parts_of(s.operands))
+        if is_noop(s) or not (reads := [e for e in parts_of(indices) if type(e) is Read]):
+            return
+        written = set[Sym]()
+        for other in (s, *later):
+            written.update(map(context.root, written_names(other)))
+            context = context.after(other) if isinstance(other, Alloc | WindowStmt) else context
+        for e in reads:
+            if context.root(e.name) in written:
+                raise self.error(
+                    f"`{e.name}` is written while `{stmt_head(s)}` depends on it",
+                    at=e,
+                    hint=f"copy it first, as in `kept = {expr_text(e)}`, and use the copy here",
+                )
+
     def stmt(self, context: Context, s: Stmt) -> None:
         for e in operands(s):
             self.expr(context, e)
         if isinstance(s, Alloc):
+            _require_affine(s.shape, self)
             self.extents(context, s)
         if isinstance(s, For):
             ordered = at_most(context.term(s.lo), context.term(s.hi))
@@ -156,9 +195,10 @@ class _Checker:
             self.expr(context, e.hi)
             self.expr(context.over(e), e.body)
             return
-        for child in e.operands:
+        parts = context.operands(e) if self.short_circuits else zip(repeat(context), e.operands)
+        for inner, child in parts:
             if type(child) is not Var and type(child) is not Const:
-                self.expr(context, child)
+                self.expr(inner, child)
         if type(e) is Read:
             if e.type.is_control:
                 context.require_index_source(e)
@@ -174,9 +214,8 @@ class _Checker:
                     if isinstance(node, Call)
                     else f"`{expr_text(node)}`"
                 )
-                self.require(
-                    context, inside, f"{what} stays within `{level.name}`", node, _BOUNDS_HINT
-                )
+                hint = _DATA_HINT if _involves_data(context, inside) else _BOUNDS_HINT
+                self.require(context, inside, f"{what} stays within `{level.name}`", node, hint)
 
     def call(self, context: Context, s: Call) -> None:
         callee, inner = s.callee, context.callee(s)
@@ -265,6 +304,22 @@ class _Checker:
     def access(self, context: Context, access: Access, s: Call) -> None:
         if access.kind is not Kind.LAYOUT and access.view is not None:
             self.element(context.assuming(all_of(access.guard)), access.view, access.view_cell, s)
+
+
+def _require_affine(exprs: Iterable[Expr], checker: _Checker) -> None:
+    for e in filter(is_computed_index, parts_of(exprs)):
+        raise checker.error(
+            f"`{expr_text(e.operands[0])}` is not affine, as an extent or an assert must be",
+            at=e,
+            hint="one side of `*` must be a constant, a divisor a positive constant, "
+            "and data an element of an integer argument that is only read",
+        )
+
+
+def _involves_data(context: Context, claim: Formula) -> bool:
+    subjects = [claim, *(end for loop in context.loops for end in (loop.lo, loop.hi))]
+    lookups = [atom for subject in subjects for atom in atoms(subject) if type(atom) is Lookup]
+    return any(isinstance(lookup.function, Computed) for lookup in lookups)
 
 
 def _require_apart(call: Call, effects: dict[Sym, Effects]) -> None:

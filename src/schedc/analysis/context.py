@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
+from schedc.analysis import integers
 from schedc.analysis.arithmetic import COMPARISONS, arithmetic
 from schedc.analysis.examples import Shown, counterexample
 from schedc.analysis.usage import index_reads, written_buffers, written_fields
@@ -40,6 +41,7 @@ from schedc.ir.nodes import (
     Aligned,
     Alloc,
     Call,
+    Cast,
     Const,
     Expr,
     For,
@@ -78,6 +80,16 @@ class _Binding:
     meaning: Affine | View
 
 
+class Values(Protocol):
+    """What integer buffers hold at one point. tracking.py follows that, to prove bounds."""
+
+    def concerns(self, comparison: Op) -> bool: ...
+    def element(self, root: View, cell: Cell) -> Affine: ...
+    def after(self, context: Context, s: Stmt) -> Values: ...
+    def forgetting(self, context: Context, s: Stmt) -> Values: ...
+    def on_trip(self, before: Context, s: For, inside: Context) -> Values: ...
+
+
 @dataclass(eq=False)
 class Context:
     """Facts at one point. Moving on gives a new context and leaves this one as it is.
@@ -93,6 +105,7 @@ class Context:
     _bindings: dict[Sym, _Binding]
     _fields: Mapping[ConfigField, Affine]  # those not here still have their value on entry
     _in_callee: bool = False
+    values: Values | None = None
 
     # Getting a context, and moving it.
 
@@ -149,6 +162,11 @@ class Context:
         return self
 
     def after(self, s: Stmt) -> Context:
+        if self.values is not None:
+            return self._after(s).with_values(self.values.after(self, s))
+        return self._after(s)
+
+    def _after(self, s: Stmt) -> Context:
         if type(s) is Alloc:
             return self._bound(s, self._whole_view(s))
         if type(s) is WindowStmt:
@@ -164,9 +182,11 @@ class Context:
             return self.assuming(condition if field == "body" else negate(condition))
         if not isinstance(s, For):
             raise InternalError(f"{type(s).__name__} has no inside")
+        inner = self.on_any_trip(s)
+        if self.values is not None:
+            inner = inner.with_values(self.values.on_trip(self, s, inner))
         if not written_fields(s):
-            return self.over(s)
-        inner = self._on_any_trip(s)
+            return inner
         loop, fields = inner.loops[-1], dict(inner._fields)
         for key, left in inner._left_by_trips(s, self, at=inner).items():
             fields[key] = choice(equal(loop.variable, loop.lo), self.field_value(key), left)
@@ -212,11 +232,32 @@ class Context:
         """With the loop's variable standing for this value."""
         return self._bound(loop, value)
 
+    def naming(self, name: Sym, value: Affine) -> Context:
+        """With a new control variable that stands for this value."""
+        return self._bound(Param(name, Scalar.INDEX, (), False, None), value)
+
+    def with_values(self, values: Values) -> Context:
+        return replace(self, values=values)
+
+    def operands(self, e: Expr) -> Iterator[tuple[Context, Expr]]:
+        """Each operand of an expression, with what is known when it is evaluated."""
+        if type(e) is Op and e.op in ("if", "and", "or"):
+            test = e.args[e.op == "if"]
+            holds = self.formula(test)
+            yield self, test
+            if e.op != "or":
+                yield self.assuming(holds), e.args[e.op == "and"]
+            if e.op != "and":
+                yield self.assuming(negate(holds)), e.args[-1]
+        else:
+            yield from ((self, part) for part in e.operands)
+
     def _with(
         self, facts: Facts | None = None, fields: Mapping[ConfigField, Affine] | None = None
     ) -> Context:
         facts, fields = facts or self.facts, fields or self._fields
-        return Context(self.proc, facts, self.loops, self._bindings, fields, self._in_callee)
+        bindings = self._bindings
+        return Context(self.proc, facts, self.loops, bindings, fields, self._in_callee, self.values)
 
     def _bound(self, declaration: Declaration | ForAll, meaning: Affine | View) -> Context:
         context = self
@@ -258,10 +299,13 @@ class Context:
     def _unknown(self) -> Affine:
         return Affine.of(Lookup(object(), tuple(Affine.of(loop.variable) for loop in self.loops)))
 
-    def _on_any_trip(self, s: For) -> Context:
+    def on_any_trip(self, s: For) -> Context:
+        """Inside the loop, with nothing known of what its earlier trips have written."""
         inner = self.over(s)
+        if self.values is not None:
+            inner = inner.with_values(self.values.forgetting(self, s))
         unknown = {key: inner._unknown() for key in written_fields(s)}
-        return inner._with(fields={**self._fields, **unknown})
+        return inner._with(fields={**self._fields, **unknown}) if unknown else inner
 
     def _left_by_trips(self, s: For, before: Context, at: Context) -> dict[ConfigField, Affine]:
         """From within the loop: what is known of fields at a point that follows a trip or more."""
@@ -289,7 +333,7 @@ class Context:
                     k: choice(condition, then.field_value(k), other.field_value(k)) for k in keys
                 }
             case For():
-                inner = self._on_any_trip(s)
+                inner = self.on_any_trip(s)
                 left, runs = inner._left_by_trips(s, self, at=self), less(*inner.loops[-1][1:])
                 values = {k: left[k] if k in left else self._unknown() for k in keys}
                 return {k: choice(runs, values[k], self.field_value(k)) for k in keys}
@@ -366,14 +410,22 @@ class Context:
                 return self.buffer(e.name).stride(e.dim)
             case Read():
                 self.require_index_source(e)
-                root, cell = self.buffer(e.name).locate(self.cell(e.idx))
-                kind = root.storage.type
-                # An unsigned 64-bit value is taken as the signed index with the same bits.
-                least, greatest = (Scalar.I64 if kind is Scalar.UI64 else kind).limits
-                return Affine.of(Lookup(root.root, cell, least, greatest))
+                return self.element(e)
+            case Cast():
+                return integers.value_as(self, e.arg, Scalar.I64)
             case Op():
                 return choice(self.formula(e), 1, 0)
         raise InternalError(f"`{expr_text(e)}` is not a control expression")
+
+    def element(self, e: Read) -> Affine:
+        """The value of an element of an integer buffer."""
+        root, cell = self.buffer(e.name).locate(self.cell(e.idx))
+        kind = root.storage.type
+        if e.type.is_data and kind is not e.type:  # a call whose types have yet to be put right
+            return integers.unknown(self, e.type)
+        if e.type.is_control or self._is_constant(e.name):
+            return Affine.of(Lookup(root.root, cell, *kind.limits))
+        return self.values.element(root, cell) if self.values else integers.unknown(self, kind)
 
     def formula(self, e: Expr, assumed: bool = False) -> Formula:
         """The truth of a condition. `assumed` says that it is a fact to use, not a goal."""
@@ -382,7 +434,9 @@ class Context:
                 parts = [self.formula(arg, assumed) for arg in e.args]
                 return all_of(parts) if e.op == "and" else any_of(parts)
             case Op(args=(a, _)) if a.type.is_data:
-                return less(0, self._unknown())
+                is_followed = self.values is not None and self.values.concerns(e)
+                known = integers.truth(self, e) if is_followed else None
+                return less(0, self._unknown()) if known is None else known
             case Op(args=(a, b)) if a.type.is_bool:
                 return _same_truth(self.formula(a), self.formula(b))
             case Op(args=(a, b)):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from schedc.analysis.context import Context, Loop
-from schedc.analysis.usage import written_buffers
+from schedc.analysis.usage import computes_indices, is_computed_index, written_buffers
 from schedc.analysis.views import Cell, View
 from schedc.arith.terms import ZERO, Affine, Formula, negate, within
 from schedc.ir.config import ConfigField
@@ -284,9 +284,9 @@ class _Collector:
         require_expanded_count(self.expanded, outermost)
 
     def evaluate(self, context: Context, e: Expr, time: Time, stmts: tuple[Stmt, ...]) -> None:
-        for child in e.operands:
+        for inner, child in context.operands(e):
             if type(child) is not Var and type(child) is not Const:
-                self.evaluate(context, child, time, stmts)
+                self.evaluate(inner, child, time, stmts)
         if type(e) is Read:
             target, reduction = self.reducing or (e, None)
             own = reduction if reduction and is_element(e, target) else None
@@ -309,6 +309,9 @@ class _Collector:
         view = context.buffer(e.name)
         if view.root not in self.private:
             view_cell = context.cell(e.idx)
+            if computes_indices(context.proc) and any(map(is_computed_index, parts_of(e.idx))):
+                # Whatever the index may be, it is proved to be in bounds.
+                context = context.assuming(view.holds(view_cell))
             access = self.record(
                 context, kind, view.root, view.locate(view_cell)[1], time, stmts, e
             )

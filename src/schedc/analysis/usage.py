@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from enum import Flag, auto
 
 from schedc.ir.config import ConfigField
 from schedc.ir.hints import is_noop, noop_only_params
 from schedc.ir.node import Sym
 from schedc.ir.nodes import (
+    Alloc,
     Assign,
     Call,
+    Cast,
     Expr,
+    Op,
     Proc,
     Read,
     ReadConfig,
@@ -47,6 +51,65 @@ def written_buffers(proc: Proc) -> frozenset[Sym]:
                 names.update(_passed_for(s, written_buffers(s.callee)))
         found = proc.memo["written_buffers"] = _with_bases(names, stmts)
     return found
+
+
+def written_names(s: Stmt) -> tuple[Sym, ...]:
+    """The buffers and windows from outside a statement through which it may write."""
+    found: tuple[Sym, ...] | None = s.memo.get("written_names")
+    if found is None:
+        names: dict[Sym, None] = {}
+        for inner in reversed(list(walk_stmts([s]))):
+            if isinstance(inner, Assign | Reduce):
+                names[inner.target.name] = None
+            elif isinstance(inner, Call):
+                names.update(dict.fromkeys(_passed_for(inner, written_buffers(inner.callee))))
+            elif isinstance(inner, Alloc | WindowStmt) and inner.name in names:
+                del names[inner.name]
+                if isinstance(inner, WindowStmt):
+                    names[inner.rhs.name] = None
+        found = s.memo["written_names"] = tuple(names)
+    return found
+
+
+def is_computed_index(e: Expr) -> bool:
+    return type(e) is Cast and e.type.is_control
+
+
+class Reliance(Flag):
+    """What keeps a statement in bounds, beyond its loops and its `if`s on control values."""
+
+    NONE = 0
+    GUARDS = auto()  # a load that a conditional expression, an `and` or an `or` may skip
+    DATA = auto()  # a computed index
+
+
+def reliance(stmts: Iterable[Stmt]) -> Reliance:
+    total = Reliance.NONE
+    for s in stmts:
+        if (found := s.memo.get("reliance")) is None:
+            found = Reliance.NONE
+            for e in parts_of(s.operands):
+                if type(e) is Cast and e.type.is_control:
+                    found |= Reliance.DATA
+                elif type(e) is Op and e.op in ("if", "and", "or") and _guards_a_load(e):
+                    found |= Reliance.GUARDS
+            for _, block in blocks(s):
+                found |= reliance(block)
+            s.memo["reliance"] = found
+        if found is not Reliance.NONE:
+            total |= found
+    return total
+
+
+def _guards_a_load(e: Op) -> bool:
+    sides = e.args[::2] if e.op == "if" else e.args[1:]
+    return any(type(part) is Read and part.idx for part in parts_of(sides))
+
+
+def computes_indices(proc: Proc) -> bool:
+    if "computes_indices" not in proc.memo:
+        proc.memo["computes_indices"] = Reliance.DATA in reliance(proc.body)
+    return bool(proc.memo["computes_indices"])
 
 
 def index_reads(exprs: Iterable[Expr]) -> list[Read]:

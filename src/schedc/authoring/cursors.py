@@ -17,6 +17,7 @@ from schedc.handles.cursors import (
 from schedc.handles.expression_cursors import (
     BinaryOpCursor,
     CastCursor,
+    ConditionalCursor,
     ExternFunctionCursor,
     LiteralCursor,
     RangeCursor,
@@ -56,6 +57,7 @@ __all__ = [
     "ExprCursor",
     "ExprCursorPrototype",
     "ExprListCursor",
+    "ConditionalCursor",
     "ExternFunctionCursor",
     "ForCursor",
     "GapCursor",

@@ -59,6 +59,8 @@ class Translator:
         match e:
             case Op() if e.args[0].type.is_control:
                 return self.control_operator(e, args)
+            case Op("if"):
+                return cexpr.conditional(args[1], args[0], args[2])
             case Op():
                 return self.data_operator(e.op, e.args[0].type, args)
             case Read():
@@ -66,8 +68,9 @@ class Translator:
             case ExternCall():
                 return _extern_call(e, args)
             case Cast():
-                own = self.frame.dialect.operator_forms.get((str(e.type), e.arg.type))
-                return applied(own, *args) if own else converted(args[0], e.arg.type, e.type)
+                source, result = (Scalar.I64 if t.is_control else t for t in (e.arg.type, e.type))
+                own = self.frame.dialect.operator_forms.get((str(result), source))
+                return applied(own, *args) if own else converted(args[0], source, result)
             case Bitcast():
                 return applied(scalar.bitcast_form(e.arg.type, e.type), args[0])
             case Stride():

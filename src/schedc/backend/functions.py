@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from schedc.analysis.overflow import check_index_range
+from schedc.analysis.overflow import within_64_bits
 from schedc.analysis.usage import written_buffers
 from schedc.backend import cexpr, cstmt
 from schedc.backend.calls import forwarding_call, procedure_call
@@ -30,12 +30,11 @@ _KEEP_CALLS = '__asm__ volatile("");  // or gcc drops the calls of a function th
 
 def body_function(file: SourceFile, proc: Proc, taken_names: Iterable[str]) -> cstmt.Function:
     """The static function that holds the procedure's statements. Emit its callees first."""
-    check_index_range(proc)
     _check_static_memories(proc)
     callees = dict.fromkeys(s.callee for s in walk_stmts(proc.body) if isinstance(s, Call))
     may_return = file.has_heap and not any(map(_may_open_region, callees))
     exit = Exit("return false;" if may_return else ABORT)
-    frame = Frame(file, settle_precision(parted(file, proc)), taken_names, exit)
+    frame = Frame(file, settle_precision(parted(file, within_64_bits(proc))), taken_names, exit)
     frame.demands.stack_bytes = max((file.demands[p].stack_bytes for p in callees), default=0)
     frame.context = entry_context(frame.proc)
     body: list[cstmt.Stmt] = []

@@ -121,8 +121,24 @@ class ExternFunctionCursor(ExprCursor, points_at=(ExternCall, "call")):
         return isinstance(self._node, Op) and OPERATORS[self._node.op].approximates is not None
 
 
+class ConditionalCursor(ExternFunctionCursor, points_at=("conditional",)):
+    """`a if c else b`. It is also seen as a call named `if`, with those three in that order."""
+
+    def then(self) -> ExprCursor:
+        return self._operand(0)
+
+    def cond(self) -> ExprCursor:
+        return self._operand(1)
+
+    def otherwise(self) -> ExprCursor:
+        return self._operand(2)
+
+
 class CastCursor(ExprCursor, points_at=(Cast, Bitcast)):
-    """`f16(x)` or `bitcast(f16, x)`. `type()` is the type that it gives."""
+    """`f16(x)` or `bitcast(f16, x)`. `type()` is the type that it gives.
+
+    A control value among data, and data as an index, have one too, even where none is written.
+    """
 
     _node: Cast | Bitcast
 

@@ -17,9 +17,11 @@ from schedc.syntax.fragments import parse_assertion
 
 
 def form_of(e: Expr) -> object:
-    """The node's class, or for an operator how it is written: `call`, `prefix` or `infix`."""
+    """The node's class, or for an operator how it is written, such as `call` or `infix`."""
     if not isinstance(e, Op):
         return type(e)
+    if e.op == "if":
+        return "conditional"
     if OPERATORS[e.op].precedence is None:
         return "call"
     return "prefix" if len(e.args) == 1 else "infix"

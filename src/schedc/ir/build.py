@@ -80,7 +80,7 @@ def mod(a: Operand, b: Operand) -> Op:
 
 
 def negation(condition: Expr) -> Op:
-    """The language has no `not`."""
+    """What `not` and `!=` are made of."""
     return op("==", condition, False)
 
 

@@ -1,10 +1,14 @@
-"""What literals mean beside integers. docs/numbers.md states these rules as a table."""
+"""What literals mean beside integers. docs/numbers.md states these rules as a table.
+
+A control value among data, which is a `Cast` to `LITERAL`, has no type of its own either. Nor has
+a choice between literals, or arithmetic on such things. These are said to *vary*.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from schedc.ir.nodes import Const, Expr, Op
+from schedc.ir.nodes import Cast, Const, Expr, Op
 from schedc.ir.numbers import Number, convert
 from schedc.ir.operators import OPERATORS, Operands
 from schedc.ir.scalars import Scalar
@@ -15,10 +19,10 @@ _WRAPPING = ("+", "-", "*")
 
 
 def exact_value(e: Expr) -> Number | None:
-    """The value that Python gives an expression of literals; None if it calls a function."""
+    """The value that Python gives an expression of literals; None if it calls or varies."""
     if type(e) is Const:
         return e.value
-    if type(e) is not Op or not (operator := OPERATORS[e.op]).on_signed:
+    if type(e) is not Op or e.op == "if" or not (operator := OPERATORS[e.op]).on_signed:
         return None
     values = [value for arg in e.args if (value := exact_value(arg)) is not None]
     if len(values) < len(e.args):
@@ -34,6 +38,35 @@ def exact_value(e: Expr) -> Number | None:
     else:
         result = operator.on_signed.python(*map(int, values))
     return result
+
+
+def varies(e: Expr) -> bool:
+    """Whether an expression of type `LITERAL` depends on anything but literals."""
+    return type(e) is Cast or e.type.is_bool or any(map(varies, e.operands))
+
+
+def python_type(e: Expr) -> Scalar:
+    """`i64` where Python would make an `int` of an expression of type `LITERAL`, and else `f64`."""
+    match e:
+        case Const():
+            is_integer = isinstance(e.value, int)
+        case Cast():
+            is_integer = e.arg.type.is_control
+        case Op() if OPERATORS[e.op].on_signed:
+            kinds = [python_type(arg) for arg in e.args if arg.type.is_data]
+            is_integer = needs_integers(e.op) or Scalar.F64 not in kinds
+        case _:
+            is_integer = False
+    return Scalar.I64 if is_integer else Scalar.F64
+
+
+def possible_values(e: Expr) -> list[Number | None]:
+    """Values of an expression of type `LITERAL` that span all the others. None is any float."""
+    if type(e) is Op and e.op == "if":
+        return possible_values(e.args[0]) + possible_values(e.args[2])
+    if (value := exact_value(e)) is not None:
+        return [value]
+    return [*Scalar.I64.limits] if python_type(e) is Scalar.I64 else [None]
 
 
 def is_whole(value: Number | None) -> bool:
@@ -57,7 +90,12 @@ def working_type(
     `op` is None for an extern. There is no such type if a literal is too large.
     """
     to_integer = to_integer or needs_integers(op)
-    values = [exact_value(arg) for arg in args if arg.type.is_literal]
+    if op and not OPERATORS[op].on_signed:
+        return Scalar.F64
+    values = [value for arg in args if arg.type.is_literal for value in possible_values(arg)]
+    if op in _WRAPPING or needs_integers(op) or kind.bits == 64:
+        # As in NumPy, an integer that varies takes the type that it meets.
+        values = [] if values == [*Scalar.I64.limits] else values
     integers = [
         v
         for v in values

@@ -80,9 +80,10 @@ def float_literal(value: float, kind: Scalar) -> str:
 
 def converter(source: Scalar, destination: Scalar) -> Converter:
     """The function that converts a value of one precision to another."""
+    source, destination = (Scalar.I64 if t.is_control else t for t in (source, destination))
     if source is destination or (destination is Scalar.F64 and not source.is_integer):
         return _unchanged
-    return _narrowing(source.is_integer or source.is_control, destination)
+    return _narrowing(source.is_integer, destination)
 
 
 def bitcaster(source: Scalar, destination: Scalar) -> Converter:
@@ -92,7 +93,7 @@ def bitcaster(source: Scalar, destination: Scalar) -> Converter:
 
 def rounder(kind: Scalar) -> Converter:
     """The function that fits the result of Python's arithmetic into `kind`."""
-    return converter(Scalar.INT if kind.is_integer else Scalar.F64, kind)
+    return _narrowing(True, kind) if kind.is_integer else converter(Scalar.F64, kind)
 
 
 def _unchanged(value: Number) -> Number:

@@ -106,6 +106,23 @@ def _quotient(a: int, b: int) -> int:
     return a // b if (a < 0) == (b < 0) else -(-a // b)
 
 
+def _floored(name: str, on_floats: Function, function: Function, signed_c: str) -> Operator:
+    """`//` or `%`, as in NumPy."""
+
+    def on_integers(a: int, b: int) -> int:
+        return function(a, b) if b else 0
+
+    return Operator(
+        name,
+        2,
+        9,
+        on_control=function if name == "%" else None,  # between control values, `//` is `/`
+        on_floats=Meaning(on_floats),
+        on_signed=Meaning(on_integers, signed_c.format(below="a % b != 0 && (a ^ b) < 0")),
+        on_unsigned=Meaning(on_integers, f"b == 0 ? 0 : a {name[0]} b"),
+    )
+
+
 def _keeping_nan(name: str, function: Function, symbol: str) -> Operator:
     """NumPy's `maximum` or `minimum`."""
     plain = Meaning(function, f"b {symbol} a ? b : a")
@@ -115,12 +132,18 @@ def _keeping_nan(name: str, function: Function, symbol: str) -> Operator:
 
 def _forms(f: MathFunction) -> Iterator[Operator]:
     exact = Operator(f.name, f.arity, on_floats=Meaning(f.python), ulps=ULPS if f.domain else None)
-    yield exact
+    is_rounding = f.domain is None
+    unchanged = Meaning(int, "a") if is_rounding else None
+    yield replace(exact, on_signed=unchanged, on_unsigned=unchanged)
     for name in f.forms[1:]:
         yield replace(exact, name=name, approximates=f.name, ulps=APPROX_ULPS)
 
 
+_CHOICE = Meaning(lambda a, condition, b: a if condition else b)
+
 _TABLE = (
+    # `a if condition else b`, on data. Like `and` and `or`, it evaluates only what it must.
+    Operator("if", 3, 0, on_floats=_CHOICE, on_signed=_CHOICE, on_unsigned=_CHOICE),
     Operator("or", 2, 1, gives_bool=True, on_control=operator.or_),
     Operator("and", 2, 2, gives_bool=True, on_control=operator.and_),
     _comparison("<", operator.lt),
@@ -145,7 +168,15 @@ _TABLE = (
         on_signed=Meaning(_quotient, "b == 0 ? 0 : b == -1 ? (T)-(U)a : a / b"),
         on_unsigned=Meaning(_quotient, "b == 0 ? 0 : a / b"),
     ),
-    Operator("%", 2, 9, on_control=operator.mod),
+    _floored(
+        "//",
+        reals.floor_divide,
+        operator.floordiv,
+        "b == 0 ? 0 : b == -1 ? (T)-(U)a : a / b - ({below})",
+    ),
+    _floored(
+        "%", reals.remainder, operator.mod, "b == 0 || b == -1 ? 0 : a % b + ({below} ? b : 0)"
+    ),
     _wrapping("neg", 10, operator.neg, "-a"),
     _extreme("max", max, "b > a ? b : a"),
     _extreme("min", min, "b < a ? b : a"),

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from schedc.errors import SchedcTypeError
-from schedc.ir import literals
+from schedc.ir import build, literals
 from schedc.ir.equivalence import fold_negated_literal
 from schedc.ir.hints import noop_only_params
 from schedc.ir.nodes import (
@@ -29,6 +29,7 @@ from schedc.ir.nodes import (
     Read,
     Reduce,
     Stmt,
+    Var,
     Window,
     WriteConfig,
 )
@@ -69,34 +70,53 @@ def depends_on_use(e: Expr) -> bool:
 
 def fitted_test(e: Op) -> tuple[Op, Scalar]:
     """The same comparison of data, and a type to which both its sides can be converted."""
-    kind = common_precision(map(own_type, e.args)).concrete.promoted
-    if kind.is_integer and any(a.type.is_literal for a in e.args):
-        is_mirrored = e.args[0].type.is_literal
-        x, literal = e.args[::-1] if is_mirrored else e.args
-        if (value := literals.exact_value(literal)) is None:
-            return e, Scalar.F64
-        if not (literals.is_whole(value) and literals.holds(kind, value)):
-            op, bound = literals.integer_test(MIRRORED[e.op] if is_mirrored else e.op, kind, value)
-            e = replace(e, op=op, args=(x, Const(bound, Scalar.LITERAL, literal.span)))
-    return e, Scalar.F64 if kind.is_literal else kind
+    op, (x, other) = e.op, e.args
+    if x.type.is_literal and not (other.type.is_literal and literals.varies(x)):
+        op, x, other = MIRRORED[op], other, x
+    if x.type.is_literal:
+        kind = literals.python_type(x) if literals.varies(x) else Scalar.F64
+    else:
+        kind = common_precision(map(own_type, e.args)).concrete.promoted
+    if not (kind.is_integer and other.type.is_literal):
+        return e, kind
+    values = literals.possible_values(other)
+    if all(v is not None and literals.is_whole(v) and literals.holds(kind, v) for v in values):
+        return e, kind
+    if (value := literals.exact_value(other)) is not None:
+        op, bound = literals.integer_test(op, kind, value)
+        return replace(e, op=op, args=(x, build.literal(bound))), kind
+    if kind is Scalar.UI64 and literals.python_type(other) is Scalar.I64:
+        clamped = build.op("min", x, build.literal(Scalar.I64.limits[1]))
+        e = replace(e, op=op, args=(Cast(clamped, Scalar.I64), other))
+    return e, literals.python_type(other)
+
+
+def settled_expr(e: Expr) -> Expr:
+    """An expression by itself, as `settle_precision` would leave it in an instruction."""
+    return _Settler(may_mix=True).expr(e)
 
 
 def addend(s: Reduce) -> Expr:
     """What the statement adds, written so that converting it to the target's type gives that."""
-    if not s.target.type.is_integer:
-        return s.rhs
-    if s.rhs.type.is_literal:
-        value = literals.exact_value(s.rhs)
-        if value is not None and literals.is_whole(value):
-            return Const(int(value), Scalar.LITERAL, s.rhs.span, s.rhs.tag)
-    elif not _is_loose(s.rhs, s.rhs.type, Scalar.F64):
-        return s.rhs
-    target, value_text = expr_text(s.target), expr_text(s.rhs)
-    raise SchedcTypeError(
-        f"`{value_text}` would lose its fraction before it is added to `{target}`, an integer",
-        at=s.rhs,
-        hint=f"write `{target} = {target} + ...`, or cast it: `{s.target.type}({value_text})`",
-    )
+
+    def whole(e: Expr) -> Expr:
+        if not e.type.is_literal:
+            if not _is_loose(e, e.type, Scalar.F64):
+                return e
+        elif type(e) is Op and e.op == "if":
+            return with_operands(e, [a if a.type.is_bool else whole(a) for a in e.args])
+        elif (value := literals.exact_value(e)) is not None and literals.is_whole(value):
+            return Const(int(value), Scalar.LITERAL, e.span, e.tag)
+        elif literals.python_type(e) is Scalar.I64:
+            return e
+        target, text = expr_text(s.target), expr_text(e)
+        raise SchedcTypeError(
+            f"`{text}` would lose its fraction before it is added to `{target}`, an integer",
+            at=e,
+            hint=f"write `{target} = {target} + ...`, or cast it: `{s.target.type}({text})`",
+        )
+
+    return whole(s.rhs) if s.target.type.is_integer else s.rhs
 
 
 def literal_precision(destination: Scalar) -> Scalar:
@@ -140,7 +160,7 @@ class _Settler:
         return with_operands(s, [self.expr(e) for e in operands(s)])
 
     def converted(self, e: Expr, kind: Scalar) -> Expr:
-        if e.type.is_literal or type(e) is Const:
+        if e.type.is_literal:
             return self.literal(e, kind, is_exact=kind.is_integer)
         return _as(self.expr(e, kind.is_integer), kind)
 
@@ -150,31 +170,47 @@ class _Settler:
         folds = is_exact or type(e) is Const or (type(e) is Op and literals.needs_integers(e.op))
         if folds and (value := literals.exact_value(e)) is not None:
             return Const(value, kind, e.span, e.tag)
+        if type(e) is Cast:
+            return _as(self.expr(e.arg), kind)
         assert isinstance(e, Op | ExternCall)
         own = literal_precision(kind)
+        if type(e) is Op and e.op == "if":
+            own = kind
+        elif literals.varies(e):
+            own = literals.python_type(e)
+            is_exact = own.is_integer
+            if is_exact and not literals.working_type(getattr(e, "op", None), own, e.args):
+                raise _unheld_literal(e, own)
         _check_operator(e, own)
-        args = tuple([self.literal(a, own, is_exact) for a in e.args])
+        args = tuple(
+            [self.expr(a) if a.type.is_bool else self.literal(a, own, is_exact) for a in e.args]
+        )
         return _as(replace(e, args=args, type=own), kind)
 
     def expr(self, e: Expr, to_integer: bool = False) -> Expr:
         """`to_integer`: the result goes to an integer, so whole floats in it count as integers."""
         match e:
+            case Var():
+                return e
             case Read() | Window():
+                e = with_operands(e, [a if type(a) is Var else self.expr(a) for a in e.idx])
                 return e if e.type is e.type.concrete else replace(e, type=e.type.concrete)
             case _ if e.type.is_literal:
                 return self.converted(e, Scalar.F32)
             case Op() if e.args[0].type.is_control:
-                return with_operands(e, [self.expr(a) for a in e.args])
+                pass
             case Op() if e.type.is_bool:
                 e, kind = fitted_test(e)
-                return replace(e, args=self.in_one_type(self.typed_operands(e, False), kind))
+                return replace(e, args=self.in_one_type(e, self.typed_operands(e, False), kind))
             case Op() | ExternCall():
                 return self.operation(e, to_integer and e.type.is_integer)
+            case Cast() if e.type.is_control:
+                return replace(e, arg=self.converted(e.arg, Scalar.I64))
             case Cast():
                 return self.converted(e.arg, e.type.concrete)
             case Bitcast():
                 return self.bitcast(e)
-        return e
+        return with_operands(e, [self.expr(part) for part in e.operands])
 
     def typed_operands(self, e: Op | ExternCall, to_integer: bool) -> list[Expr]:
         """The operands, settled but for the literals."""
@@ -192,8 +228,12 @@ class _Settler:
             )
         return args
 
-    def in_one_type(self, args: Sequence[Expr], kind: Scalar) -> tuple[Expr, ...]:
-        is_exact = common_precision([a.type for a in args]).is_integer
+    def in_one_type(
+        self, e: Op | ExternCall, args: Sequence[Expr], kind: Scalar
+    ) -> tuple[Expr, ...]:
+        takes_integers = type(e) is not Op or OPERATORS[e.op].on_signed is not None
+        beside = common_precision([a.type for a in args])
+        is_exact = kind.is_integer or (beside.is_integer and takes_integers)
         return tuple(
             [self.literal(a, kind, is_exact) if a.type.is_literal else _as(a, kind) for a in args]
         )
@@ -203,14 +243,9 @@ class _Settler:
         args = self.typed_operands(e, to_integer)
         kind = _working_type(e, args, to_integer)
         if kind is None:
-            own = common_precision([a.type for a in args])
-            raise SchedcTypeError(
-                f"no integer type holds both the {own} and the literal in `{expr_text(e)}`",
-                at=e,
-                hint=f"to let the literal wrap, cast it to {own}; or convert the other side to f64",
-            )
+            raise _unheld_literal(e, common_precision([a.type for a in args]))
         _check_operator(e, kind)
-        return replace(e, args=self.in_one_type(args, kind), type=kind)
+        return replace(e, args=self.in_one_type(e, args, kind), type=kind)
 
     def bitcast(self, e: Bitcast) -> Expr:
         arg, kind = self.expr(e.arg, to_integer=True), e.type.concrete
@@ -230,7 +265,7 @@ class _Settler:
 
 
 def _as(e: Expr, kind: Scalar) -> Expr:
-    return e if e.type is kind else Cast(e, kind, span=e.span)
+    return e if e.type is kind or e.type.is_bool else Cast(e, kind, span=e.span)
 
 
 def _check_operator(e: Op | ExternCall, kind: Scalar) -> None:
@@ -250,7 +285,7 @@ def _is_loose(e: Expr, kind: Scalar, wide: Scalar) -> bool:
 
 
 def _declares(e: Expr, kind: Scalar) -> bool:
-    if isinstance(e, Op | ExternCall):
+    if isinstance(e, Op | ExternCall) and e.type.is_data:
         return any(_declares(arg, kind) for arg in e.args)
     return e.type is kind
 
@@ -258,7 +293,7 @@ def _declares(e: Expr, kind: Scalar) -> bool:
 def unlike_operands(e: Op | ExternCall, types: Sequence[Scalar] = ()) -> tuple[int, int] | None:
     """The positions of two operands that may not meet without a cast, if there are any."""
     kinds = [t.concrete for t in types or [a.type for a in e.args]]
-    typed = [k for k, kind in enumerate(kinds) if not kind.is_literal]
+    typed = [k for k, kind in enumerate(kinds) if kind.is_data and not kind.is_literal]
     if len({kinds[k] for k in typed}) < 2:
         return None
     if any(_is_loose(e.args[k], kinds[k], Scalar.F64) for k in typed):
@@ -270,6 +305,14 @@ def unlike_operands(e: Op | ExternCall, types: Sequence[Scalar] = ()) -> tuple[i
         computed = [k for k in typed if isinstance(e.args[k], Op | ExternCall)]
         typed = [k for k in typed if not (k in computed and kinds[k] is Scalar.I32)]
     return next(((typed[0], k) for k in typed[1:] if kinds[k] is not kinds[typed[0]]), None)
+
+
+def _unheld_literal(e: Expr, kind: Scalar) -> SchedcTypeError:
+    return SchedcTypeError(
+        f"no integer type holds both the {kind} and the literal in `{expr_text(e)}`",
+        at=e,
+        hint=f"to let the literal wrap, cast it to {kind}; or convert the other side to f64",
+    )
 
 
 def _storage_error(e: Expr, kind: Scalar) -> SchedcTypeError:

@@ -38,7 +38,7 @@ from schedc.ir.nodes import (
     WindowStmt,
     WriteConfig,
 )
-from schedc.ir.operators import COMPARISON_PRECEDENCE, OPERATORS
+from schedc.ir.operators import COMPARISON_PRECEDENCE, OPERATORS, Operands
 from schedc.ir.scalars import Scalar
 
 INDENT = "    "
@@ -59,6 +59,7 @@ class Printer:
     def __init__(self) -> None:
         self.names: dict[Sym, str] = {}
         self.taken: ChainMap[str, int] = ChainMap()  # each name in scope, with its last suffix
+        self.division = "/"  # of control values. Among data it is `//`, which cannot be misread.
 
     @contextmanager
     def scope(self) -> Iterator[None]:
@@ -99,7 +100,7 @@ class Printer:
             case ExternCall():
                 return f"{e.function.name()}({self.exprs(e.args)})"
             case Cast():
-                return f"{e.type}({self.expr(e.arg)})"
+                return self.cast(e, precedence)
             case Bitcast():
                 return f"bitcast({e.type}, {self.expr(e.arg)})"
             case Stride():
@@ -116,7 +117,20 @@ class Printer:
         assert_never(e)
 
     def subscript(self, e: Expr) -> str:
-        return f"{self.expr(e.lo)}:{self.expr(e.hi)}" if isinstance(e, Interval) else self.expr(e)
+        if isinstance(e, Interval):
+            return f"{self.subscript(e.lo)}:{self.subscript(e.hi)}"
+        return self.expr(e.arg if type(e) is Cast and _is_plainly_data(e.arg) else e)
+
+    def cast(self, e: Cast, precedence: int) -> str:
+        outer, self.division = self.division, "//"
+        if e.type.is_literal and e.arg.type.is_control:
+            text = self.expr(e.arg, precedence)
+        elif e.type.is_literal:
+            text = f"float({self.expr(e.arg.operands[0])})"
+        else:
+            text = f"{'int' if e.type.is_control else e.type}({self.expr(e.arg)})"
+        self.division = outer
+        return text
 
     def operator(self, e: Op, outer: int) -> str:
         op = OPERATORS[e.op]
@@ -124,13 +138,29 @@ class Printer:
             return f"{op.approximates}({self.exprs(e.args)}, approx=True)"
         if op.precedence is None:
             return f"{op.name}({self.exprs(e.args)})"
-        if op.arity == 1:
+        if negated := _negated(e):
+            return self.negation(negated, outer)
+        if e.op == "if":
+            then, condition = (self.expr(arg, 1) for arg in e.args[:2])
+            text = f"{then} if {condition} else {self.expr(e.args[2])}"
+        elif op.arity == 1:
             text = f"-{self.expr(e.args[0], op.precedence)}"
         else:
-            # Comparisons would chain, so unlike the rest they do not associate to the left.
-            left = op.precedence + (op.precedence == COMPARISON_PRECEDENCE)
-            text = f"{self.expr(e.args[0], left)} {e.op} {self.expr(e.args[1], op.precedence + 1)}"
+            is_floored = e.op == "/" and e.type.is_control
+            text = self.infix(self.division if is_floored else e.op, e, op.precedence)
         return f"({text})" if op.precedence < outer else text
+
+    def infix(self, symbol: str, e: Op, precedence: int) -> str:
+        # Comparisons would chain, so unlike the rest they do not associate to the left.
+        left = precedence + (precedence == COMPARISON_PRECEDENCE)
+        return f"{self.expr(e.args[0], left)} {symbol} {self.expr(e.args[1], precedence + 1)}"
+
+    def negation(self, e: Op, outer: int) -> str:
+        if e.op == "==" and not _negated(e):
+            text = self.infix("!=", e, COMPARISON_PRECEDENCE)
+        else:
+            text = f"not {self.expr(e, COMPARISON_PRECEDENCE)}"
+        return f"({text})" if outer > COMPARISON_PRECEDENCE else text
 
     def declaration(self, d: Param | Alloc) -> str:
         kind = f"[{d.type}]" if isinstance(d, Param) and d.is_window else str(d.type)
@@ -188,6 +218,21 @@ class Printer:
             lines.append(Line(1, OUT_OF_LINE, None))
         lines += [Line(1, f"assert {self.expr(a)}", a) for a in proc.asserts]
         return lines + self.block(proc.body, 1)
+
+
+def _negated(e: Op) -> Op | None:
+    """The condition `c` of `c == False`, unless that is a plain flag."""
+    match e:
+        case Op("==", (Op() as condition, Const(False))) if condition.type.is_bool:
+            return condition
+    return None
+
+
+def _is_plainly_data(e: Expr) -> bool:
+    """Whether as a subscript it is read back as the same index, with no `int(...)` round it."""
+    if type(e) is Op and not e.type.is_literal:
+        return OPERATORS[e.op].data is Operands.INTEGERS
+    return type(e) is Read and e.type.is_integer
 
 
 def lines_text(lines: Iterable[Line]) -> str:

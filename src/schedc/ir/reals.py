@@ -10,6 +10,14 @@ def divide(a: float, b: float) -> float:
     return a / b if b else a * math.copysign(math.inf, b)
 
 
+def floor_divide(a: float, b: float) -> float:
+    return a // b if b else divide(a, b)
+
+
+def remainder(a: float, b: float) -> float:
+    return a % b if b else math.nan
+
+
 def sqrt(x: float) -> float:
     return math.sqrt(x) if x >= 0 else math.nan
 

@@ -82,7 +82,7 @@ class Scalar(Enum):
         self.is_integer = kind in ("signed", "unsigned")
         self.is_narrow_integer = self.is_integer and bits < 32
         # Floats come after integers, then wider after narrower, and R just before f32.
-        self.width_order = 0 if self.is_literal else 256 * (not self.is_integer) + bits
+        self.width_order = 256 * (not self.is_integer) + bits if self.is_data and bits else 0
         self.width_order -= spelling == "R"
         self.concrete = self  # the type that this one is when the procedure runs
         self.promoted = self  # the type in which arithmetic on this one is done

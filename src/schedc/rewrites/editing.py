@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from schedc.analysis.checks import check_region
-from schedc.analysis.usage import read_fields, written_fields
+from schedc.analysis.usage import Reliance, computes_indices, read_fields, reliance, written_fields
 from schedc.errors import SchedcError, SchedulingError
 from schedc.handles.procedure import Procedure
 from schedc.handles.upkeep import (
@@ -85,9 +85,9 @@ def finish(
             new = without(new, unproved)
             change = find_change(old, new)
         verify_identities(old, new, change)
-        if fields and _rests_on(new, fields):
+        if computes_indices(old) or computes_indices(new) or (fields and _rests_on(new, fields)):
             require_proved(new, rest_of_block(new, (("body", 0),)))
-        elif reprove:
+        elif reprove or Reliance.GUARDS in reliance(change.removed):
             require_proved(new, change.region)
     except SchedcError as error:
         error.listing = partial(underlined_listing, new)

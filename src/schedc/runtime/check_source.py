@@ -18,7 +18,7 @@ from schedc.ir.build import conjuncts
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Aligned, Const, Expr, ForAll, Op, Read, ReadConfig, Stride, Var
 from schedc.ir.printing import expr_text
-from schedc.ir.scalars import LEAST_SIZES
+from schedc.ir.scalars import LEAST_SIZES, Scalar
 from schedc.ir.traverse import walk_expr
 from schedc.runtime.signature import Signature
 from schedc.runtime.words import WordLayout
@@ -133,7 +133,7 @@ class _Writer:
                     yield f"{self.c_type(read)} {extreme} = {element};"
                     beyond = ">" if "<" in op else "<"
                     body.append(f"if ({element} {beyond} {extreme}) {extreme} = {element};")
-                    after += self.test(f"{extreme} {op} {self.expr(bound)}")
+                    after += self.test(f"{self.as_index(read, extreme)} {op} {self.expr(bound)}")
                 case None:
                     body += self.holds(condition)
         yield from (f"for (; {k} < {k}_end; {k}++) {{", *body, "}", *after, "} }")
@@ -150,7 +150,7 @@ class _Writer:
             case Aligned():
                 return f"({self.word(e.name)} % {_literal(e.boundary)} == 0)"
             case Read():
-                return f"(int64_t){self.element(e)}"
+                return self.as_index(e, self.element(e))
             case Op(op="neg"):
                 return f"schedc_checked(sub, 0, {self.expr(e.args[0], in_range)})"
             case Op():
@@ -177,8 +177,13 @@ class _Writer:
         return f"((const {self.c_type(e)} *){self.word(e.name)})[{' + '.join(terms) or 0}]"
 
     def c_type(self, e: Read) -> str:
-        kind = self.params[e.name].type  # a ui64 is the signed index with its bits
-        return f"{'' if kind.is_signed or kind.bits == 64 else 'u'}int{kind.bits}_t"
+        kind = self.params[e.name].type
+        return f"{'' if kind.is_signed else 'u'}int{kind.bits}_t"
+
+    def as_index(self, e: Read, value: str) -> str:
+        if self.params[e.name].type is Scalar.UI64:  # one that no index holds is left to Python
+            return f"schedc_within({value}, 1ULL << 63)"
+        return f"(int64_t){value}"
 
 
 def _is_linear(index: Expr) -> bool:

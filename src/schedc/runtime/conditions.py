@@ -20,6 +20,7 @@ from schedc.runtime.arrays import Array, address
 from schedc.runtime.config_state import field_text
 
 _ELEMENTWISE: dict[str, Any] = {"max": np.maximum, "min": np.minimum}
+_GREATEST = (1 << 63) - 1
 _SMALL = 1 << 31  # a product of two such numbers fits in 64 bits
 
 
@@ -99,8 +100,8 @@ class Arguments:
                 at=e,
             )
         place = tuple(i.astype(np.int64) for i in indices)
-        # A ui64 is the signed index with its bits.
-        found = array[place].astype(np.int64)
+        found = array[place]
+        found = found.astype(np.int64) if found.max() <= _GREATEST else np.asarray(found, object)
         return found if found.ndim else int(found)
 
     def _config_field(self, e: ReadConfig) -> Number:

@@ -95,10 +95,14 @@ class Evaluator:
                 operands = list(map(self.expr, e.args))
                 if e.args[0].type.is_control:
                     return _control_op(e, operands)
+                if e.op == "if":
+                    then, condition, otherwise = operands
+                    return lambda frame: then(frame) if condition(frame) else otherwise(frame)
                 computed = _strict(evaluator(e.op, e.args[0].type), operands)
                 return _known(computed, "a branch", e) if e.type is Scalar.BOOL else computed
             case Cast():
-                return _strict(numbers.converter(e.arg.type, e.type), [self.expr(e.arg)])
+                converted = _strict(numbers.converter(e.arg.type, e.type), [self.expr(e.arg)])
+                return _known(converted, "an index", e) if e.type.is_control else converted
             case Bitcast():
                 self.has_bitcast = True
                 return _strict(numbers.bitcaster(e.arg.type, e.type), [self.expr(e.arg)])
@@ -176,10 +180,7 @@ class Evaluator:
             except IndexError as reason:
                 raise outside_buffer(e, reason) from None
 
-        if e.type.is_data:
-            return read
-        # A ui64 is the signed index with its bits.
-        return _known(_strict(numbers.rounder(Scalar.I64), [read]), "an index", e)
+        return read if e.type.is_data else _known(read, "an index", e)
 
     def _for_all(self, e: ForAll) -> Closure:
         lo, hi, slot = self.expr(e.lo), self.expr(e.hi), self.declare(e.name)

@@ -7,6 +7,7 @@ import numbers
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from types import ModuleType
 from typing import Any, cast
 
 from schedc.errors import LimitError, ParseError, SchedcTypeError, Span
@@ -19,6 +20,7 @@ from schedc.ir.node import Sym
 from schedc.ir.nodes import Const, Expr, Interval, Op, Read, ReadConfig, Var, Window
 from schedc.ir.scalars import SCALARS_BY_NAME, Scalar
 from schedc.syntax import functions, metaprogramming
+from schedc.syntax.python_functions import advice, power
 from schedc.syntax.scope import UNDEFINED, QuotedBlock, QuotedExpr, Scope, Variable
 from schedc.syntax.source import Source, shown
 from schedc.syntax.spelling import (
@@ -29,7 +31,9 @@ from schedc.syntax.spelling import (
     subscript_parts,
     unsupported,
 )
-from schedc.syntax.typecheck import TypeChecker
+from schedc.syntax.typecheck import TypeChecker, negated
+
+_OF_ARRAYS = ("shape", "size", "ndim", "sum", "mean", "max", "min", "argmax", "argmin", "dot")
 
 
 class Elaborator:
@@ -71,11 +75,19 @@ class Elaborator:
                     return self.embed(node.value, node)
                 case ast.Subscript():
                     return self.access(node)
+                case ast.BinOp(_, ast.Pow()):
+                    return self.power(node)
                 case ast.BinOp() if op := OPERATOR_NAMES.get(type(node.op)):
                     left, right = self.expr(node.left), self.expr(node.right)
+                    if op == "/":
+                        self.types.slashes.add(self.span(node))
                     return build.op(op, left, right, span=self.span(node))
-                case ast.UnaryOp(ast.USub(), operand):
-                    return self.negated(self.expr(operand), node)
+                case ast.UnaryOp():
+                    return self.unary(node)
+                case ast.IfExp(test, body, orelse):
+                    condition = self.types.condition(self.expr(test))
+                    sides = self.expr(body), self.expr(orelse)
+                    return build.op("if", sides[0], condition, sides[1], span=self.span(node))
                 case ast.BoolOp():
                     levels_below = len(node.values) - 1
                     parts = [self.expr(part, levels_below) for part in node.values]
@@ -97,9 +109,25 @@ class Elaborator:
             message = f"an expression may be at most {MAX_EXPRESSION_DEPTH} deep"
             raise LimitError(message, at=self.span(node), hint="split it into statements")
 
-    def negated(self, e: Expr, node: ast.expr) -> Expr:
-        result = build.op("neg", e, span=self.span(node))
+    def unary(self, node: ast.UnaryOp) -> Expr:
+        e, span = self.expr(node.operand), self.span(node)
+        match node.op:
+            case ast.Not():
+                test = self.types.condition(e)  # of a number, that is already a negation
+                return replace(negated(test) if test is e else test.operands[0], span=span)
+            case ast.Invert() if e.type.is_bool:
+                raise self.type_error(node, "`~` is for integers", "write `not`")
+            case ast.Invert():
+                return build.op("^", e, -1, span=span)
+            case ast.UAdd():
+                return e
+        result = build.op("neg", e, span=span)
         return result if e.type is Scalar.BOOL else fold_negated_literal(result)
+
+    def power(self, node: ast.BinOp) -> Expr:
+        e = power(self.expr(node.left), self.expr(node.right), self.span(node))
+        metaprogramming.check_size(e, self.depth, e.span)
+        return e
 
     def joined(self, op: str, parts: Sequence[Expr], node: ast.expr) -> Expr:
         result = self.types.condition(parts[0])
@@ -112,11 +140,13 @@ class Elaborator:
         levels = len(node.ops)
         tests: list[Expr] = []
         for operator, left, right in zip(node.ops, sides, sides[1:]):
-            op = OPERATOR_NAMES.get(type(operator))
+            is_unequal = isinstance(operator, ast.NotEq)
+            op = "==" if is_unequal else OPERATOR_NAMES.get(type(operator))
             if op is None:
                 raise self.error(node, *unsupported(operator))
             args = self.types.comparison(op, self.expr(left, levels), self.expr(right, levels))
-            tests.append(Op(op, args, Scalar.BOOL, span=self.span(node)))
+            test = Op(op, args, Scalar.BOOL, span=self.span(node))
+            tests.append(negated(test) if is_unequal else test)
         return self.joined("and", tests, node)
 
     # Names and Python values
@@ -143,11 +173,23 @@ class Elaborator:
                 if isinstance(self.scope.lookup(name), Variable):
                     raise self.error(node, f"`{name}` is a variable, and cannot be used like this")
                 raise self.undefined(node)
-            case ast.Attribute(owner):
+            case ast.Attribute(owner, name):
+                self.refuse_method(owner, name, node)
                 return self.member(self.python_value(owner), node)
             case ast.Set([spliced]):
                 return self.python.evaluate(spliced)
         raise self.error(node, "expected a name")
+
+    def refuse_method(self, owner: ast.expr, name: str, node: ast.expr) -> None:
+        """`x.shape`, `x[i].sum()` and the like."""
+        base = owner.value if isinstance(owner, ast.Subscript) else owner
+        if not (isinstance(base, ast.Name) and isinstance(self.scope.lookup(base.id), Variable)):
+            return
+        outer = self.scope.lookup_python(base.id)  # a variable does not hide a config or a module
+        if not isinstance(outer, Config | ModuleType) and (
+            name in _OF_ARRAYS or outer is UNDEFINED
+        ):
+            raise self.error(node, f"a buffer has no `.{name}`", advice(name))
 
     def member(self, owner: Any, node: ast.Attribute) -> Any:
         value = getattr(owner, node.attr, UNDEFINED)
@@ -195,6 +237,7 @@ class Elaborator:
             raise self.error(node, f"`{gone[0]}` is used outside the scope that declares it")
 
     def attribute(self, node: ast.Attribute) -> Expr:
+        self.refuse_method(node.value, node.attr, node)
         owner = self.python_value(node.value)
         if not isinstance(owner, Config):
             return self.embed(self.member(owner, node), node)

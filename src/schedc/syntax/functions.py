@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 from schedc.ir import build
@@ -11,7 +14,9 @@ from schedc.ir.extern import Extern
 from schedc.ir.nodes import Bitcast, Cast, Const, Expr, ExternCall, Stride
 from schedc.ir.operators import OPERATORS
 from schedc.ir.scalars import SCALARS_BY_NAME, Scalar
+from schedc.syntax.affine import control_in
 from schedc.syntax.externs import check_extern_call
+from schedc.syntax.python_functions import LOWERED, advice, library_name
 from schedc.syntax.scope import UNDEFINED
 from schedc.syntax.source import shown
 from schedc.syntax.spelling import APPROXIMATIONS, BUILTIN_FUNCTIONS, LOOP_MODES, named_type
@@ -19,6 +24,7 @@ from schedc.syntax.spelling import APPROXIMATIONS, BUILTIN_FUNCTIONS, LOOP_MODES
 if TYPE_CHECKING:
     from schedc.syntax.expressions import Elaborator
 
+_ALWAYS_BUILT_IN = ("int", "float", "bool", "isnan", "isinf", "isfinite")
 _MISPLACED = {
     **dict.fromkeys(("all", "aligned"), "can only be asserted, alone or under `and` and `all`"),
     **dict.fromkeys(LOOP_MODES, "gives the bounds of a loop, and has no value"),
@@ -34,17 +40,19 @@ def call(elaborator: Elaborator, node: ast.Call) -> Expr:
             return _stride(elaborator, node)
         case ast.Name("bitcast"):
             return _bitcast(elaborator, node)
-        case ast.Name(name) if name in SCALARS_BY_NAME:
+        case ast.Name(name) if name in SCALARS_BY_NAME and name != "bool":
             return _cast(elaborator, elaborator.scalar_type(node.func), node)
         case ast.Name(name):
             function = elaborator.scope.lookup_python(name)
             if not isinstance(function, Extern):
-                if name in BUILTIN_FUNCTIONS:
-                    return _operator(elaborator, name, node)
+                if name in BUILTIN_FUNCTIONS or name in _ALWAYS_BUILT_IN:
+                    return _built_in(elaborator, name, node)
                 if name in _MISPLACED:
                     raise elaborator.error(node, f"`{name}` {_MISPLACED[name]}")
-                if function is UNDEFINED:
+                if function is UNDEFINED and not hasattr(builtins, name):
                     raise elaborator.undefined(node.func, [*BUILTIN_FUNCTIONS, *SCALARS_BY_NAME])
+                if function is UNDEFINED or function is getattr(builtins, name, None):
+                    return _built_in(elaborator, name, node)
         case _:
             function = elaborator.python_value(node.func)
     if isinstance(function, Extern):
@@ -53,11 +61,25 @@ def call(elaborator: Elaborator, node: ast.Call) -> Expr:
         return _extern(elaborator, function, node)
     if kind := named_type(function):
         return _cast(elaborator, kind, node)
+    if known := library_name(function):
+        return _built_in(elaborator, known, node)
     raise elaborator.error(
         node.func,
         f"`{shown(node.func)}` is not an extern or a built-in function",
         "a procedure is called as a statement; a Python function, in braces: `{f(3)}`",
     )
+
+
+def _built_in(elaborator: Elaborator, name: str, node: ast.Call) -> Expr:
+    if name in SCALARS_BY_NAME and SCALARS_BY_NAME[name].is_data:
+        return _cast(elaborator, SCALARS_BY_NAME[name], node)
+    if name in BUILTIN_FUNCTIONS:
+        return _operator(elaborator, name, node)
+    if (lowering := LOWERED.get(name)) is None:
+        raise elaborator.error(node, f"a procedure has no `{shown(node.func)}`", advice(name))
+    args = arguments(elaborator, node, lowering.__code__.co_argcount - 1)
+    e = lowering(elaborator.types, *map(elaborator.expr, args))
+    return replace(e, span=elaborator.span(node))
 
 
 def flag(elaborator: Elaborator, node: ast.Call, name: str | None) -> bool:
@@ -106,8 +128,14 @@ def _operator(elaborator: Elaborator, name: str, node: ast.Call) -> Expr:
             f"`approx=True` is an option of {', '.join(APPROXIMATIONS)}",
         )
     op = OPERATORS[APPROXIMATIONS[name] if flag(elaborator, node, option) else name]
+    span = elaborator.span(node)
+    if name in ("max", "min") and len(node.args) == 1:
+        raise elaborator.type_error(node, f"`{name}` takes two numbers or more", advice(name))
+    if name in ("max", "min") and len(node.args) > 2:
+        several = [elaborator.expr(arg, len(node.args) - 1) for arg in node.args]
+        return reduce(lambda a, b: build.op(name, a, b, span=span), several)
     args = tuple(map(elaborator.expr, arguments(elaborator, node, op.arity, option)))
-    return build.op(op.name, *args, span=elaborator.span(node))
+    return build.op(op.name, *args, span=span)
 
 
 def _stride(elaborator: Elaborator, node: ast.Call) -> Expr:
@@ -129,7 +157,8 @@ def _data_type(elaborator: Elaborator, kind: Scalar, node: ast.expr) -> Scalar:
 def _cast(elaborator: Elaborator, kind: Scalar, node: ast.Call) -> Expr:
     (arg,) = arguments(elaborator, node, 1)
     kind = _data_type(elaborator, kind, node.func)
-    return Cast(elaborator.data(arg), kind, span=elaborator.span(node))
+    value = elaborator.data(arg)
+    return Cast(control_in(value) or value, kind, span=elaborator.span(node))
 
 
 def _bitcast(elaborator: Elaborator, node: ast.Call) -> Expr:

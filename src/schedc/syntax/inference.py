@@ -133,11 +133,7 @@ class Inference:
 
     def _typed(self, e: Expr) -> Expr:
         if isinstance(e, Read) and (local := self.locals.get(e.name)):
-            if e.type.is_data:
-                return replace(e, type=local.stored_type)
-            if not local.stored_type.is_integer:
-                message = f"`{e.name}` is {local.stored_type}, so it cannot be an index"
-                raise SchedcTypeError(message, at=e, hint=f"write `i64({e.name})`")
+            return replace(e, type=local.stored_type)
         is_mixed = isinstance(e, Op | ExternCall) and e.args and unlike_operands(e)
         if is_mixed and (e.tag in self.promoting or expr_symbols(e) & self.locals.keys()):
             return self._promoted(e)
@@ -162,13 +158,15 @@ class Inference:
 
 
 def _is_fractional(literal: Expr) -> bool:
-    return not isinstance(literals.exact_value(literal), int)
+    return not literals.python_type(literal).is_integer
 
 
 def _fits(weak: Expr, kind: Scalar) -> bool:
     """What is weak and not a constant may be any `i64`."""
-    value = literals.exact_value(weak)
-    return kind.bits == 64 if value is None else literals.holds(kind, value)
+    values = literals.possible_values(weak)
+    if kind.bits == 64 and literals.exact_value(weak) is None:
+        return True
+    return all(value is not None and literals.holds(kind, value) for value in values)
 
 
 def _holds_all(wide: Scalar, kinds: Iterable[Scalar]) -> bool:

@@ -61,6 +61,19 @@ def is_hole(pattern: ast.AST) -> bool:
     return isinstance(pattern, ast.Name) and pattern.id == "_"
 
 
+def looked_through(pattern: ast.expr, e: Expr) -> Expr | None:
+    """What `e` converts between control and data, if the pattern does not spell that out."""
+    called = getattr(getattr(pattern, "func", None), "id", None)
+    match e:
+        case Cast(arg, kind) if kind.is_control and called != "int":
+            return arg
+        case Cast(arg, Scalar.LITERAL) if arg.type.is_control or called != "float":
+            return arg
+        case Op("if", (Const(1), condition, Const(0))) if not isinstance(pattern, ast.IfExp):
+            return condition
+    return None
+
+
 def _is_named(pattern: ast.expr, name: object) -> bool:
     text = name.text if type(name) is Sym else str(name)
     return isinstance(pattern, ast.Name) and (pattern.id == text or pattern.id == "_")
@@ -211,21 +224,24 @@ class Matcher:
         match pattern, e:
             case ast.Name("_"), _:
                 return True
+            case _, Cast() | Op("if") if inner := looked_through(pattern, e):
+                return self.expr(pattern, inner)
             case _, Var() | Read() | Window():
                 return self.access(pattern, e)
             case _, Const():
                 return _is_literal(pattern, e)
             case ast.BinOp(left, op, right), Op():
-                return OPERATOR_NAMES.get(type(op)) == e.op and self.exprs((left, right), e.args)
+                name = OPERATOR_NAMES.get(type(op))
+                name = "/" if name == "//" and e.type.is_control else name
+                return name == e.op and self.exprs((left, right), e.args)
             case ast.UnaryOp(ast.USub(), operand), Op("neg"):
                 folded = fold_negated_literal(e)
                 is_literal = isinstance(folded, Const) and _is_literal(pattern, folded)
                 return is_literal or self.expr(operand, e.args[0])
             case ast.Compare(left, [op], [right]), Op():
                 return OPERATOR_NAMES.get(type(op)) == e.op and self.exprs((left, right), e.args)
-            case ast.Compare(left, [*ops, op], [*middle, right]), Op("and"):
-                parts = ast.Compare(left, ops, middle), ast.Compare(middle[-1], [op], [right])
-                return self.exprs(parts, e.args)
+            case ast.IfExp(test, body, orelse), Op("if"):
+                return self.exprs((body, test, orelse), e.args)
             case ast.BoolOp(op, [*rest, last]), Op() if OPERATOR_NAMES[type(op)] == e.op:
                 return self.exprs((ast.BoolOp(op, rest) if rest[1:] else rest[0], last), e.args)
             case ast.Attribute(), ReadConfig():
@@ -248,8 +264,12 @@ class Matcher:
             case ExternCall():
                 fits = name in ("_", e.function.name()) or self.extern(name) is e.function
                 return fits and self.exprs(args, e.args)
+            case Cast() if e.type.is_literal:
+                return self.exprs(args, e.arg.operands)
             case Cast():
-                return name in ("_", e.type.spelling) and self.exprs(args, [e.arg])
+                return (e.type.is_control or name in ("_", e.type.spelling)) and self.exprs(
+                    args, [e.arg]
+                )
             case Bitcast() if name == "bitcast":
                 return all(map(_is_named, args, [e.type])) and self.exprs(args[1:], [e.arg])
             case Stride() if name == "stride":

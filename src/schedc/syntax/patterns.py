@@ -23,7 +23,7 @@ from schedc.ir.nodes import Alloc, Assign, Call, Expr, For, If, Interval, Proc, 
 from schedc.ir.paths import Path, Region, block_around
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.traverse import Block, blocks
-from schedc.syntax.matching import STATEMENT_KINDS, Matcher, is_hole
+from schedc.syntax.matching import STATEMENT_KINDS, Matcher, is_hole, looked_through
 from schedc.syntax.pattern_forms import lowered
 from schedc.syntax.spelling import LOOP_MODES, unsupported
 from schedc.syntax.strings import parse_string, split_ordinal
@@ -86,7 +86,7 @@ def _parse_pattern(text: str) -> tuple[ast.stmt, ...]:
 def _problem(node: ast.AST, whole: Sequence[ast.stmt]) -> tuple[str, str] | None:
     """A message and a hint, if this part of a pattern could match nothing in any procedure."""
     match node:
-        case ast.NotEq() | ast.Not() | ast.FloorDiv() | ast.Pow() | ast.GeneratorExp():
+        case ast.GeneratorExp() | ast.ListComp():
             return unsupported(node)
         case ast.stmt() if type(node) not in STATEMENT_KINDS:
             return unsupported(node)
@@ -198,7 +198,8 @@ class _Search:
     def expression_matches(self, pattern: ast.expr) -> Iterator[Match]:
         def search(asides: bool) -> Iterator[Match]:
             for place, e in self.expressions(asides):
-                if not isinstance(e, Interval) and self.matcher.expr(pattern, e):
+                is_written = not isinstance(e, Interval) and not looked_through(pattern, e)
+                if is_written and self.matcher.expr(pattern, e):
                     yield place
 
         return _first_of(search(False), search(True))

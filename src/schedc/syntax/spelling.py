@@ -28,6 +28,7 @@ OPERATOR_NAMES: dict[type[ast.AST], str] = {
     ast.Sub: "-",
     ast.Mult: "*",
     ast.Div: "/",
+    ast.FloorDiv: "//",
     ast.Mod: "%",
 }
 
@@ -39,14 +40,12 @@ APPROXIMATIONS = {op.approximates: op.name for op in OPERATORS.values() if op.ap
 LOOP_MODES = {mode.value: mode for mode in LoopMode}
 
 _LACKING: dict[type[ast.AST], tuple[str, str]] = {
-    ast.NotEq: ("`!=`", "write `a < b or a > b`, or use the `else` of `a == b`"),
-    ast.Not: ("`not`", "write `(condition) == False`, or use `else`"),
-    ast.FloorDiv: ("`//`", "write `/`, which rounds control values down"),
-    ast.Pow: ("`**`", "multiply, or compute a constant in Python, as in `{2**k}`"),
-    ast.Invert: ("`~`", "write `x ^ -1`"),
-    ast.UAdd: ("unary `+`", "leave it out"),
     ast.MatMult: ("`@` in an expression", "write the loops"),
-    ast.IfExp: ("conditional expression", "use an `if` statement, or the extern `select`"),
+    **dict.fromkeys((ast.In, ast.NotIn), ("`in`", "write `a == b or a == c`, or `lo <= a < hi`")),
+    **dict.fromkeys(
+        (ast.List, ast.Tuple, ast.ListComp, ast.GeneratorExp),
+        ("lists, tuples or comprehensions", "declare a buffer, as in `t: f32[4]`, and use a loop"),
+    ),
     ast.While: ("`while`", "bound the trips: `for _ in range(most):`, then `if not ...: break`"),
     ast.Return: ("`return` of a value", "write the result to an argument, as in `out[0] = e`"),
     ast.FunctionDef: ("nested `def`", "define it outside, or under `with python:`"),

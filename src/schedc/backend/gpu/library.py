@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
+from schedc.analysis.overflow import within_64_bits
 from schedc.backend import cstmt, functions
 from schedc.backend.frame import Spelling
 from schedc.backend.gpu.kernels import GpuSpelling
@@ -53,7 +54,7 @@ class GpuLibrary(Library):
         return parts
 
     def _launcher(self, proc: Proc, dialect: GpuSpelling, taken: set[str]) -> list[str]:
-        settled, name = settle_precision(proc), self.exports[proc]
+        settled, name = settle_precision(within_64_bits(proc)), self.exports[proc]
         try:
             launcher = Launcher(self.file, dialect, settled, name, taken, self._declare)
         except SchedcError as error:

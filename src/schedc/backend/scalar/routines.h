@@ -50,6 +50,43 @@
   SCHEDC_AUTO schedc_value = (__VA_ARGS__); \
   (__typeof__(schedc_value))1 / 2 != 0 ? from_f64((double)schedc_value) : (type)schedc_value; })
 
+// schedc_fmod
+/* Long division, in which every step is exact. */
+SCHEDC_INLINE double schedc_fmod(double a, double b) {
+  double rest = __builtin_fabs(a), size = __builtin_fabs(b), step = size;
+  if (!(rest < __builtin_huge_val() && size > 0)) return __builtin_nan("");
+  if (rest < size) return a;
+  while (step + step <= rest) step += step;
+  for (; step >= size; step *= 0.5) rest -= rest >= step ? step : 0;
+  return __builtin_copysign(rest, a);
+}
+
+// schedc_mod_f64
+SCHEDC_INLINE double schedc_mod_f64(double a, double b) {
+  double rest = schedc_fmod(a, b);
+  return rest == 0 ? __builtin_copysign(0.0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+// schedc_floordiv_f64
+SCHEDC_INLINE double schedc_floordiv_f64(double a, double b) {
+  if (b == 0) return a / b;
+  double rest = schedc_fmod(a, b);
+  double quotient = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));
+  if (quotient == 0) return __builtin_copysign(0.0, a / b);
+  double whole = schedc_floor_f64(quotient);
+  return quotient - whole > 0.5 ? whole + 1 : whole;
+}
+
+// schedc_mod_f32
+SCHEDC_INLINE float schedc_mod_f32(float a, float b) {
+  return (float)schedc_mod_f64((double)a, (double)b);
+}
+
+// schedc_floordiv_f32
+SCHEDC_INLINE float schedc_floordiv_f32(float a, float b) {
+  return (float)schedc_floordiv_f64((double)a, (double)b);
+}
+
 // schedc_select_ui32
 /* No branch, so that loops around it vectorise. */
 SCHEDC_INLINE uint32_t schedc_select_ui32(bool first, uint32_t a, uint32_t b) {

@@ -23,6 +23,7 @@ from schedc.ir.operators import OPERATORS, Operator
 from schedc.ir.scalars import PRECISIONS, Scalar
 
 _WORDS = {"+": "add", "-": "sub", "*": "mul", "/": "div", "<<": "shl", ">>": "shr"}
+_WORDS |= {"//": "floordiv", "%": "mod"}
 _WORDS |= {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq"}
 _OPERATORS_BY_WORD = {_WORDS.get(name, name): op for name, op in OPERATORS.items()}
 _TYPES = {kind.spelling: kind for kind in PRECISIONS}

@@ -18,7 +18,6 @@ from schedc.ir.nodes import Alloc, Call, Expr, Param, Proc, Read, Stmt, Stride, 
 from schedc.ir.traverse import (
     Block,
     blocks,
-    map_expr,
     operands,
     walk_stmts,
     with_block,
@@ -93,13 +92,13 @@ def rewrite_uses(
     """
     dropped: dict[Stmt, str] = {}
 
-    def operand(site: Site, whole: Expr) -> Expr:
-        def visit(e: Expr) -> Expr:
-            if isinstance(e, Use) and e.name in names:
-                return rewrite(site if e.tag is whole.tag else site._replace(param=None), e)
-            return e
-
-        return map_expr(whole, visit)
+    def operand(site: Site, e: Expr) -> Expr:
+        if e.operands:
+            # The parts of a conditional expression are not given in the order of the source.
+            contexts = {id(part): inner for inner, part in site.context.operands(e)}
+            parts = [operand(Site(contexts[id(part)], site.stmt), part) for part in e.operands]
+            e = with_operands(e, parts)
+        return rewrite(site, e) if isinstance(e, Use) and e.name in names else e
 
     def stmt(context: Context, s: Stmt) -> Stmt:
         params = s.callee.params if isinstance(s, Call) else [None] * len(operands(s))

@@ -64,7 +64,7 @@ def _meaning(s: Stmt, may_mix: bool) -> object:
     except SchedcTypeError:
         return None
     if isinstance(settled, Assign | Reduce) and settled.target.type.is_integer:
-        return _key(settled.rhs, settled.target.type.bits)
+        return settled.target, _key(settled.rhs, settled.target.type.bits)
     return [_key(e) for e in operands(settled)]
 
 

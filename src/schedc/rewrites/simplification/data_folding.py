@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 
 from schedc.ir.equivalence import fold_negated_literal
-from schedc.ir.literals import exact_value
+from schedc.ir.literals import exact_value, varies
 from schedc.ir.node import number_key
 from schedc.ir.nodes import Cast, Const, Expr, ExternCall, Op, Read
 from schedc.ir.numbers import Number, convert, converter
@@ -29,10 +29,16 @@ _ARITHMETIC = ("+", "-", "*", "/", "neg")
 def fold_data(e: Expr, destination: Scalar) -> Expr:
     """An expression that gives what `e` does, once both are converted to `destination`."""
     e = fold_negated_literal(e)
-    if type(e) is Cast:
+    if e.type.is_literal and varies(e):
+        return e
+    if type(e) is Cast and e.type.is_data:
         return with_operands(e, [fold_data(e.arg, e.type.concrete)])
     if (type(e) is not Op and type(e) is not ExternCall) or not e.args:
         return e
+    match e:
+        case Op("if", (then, Const(is_taken), otherwise)) if _is_plain_float(then, otherwise):
+            side = then if is_taken else otherwise
+            return fold_data(side if side.type is e.type else Cast(side, e.type), destination)
     if destination.is_integer and e.type.is_literal:
         if (value := exact_value(e)) is None or not abs(value) < 1 << 64:
             return e
@@ -45,7 +51,7 @@ def fold_data(e: Expr, destination: Scalar) -> Expr:
         return e
     beside = common_precision([a.type for a in e.args])
     if beside.is_integer and not kind.is_integer:  # a float literal beside an integer
-        return with_operands(e, [fold_data(a, beside) if a.type.is_literal else a for a in e.args])
+        return e
     new = with_operands(e, [a if type(a) is Read else fold_data(a, kind) for a in e.args])
     if new.type.is_literal and not e.type.is_literal:  # literals alone are computed otherwise
         return e
@@ -60,6 +66,12 @@ def fold_data(e: Expr, destination: Scalar) -> Expr:
     # An operand that became a literal, or lost its promotion, may have changed the operator's type.
     same_precision = operand_precision(new, default) is kind
     return new if same_precision and (unlike_operands(e) or not unlike_operands(new)) else e
+
+
+def _is_plain_float(*sides: Expr) -> bool:
+    """Whether either can stand for a choice between them, with at most a cast."""
+    typed = [side for side in sides if not side.type.is_literal]
+    return bool(typed) and all(side.type.is_float and type(side) is Read for side in typed)
 
 
 def _value(e: Expr, kind: Scalar) -> Number | None:

@@ -93,15 +93,20 @@ def inline_assign(proc: Procedure, alloc_cursor: AssignCursor) -> Procedure:
 
 
 def _substituted(s: Stmt, target: Read, value: Expr) -> Stmt:
-    """In the statement's own reads. A no-op or a call takes places, not values."""
-    if isinstance(s, Call) or is_noop(s) or target.name not in stmt_symbols(s):
+    """In the statement's own reads. A no-op, a call and a store take places, not values."""
+    if is_noop(s) or target.name not in stmt_symbols(s):
         return s
 
     def substitute(e: Expr) -> Expr:
         return replace(value, tag=object()) if is_element(e, target) else e
 
+    def in_place(e: Expr) -> Expr:
+        return with_operands(e, [map_expr(part, substitute) for part in e.operands])
+
     if isinstance(s, Assign | Reduce):
-        return with_operands(s, [s.target, map_expr(s.rhs, substitute)])
+        return with_operands(s, [in_place(s.target), map_expr(s.rhs, substitute)])
+    if isinstance(s, Call):
+        return with_operands(s, list(map(in_place, s.args)))
     return map_operands(s, substitute)
 
 

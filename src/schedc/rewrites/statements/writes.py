@@ -146,7 +146,8 @@ def split_write(proc: Procedure, stmt: AssignCursor | ReduceCursor) -> Procedure
     """
     write = stmt._node
     total = _sum_in(write)
-    require_target_unread(Context.at(proc._ir, stmt._path), write, total.args[1])
+    for later in (total.args[1], *write.target.idx):
+        require_target_unread(Context.at(proc._ir, stmt._path), write, later)
     require_done_in_target_type(write, total)
     first = replace(write, rhs=total.args[0], tag=object())
     return edit(proc, stmt._region, [first, _adding(write, total.args[1])])

@@ -51,7 +51,7 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import map_operands, operands, walk_expr, walk_stmts
+from schedc.ir.traverse import map_operands, operands, walk_expr, walk_stmts, with_operands
 from schedc.rewrites.expressions.exactness import computes_alike
 
 
@@ -330,11 +330,16 @@ class SideBySide:
         scalar_param = theirs.name in self._params and not theirs.idx
         if scalar_param and ours.idx and theirs.name not in noop_only_params(self.callee):
             mismatch(self.callee, at, "a scalar parameter stands only for a scalar")
-        self.pair_index_reads(callee, theirs.idx, block, ours.idx)
+        these, those = list(theirs.idx), list(ours.idx)
+        for x, y in zip(_computed_indices(these), _computed_indices(those)):
+            # Proofs cannot tell that two of these are equal, but the same code gives one value.
+            self.exprs(callee, x.arg, block, y.arg)
+            value, name = block.term(y), Sym("computed")
+            callee, block = callee.naming(name, value), block.naming(name, value)
+            these, those = _with_variable(these, x, name), _with_variable(those, y, name)
+        self.pair_index_reads(callee, these, block, those)
         a, b = callee.buffer(theirs.name), block.buffer(ours.name)
-        self.obligations.append(
-            SameElement(a, callee.cell(theirs.idx), b, block.cell(ours.idx), at)
-        )
+        self.obligations.append(SameElement(a, callee.cell(these), b, block.cell(those), at))
 
     def pair_index_reads(
         self, callee: Context, theirs: Sequence[Expr], block: Context, ours: Sequence[Expr]
@@ -348,6 +353,21 @@ class SideBySide:
         for a, b in zip(these, those):
             self.elements(callee, a, block, b)
             self.index_pairs[callee.term(a)] = block.term(b)
+
+
+def _computed_indices(indices: Sequence[Expr]) -> list[Cast]:
+    """Those that are terms of the indices, and not inside a load."""
+    parts = [e for e in indices if isinstance(e, Cast)]
+    return parts + [c for e in indices if isinstance(e, Op) for c in _computed_indices(e.args)]
+
+
+def _with_variable(indices: Sequence[Expr], part: Expr, name: Sym) -> list[Expr]:
+    def rewritten(e: Expr) -> Expr:
+        if isinstance(e, Op):
+            return with_operands(e, list(map(rewritten, e.args)))
+        return Var(name, Scalar.INDEX) if e is part else e
+
+    return list(map(rewritten, indices))
 
 
 def _outer_index_reads(exprs: Sequence[Expr]) -> list[Read]:

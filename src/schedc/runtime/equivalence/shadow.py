@@ -12,6 +12,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from schedc.analysis.context import Context
+from schedc.analysis.overflow import known_to_fit, within_64_bits
 from schedc.analysis.races import shared_totals
 from schedc.errors import InternalError
 from schedc.ir import build
@@ -46,7 +47,7 @@ from schedc.ir.operators import OPERATORS
 from schedc.ir.paths import walk_paths
 from schedc.ir.precision import settle_precision
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import Block, map_expr, with_operands
+from schedc.ir.traverse import Block, map_expr, walk_expr, with_operands
 from schedc.runtime.equivalence import leeway
 from schedc.runtime.equivalence.leeway import double, format_of
 
@@ -88,7 +89,7 @@ class Shadow:
         self.config = Config("shadow_fields", [*types.items(), *twins], readwrite=True)
         self.fields = {key: (self.config, name) for key, name in names.items()}
         self.callees: dict[Proc, Proc] = {}
-        self.proc = _Builder(self, proc).procedure("shadow", proc.params)
+        self.proc = known_to_fit(_Builder(self, proc).procedure("shadow", proc.params))
 
     def callee(self, proc: Proc) -> Proc:
         if proc not in self.callees:
@@ -97,7 +98,7 @@ class Shadow:
                 replace(p, is_window=bool(p.shape)) for p in proc.params if p.name not in places
             ]
             built = _Builder(self, proc).procedure("", tuple(kept))
-            self.callees[proc] = replace(built, name=f"shadow{len(self.callees)}")
+            self.callees[proc] = known_to_fit(replace(built, name=f"shadow{len(self.callees)}"))
         return self.callees[proc]
 
 
@@ -121,7 +122,7 @@ class _Builder:
         own = [replace(p, type=p.type.concrete, mem=p.mem and DRAM) for p in params]
         twins = [replace(p, name=self.twin(p.name), type=F64) for p in own if p.type.is_data]
         doubt = Param(self.doubt.name, F64, (), False, DRAM)
-        body = build.or_pass(self.block(settle_precision(self.proc).body))
+        body = build.or_pass(self.block(settle_precision(within_64_bits(self.proc)).body))
         return Proc(name, (*own, *twins, doubt), (), body, None)
 
     def twin(self, name: Sym) -> Sym:
@@ -187,7 +188,7 @@ class _Builder:
     def control(self, e: Expr) -> Expr:
         def rewrite(part: Expr) -> Expr:
             match part:
-                case ReadConfig() if part.type.is_control:
+                case ReadConfig():
                     return ReadConfig(*self.shadow.fields[part.config, part.field], part.type)
             return part
 
@@ -196,6 +197,13 @@ class _Builder:
                 a, b = self.value(left), self.value(right)
                 self.out.append(Reduce(self.doubt, leeway.call("undecided", *a, *b)))
                 return build.op(e.op, a.value, b.value)
+            case Op("and" | "or", (first, second)) if any(
+                part.type.is_data for part in walk_expr(second)
+            ):
+                one, zero = double(1), double(0)
+                truth = Op("if", (one, second, zero), F64)
+                sides = (truth, first, zero) if e.op == "and" else (one, first, truth)
+                return build.op("==", self.chosen(Op("if", sides, F64)).value, one)
             case Op() if e.type is Scalar.BOOL:
                 return build.op(e.op, *map(self.control, e.args))
         return map_expr(e, rewrite)
@@ -219,6 +227,10 @@ class _Builder:
                 return _Value(
                     ReadConfig(config, field, e.type), ReadConfig(config, f"{field}_twin", F64)
                 )
+            case Op("if"):
+                return self.chosen(e)
+            case Cast() if e.arg.type.is_control:
+                return _Value(self.variable(replace(e, arg=self.control(e.arg))), _NONE)
             case Const():
                 result: Expr = self.variable(Const(convert(e.value, e.type), e.type))
                 rule, exact = _NONE, double(convert(e.value, F64))
@@ -238,6 +250,15 @@ class _Builder:
         if self.shadow.retyped.integers if e.type.is_integer else self.shadow.retyped.floats:
             rule = leeway.call("retyped", rule, result, exact or result)
         return _Value(result, rule if isinstance(rule, Const | Read) else self.variable(rule))
+
+    def chosen(self, e: Op) -> _Value:
+        """Each side is computed under a branch, since the other may be out of bounds."""
+        then, condition, otherwise = e.args
+        name = Sym("chosen")
+        self.stmt(Alloc(name, e.type, (), DRAM))
+        first, second = (Assign(Read(name, (), e.type), side) for side in (then, otherwise))
+        self.stmt(If(condition, (first,), (second,)))
+        return self.place(first.target)
 
     def conversion(self, e: Cast | Bitcast, result: Expr, a: _Value) -> Expr:
         if isinstance(e, Bitcast):
