@@ -3,7 +3,7 @@
 from schedc.stdlib.auto.driver import STAGES, autoschedule
 from schedc.stdlib.auto.fusing import fuse_nests
 from schedc.stdlib.auto.goal import Goal
-from schedc.stdlib.auto.memory import lift_buffers, prefetch_rows
+from schedc.stdlib.auto.memory import lift_buffers, prefetch_rows, spread_updates
 from schedc.stdlib.auto.normalizing import normalize, straighten_loops
 from schedc.stdlib.auto.ordering import order_loops
 from schedc.stdlib.auto.threads import assign_threads, share_reductions
@@ -20,6 +20,7 @@ __all__ = [
     "order_loops",
     "prefetch_rows",
     "share_reductions",
+    "spread_updates",
     "straighten_loops",
     "vectorize_nests",
 ]

@@ -14,7 +14,7 @@ from schedc.platforms import Platform
 from schedc.stdlib.arguments import expect
 from schedc.stdlib.auto.fusing import fuse_nests
 from schedc.stdlib.auto.goal import Goal, Inputs
-from schedc.stdlib.auto.memory import lift_buffers, prefetch_rows
+from schedc.stdlib.auto.memory import lift_buffers, prefetch_rows, spread_updates
 from schedc.stdlib.auto.normalizing import normalize, straighten_loops
 from schedc.stdlib.auto.ordering import order_loops
 from schedc.stdlib.auto.searching import expect_budget, search
@@ -30,6 +30,7 @@ STAGES: tuple[Stage, ...] = (
     fuse_nests,
     straighten_loops,
     share_reductions,
+    spread_updates,
     prefetch_rows,
     vectorize_nests,
     assign_threads,

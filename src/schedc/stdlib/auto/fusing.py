@@ -21,6 +21,7 @@ from schedc.stdlib.nests.fusing import common_range
 from schedc.stdlib.traversal import trips
 
 MOST_FUSIONS, MOST_LOOPS, LONGEST_DELAY = 24, 8, 32
+JAM_ROOM = 4  # trips that a ring lets run side by side
 
 
 class Chain(NamedTuple):
@@ -147,7 +148,6 @@ def _as_ring(proc: Procedure, alloc: AllocCursor, loop: ForCursor, goal: Goal) -
                 for t in touches
                 for way in (-1, 1)
             ]
-            return primitives.resize_dim(
-                proc, alloc, dim, round(max(ends) - min(ends)) + 1, 0, fold=True
-            )
+            rows = round(max(ends) - min(ends) + JAM_ROOM * abs(step))
+            return primitives.resize_dim(proc, alloc, dim, rows, 0, fold=True)
     return proc

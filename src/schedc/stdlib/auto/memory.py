@@ -8,11 +8,14 @@ from math import prod
 from schedc import DRAM, Procedure, SchedcError
 from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, ForCursor
-from schedc.stdlib.auto.costs import L2
+from schedc.stdlib.auto.costs import L1, L2
 from schedc.stdlib.auto.goal import Goal
-from schedc.stdlib.auto.survey import Survey, from_data
+from schedc.stdlib.auto.survey import Body, Survey, Touch, Write, from_data
+from schedc.stdlib.nests import jam
 from schedc.stdlib.prefetch import prefetch_ahead
 from schedc.stdlib.traversal import lineage, uses_variable, walk_stmts
+
+COPIES = 4
 
 
 def prefetch_rows(proc: Procedure, goal: Goal) -> Procedure:
@@ -31,6 +34,30 @@ def prefetch_rows(proc: Procedure, goal: Goal) -> Procedure:
                         proc = prefetch_ahead(
                             proc, touch.cursor, pickers[-1], distance, goal.platform
                         )
+    return proc
+
+
+def spread_updates(proc: Procedure, goal: Goal) -> Procedure:
+    """Where data picks the totals of a small array, keep several copies of that, so that an update
+    need not wait for the one before."""
+    for body in Survey(proc, goal).heavy_bodies(share=0.05):
+        updates = [t for t in body.touches if isinstance(t.cursor, Write) and t.cursor.reduction()]
+        for touch in updates:
+            last, room = body.loops[-1], COPIES * touch.size
+            is_scattered = last in touch.moves and from_data(touch.cursor.idx()[-1])
+            if is_scattered and room <= L1 and body.runs > 4 * room:
+                proc = _in_copies(proc, touch, body, goal.pick("copies", (COPIES, 1, 8)))
+                break
+    return proc
+
+
+def _in_copies(proc: Procedure, touch: Touch, body: Body, copies: int) -> Procedure:
+    last = body.loops[-1]
+    for loop in body.loops if copies > 1 else ():
+        with suppress(SchedcError):
+            if loop == last or loop not in touch.moves or from_data(touch.cursor.idx()[0]):
+                split = primitives.split_reduction(proc, loop, touch.cursor, copies, by=last)
+                return jam(split, last, copies)
     return proc
 
 

@@ -28,8 +28,10 @@ def ranked_plans(
     ]
     if not body.touches or body.loops[-1] not in free:
         return []
-    wide = [loop for loop in free if is_rectangular(loop) and survey.carried(loop) != "order"]
-    jammable = [loop for loop in wide if not any(map(may_stop_early, loops_in(loop.body())))]
+    even = list(filter(is_rectangular, free))
+    wide = [loop for loop in even if survey.carried(loop) != "order"]
+    jammable = [loop for loop in even if not any(map(may_stop_early, loops_in(loop.body())))]
+    jammable = [loop for loop in jammable if loop in wide or _advances(body, loop)]
     burdens = {axis: _burden(survey, body, axis) for axis in wide}
     plans = []
     for order in _orders(body, free) if reorder else [body.loops]:
@@ -43,6 +45,11 @@ def ranked_plans(
             cycles = plan.cycles + (burdens.get(axis, 0.0) if axis and stays else 0.0)
             plans.append(plan._replace(cycles=cycles * (1 if is_same else WORTH_A_CHANGE)))
     return sorted((plan for plan in plans if plan.cycles < inf), key=lambda plan: plan.cycles)
+
+
+def _advances(body: Body, loop: ForCursor) -> bool:
+    """Whether each trip writes new elements, as in a sweep of rows and unlike a step in time."""
+    return all(loop in t.moves or loop in t.owners for t in body.touches if t.writes)
 
 
 def _orders(body: Body, free: list[ForCursor]) -> list[Order]:

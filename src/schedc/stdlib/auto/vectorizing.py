@@ -19,6 +19,7 @@ from schedc.stdlib.vectorize import vectorize
 
 MOST_TOUCHES = 400  # in all the bodies that are vectorized, which bounds the time that this takes
 ACCUMULATORS = 4
+LONG_CHAIN = 7  # cycles of arithmetic that mostly wait for each other
 
 
 def vectorize_nests(proc: Procedure, goal: Goal) -> Procedure:
@@ -35,8 +36,10 @@ def vectorize_nests(proc: Procedure, goal: Goal) -> Procedure:
                 room -= len(body.touches)
                 tiles |= tile
     for loop, factor in tiles.items():
-        with suppress(SchedcError):
-            proc = jam(proc, loop, factor)
+        for smaller in (factor, factor // 2)[: 1 + (factor > 2)]:
+            with suppress(SchedcError):
+                proc = jam(proc, loop, smaller)
+                break
     return proc
 
 
@@ -46,8 +49,9 @@ def _by_best_plan(survey: Survey, body: Body) -> tuple[Procedure, dict[ForCursor
     plans = ranked_plans(survey, body)
     skipped = goal.pick("axis", range(min(len(plans), 3))) if plans else 0
     for plan in plans[skipped:]:
-        if plan.tile and not goal.pick("jam", (True, False)):
-            plan = plan._replace(tile={})
+        scale = goal.pick("jam", (1, 0.5, 2, 0)) if plan.tile else 1
+        tile = {loop: int(scale * by) for loop, by in plan.tile.items() if scale * by > 1}
+        plan = plan._replace(tile=tile)
         try:
             remark = f"Loop {body.loops[-1].name()} stays scalar: {reason}."
             proc = _vectorized(survey, body, plan) if plan.axis else note(survey.proc, remark)
@@ -82,7 +86,7 @@ def _interleave(survey: Survey, body: Body, plan: Plan) -> int:
     copies, totals = prod(plan.tile.values()), sum(len(s.addresses) for s in estimate.totals())
     cycles = copies * body.work / body.runs
     wanted = max(2 * ACCUMULATORS / (copies * totals) if totals else 1, 1) if cycles < 8 else 1
-    wanted = min(max(wanted, 6 / cycles), ACCUMULATORS, max(vectors / 4, 1))
+    wanted = min(max(wanted, 6 / cycles, 2 * (body.arithmetic > LONG_CHAIN)), ACCUMULATORS, max(vectors / 4, 1))
     best = 1 << (int(wanted).bit_length() - 1)
     scale = survey.goal.pick("interleave", (1, 2, 0.5))
     return max(1, int(best * scale))
