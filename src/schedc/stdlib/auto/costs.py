@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
-from math import ceil, inf, prod
+from math import ceil, inf, log2, prod
 from typing import NamedTuple
 
 from schedc.authoring.cursors import ForCursor, IfCursor
@@ -19,7 +19,7 @@ SCATTERED = 3  # how much more a line costs where no prefetcher sees it coming
 LOAD, STORE, LANE = 0.5, 1.0, 1.2  # the last for each lane that moves alone
 LATENCY, ENTRY, ACROSS, MISPREDICTION = 4.0, 3.0, 6.0, 15.0
 MOST_COPIES, MOST_JAMMED_CYCLES = 16, 64  # in a jammed body
-WORTH_A_JAM = 1.04
+DOUBLING = 1.05  # what twice the code, and twice the streams, must gain
 
 Order = Sequence[ForCursor]
 Tile = Mapping[ForCursor, int]
@@ -52,7 +52,7 @@ class Estimate:
         self.misses = list(self._misses())
 
     def plan(self, axis: ForCursor | None, jammable: Sequence[ForCursor] = ()) -> Plan:
-        """With the smallest tile that is about as good as any."""
+        """With the best tile."""
         loops = [loop for loop in self.order[:-1] if loop in jammable][-3:]
         tiles = [
             {loop: factor for loop, factor in zip(loops, factors) if factor > 1}
@@ -60,9 +60,7 @@ class Estimate:
             if sum(factor > 1 for factor in factors) <= 2 and prod(factors) <= MOST_COPIES
         ]
         plans = [Plan(self.cycles(axis, tile), self.order, axis, tile) for tile in tiles]
-        return min(
-            plans, key=lambda p: p.cycles * WORTH_A_JAM ** prod(p.tile.values()).bit_length()
-        )
+        return min(plans, key=lambda plan: plan.cycles)
 
     def cycles(self, axis: ForCursor | None, tile: Tile) -> float:
         lanes = self.lanes() if axis else 1
@@ -79,6 +77,7 @@ class Estimate:
             cycles / prod(tile.get(loop, 1) for loop in outer if loop not in stream.steps)
             for stream, cycles, outer in self.misses
         )
+        each *= DOUBLING ** log2(prod(tile.values()))
         return each * prod(counts[loop] for loop in self.order[:-1]) + waits
 
     def lanes(self) -> int:

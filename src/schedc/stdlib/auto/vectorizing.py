@@ -86,7 +86,11 @@ def _interleave(survey: Survey, body: Body, plan: Plan) -> int:
     copies, totals = prod(plan.tile.values()), sum(len(s.addresses) for s in estimate.totals())
     cycles = copies * body.work / body.runs
     wanted = max(2 * ACCUMULATORS / (copies * totals) if totals else 1, 1) if cycles < 8 else 1
-    wanted = min(max(wanted, 6 / cycles, 2 * (body.arithmetic > LONG_CHAIN)), ACCUMULATORS, max(vectors / 4, 1))
+    wanted = min(
+        max(wanted, 6 / cycles, 2 * (body.arithmetic > LONG_CHAIN)),
+        ACCUMULATORS,
+        max(vectors / 4, 1),
+    )
     best = 1 << (int(wanted).bit_length() - 1)
     scale = survey.goal.pick("interleave", (1, 2, 0.5))
     return max(1, int(best * scale))
