@@ -3,10 +3,12 @@
 from schedc.stdlib.auto.driver import STAGES, autoschedule
 from schedc.stdlib.auto.fusing import fuse_nests
 from schedc.stdlib.auto.goal import Goal
+from schedc.stdlib.auto.locality import tile_for_caches, transpose_operands
 from schedc.stdlib.auto.memory import lift_buffers, prefetch_rows, spread_updates
-from schedc.stdlib.auto.normalizing import normalize, straighten_loops
+from schedc.stdlib.auto.normalizing import normalize
 from schedc.stdlib.auto.ordering import order_loops
-from schedc.stdlib.auto.threads import assign_threads, share_reductions
+from schedc.stdlib.auto.straightening import straighten_loops, unroll_short_loops
+from schedc.stdlib.auto.threads import assign_threads
 from schedc.stdlib.auto.vectorizing import vectorize_nests
 
 __all__ = [
@@ -19,8 +21,10 @@ __all__ = [
     "normalize",
     "order_loops",
     "prefetch_rows",
-    "share_reductions",
     "spread_updates",
     "straighten_loops",
+    "tile_for_caches",
+    "transpose_operands",
+    "unroll_short_loops",
     "vectorize_nests",
 ]

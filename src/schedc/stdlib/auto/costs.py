@@ -12,12 +12,14 @@ from schedc.authoring.cursors import ForCursor, IfCursor
 from schedc.errors import SchedcValueError
 from schedc.stdlib.auto.survey import Body, Survey, Touch, Write, from_data, loops_in
 from schedc.stdlib.traversal import accesses, solid, uses_variable
+from schedc.stdlib.traversal import trips as trips_of
 
 L1, L2, L3 = 32 << 10, 512 << 10, 16 << 20  # bytes
 MISSES = {L1: 1.0, L2: 2.0, L3: 6.0}  # cycles for each line of a stream that a cache lacks
 SCATTERED = 3  # how much more a line costs where no prefetcher sees it coming
 LOAD, STORE, LANE = 0.5, 1.0, 1.2  # the last for each lane that moves alone
 LATENCY, ENTRY, ACROSS, MISPREDICTION = 4.0, 3.0, 6.0, 15.0
+MASKED_STORE, OVERLAPPED_TRIPS = 6.0, 12
 MOST_COPIES, MOST_JAMMED_CYCLES = 16, 64  # in a jammed body
 DOUBLING = 1.05  # what twice the code, and twice the streams, must gain
 
@@ -37,6 +39,7 @@ class Stream(NamedTuple):
 
     touch: Touch
     addresses: frozenset[float]
+    places: tuple[tuple[float, ...], ...]
     steps: Mapping[ForCursor, float]
     is_scalar: bool
 
@@ -45,9 +48,16 @@ class Estimate:
     """A body with its loops in this order. `shuffles` trusts the platform to have instructions
     for short strides and small tables."""
 
-    def __init__(self, survey: Survey, body: Body, order: Order, shuffles: bool = True) -> None:
+    def __init__(
+        self,
+        survey: Survey,
+        body: Body,
+        order: Order,
+        shuffles: bool = True,
+        trips: Mapping[ForCursor, float] | None = None,
+    ) -> None:
         self.survey, self.body, self.order, self.shuffles = survey, body, order, shuffles
-        self.trips = {loop: max(survey.trips[loop], 1.0) for loop in order}
+        self.trips = {loop: max(survey.trips[loop], 1.0) for loop in order} | dict(trips or {})
         self.last, self.streams = order[-1], _streams(body, order, self.trips)
         self.misses = list(self._misses())
 
@@ -80,6 +90,9 @@ class Estimate:
         each *= DOUBLING ** log2(prod(tile.values()))
         return each * prod(counts[loop] for loop in self.order[:-1]) + waits
 
+    def runs(self) -> float:
+        return prod(self.trips.values())
+
     def lanes(self) -> int:
         widest = max(self.body.touches, key=lambda touch: touch.element)
         try:
@@ -105,6 +118,8 @@ class Estimate:
                 once += count * ACROSS * (axis == self.last)
             if self.last in stream.steps:
                 each += cost
+                if stream.touch.writes and cost and axis == self.last and self.trips[axis] % lanes:
+                    once += copies * MASKED_STORE
             else:
                 once, held = once + cost, held + count * stream.touch.writes
         too_many = held > self.survey.goal.platform.register_count * 3 // 4
@@ -112,7 +127,8 @@ class Estimate:
             return inf
         if from_data(self.last.hi()):
             once += MISPREDICTION * (2 if axis == self.last else 1)
-        return once + trips * max(each, self._latency(axis))
+        # The processor overlaps short runs by itself.
+        return once + trips * max(each, self._latency(axis) * min(trips / OVERLAPPED_TRIPS, 1))
 
     def _latency(self, axis: ForCursor | None) -> float:
         """How long a trip of the innermost loop must wait for the one before."""
@@ -136,7 +152,8 @@ class Estimate:
 
     def _misses(self) -> Iterator[tuple[Stream, float, Order]]:
         """For each cache and stream: the cycles, and the loops that bring it in afresh."""
-        streams = list({(s.touch.buffer, *s.steps.items()): s for s in self.streams[::-1]}.values())
+        by_size = sorted(self.streams, key=lambda stream: len(stream.places))
+        streams = list({(s.touch.buffer, *s.steps.items()): s for s in by_size}.values())
         streams = [stream for stream in streams if not stream.is_scalar]
         line = self.survey.goal.platform.cache_line
         spans = [
@@ -164,6 +181,9 @@ def _span(stream: Stream, loops: Order, trips: Mapping[ForCursor, float], line: 
     """The lines that these loops touch."""
     touch = stream.touch
     reaches: dict[float, float] = {}
+    for dim, indices in enumerate(zip(*stream.places)):
+        if len(set(indices)) > 1 and not touch.is_indirect:
+            reaches[touch.element * prod(touch.shape[dim + 1 :])] = len(set(indices))
     for loop in loops:
         if step := abs(stream.steps.get(loop, 0)) * touch.element:
             reaches[step] = reaches.get(step, 1) + trips[loop] - 1
@@ -193,8 +213,9 @@ def _streams(body: Body, order: Order, trips: Mapping[ForCursor, float]) -> list
         elif touch.writes and owners:
             steps |= dict.fromkeys(owners, 1e-9)
         key = touch.buffer, touch.writes, *steps.items()
-        known = groups[key].addresses if key in groups else frozenset()
-        groups[key] = Stream(touch, known | {touch.address}, steps, is_scalar)
+        known = groups.get(key, Stream(touch, frozenset(), (), steps, is_scalar))
+        addresses, places = known.addresses | {touch.address}, (*known.places, touch.place)
+        groups[key] = known._replace(addresses=addresses, places=places)
     return list(groups.values())
 
 
@@ -210,6 +231,20 @@ def is_rectangular(loop: ForCursor) -> bool:
     """Whether the loops within it run alike in each of its trips."""
     bounds = (e for inner in loops_in(loop.body()) for e in (inner.lo(), inner.hi()))
     return not any(uses_variable(e, loop) for e in bounds)
+
+
+def is_one_run(survey: Survey, body: Body) -> bool:
+    """Whether a light body takes its arrays straight through, by two loops of which the inner is
+    shorter than a vector. No window spans rows, but a C compiler's vectors can."""
+    *outer, last = body.loops
+    count, arrays = trips_of(last).constant(), [touch for touch in body.touches if touch.shape]
+    if not outer or not count or count >= 8:
+        return False
+    is_straight = all((t.steps.get(outer[-1]), t.steps.get(last)) == (count, 1) for t in arrays)
+    is_alone = solid(outer[-1].body()) == [last] and survey.carried(last) == "nothing"
+    return (
+        is_straight and is_alone and body.arithmetic < 3 and len({t.element for t in arrays}) == 1
+    )
 
 
 def may_stop_early(loop: ForCursor) -> bool:

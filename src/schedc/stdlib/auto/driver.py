@@ -14,11 +14,13 @@ from schedc.platforms import Platform
 from schedc.stdlib.arguments import expect
 from schedc.stdlib.auto.fusing import fuse_nests
 from schedc.stdlib.auto.goal import Goal, Inputs
+from schedc.stdlib.auto.locality import tile_for_caches, transpose_operands
 from schedc.stdlib.auto.memory import lift_buffers, prefetch_rows, spread_updates
-from schedc.stdlib.auto.normalizing import normalize, straighten_loops
+from schedc.stdlib.auto.normalizing import normalize
 from schedc.stdlib.auto.ordering import order_loops
 from schedc.stdlib.auto.searching import expect_budget, search
-from schedc.stdlib.auto.threads import assign_threads, share_reductions
+from schedc.stdlib.auto.straightening import straighten_loops, unroll_short_loops
+from schedc.stdlib.auto.threads import assign_threads
 from schedc.stdlib.auto.vectorizing import vectorize_nests
 from schedc.stdlib.hardware_loops import mark_hardware_loops
 
@@ -26,10 +28,12 @@ Stage = Callable[[Procedure, Goal], Procedure]
 
 STAGES: tuple[Stage, ...] = (
     normalize,
+    unroll_short_loops,
+    transpose_operands,
     order_loops,
     fuse_nests,
     straighten_loops,
-    share_reductions,
+    tile_for_caches,
     spread_updates,
     prefetch_rows,
     vectorize_nests,

@@ -35,6 +35,9 @@ class Chain(NamedTuple):
 def fuse_nests(proc: Procedure, goal: Goal) -> Procedure:
     """Fuse neighbours that share an array, a later one some trips behind if it reads ahead, and
     shrink the buffers between them to a trip's needs or to a ring."""
+    for loop in list(_steps_in_time(Survey(proc, goal))):
+        with suppress(SchedcError):
+            proc = _with_steps_fused(proc, loop, goal)
     refused: list[ForCursor] = []
     for _ in range(MOST_FUSIONS):
         survey = Survey(proc, goal)
@@ -48,16 +51,51 @@ def fuse_nests(proc: Procedure, goal: Goal) -> Procedure:
     return proc
 
 
+def _steps_in_time(survey: Survey) -> Iterator[ForCursor]:
+    """The loops that sweep the same large arrays in every trip."""
+    for loop, count in survey.trips.items():
+        arrays = [touch for touch in survey.touches(loop) if touch.shape]
+        size = sum({touch.buffer: touch.size for touch in arrays}.values())
+        repeats = count >= 2 and not any(loop in touch.moves for touch in arrays)
+        if repeats and size > 4 * L2 and survey.goal.threads == 1:
+            yield loop
+
+
+def _with_steps_fused(proc: Procedure, loop: ForCursor, goal: Goal) -> Procedure:
+    """Several steps cross the arrays as one wave, if all their sweeps can."""
+    sweeps = len(loop.body())
+    steps = min(goal.pick("sweeps", (4, 1, 8)), MOST_LOOPS) // sweeps
+    if steps < 2 or not all(isinstance(s, ForCursor) for s in loop.body()):
+        return proc
+    wide = primitives.divide_loop(proc, loop, steps, [loop.name(), f"{loop.name()}j"], tail="cut")
+    wide = primitives.unroll_loop(wide, wide.forward(loop).body()[0])
+    fused = proc
+    for _ in range(2):  # the first time may only make a branch in which the sweeps are long enough
+        survey = Survey(wide, goal)
+        inside = wide.forward(loop).is_ancestor_of
+        chain = next((c for c in _chains(survey, []) if inside(c.loops[0])), None)
+        if not chain or len(chain.loops) < steps * sweeps:
+            break
+        wide = fused = _fused(survey, chain)
+    return fused
+
+
 def _chains(survey: Survey, refused: list[ForCursor]) -> Iterator[Chain]:
-    """No chain reaches over a loop that was refused."""
+    """A chain reaches over a loop that has nothing to do with it."""
     for first in survey.trips:
         chain = Chain([first], [0], True)
         for loop in (s for s in first.expand(0, None)[1:] if isinstance(s, ForCursor)):
-            if loop in refused or not (longer := _extended(survey, chain, loop)):
+            if loop not in refused and (longer := _extended(survey, chain, loop)):
+                chain = longer
+            elif any(_conflicts(survey, earlier, loop) for earlier in chain.loops):
                 break
-            chain = longer
         if len(chain.loops) > 1:
             yield chain
+
+
+def _conflicts(survey: Survey, first: ForCursor, second: ForCursor) -> bool:
+    pairs = product(survey.touches(first), survey.touches(second))
+    return any(a.buffer == b.buffer and (a.writes or b.writes) for a, b in pairs)
 
 
 def _extended(survey: Survey, chain: Chain, loop: ForCursor) -> Chain | None:

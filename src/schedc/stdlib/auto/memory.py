@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from math import prod
+from math import ceil, prod
 
 from schedc import DRAM, Procedure, SchedcError
 from schedc.authoring import primitives
@@ -22,18 +22,19 @@ def prefetch_rows(proc: Procedure, goal: Goal) -> Procedure:
     """Where data picks rows of a large array, fetch those of a later trip."""
     if goal.platform.hardware_loops:
         return proc
-    for body in Survey(proc, goal).heavy_bodies(share=0.05):
+    survey = Survey(proc, goal)
+    for body in survey.heavy_bodies(share=0.05):
         rows = [t for t in body.touches if t.is_indirect and t.size > 2 * L2 and len(t.shape) > 1]
         for touch in {str(touch.cursor.idx()): touch for touch in rows}.values():
             *picks, column = touch.cursor.idx()
             pickers = [s for s in body.loops for e in picks if from_data(e) and uses_variable(e, s)]
             if pickers and not from_data(column):
-                distance = goal.pick("prefetch", (16, 0, 4, 32))
+                loop, distance = pickers[-1], goal.pick("prefetch", (16, 0, 4, 32))
+                if len(pickers) > 1 and survey.trips[loop] < 4 * distance:  # it would soon end
+                    loop, distance = pickers[-2], ceil(distance / survey.trips[loop])
                 with suppress(SchedcError):
                     if distance:
-                        proc = prefetch_ahead(
-                            proc, touch.cursor, pickers[-1], distance, goal.platform
-                        )
+                        proc = prefetch_ahead(proc, touch.cursor, loop, distance, goal.platform)
     return proc
 
 

@@ -8,9 +8,8 @@ from schedc.stdlib.arguments import surviving
 from schedc.stdlib.auto.costs import Order
 from schedc.stdlib.auto.goal import Goal
 from schedc.stdlib.auto.planning import ranked_plans
-from schedc.stdlib.auto.survey import Body, Survey
+from schedc.stdlib.auto.survey import Body, Survey, loops_around
 from schedc.stdlib.nests import lift_loop
-from schedc.stdlib.traversal import lineage
 
 MOST_TRIES = 6
 
@@ -45,8 +44,7 @@ def _reordered(proc: Procedure, body: Body, order: Order) -> Procedure:
     now = list(body.loops)
     for position, wanted in enumerate(order):
         if (depth := now.index(wanted)) > position:
-            around = lineage(proc.forward(body.touches[-1].cursor))[::-1]
-            loop = [s for s in around if isinstance(s, ForCursor)][depth]
+            loop = loops_around(proc.forward(body.touches[-1].cursor))[depth]
             proc = lift_loop(proc, loop, depth - position)
             now.insert(position, now.pop(depth))
     return proc

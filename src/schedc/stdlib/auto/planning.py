@@ -7,7 +7,14 @@ from itertools import permutations
 from math import inf
 
 from schedc.authoring.cursors import ForCursor
-from schedc.stdlib.auto.costs import Estimate, Order, Plan, is_rectangular, may_stop_early
+from schedc.stdlib.auto.costs import (
+    Estimate,
+    Order,
+    Plan,
+    is_one_run,
+    is_rectangular,
+    may_stop_early,
+)
 from schedc.stdlib.auto.survey import Body, Survey, loops_in
 from schedc.stdlib.traversal import uses_variable
 
@@ -26,7 +33,7 @@ def ranked_plans(
         if not survey.is_scheduled(loop) and not any(map(loop.is_ancestor_of, settled))
         if loop.mode() in ("seq", "par")
     ]
-    if not body.touches or body.loops[-1] not in free:
+    if not body.touches or body.loops[-1] not in free or is_one_run(survey, body):
         return []
     even = list(filter(is_rectangular, free))
     wide = [loop for loop in even if survey.carried(loop) != "order"]

@@ -5,6 +5,7 @@ These are estimates. They steer choices, and no proof rests on them.
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -229,6 +230,16 @@ class Survey:
 
 def loops_in(stmts: Iterable[StmtCursor]) -> list[ForCursor]:
     return [s for s in walk_stmts(stmts) if isinstance(s, ForCursor)]
+
+
+def loops_around(s: Cursor) -> list[ForCursor]:
+    """Outermost first, and with itself if it is one."""
+    return [each for each in lineage(s)[::-1] if isinstance(each, ForCursor)]
+
+
+def unused_name(proc: Procedure, stem: str) -> str:
+    taken = {s.name() for s in walk_stmts(proc.body()) if isinstance(s, AllocCursor)}
+    return next(name for k in itertools.count() if (name := f"{stem}{k or ''}") not in taken)
 
 
 def from_data(e: ExprCursor) -> bool:
