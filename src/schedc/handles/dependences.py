@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, cast
 from schedc.analysis import distances
 from schedc.analysis.context import Context
 from schedc.analysis.effects import Access
+from schedc.analysis.races import find_race
 from schedc.cursors.places import StmtPlace
 from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
 from schedc.handles.cursors import BlockCursor, StmtCursor, cursor_at
@@ -83,6 +84,20 @@ def dependences(
                 {Dependence(*ends, a.name, k, loops, ways, gaps): None for k in _kinds(a, b)}
             )
     return list(found)
+
+
+@entry_point
+def carried(loop: ForCursor) -> Literal["nothing", "reduction", "order"]:
+    """What ties a loop's trips together: nothing, reductions alone, or their order.
+
+    This is far quicker than listing the loop's `dependences`.
+    """
+    if not isinstance(loop, ForCursor):
+        raise SchedcTypeError(f"expected a cursor to a loop, not {loop!r}")
+    context = Context.at(loop.proc()._ir, loop._path)
+    if not find_race(context, loop._node):
+        return "nothing"
+    return "order" if find_race(context, loop._node, may_reduce=True) else "reduction"
 
 
 def _scopes(

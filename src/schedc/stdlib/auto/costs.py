@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
-from math import ceil, inf, log2, prod
+from math import ceil, inf, log2, pow, prod
 from typing import NamedTuple
 
 from schedc.authoring.cursors import ForCursor, IfCursor
@@ -19,7 +19,7 @@ MISSES = {L1: 1.0, L2: 2.0, L3: 6.0}  # cycles for each line of a stream that a 
 SCATTERED = 3  # how much more a line costs where no prefetcher sees it coming
 LOAD, STORE, LANE = 0.5, 1.0, 1.2  # the last for each lane that moves alone
 LATENCY, ENTRY, ACROSS, MISPREDICTION = 4.0, 3.0, 6.0, 15.0
-MASKED_STORE, OVERLAPPED_TRIPS = 6.0, 12
+MASKED_STORE, OVERLAPPED_TRIPS, OVERLAPPED_CHAINS = 6.0, 12, 2.5
 MOST_COPIES, MOST_JAMMED_CYCLES = 16, 64  # in a jammed body
 DOUBLING = 1.05  # what twice the code, and twice the streams, must gain
 
@@ -59,6 +59,7 @@ class Estimate:
         self.survey, self.body, self.order, self.shuffles = survey, body, order, shuffles
         self.trips = {loop: max(survey.trips[loop], 1.0) for loop in order} | dict(trips or {})
         self.last, self.streams = order[-1], _streams(body, order, self.trips)
+        self._stores = [s for s in self.streams if s.touch.writes and not s.is_scalar]
         self.misses = list(self._misses())
 
     def plan(self, axis: ForCursor | None, jammable: Sequence[ForCursor] = ()) -> Plan:
@@ -83,11 +84,11 @@ class Estimate:
         each = self._run(axis, lanes, tile, counts[self.last]) / prod(tile.values())
         if jammed < 1:
             each = jammed * each + (1 - jammed) * self._run(axis, lanes, {}, counts[self.last])
-        waits = sum(
+        waits: float = sum(
             cycles / prod(tile.get(loop, 1) for loop in outer if loop not in stream.steps)
             for stream, cycles, outer in self.misses
         )
-        each *= DOUBLING ** log2(prod(tile.values()))
+        each *= pow(DOUBLING, log2(prod(tile.values())))
         return each * prod(counts[loop] for loop in self.order[:-1]) + waits
 
     def runs(self) -> float:
@@ -127,6 +128,8 @@ class Estimate:
             return inf
         if from_data(self.last.hi()):
             once += MISPREDICTION * (2 if axis == self.last else 1)
+        chained = [by for loop, by in tile.items() for s in self._stores if loop not in s.steps]
+        each = max(each, LATENCY * max(chained, default=0) / OVERLAPPED_CHAINS)
         # The processor overlaps short runs by itself.
         return once + trips * max(each, self._latency(axis) * min(trips / OVERLAPPED_TRIPS, 1))
 
@@ -161,13 +164,15 @@ class Estimate:
             for depth in range(len(self.order) + 1)
         ]
         rooms = [sum(span.room for span in level) for level in spans]
+        whole = sum({s.touch.buffer: s.touch.size for s in streams}.values())
         for capacity, cost in MISSES.items():
             fitting = next((d for d, room in enumerate(rooms) if room <= capacity), len(rooms) - 1)
+            fitting = max(fitting, whole > capacity)
             if fitting:  # the loop round those that fit still reuses what its last trip brought
                 outer = self.order[: fitting - 1]
                 repeats = prod(self.trips[loop] for loop in outer)
                 for stream, span, near in zip(streams, spans[fitting - 1], spans[fitting]):
-                    slowness = SCATTERED if near.is_scattered else 1
+                    slowness = SCATTERED if near.is_scattered or span.is_scattered else 1
                     yield stream, cost * slowness * span.lines * repeats, outer
 
 
@@ -242,9 +247,8 @@ def is_one_run(survey: Survey, body: Body) -> bool:
         return False
     is_straight = all((t.steps.get(outer[-1]), t.steps.get(last)) == (count, 1) for t in arrays)
     is_alone = solid(outer[-1].body()) == [last] and survey.carried(last) == "nothing"
-    return (
-        is_straight and is_alone and body.arithmetic < 3 and len({t.element for t in arrays}) == 1
-    )
+    is_light = body.arithmetic < 3 and len({touch.element for touch in arrays}) == 1
+    return is_straight and is_alone and is_light
 
 
 def may_stop_early(loop: ForCursor) -> bool:

@@ -21,6 +21,7 @@ from schedc.stdlib.nests.fusing import common_range
 from schedc.stdlib.traversal import trips
 
 MOST_FUSIONS, MOST_LOOPS, LONGEST_DELAY = 24, 8, 32
+LEAST_SHARE = 0.02  # of the work
 JAM_ROOM = 4  # trips that a ring lets run side by side
 
 
@@ -35,12 +36,12 @@ class Chain(NamedTuple):
 def fuse_nests(proc: Procedure, goal: Goal) -> Procedure:
     """Fuse neighbours that share an array, a later one some trips behind if it reads ahead, and
     shrink the buffers between them to a trip's needs or to a ring."""
-    for loop in list(_steps_in_time(Survey(proc, goal))):
+    for loop in list(_steps_in_time(Survey.of(proc, goal))):
         with suppress(SchedcError):
             proc = _with_steps_fused(proc, loop, goal)
     refused: list[ForCursor] = []
     for _ in range(MOST_FUSIONS):
-        survey = Survey(proc, goal)
+        survey = Survey.of(proc, goal)
         chain = next(_chains(survey, surviving(proc, refused)), None)
         if chain is None or not goal.pick("fuse", (True, False)):
             break
@@ -64,14 +65,14 @@ def _steps_in_time(survey: Survey) -> Iterator[ForCursor]:
 def _with_steps_fused(proc: Procedure, loop: ForCursor, goal: Goal) -> Procedure:
     """Several steps cross the arrays as one wave, if all their sweeps can."""
     sweeps = len(loop.body())
-    steps = min(goal.pick("sweeps", (4, 1, 8)), MOST_LOOPS) // sweeps
+    steps = min(goal.pick("sweeps", (4, 1, 6)), MOST_LOOPS) // sweeps
     if steps < 2 or not all(isinstance(s, ForCursor) for s in loop.body()):
         return proc
     wide = primitives.divide_loop(proc, loop, steps, [loop.name(), f"{loop.name()}j"], tail="cut")
     wide = primitives.unroll_loop(wide, wide.forward(loop).body()[0])
     fused = proc
     for _ in range(2):  # the first time may only make a branch in which the sweeps are long enough
-        survey = Survey(wide, goal)
+        survey = Survey.of(wide, goal)
         inside = wide.forward(loop).is_ancestor_of
         chain = next((c for c in _chains(survey, []) if inside(c.loops[0])), None)
         if not chain or len(chain.loops) < steps * sweeps:
@@ -82,6 +83,7 @@ def _with_steps_fused(proc: Procedure, loop: ForCursor, goal: Goal) -> Procedure
 
 def _chains(survey: Survey, refused: list[ForCursor]) -> Iterator[Chain]:
     """A chain reaches over a loop that has nothing to do with it."""
+    least = LEAST_SHARE * sum(body.work for body in survey.bodies)
     for first in survey.trips:
         chain = Chain([first], [0], True)
         for loop in (s for s in first.expand(0, None)[1:] if isinstance(s, ForCursor)):
@@ -89,7 +91,7 @@ def _chains(survey: Survey, refused: list[ForCursor]) -> Iterator[Chain]:
                 chain = longer
             elif any(_conflicts(survey, earlier, loop) for earlier in chain.loops):
                 break
-        if len(chain.loops) > 1:
+        if len(chain.loops) > 1 and sum(map(survey.work, chain.loops)) > least:
             yield chain
 
 
@@ -127,11 +129,8 @@ def _lags(survey: Survey, first: ForCursor, a: Touch, second: ForCursor, b: Touc
     """The least and most by which the first loop's trip exceeds the second's, where they meet."""
     for dim, (step, other) in enumerate(zip(a.moves.get(first, ()), b.moves.get(second, ()))):
         if step and step == other and not (a.is_indirect or b.is_indirect):
-            gap = (
-                b.place[dim]
-                - a.place[dim]
-                + step * (survey.middles[first] - survey.middles[second])
-            )
+            gap = b.place[dim] - a.place[dim]
+            gap += step * (survey.middles[first] - survey.middles[second])
             spread = _reach(survey, a, dim, first) + _reach(survey, b, dim, second)
             return [round((gap + way * spread) / step, 3) for way in (-1, 1)]
     return [inf]
@@ -177,7 +176,7 @@ def _fused(survey: Survey, chain: Chain) -> Procedure:
 
 
 def _as_ring(proc: Procedure, alloc: AllocCursor, loop: ForCursor, goal: Goal) -> Procedure:
-    survey, alloc, loop = Survey(proc, goal), proc.forward(alloc), proc.forward(loop)
+    survey, alloc, loop = Survey.of(proc, goal), proc.forward(alloc), proc.forward(loop)
     touches = [touch for touch in survey.touches(loop) if touch.buffer == alloc]
     for dim, step in enumerate(touches[0].moves.get(loop, ())):
         if step:

@@ -36,6 +36,7 @@ class Goal:
     flush_subnormals: bool = False
     choices: Mapping[str, Any] = field(default_factory=dict)
     offered: dict[str, list[Any]] = field(default_factory=dict, init=False, repr=False)
+    memo: dict[str, Any] = field(default_factory=dict, init=False, repr=False)  # for the stages
 
     def __post_init__(self) -> None:
         expect(self.platform, Platform, "a Platform, such as `native()`")

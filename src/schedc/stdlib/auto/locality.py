@@ -24,16 +24,16 @@ TILE_SIZES = (16, 64, 256, 1024, 4096)
 def transpose_operands(proc: Procedure, goal: Goal) -> Procedure:
     """Copy an array that a nest reads many times, if another order of its dimensions gives that
     nest a better vector axis."""
-    for loop in [body.loops[-1] for body in Survey(proc, goal).heavy_bodies(share=0.1)]:
-        survey, trials = Survey(proc, goal), list[Procedure]()
+    for loop in [body.loops[-1] for body in Survey.of(proc, goal).heavy_bodies(share=0.1)]:
+        survey, trials = Survey.of(proc, goal), list[Procedure]()
         if not (body := survey.body_of(loop)):
             continue
         for touch, around, order in _transposes(survey, body):
             with suppress(SchedcError):
                 name = touch.buffer.name()
                 trials += pack(proc, around, name, unused_name(proc, f"{name}_t"), order=order)[:1]
-        if trials and goal.pick("transpose", (True, False)):
-            costs = [WORTH_IT * _cycles(survey), *(_cycles(Survey(p, goal)) for p in trials)]
+        if len(trials) and goal.pick("transpose", (True, False)):
+            costs = [WORTH_IT * _cycles(survey), *(_cycles(Survey.of(p, goal)) for p in trials)]
             proc = [proc, *trials][costs.index(min(costs))]
     return proc
 
@@ -61,7 +61,7 @@ def _cycles(survey: Survey) -> float:
 
 def tile_for_caches(proc: Procedure, goal: Goal) -> Procedure:
     """Where what a nest reuses does not fit a cache, run it on one strip of a loop at a time."""
-    survey = Survey(proc, goal)
+    survey = Survey.of(proc, goal)
     for body in survey.heavy_bodies(share=0.1):
         loop, size = _best_strip(survey, body)
         if loop and surviving(proc, [loop]) and (scale := goal.pick("tile", (1, 0, 0.25, 4))):

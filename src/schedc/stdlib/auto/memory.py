@@ -22,7 +22,7 @@ def prefetch_rows(proc: Procedure, goal: Goal) -> Procedure:
     """Where data picks rows of a large array, fetch those of a later trip."""
     if goal.platform.hardware_loops:
         return proc
-    survey = Survey(proc, goal)
+    survey = Survey.of(proc, goal)
     for body in survey.heavy_bodies(share=0.05):
         rows = [t for t in body.touches if t.is_indirect and t.size > 2 * L2 and len(t.shape) > 1]
         for touch in {str(touch.cursor.idx()): touch for touch in rows}.values():
@@ -41,7 +41,7 @@ def prefetch_rows(proc: Procedure, goal: Goal) -> Procedure:
 def spread_updates(proc: Procedure, goal: Goal) -> Procedure:
     """Where data picks the totals of a small array, keep several copies of that, so that an update
     need not wait for the one before."""
-    for body in Survey(proc, goal).heavy_bodies(share=0.05):
+    for body in Survey.of(proc, goal).heavy_bodies(share=0.05):
         updates = [t for t in body.touches if isinstance(t.cursor, Write) and t.cursor.reduction()]
         for touch in updates:
             last, room = body.loops[-1], COPIES * touch.size

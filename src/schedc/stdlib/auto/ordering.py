@@ -16,10 +16,10 @@ MOST_TRIES = 6
 
 def order_loops(proc: Procedure, goal: Goal) -> Procedure:
     """Put the loops round each heavy body in the order that suits the caches and the vectors."""
-    survey = Survey(proc, goal)
+    survey = Survey.of(proc, goal)
     settled: list[ForCursor] = []
     for loop in [body.loops[-1] for body in survey.heavy_bodies()]:
-        survey = survey if survey.proc is proc else Survey(proc, goal)
+        survey = Survey.of(proc, goal)
         for found in surviving(proc, [loop]):
             if (body := survey.body_of(found)) and len(body.loops) > 1:
                 proc = _in_best_order(survey, body, surviving(proc, settled))

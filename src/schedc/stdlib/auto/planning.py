@@ -19,7 +19,7 @@ from schedc.stdlib.auto.survey import Body, Survey, loops_in
 from schedc.stdlib.traversal import uses_variable
 
 MOST_REORDERED = 5  # innermost loops
-WORTH_A_CHANGE = 1.2  # of order, which may cost the locality between statements
+WORTH_A_CHANGE = 1.12  # of order, which may cost the locality between statements
 
 
 def ranked_plans(

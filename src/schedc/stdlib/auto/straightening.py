@@ -21,7 +21,7 @@ MOST_UNROLLED = 130  # accesses of arrays
 
 def unroll_short_loops(proc: Procedure, goal: Goal) -> Procedure:
     """Write out the short innermost loops of each heavy nest, such as a filter's window."""
-    survey = Survey(proc, goal)
+    survey = Survey.of(proc, goal)
     for body in survey.heavy_bodies(share=0.01):
         *around, loop = body.loops
         size, short = sum(bool(touch.shape) for touch in body.touches), list[ForCursor]()
@@ -44,11 +44,11 @@ def _is_short(loop: ForCursor) -> bool:
 
 def straighten_loops(proc: Procedure, goal: Goal) -> Procedure:
     """Cut the borders from each heavy nest, and keep the totals of its interior in scalars."""
-    for body in Survey(proc, goal).heavy_bodies(share=0.01):
+    for body in Survey.of(proc, goal).heavy_bodies(share=0.01):
         for loop in surviving(proc, body.loops[-1:]):
             proc, loop = _without_borders(proc, loop)
             proc = _from_zero(proc, loop)
-            if interior := Survey(proc, goal).body_of(loop):
+            if interior := Survey.of(proc, goal).body_of(loop):
                 proc = _with_totals_held(proc, interior, interior.loops[0])
     return unroll_short_loops(proc, goal)
 

@@ -8,13 +8,11 @@ from __future__ import annotations
 import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from math import prod
-from typing import Literal
 
-from schedc import ExoType, LimitError, Procedure
+from schedc import ExoType, Procedure
 from schedc.authoring.cursors import (
     AllocCursor,
     ArgCursor,
@@ -34,7 +32,7 @@ from schedc.authoring.cursors import (
     StrideExprCursor,
     UnaryMinusCursor,
 )
-from schedc.authoring.queries import dependences
+from schedc.authoring.queries import carried
 from schedc.stdlib.auto.goal import Goal
 from schedc.stdlib.traversal import children, lineage, walk, walk_stmts
 
@@ -129,8 +127,16 @@ class Survey:
         self.trips: dict[ForCursor, float] = {}
         self.middles: dict[ForCursor, float] = {}
         self.bodies: list[Body] = []
-        self._carried: dict[ForCursor, Literal["nothing", "reduction", "order"]] = {}
+        self.carried = cache(carried)
         self._visit(proc.body(), Body((), 1.0), self.sizes)
+
+    @staticmethod
+    def of(proc: Procedure, goal: Goal) -> Survey:
+        """Most stages leave most procedures alone, so the last survey is kept."""
+        last: Survey | None = goal.memo.get("survey")
+        if not last or last.proc is not proc:
+            last = goal.memo["survey"] = Survey(proc, goal)
+        return last
 
     def within(self, loop: ForCursor) -> list[Body]:
         return [body for body in self.bodies if loop in body.loops]
@@ -154,15 +160,6 @@ class Survey:
     def body_of(self, loop: ForCursor) -> Body | None:
         loop = self.proc.forward(loop)
         return next((body for body in self.bodies if body.loops[-1] == loop), None)
-
-    def carried(self, loop: ForCursor) -> Literal["nothing", "reduction", "order"]:
-        """What ties the loop's trips together."""
-        if loop not in self._carried:
-            self._carried[loop] = "order"
-            with suppress(LimitError):
-                if (kinds := {each.kind for each in dependences(loop, loop)}) <= {"reduction"}:
-                    self._carried[loop] = "reduction" if kinds else "nothing"
-        return self._carried[loop]
 
     def _visit(self, stmts: Iterable[StmtCursor], body: Body, values: Values) -> None:
         for s in stmts:

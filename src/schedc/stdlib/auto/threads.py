@@ -22,7 +22,7 @@ def assign_threads(proc: Procedure, goal: Goal) -> Procedure:
     reductions."""
     if goal.threads == 1 or any(loop.mode() != "seq" for loop in loops_in(proc.body())):
         return proc
-    loops = list(_parallel(Survey(proc, goal), proc.body()))
+    loops = list(_parallel(Survey.of(proc, goal), proc.body()))
     if not loops or not goal.pick("threads", (True, False)):
         return note(proc, "One thread does it all: no loop has enough independent work.")
     for loop in loops:

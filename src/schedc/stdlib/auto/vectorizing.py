@@ -25,11 +25,11 @@ LONG_CHAIN = 7  # cycles of arithmetic that mostly wait for each other
 def vectorize_nests(proc: Procedure, goal: Goal) -> Procedure:
     """Vectorize each heavy body along its best loop, and then jam the loops round it for reuse
     and for independent work."""
-    survey = Survey(proc, goal)
+    survey = Survey.of(proc, goal)
     tiles: dict[ForCursor, int] = {}
     room, heaviest = MOST_TOUCHES, [body.loops[-1] for body in survey.heavy_bodies(share=0.03)]
     for loop in [body.loops[-1] for body in survey.heavy_bodies()]:
-        survey = survey if survey.proc is proc else Survey(proc, goal)
+        survey = Survey.of(proc, goal)
         for found in surviving(proc, [loop]):
             if room > 0 and (body := survey.body_of(found)) and not survey.is_scheduled(found):
                 proc, tile = _by_best_plan(survey, body)
@@ -89,11 +89,8 @@ def _interleave(survey: Survey, body: Body, plan: Plan) -> int:
     copies, totals = prod(plan.tile.values()), sum(len(s.addresses) for s in estimate.totals())
     cycles = copies * body.work / body.runs
     wanted = max(2 * ACCUMULATORS / (copies * totals) if totals else 1, 1) if cycles < 8 else 1
-    wanted = min(
-        max(wanted, 6 / cycles, 2 * (body.arithmetic > LONG_CHAIN)),
-        ACCUMULATORS,
-        max(vectors / 4, 1),
-    )
+    is_chain = body.arithmetic > LONG_CHAIN and len(body.touches) < 2 * body.arithmetic
+    wanted = min(max(wanted, 6 / cycles, 2 * is_chain), ACCUMULATORS, max(vectors / 4, 1))
     best = 1 << (int(wanted).bit_length() - 1)
     scale = survey.goal.pick("interleave", (1, 2, 0.5))
     return max(1, int(best * scale))
