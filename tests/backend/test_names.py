@@ -167,3 +167,10 @@ def test_cuda_keeps_the_names_that_its_headers_declare(tmp_path):
     run("nvcc", "-arch=sm_90", "-c", "lib.cu", cwd=tmp_path)
     exported = run("nm", "--defined-only", "lib.o", cwd=tmp_path).split()
     assert all(p.c_name() in exported for p in procs) and "cudaSaxpy" in exported
+
+
+@pytest.mark.parametrize("name", ["times", "truncate", "error", "sleep"])
+def test_a_name_that_libc_only_links_is_kept_where_nothing_needs_it(name):
+    p, x = filling(name, "seq"), np.zeros(32, np.float32)
+    p(x)
+    assert p.c_name() == name and x.sum() == 32

@@ -10,7 +10,7 @@ from schedc.backend import cexpr, cstmt, header
 from schedc.backend.context_struct import ContextStruct
 from schedc.backend.emit import HOSTED_C
 from schedc.backend.library import Library
-from schedc.backend.names import exported_name
+from schedc.backend.names import exported_name, runtime_names
 from schedc.errors import SchedcTypeError
 from schedc.ir.nodes import Proc
 from schedc.ir.traverse import reachable_procs
@@ -44,10 +44,10 @@ def emit_dispatched(variants: Sequence[Variant], header_name: str) -> Dispatched
         f"const char *{stem}_target(void);",
     ]
     definitions = [_chooser(variants), _reporter(stem, variants)]
-    exported = [f"{stem}_target"]
+    exported, taken = [f"{stem}_target"], runtime_names(first.exports)
     for procs in zip(*(library.exports for library in libraries.values())):
         versions = [library.prototype(p) for library, p in zip(libraries.values(), procs)]
-        public = replace(first.prototype(procs[0]), name=exported_name(procs[0].name))
+        public = replace(first.prototype(procs[0]), name=exported_name(procs[0].name, taken))
         heads = "\n".join(f"{function.head()};" for function in (public, *versions))
         declarations.append(f"{header.description(procs[0])}\n{heads}")
         definitions.append(str(_dispatching(public, [version.name for version in versions])))

@@ -10,7 +10,7 @@ from schedc.backend.calls import forwarding_call
 from schedc.backend.dialect import Dialect
 from schedc.backend.foreign import ForeignCode
 from schedc.backend.library import Library, emitted_procs
-from schedc.backend.names import exported_name
+from schedc.backend.names import exported_name, runtime_names
 from schedc.ir.collector import CollectorPause
 from schedc.ir.config import ConfigField
 from schedc.ir.nodes import Proc
@@ -69,4 +69,5 @@ def _library_of_one(proc: Proc, dialect: Dialect) -> Library:
 def function_name(proc: Proc, dialect: Dialect = HOSTED_C) -> str:
     """What the procedure is exported as. It need not be ready to emit."""
     declared = ForeignCode(emitted_procs([proc]), dialect).declared
-    return exported_name(proc.name, {*declared, *dialect.library_type().reserved_names(dialect)})
+    reserved = dialect.library_type().reserved_names(dialect)
+    return exported_name(proc.name, {*declared, *reserved, *runtime_names([proc])})

@@ -11,7 +11,7 @@ from schedc.backend.contracts import CHECK_DEFINITIONS, CHECKS_MACRO
 from schedc.backend.cstmt import sections
 from schedc.backend.foreign import ForeignCode
 from schedc.backend.frame import SourceFile, Spelling
-from schedc.backend.names import Names, exported_name
+from schedc.backend.names import Names, exported_name, runtime_names
 from schedc.backend.scalar import routines_named_in, support_code
 from schedc.backend.signatures import is_unpacked, public_parameters, window_struct
 from schedc.errors import SchedcTypeError
@@ -49,7 +49,7 @@ class Library:
         listed = sorted((p for p in dict.fromkeys(procs) if p.instr is None), key=lambda p: p.name)
         emitted = emitted_procs(listed)
         self._foreign = ForeignCode(list(map(settle_precision, emitted)), dialect)
-        declared = {*self._foreign.declared, *self.reserved_names(dialect)}
+        declared = {*self._foreign.declared, *self.reserved_names(dialect), *runtime_names(listed)}
         _check_distinct_names(emitted, declared)
         self.stem, self._suffix = stem, suffix
         self.exports = {proc: exported_name(proc.name + suffix, declared) for proc in listed}

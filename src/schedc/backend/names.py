@@ -9,6 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from schedc.ir.node import LoopMode
+from schedc.ir.nodes import For, Proc
+from schedc.ir.traverse import reachable_procs, walk_stmts
+
 CONTEXT = "ctxt"
 
 KEYWORDS = frozenset(
@@ -31,7 +35,8 @@ _RESERVED_PREFIX = re.compile(r"_[_A-Z]|_mm\d*_|schedc_|SCHEDC_|EXO_|\d|$")
 class _SystemNames(NamedTuple):
     variables: frozenset[str]  # what nothing may be called
     functions: frozenset[str]  # those of the C library's usual headers
-    file_level: frozenset[str]  # both of those, and all that libc and OpenMP link with
+    file_level: frozenset[str]  # both of those
+    openmp: frozenset[str]  # what its runtimes define or call
 
 
 @cache
@@ -39,7 +44,14 @@ def _system_names() -> _SystemNames:
     text = Path(__file__).with_name("libc_names.txt").read_text(encoding="utf-8")
     _, macros_and_types, functions, linked = (frozenset(p.split()) for p in text.split("\n\n"))
     variables = macros_and_types | KEYWORDS
-    return _SystemNames(variables, functions, variables | functions | linked)
+    return _SystemNames(variables, functions, variables | functions, linked)
+
+
+def runtime_names(procs: Iterable[Proc]) -> frozenset[str]:
+    """The symbols that the procedures rely on and do not name, and that an export would replace."""
+    stmts = (s for proc in reachable_procs(procs) for s in walk_stmts(proc.body))
+    has_threads = any(isinstance(s, For) and s.mode is LoopMode.PAR for s in stmts)
+    return _system_names().openmp if has_threads else frozenset()
 
 
 def is_library_function(name: str) -> bool:
