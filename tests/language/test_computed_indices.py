@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from schedc import SchedcError, SchedcTypeError, proc_from_source
+from schedc.platforms import get
 from schedc.stdlib import scheduling as s
 from tests.support.comparison import assert_same, inputs, run
 from tests.support.snippets import snippet
@@ -15,7 +16,7 @@ SIGNATURE = "n: size, q: ui8[n], a: i32[n], u: ui64[n], x: f32[n], t: f32[16], y
 
 
 def looped(body, before=""):
-    return snippet(SIGNATURE, f"{before}\nfor i in range(n):\n{indent(body, ' ')}".lstrip())
+    return snippet(SIGNATURE, f"{before}\nfor i in range(n):\n{indent(body, ' ')}".lstrip(), np=np)
 
 
 SAFE = [
@@ -31,6 +32,10 @@ SAFE = [
     "b = a[i] * 3\nif 0 <= b < n:\n y[b] = x[i]",
     "b = a[i]\ny[i] = t[b] if 0 <= b and b < 16 else 0.0",
     "b = a[i]\nif b < 0:\n b = 0\nelif b > 15:\n b = 15\ny[i] = t[b]",
+    "b = a[i]\nif 0 <= b < 16:\n y[i] = t[b] * np.float32(b)",
+    "if 0 <= a[i] and a[i] < 16:\n b = a[i]\n y[i] = t[b]",
+    "b = a[i]\nif 0 <= b < 15:\n y[i] = t[b] + t[b + 1]",
+    "b = q[i]\nc = q[n - 1 - i]\nif b < c < 16:\n y[i] = t[b]",
     "b = u[i]\nif b < n:\n y[i] = x[b]",
     "a[i] += 1\nif 0 <= a[i] < n:\n y[i] = x[a[i]]",
     "b = q[i] & 7\nfor j in range(b, b + 8):\n y[i] += t[j]",
@@ -80,7 +85,7 @@ def test_a_safe_index_is_proved_and_means_what_it_means_in_python(case):
         args = next(inputs(p, rough, n=7))
         wanted = {a.name(): np.copy(v) if np.ndim(v) else v for a, v in zip(p.args(), args)}
         with np.errstate(all="ignore"):
-            exec(python, {}, wanted)
+            exec(python, {"np": np}, wanted)
         interpreted = run(p, args)
         kernel(*args)
         for name, first, second in zip(wanted, interpreted, args):
@@ -101,7 +106,8 @@ def test_a_local_keeps_what_an_assert_says_of_its_value():
         "for i in range(n):\n lo, hi = ptr[i], ptr[i + 1]\n"
         " for j in range(lo, hi):\n  y[i] += v[j]",
     )
-    for each in p, s.divide_loop(p, "i", 2, ["io", "ii"], tail="guard"):
+    assert "lo" not in str(p)
+    for each in p, s.vectorize(p, "j", get("c")):
         y = np.zeros(3, np.float32)
         each(ptr=np.int32([0, 2, 1, 4]), v=np.float32([1, 2, 4, 8]), y=y)
         assert y.tolist() == [3, 0, 14]

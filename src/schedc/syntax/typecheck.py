@@ -16,6 +16,7 @@ from schedc.ir import build, literals
 from schedc.ir.node import Sym
 from schedc.ir.nodes import (
     Assign,
+    Call,
     Cast,
     Const,
     Expr,
@@ -32,7 +33,15 @@ from schedc.ir.nodes import (
 from schedc.ir.precision import own_type
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import Block, map_expr, map_exprs, parts_of, walk_stmts, with_operands
+from schedc.ir.traverse import (
+    Block,
+    exprs_in,
+    map_expr,
+    map_exprs,
+    parts_of,
+    walk_stmts,
+    with_operands,
+)
 from schedc.syntax.affine import (
     NotAffine,
     control_in,
@@ -45,6 +54,7 @@ from schedc.syntax.affine import (
     require_control_operator,
     terms,
 )
+from schedc.syntax.index_names import with_named_elements
 from schedc.syntax.scope import Scope
 
 _LEAST_INDEX, _GREATEST_INDEX = Scalar.INDEX.limits
@@ -58,7 +68,7 @@ class TypeChecker:
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.index_arguments: set[Sym] = set()  # the integer arguments that have given an index
-        self.has_data_tests = False
+        self.has_data_tests = self.has_computed_indices = False
         self.slashes: set[Span | None] = set()  # where `/` was written, and not made from `//`
         self.tested: dict[object, Expr] = {}  # the numbers that stand as conditions, by their tags
 
@@ -107,6 +117,7 @@ class TypeChecker:
         if not (literals.python_type(value) if kind.is_literal else kind).is_integer:
             hint = "divide with `//`, or convert it with `int(...)`"
             raise _wrong(e, "is a float, where an integer is needed", hint)
+        self.has_computed_indices = True
         return Cast(value, Scalar.INDEX, span=e.span)
 
     def affine(self, e: Expr) -> Expr:
@@ -277,10 +288,23 @@ class TypeChecker:
 
     def finish(self, body: Block) -> Block:
         """The body, now that it is known which arguments give indices and which are written."""
-        if not self.index_arguments:
+        if not (self.index_arguments or self.has_computed_indices):
             return body
-        targets = [s.target for s in walk_stmts(body) if isinstance(s, Assign | Reduce)]
-        written = self.index_arguments & {self._integer_argument(e) for e in targets}
+        stmts = list(walk_stmts(body))
+        targets = [s.target for s in stmts if isinstance(s, Assign | Reduce)]
+        written = {name for e in targets if (name := self._integer_argument(e))}
+        if self.has_computed_indices:
+            passed = [e for s in stmts if isinstance(s, Call) for e in s.args if e.type.is_data]
+            buffers = [
+                self.scope.variables.get(e.name) for e in passed if isinstance(e, Read | Window)
+            ]
+            changing = written | {buffer.argument for buffer in buffers if buffer}
+            body = with_named_elements(
+                body, lambda e: self._integer_argument(e) is e.name and e.name not in changing
+            )
+            loads = [e for e in exprs_in(body) if type(e) is Read and e.type.is_control]
+            self.index_arguments.update(filter(None, map(self._integer_argument, loads)))
+        written &= self.index_arguments
         self.index_arguments -= written
         if written:
             body = map_exprs(body, lambda e: self._without_index_reads(e, written))
