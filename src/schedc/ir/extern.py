@@ -18,6 +18,10 @@ class Extern_Typecheck_Error(SchedcTypeError):
     """Arguments that an extern does not accept."""
 
 
+STOCK_EXTERNS: dict[str, Extern] = {}
+"""Those of `libs.externs`, by name. An expression string may name one without importing it."""
+
+
 class Extern:
     """Subclass it, and bind an instance to the name that procedures use."""
 
@@ -27,6 +31,8 @@ class Extern:
 
     def __init__(self, name: str) -> None:
         self._name = name
+        if self.is_stock:
+            STOCK_EXTERNS[name] = self
 
     def name(self) -> str:
         return self._name

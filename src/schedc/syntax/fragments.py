@@ -20,7 +20,7 @@ from schedc.errors import (
 )
 from schedc.ir.binding import Declaration
 from schedc.ir.config import Config
-from schedc.ir.extern import Extern
+from schedc.ir.extern import STOCK_EXTERNS, Extern
 from schedc.ir.nodes import Expr, ExternCall, Param, Proc, Read, ReadConfig, Window, WriteConfig
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
@@ -55,7 +55,7 @@ def parse_expression(
     takes, with the type that it has by itself: `2` is an index, and `x[i]` and `x[0:4]` are places.
 
     `holes` fill each `_` from left to right. Of Python's values it sees only configs and externs:
-    those in `configs`, in the user's running frames, and in `proc`.
+    those in `configs`, in the user's running frames and in `proc`, and the stock externs.
     """
 
     def elaborate(elaborator: Elaborator, node: ast.expr) -> Expr:
@@ -168,7 +168,7 @@ class _Globals(Mapping[str, Config | Extern]):
             return value
         if name in BUILTIN_FUNCTIONS:  # spares a search of the whole procedure for each `min`
             raise KeyError(name)
-        return _mentioned(self.proc)[name]
+        return (STOCK_EXTERNS | _mentioned(self.proc))[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter({**self.given, **_mentioned(self.proc)})

@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from schedc.analysis.bit_vectors import same_integers
 from schedc.analysis.checks import check_stmts
 from schedc.analysis.context import Context
+from schedc.analysis.flow import require_set
 from schedc.cursors.places import ExprPlace, StmtPlace, walk_routes
 from schedc.errors import SchedcTypeError, SchedulingError
 from schedc.handles.cursors import BlockCursor, Cursor, ExprCursor, StmtCursor
@@ -14,17 +16,14 @@ from schedc.handles.fragments import new_expression
 from schedc.handles.procedure import Procedure
 from schedc.handles.upkeep import as_refusal
 from schedc.ir.build import constant_value, op, pass_stmt
-from schedc.ir.nodes import (
-    Expr,
-    Interval,
-    Op,
-    Stmt,
-)
+from schedc.ir.node import Sym
+from schedc.ir.nodes import Assign, Expr, ExternCall, If, Interval, Op, Proc, Read, Reduce, Stmt
 from schedc.ir.operators import OPERATORS
 from schedc.ir.paths import Region, stmt_at, walk_paths
+from schedc.ir.precision import settle_precision
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import blocks, operands, with_block, with_operands
+from schedc.ir.traverse import blocks, operands, parts_of, walk_expr, with_block, with_operands
 from schedc.rewrites.arguments import (
     AnyA,
     CursorA,
@@ -36,6 +35,7 @@ from schedc.rewrites.editing import edit, finish
 from schedc.rewrites.expressions.exactness import cast, plainest
 from schedc.rewrites.expressions.sites import at_each, rewritten, sites_of
 from schedc.rewrites.operation import sched_op
+from schedc.rewrites.vectors.conversions import require_chosen_precisions
 
 __all__ = ["commute_expr", "left_reassociate_expr", "rewrite_expr", "use_approx"]
 
@@ -114,7 +114,10 @@ def left_reassociate_expr(proc: Procedure, expr: ExprCursor) -> Procedure:
 
 @sched_op([ExprCursorA, AnyA])
 def rewrite_expr(proc: Procedure, expr_cursor: ExprCursor, new_expr: object) -> Procedure:
-    """Replace a control expression by another that is provably equal at that place.
+    """Replace a control expression, or integer data, by another that is provably equal there.
+
+    For data the proof is bit for bit, and takes each read to have any value of its type. It is of
+    the whole statement, so the two may differ in bits that a later conversion drops.
 
     Example:
         def clear(n: size, x: f32[n]):
@@ -125,13 +128,18 @@ def rewrite_expr(proc: Procedure, expr_cursor: ExprCursor, new_expr: object) -> 
         p = rewrite_expr(p, p.find_loop("i").hi(), "n")
     """
     old = expr_cursor._node
-    if old.type.is_data or isinstance(old, Interval):
-        raise SchedcTypeError(f"`{expr_cursor}` is not a control expression", at=old)
+    if (old.type.is_data and not old.type.is_integer) or isinstance(old, Interval):
+        raise SchedcTypeError(f"`{expr_cursor}` is not a control expression or an integer", at=old)
     [(path, routes)] = sites_of([expr_cursor._place]).items()
     value = proc.forward(new_expr) if isinstance(new_expr, Cursor) else new_expr
-    new = new_expression(proc._ir, path, value, old.type)
-    context = Context.at(proc._ir, path)
+    new = new_expression(proc._ir, path, value, "data" if old.type.is_data else old.type)
     stmt = rewritten(stmt_at(proc._ir, path), routes, lambda _: new)
+    if old.type.is_data:
+        require_same_integers(stmt_at(proc._ir, path), stmt, old, new)
+        result = edit(proc, Region(path), [stmt], reprove=bool(_newly_read(old, new)))
+        require_set(result._ir, path, _newly_read(old, new) | _tested(new), lambda read: True)
+        return result
+    context = Context.at(proc._ir, path)
     with as_refusal():
         context.require(
             op("==", old, new),
@@ -141,6 +149,32 @@ def rewrite_expr(proc: Procedure, expr_cursor: ExprCursor, new_expr: object) -> 
         )
         require_valid_operands(context, stmt)
     return edit(proc, Region(path), [stmt])
+
+
+def require_same_integers(before: Stmt, after: Stmt, old: Expr, new: Expr) -> None:
+    if not isinstance(before, Assign | Reduce | If):
+        raise SchedcTypeError("only the data of an assignment or an `if` can be rewritten", at=old)
+    heads = [replace(s, body=(), orelse=()) if isinstance(s, If) else s for s in (before, after)]
+    require_chosen_precisions(tuple(heads))
+    if not same_integers(*settle_precision(Proc("", (), (), tuple(heads), None)).body):
+        raise SchedulingError(
+            f"cannot prove that `{expr_text(new)}` equals `{expr_text(old)}`",
+            at=old,
+            hint="they must be equal for every value of each type, with wrapping",
+        )
+
+
+def _newly_read(old: Expr, new: Expr) -> set[Sym]:
+    """The buffers with elements that the new expression reads, and the old one might not."""
+    lazy = (e for e in walk_expr(old) if isinstance(e, Op) and e.op in ("if", "and", "or"))
+    sure = set(walk_expr(old)) if next(lazy, None) is None else set()
+    return {e.name for e in walk_expr(new) if isinstance(e, Read) and e not in sure}
+
+
+def _tested(new: Expr) -> set[Sym]:
+    """The buffers that a comparison or an extern, which may hold one, is given."""
+    tests = [e for e in walk_expr(new) if e.type.is_bool or isinstance(e, ExternCall)]
+    return {e.name for e in parts_of(tests) if isinstance(e, Read)}
 
 
 def require_valid_operands(context: Context, s: Stmt) -> None:
