@@ -48,6 +48,26 @@ KERNELS = {
         f"{XY}, s: f32, m: f32",
         f"{LOOP}\n if x[i] > 0.0: s = s + x[i] - y[i]; m = max(y[i], m)\n if x[i] > m: m = x[i]",
     ),
+    "products_and_bits": (
+        "x: i32[n], b: ui8[n], p: i32, low: i32, odd: i32",
+        f"{LOOP} p *= x[i] | 1; low &= x[i] | -4; odd ^= i32(b[i])",
+    ),
+    "conditionals": (
+        f"m: index, {XY}, h: f16[n]",
+        f"{LOOP}\n y[i] = (x[i + 1] if i + 1 < n else 0.0) + (x[i] if m > 0 else 2.0)\n"
+        " h[i] = 1.0 if h[i] > 0.0 else -1.0 if h[i] != 0.0 else h[i]",
+    ),
+    "conditional_reductions": (
+        "x: f32[n], s: f32, m: f32, count: i32",
+        f"{LOOP}\n s = s + x[i] if x[i] > 0.0 else s\n m = m if m < x[i] else x[i]\n"
+        " count += not x[i] > 1.0",
+    ),
+    "size_as_data": (XY, f"{LOOP} y[i] = x[i] / n"),
+    "lanes_that_leave_early": (
+        XY,
+        f"{LOOP}\n if x[i] < -4.0: continue\n u = x[i]\n for k in range(5):\n"
+        "  if u > 4.0: break\n  u += 2.0\n y[i] = u",
+    ),
     "externs": (XY, f"{LOOP} y[i] = select(x[i], y[i], relu(x[i]), fmaxf(y[i], 2.0))"),
     "one_sided_branch": (XY, f"{LOOP}\n if x[i] >= 1.0 and x[i] < 5.0: y[i] = x[i]"),
     "elif_chain": (

@@ -10,6 +10,7 @@ from schedc.stdlib.scheduling import (
     bind_operands,
     flatten_branch,
     hoist_invariants,
+    lift_conditional,
     lockstep,
     spell_out_conversions,
     split_reduction,
@@ -46,12 +47,31 @@ def test_spelling_out_keeps_every_bit(statement, narrow_to):
     assert_same(p, spell_out_conversions(p, "for i in _: _", narrow_to), 2, rough=True, n=40)
 
 
-@pytest.mark.parametrize("name", [name for name in KERNELS if "if x" in KERNELS[name][1]])
+@pytest.mark.parametrize("name", [name for name in KERNELS if "\n if x" in KERNELS[name][1]])
 def test_flattening_keeps_every_bit(name):
     p = q = plain(name)
     for branch in reversed(p.find_all("if _: _")):
         q = flatten_branch(q, branch)
     assert_same(p, q, 2, rough=True, n=40)
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "b[i] = 300.0 if a[i] > 99 else a[i] / 2",
+        "b[i] += (a[i + 1] if i + 1 < n else -1) / 2",
+        "h[i] = (0.1 if h[i] > 0.0 else h[i]) * h[i]",
+        "w[i] = (0.5 if a[i] > 99 else 3) * w[i]",
+        "w[i] = w[i] if h[i] > 0.0 else 70000",
+        "if 99.5 < (a[i] if w[i] > 0 else b[i]): w[i] = 0",
+    ],
+)
+def test_lifting_a_conditional_keeps_every_bit(statement):
+    p = loop(statement, signature="a: ui8[n], b: ui8[n], w: i16[n], h: f16[n]")
+    q = lift_conditional(p, p.find_loop("i").body()[0])
+    assert " else " not in str(q)
+    assert_same(p, q, 2, rough=True, n=40)
+    assert_same(p, spell_out_conversions(p, p.body(), "ui16"), 1, rough=True, n=40)
 
 
 def test_flattening_tests_the_values_from_before_the_branch():
@@ -131,6 +151,13 @@ def flatten(p):
         ("if i < n - 1: s[i + 1] = 0.0", "n", flatten, "not a test on data"),
         ("if x[i] > 0.0: clear(y[i:i + 1])", "n", flatten, "not taken"),
         ("y[i] = 0.1 * x[i]", "n", lambda p: bind_operands(p, "i", ["0.1"], [DRAM]), "precision"),
+        ("y[i] = x[i]", "n", lambda p: lift_conditional(p, "y[_] = _"), "no conditional"),
+        (
+            "y[i] = x[i] if i > 0 else 0.0",
+            "n",
+            lambda p: bind_operands(p, "i", ["x[_]"], [DRAM]),
+            "may not evaluate",
+        ),
         ("t: R\nt = x[i]", "n", lambda p: spell_out_conversions(p, p.body()), "set_precision"),
     ],
 )

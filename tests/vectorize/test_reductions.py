@@ -36,6 +36,7 @@ REDUCTIONS = [
     ("ui8", "s = max(max(s, x[i]), y[i])", "max"),
     ("f32", "s = min(min(s, x[i]), y[i])", "min"),
     ("f64", "s = max(0.5, max(3, max(s, -1)))", "max"),
+    ("i16", "s = x[i] if x[i] > s else s", "max"),
     ("f32", "s = fmaxf(x[i], s)", "fmaxf"),
 ]
 

@@ -126,7 +126,7 @@ def _recognised(target: Read, rhs: Expr) -> Reduction | None:
 
 def _steps(target: Read, e: Expr) -> list[_Step] | None:
     """The operators between `e` and a read of the target within it, inner first."""
-    e = _without_select(e)
+    e = as_extremum(e) or e
     if is_element(e, target):
         return []
     if isinstance(e, Cast) and e.type.concrete is target.type.concrete:
@@ -182,15 +182,25 @@ def _typed(e: Expr, kind: Scalar) -> Expr:
     return e if is_alike else Cast(e, kind, span=e.span)
 
 
-def _without_select(e: Expr) -> Expr:
-    """A `select` between the two values that it compares is their maximum or minimum."""
+def as_extremum(e: Expr) -> Op | None:
+    """A choice between the two values that it compares, as their maximum or minimum."""
     match e:
         case ExternCall(f, (a, b, then, other)) if f.is_stock and f.name() == "select":
-            if same_exprs(then, b) and same_exprs(other, a):
-                return build.op("max", a, b)
-            if same_exprs(then, a) and same_exprs(other, b):
-                return build.op("min", b, a)
-    return e
+            pass
+        case Op("if", (then, Op("<" | ">" as test, (a, b)), other)) if _meet_exactly(a, b):
+            a, b = (a, b) if test == "<" else (b, a)
+        case _:
+            return None
+    if same_exprs(then, b) and same_exprs(other, a):
+        return build.op("max", a, b)
+    return build.op("min", b, a) if same_exprs(then, a) and same_exprs(other, b) else None
+
+
+def _meet_exactly(a: Expr, b: Expr) -> bool:
+    """A comparison takes a literal beside an integer as it stands, and an operator may not."""
+    kinds = {e.type for e in (a, b) if not (type(e) is Const and e.type.is_literal)}
+    is_alike = a.type is b.type and a.type.is_data and not a.type.is_literal
+    return is_alike or (len(kinds) == 1 and kinds.pop().concrete.is_float)
 
 
 def _fresh(read: Read) -> Read:

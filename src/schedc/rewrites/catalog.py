@@ -25,6 +25,7 @@ from schedc.rewrites.noops import *
 from schedc.rewrites.simplification.statements import *
 from schedc.rewrites.statements.motion import *
 from schedc.rewrites.statements.writes import *
+from schedc.rewrites.vectors.conditionals import *
 from schedc.rewrites.vectors.conversions import *
 from schedc.rewrites.vectors.lockstep import *
 from schedc.rewrites.vectors.operands import *

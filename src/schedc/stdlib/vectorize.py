@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from contextlib import suppress
 from typing import Any
+from warnings import catch_warnings
 
-from schedc import Procedure, SchedcError, SchedulingError
+from schedc import Procedure, SchedcError, SchedcWarning, SchedulingError
 from schedc.authoring.cursors import Cursor, ForCursor, InvalidCursor
 from schedc.authoring.primitives import tidy
 from schedc.errors import SchedcValueError
@@ -55,7 +56,9 @@ def _vectorize(proc: Procedure, loop: ForCursor, options: Options) -> tuple[Proc
     proc, loop = options.platform.before_vectorizing(proc, loop)
     proc = preparing.inline_calls(proc, loop)
     proc = preparing.settle_buffers(proc, loop)
-    proc = tidy(proc, proc.forward(loop).body(), keep_loops=True)
+    proc = preparing.lift_conditionals(proc, loop)
+    proc = preparing.simplify_indices(proc, loop)
+    preparing.refuse_divergence(proc.forward(loop))
     surroundings = Surroundings(proc.forward(loop))
     plans = plan_lanes(proc.forward(loop), options)
     proc, pieces = preparing.cut_at_tests(proc, loop, plans[-1].lanes)
@@ -63,7 +66,8 @@ def _vectorize(proc: Procedure, loop: ForCursor, options: Options) -> tuple[Proc
     for piece in pieces:
         proc, loops = _lower_by_best_plan(proc, piece, plans)
         made.append(loops)
-    proc = tidy(proc, surroundings.block(proc), keep_loops=True)
+    with catch_warnings(action="ignore", category=SchedcWarning):  # of hints in dead copies
+        proc = tidy(proc, surroundings.block(proc), keep_loops=True)
     parts = made[0].main, made[0].remainder, made[0].tail
     main, remainder, tail = (_if_left(proc, part) for part in parts)
     return proc, Vectorized(main, remainder, tail, surroundings.block(proc))

@@ -86,7 +86,7 @@ def spell_out_conversions(
             if isinstance(value, Read | Const) and value.type.is_data and value.type.bits < 32:
                 value = Cast(value, value.type)
             value = map_expr(value, _through_32_bits)
-        return with_operands(s, [*targets, map_expr(value, _typed_literal)])
+        return with_operands(s, [*targets, map_expr(value, typed_literal)])
 
     settled = settle_precision(replace(proc._ir, body=block._stmts)).body
     return edit(proc, block._region, map_stmts(settled, spelled))
@@ -105,7 +105,7 @@ def cast_if_needed(e: Expr, kind: Scalar) -> Expr:
     return e if e.type is kind else Cast(e, kind, span=e.span)
 
 
-def _typed_literal(e: Expr) -> Expr:
+def typed_literal(e: Expr) -> Expr:
     """Source has no typed literals, only casts of plain ones."""
     if isinstance(e, Const) and e.type.is_data:
         return Cast(literal(e.value), e.type, span=e.span)
@@ -122,7 +122,8 @@ def _in_f32(e: Expr) -> Expr:
     if e.op == "fma" and e.type is Scalar.BF16:
         return e
     wide = Scalar.F64 if e.op == "fma" else Scalar.F32
-    return cast_if_needed(with_operands(e, [Cast(arg, wide) for arg in e.args]), e.type)
+    args = [arg if arg.type.is_bool else Cast(arg, wide) for arg in e.args]
+    return cast_if_needed(with_operands(e, args), e.type)
 
 
 def _through_32_bits(e: Expr) -> Expr:
@@ -137,9 +138,10 @@ def _through_32_bits(e: Expr) -> Expr:
     if not isinstance(e, Cast) or min(e.arg.type.bits, e.type.bits) >= 32:
         return e
     source, result = e.arg.type, e.type
-    if source.bits < 32 and not (source.is_integer and (result.is_integer or result.bits == 64)):
+    is_whole = source.is_integer or source.is_index
+    if source.bits < 32 and not (is_whole and (result.is_integer or result.bits == 64)):
         middle = Scalar.F32
-    elif source.is_integer and (result.is_integer or result.bits == 64):
+    elif is_whole and (result.is_integer or result.bits == 64):
         middle = Scalar.I32
     elif source.is_integer and source.bits == 32:
         # Only these two have room for an integer that f32 would round.
@@ -165,7 +167,7 @@ def _narrowed(e: Expr, kind: Scalar) -> Expr:
             return Const(convert(convert(e.value, e.type), kind), kind)
         case Cast() if e.arg.type.is_narrow_integer:
             return cast_if_needed(_narrow_stores(e.arg, kind), kind)
-        case Op():
+        case Op() if e.op != "if":
             wraps = e.op in _WRAPPING or (e.op == "<<" and _fits(e.args[1], kind))
             if wraps or all(_fits(arg, kind) for arg in e.args):
                 return Cast(with_operands(e, [_narrowed(arg, kind) for arg in e.args]), kind)

@@ -259,6 +259,8 @@ class _Spreader:
         """Lane 0 is active, so an element that it shares with the others is in bounds."""
         if isinstance(e, Op) and e.args[0].type.is_control and e.type is Scalar.BOOL:
             return self.lane not in expr_symbols(e)  # a test that lane 0 may not pass
+        if isinstance(e, Op) and e.op == "if":
+            return False  # it might test a value that a spare lane never set
         if not isinstance(e, Read) or self.lane not in expr_symbols(e):
             return True
         *others, last = e.idx

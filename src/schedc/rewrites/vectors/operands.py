@@ -114,6 +114,12 @@ def require_operand(e: ExprCursor, loop: ForCursor) -> None:
     within = loop.is_ancestor_of(e) and e._place.route[0] == 1
     if not (within and isinstance(stmt_at(e.proc()._ir, e._path), Assign | Reduce)):
         raise SchedcTypeError(f"`{e}` is not on the right of an assignment in loop `{loop.name()}`")
+    if _has_test(stmt_at(e.proc()._ir, e._path).operands[1]):
+        raise SchedcTypeError(
+            f"`{e}` stands in a statement that may not evaluate all its parts",
+            at=e._node,
+            hint="use lift_conditional first",
+        )
     is_open = e._node.type is Scalar.LITERAL or depends_on_use(e._node)
     if is_open or not e._node.type.is_data:
         raise SchedcTypeError(
@@ -141,7 +147,7 @@ def _implicit(s: Stmt) -> Stmt:
         return s
     kind, value = s.target.type, map_expr(s.rhs, _with_plain_literals)
     # Without its cast, an operator on literals alone would be worked in another precision.
-    if isinstance(value, Cast) and value.type is kind:
+    if isinstance(value, Cast) and value.type is kind and value.arg.type.is_data:
         is_open = value.arg.type is Scalar.LITERAL and not isinstance(value.arg, Const)
         value = value if is_open else value.arg
     match value:
@@ -228,7 +234,7 @@ def hoist_invariants(proc: Procedure, loop: ForCursor, lanes: int = 1) -> Proced
 def _can_run_early(context: Context, s: Assign, written: Effects, hoisted: set[Sym]) -> bool:
     """Whether what the assignment reads is in bounds before the loop, and unchanged by it."""
     value = map_expr(s.rhs, lambda e: _without(e, hoisted))
-    if find_conflict(written, Effects.of_expr(context, value)):
+    if _has_test(value) or find_conflict(written, Effects.of_expr(context, value)):
         return False
     try:
         for e in walk_expr(value):
@@ -237,6 +243,11 @@ def _can_run_early(context: Context, s: Assign, written: Effects, hoisted: set[S
     except SchedcError:
         return False
     return True
+
+
+def _has_test(e: Expr) -> bool:
+    """Such an expression must not be moved to where what it tests may be unset."""
+    return any(part.type.is_bool for part in walk_expr(e))
 
 
 def _without(e: Expr, names: set[Sym]) -> Expr:

@@ -17,9 +17,9 @@ from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Assign, Cast, Const, Expr, For, If, Op, Read, Reduce, Stmt
 from schedc.ir.precision import addend, fitted_test, own_type
 from schedc.ir.printing import expr_text
-from schedc.ir.reductions import as_reduction
+from schedc.ir.reductions import as_extremum, as_reduction
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import Block, map_expr, map_stmts, walk_expr, walk_stmts
+from schedc.ir.traverse import Block, map_expr, map_stmts, walk_expr, walk_exprs, walk_stmts
 from schedc.rewrites.arguments import IfCursorA
 from schedc.rewrites.editing import edit
 from schedc.rewrites.operation import sched_op
@@ -89,7 +89,9 @@ def _newly_tested(branch: If) -> set[Sym]:
 
     inside = list(walk_stmts((*branch.body, *branch.orelse)))
     joins = [e for e in walk_expr(branch.cond) if isinstance(e, Op) and e.op in ("and", "or")]
-    names = read_in(*(e.args[1] for e in joins), *(s.cond for s in inside if isinstance(s, If)))
+    tests = [e.args[1] for e in walk_exprs([branch]) if isinstance(e, Op) and e.op == "if"]
+    tests += [s.cond for s in inside if isinstance(s, If)]
+    names = read_in(*(e.args[1] for e in joins), *tests)
     writes = [s for s in inside if isinstance(s, Assign | Reduce)]
     while more := read_in(*(s.rhs for s in writes if s.target.name in names)) - names:
         names |= more
@@ -98,14 +100,17 @@ def _newly_tested(branch: If) -> set[Sym]:
 
 def _as_extremum(branch: If) -> Block:
     """`if x > m: m = x` is the very definition of `m = max(m, x)`."""
-    match branch.cond, solid(branch.body), solid(branch.orelse):
-        case Op("<" | ">" as test, (a, b)), (Assign(target, value) as s,), ():
-            for own, new, greater in (b, a, ">"), (a, b, "<"):
-                if same_exprs(own, target) and same_exprs(new, value) and new.type is own.type:
-                    fold = replace(s, rhs=op("max" if test == greater else "min", own, new))
-                    sides = (*branch.body, *branch.orelse)
-                    return tuple([fold if t is s else t for t in sides if not is_pass(t)])
-    return ()
+    match solid(branch.body), solid(branch.orelse):
+        case (Assign(target, value) as s,), ():
+            choice = op("if", value, branch.cond, target)
+        case (), (Assign(target, value) as s,):
+            choice = op("if", target, branch.cond, value)
+        case _:
+            return ()
+    if (extremum := as_extremum(choice)) is None:
+        return ()
+    sides = (t for t in (*branch.body, *branch.orelse) if not is_pass(t))
+    return tuple([replace(s, rhs=extremum) if t is s else t for t in sides])
 
 
 class _Flattener:

@@ -15,6 +15,8 @@ _SYMBOLS = {
     ast.Sub: "-",
     ast.Mult: "*",
     ast.Div: "/",
+    ast.FloorDiv: "//",
+    ast.Mod: "%",
     ast.BitAnd: "&",
     ast.BitOr: "|",
     ast.BitXor: "^",
@@ -96,6 +98,10 @@ class _Reader:
                 return operation("neg", [self.term(a)])
             case ast.Call(ast.Name("bitcast"), [ast.Name(precision), a]):
                 return Term("bitcast", precision, (self.term(a),))
+            case ast.Call(ast.Name(name), [ast.BinOp(ast.Name(), ast.Add(), step)]) if (
+                name in TYPES
+            ):
+                return Term("count", name, constant=1 if isinstance(step, ast.Name) else None)
             case ast.Call(ast.Name(name), [a]) if name in TYPES:
                 return self.term(a).converted(name)
             case ast.Call(ast.Name(name), args, keywords):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import cast
 
@@ -13,9 +13,13 @@ from schedc.authoring.cursors import (
     BinaryOpCursor,
     BlockCursor,
     CallCursor,
+    CastCursor,
+    ConditionalCursor,
+    ExprCursor,
     ForCursor,
     IfCursor,
     ReadCursor,
+    StmtCursor,
     WindowStmtCursor,
 )
 from schedc.authoring.primitives import (
@@ -24,6 +28,7 @@ from schedc.authoring.primitives import (
     flatten_branch,
     inline,
     inline_window,
+    lift_conditional,
     rewrite_expr,
     set_precision,
     sink_alloc,
@@ -79,9 +84,7 @@ def uses(loop: ForCursor) -> list[ReadCursor | Write]:
     """Every read and write of data in the loop."""
     found: list[ReadCursor | Write] = []
     for s in walk_stmts(loop.body()):
-        if isinstance(s, Write | IfCursor):
-            parts = walk(s.cond() if isinstance(s, IfCursor) else s.rhs())
-            found += [e for e in parts if isinstance(e, ReadCursor) and e.type().is_numeric()]
+        found += [e for e in _parts(s) if isinstance(e, ReadCursor) and e.type().is_numeric()]
         if isinstance(s, Write):
             found.append(s)
     return found
@@ -102,6 +105,53 @@ def settle_buffers(proc: Procedure, loop: ForCursor) -> Procedure:
             break
         before = before.prev()
     return proc
+
+
+def lift_conditionals(proc: Procedure, loop: ForCursor) -> Procedure:
+    """Make an `if` of each conditional expression, outer ones first."""
+    while True:
+        for s in solid(walk_stmts(proc.forward(loop).body())):
+            if any(isinstance(e, ConditionalCursor) for e in _parts(s)):
+                proc = lift_conditional(proc, s)
+                break
+        else:
+            return proc
+
+
+def _parts(s: StmtCursor) -> Iterable[ExprCursor]:
+    """All that an assignment computes, or that an `if` tests."""
+    if isinstance(s, Write):
+        return walk(s.rhs())
+    return walk(s.cond()) if isinstance(s, IfCursor) else ()
+
+
+def simplify_indices(proc: Procedure, loop: ForCursor) -> Procedure:
+    """In a loop of 32 trips, `(32 * b + i) / 32` must lose `i` to be seen as one for all lanes."""
+    loop = proc.forward(loop)
+    for s in solid(walk_stmts(loop.body())):
+        for index in _indices(s):
+            is_plain = not any(isinstance(e, CastCursor) for e in walk(index))
+            if is_plain and Index(index).coefficient(loop) is None:
+                simple = s.resolve_index(Index(index))
+                if simple.coefficient(loop) is not None:
+                    proc = rewrite_expr(proc, index, simple)
+    return proc
+
+
+def _indices(s: StmtCursor) -> list[ExprCursor]:
+    return [i for e in (s, *_parts(s)) if isinstance(e, ReadCursor | Write) for i in e.idx()]
+
+
+def refuse_divergence(loop: ForCursor) -> None:
+    """The lanes must share each inner loop, and an index cannot come from a register."""
+    reader = Lanes(loop, 1, ())
+    for s in solid(walk_stmts(loop.body())):
+        if isinstance(s, ForCursor) and (reader.varies(s.lo()) or reader.varies(s.hi())):
+            raise refusal(s, "its bounds differ from lane to lane", "vectorize this loop instead")
+        for e in (e for index in _indices(s) for e in walk(index)):
+            if isinstance(e, ReadCursor) and e.type().is_numeric() and reader.is_local(e):
+                hint = "write its value in the index, as inline_assign does"
+                raise refusal(s, f"an index reads the local `{e.name()}`", hint)
 
 
 def divides(factor: int, loop: ForCursor) -> bool:
@@ -186,9 +236,6 @@ def flatten_branches(proc: Procedure, loop: ForCursor) -> Procedure:
     """Inner branches first. One that every lane takes alike can stay."""
     loop = proc.forward(loop)
     reader = Lanes(loop, 1, ())
-    for s in solid(walk_stmts(loop.body())):
-        if isinstance(s, ForCursor) and (reader.varies(s.lo()) or reader.varies(s.hi())):
-            raise refusal(s, "its bounds differ from lane to lane", "vectorize this loop instead")
     for s in reversed(list(walk_stmts(loop.body()))):
         if isinstance(s, IfCursor) and reader.parts_lanes(s):
             proc = flatten_branch(proc, s)

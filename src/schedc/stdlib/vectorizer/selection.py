@@ -46,6 +46,10 @@ class Missing(Exception):
             need = (
                 f"to {'bitcast' if value.op == 'bitcast' else 'convert'} {source} to {value.type}"
             )
+        elif value.op == "count":
+            need = f"to make {value.type} of an index" + " that moves unevenly" * (
+                not value.constant
+            )
         elif value.op.startswith("if "):
             need = f"to choose between {value.type} values by comparing {value.args[0].type}"
         else:
@@ -135,8 +139,9 @@ class Selector:
             return self._is_operand(shape.place, term, fit)
         if shape.op != term.op or len(shape.args) != len(term.args):
             return False
-        if shape.op == "literal":
-            assert term.constant is not None
+        if shape.op in ("literal", "count"):
+            if term.constant is None:
+                return False
             if shape.constant is None and float(term.constant).is_integer():
                 fit.constant = int(term.constant)
                 return True

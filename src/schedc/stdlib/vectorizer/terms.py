@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from schedc import Memory, Window
+from schedc import Index, Memory, Window
 from schedc.authoring.cursors import (
     AssignCursor,
     BinaryOpCursor,
@@ -28,7 +28,10 @@ Write = AssignCursor | ReduceCursor
 
 
 class Term(NamedTuple):
-    """An operator, `cast`, `bitcast`, `literal` or `read`. Patterns are terms too."""
+    """An operator, `cast`, `bitcast`, `literal`, `read`, `index` or `count`. So is a pattern.
+
+    An `index` is a control value as data. A `count` is one that grows by `constant` a lane.
+    """
 
     op: str
     type: str
@@ -44,7 +47,7 @@ class Term(NamedTuple):
         """Whether it is the same in every lane."""
         if self.op == "read":
             return self.place in (Place.SCALAR, Place.ELEMENT)
-        return all(arg.is_uniform for arg in self.args)
+        return self.op != "count" and all(arg.is_uniform for arg in self.args)
 
     def walk(self) -> Iterator[Term]:
         yield self
@@ -169,6 +172,8 @@ class Lanes:
             return self.access(e)
         if isinstance(e, LiteralCursor):
             return Term("literal", "", constant=e.value())
+        if isinstance(e, CastCursor) and not e.arg().type().is_numeric():
+            return self._index_as_data(e.arg(), e.type().spelling())
         args = [self.term(child) for child in children(e)]
         match e:
             case CastCursor() if e.is_bitcast():
@@ -184,6 +189,11 @@ class Lanes:
         return Term(
             "read", e.type().spelling(), place=Place.SCALAR, element=str(e)
         )  # a config field
+
+    def _index_as_data(self, index: ExprCursor, precision: str) -> Term:
+        if not self.varies(index):
+            return Term("index", precision)
+        return Term("count", precision, constant=Index(index).coefficient(self.loop))
 
     def statement(self, s: Write | IfCursor) -> tuple[Term, Term]:
         """What is written, and its new value. An `if` is a choice between two values."""
