@@ -14,13 +14,15 @@ from schedc.platforms import Platform
 from schedc.stdlib.arguments import expect
 from schedc.stdlib.auto.fusing import fuse_nests
 from schedc.stdlib.auto.goal import Goal, Inputs
-from schedc.stdlib.auto.locality import tile_for_caches, transpose_operands
+from schedc.stdlib.auto.locality import tile_for_caches
 from schedc.stdlib.auto.memory import lift_buffers, prefetch_rows, spread_updates
 from schedc.stdlib.auto.normalizing import normalize
 from schedc.stdlib.auto.ordering import order_loops
 from schedc.stdlib.auto.searching import expect_budget, search
+from schedc.stdlib.auto.separating import separate_serial_work
 from schedc.stdlib.auto.straightening import straighten_loops, unroll_short_loops
 from schedc.stdlib.auto.threads import assign_threads
+from schedc.stdlib.auto.transposing import transpose_operands, transpose_tiles
 from schedc.stdlib.auto.vectorizing import vectorize_nests
 from schedc.stdlib.hardware_loops import mark_hardware_loops
 
@@ -34,6 +36,8 @@ STAGES: tuple[Stage, ...] = (
     fuse_nests,
     straighten_loops,
     tile_for_caches,
+    transpose_tiles,
+    separate_serial_work,
     spread_updates,
     prefetch_rows,
     vectorize_nests,

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from math import prod
 
 from schedc import Procedure, SchedcError, Window
 from schedc.authoring import primitives
-from schedc.authoring.cursors import ForCursor
+from schedc.authoring.cursors import ForCursor, ReadCursor
 from schedc.stdlib.arguments import surviving
 from schedc.stdlib.auto.costs import is_one_run
 from schedc.stdlib.auto.goal import Goal
 from schedc.stdlib.auto.survey import Body, Survey, from_data, loops_around, loops_in, unused_name
-from schedc.stdlib.nests import split_borders
+from schedc.stdlib.nests import split_borders, unroll_nest
 from schedc.stdlib.nests.borders import turns
-from schedc.stdlib.traversal import accesses, trips, uses_variable
+from schedc.stdlib.traversal import accesses, trips, uses_variable, walk
 
 SHORT = 7  # trips of a loop that is written out
 MOST_UNROLLED = 130  # accesses of arrays
@@ -22,44 +23,59 @@ MOST_UNROLLED = 130  # accesses of arrays
 def unroll_short_loops(proc: Procedure, goal: Goal) -> Procedure:
     """Write out the short innermost loops of each heavy nest, such as a filter's window."""
     survey = Survey.of(proc, goal)
+    chosen: dict[ForCursor, None] = {}
     for body in survey.heavy_bodies(share=0.01):
-        *around, loop = body.loops
-        size, short = sum(bool(touch.shape) for touch in body.touches), list[ForCursor]()
-        while around and _is_short(loop) and loops_in(loop.body()) == short[::-1]:
-            if (size := size * int(trips(loop))) > MOST_UNROLLED or is_one_run(survey, body):
-                break
-            short.append(loop)
-            loop = around.pop()
-        if short:
-            proc = _with_totals_held(proc, body, loop)
-            for each in short:
-                proc = primitives.unroll_loop(proc, each)
-            proc = primitives.tidy(proc, loop, keep_loops=True)
+        short = [loop for loop in body.loops[1:] if _can_be_written_out(survey, loop)]
+        if short and not is_one_run(survey, body):
+            chosen[short[0]] = None
+            proc = _with_totals_held(proc, body, body.loops[body.loops.index(short[0]) - 1])
+    for top in chosen:
+        proc = unroll_nest(proc, top)
     return proc
 
 
+def _can_be_written_out(survey: Survey, top: ForCursor) -> bool:
+    """Whether it and the loops within it are short, whatever the sizes are."""
+    loops, bodies = loops_in([top]), survey.within(top)
+    if survey.is_scheduled(top) or any(loop.mode() != "seq" for loop in loops):
+        return False
+    bounds = (e for loop in loops for end in (loop.lo(), loop.hi()) for e in walk(end))
+    if not all(e.declaration() in loops for e in bounds if isinstance(e, ReadCursor)):
+        return False
+    size = sum(
+        prod(survey.trips[loop] for loop in body.loops if loop in loops) / (1 + bool(touch.owners))
+        for body in bodies
+        for touch in body.touches
+        if touch.shape
+    )
+    return all(0 < survey.trips.get(loop, 0) <= SHORT for loop in loops) and size <= MOST_UNROLLED
+
+
 def _is_short(loop: ForCursor) -> bool:
-    return 0 < (trips(loop).constant() or 0) <= SHORT and loop.mode() == "seq"
+    return 0 < (trips(loop).constant() or 0) <= SHORT
 
 
 def straighten_loops(proc: Procedure, goal: Goal) -> Procedure:
     """Cut the borders from each heavy nest, and keep the totals of its interior in scalars."""
-    for body in Survey.of(proc, goal).heavy_bodies(share=0.01):
+    survey = Survey.of(proc, goal)
+    for body in survey.heavy_bodies(share=0.01):
+        wanted = [not _is_short(loop) and not _is_window(survey, loop) for loop in body.loops]
         for loop in surviving(proc, body.loops[-1:]):
-            proc, loop = _without_borders(proc, loop)
+            proc, loop = _without_borders(proc, loop, wanted)
             proc = _from_zero(proc, loop)
             if interior := Survey.of(proc, goal).body_of(loop):
                 proc = _with_totals_held(proc, interior, interior.loops[0])
     return unroll_short_loops(proc, goal)
 
 
-def _without_borders(proc: Procedure, loop: ForCursor) -> tuple[Procedure, ForCursor]:
+def _without_borders(
+    proc: Procedure, loop: ForCursor, wanted: list[bool]
+) -> tuple[Procedure, ForCursor]:
     """Inner loops first, so that the borders of an outer one have an interior too. Gives the copy
     of the loop that is in every interior."""
     for depth in reversed(range(len(loops_around(loop)))):
         outer = loops_around(loop)[depth]
-        is_window = outer == loop and depth and _slides(loop)
-        if not _is_short(outer) and not is_window and any(turns(outer)):
+        if wanted[depth] and any(turns(outer)):
             with suppress(SchedcError, IndexError):
                 position = loops_in([outer]).index(loop)
                 split, interior = split_borders(proc, outer)
@@ -67,16 +83,10 @@ def _without_borders(proc: Procedure, loop: ForCursor) -> tuple[Procedure, ForCu
     return proc, loop
 
 
-def _slides(loop: ForCursor) -> bool:
-    """Whether its tests move with the loop round it, whose interior will then have none."""
-    outer = loops_around(loop)[-2]
-    return len(list(turns(outer))) >= len(list(turns(loop))) and all(
-        turn.first.depends_on(outer) and not _spans(loop, outer) for turn in turns(loop)
-    )
-
-
-def _spans(loop: ForCursor, outer: ForCursor) -> bool:
-    return (trips(loop) - trips(outer)).constant() is not None
+def _is_window(survey: Survey, loop: ForCursor) -> bool:
+    """Whether its tests move with longer loops round it, whose interiors will then have none."""
+    longer = [s for s in loops_around(loop) if survey.trips[s] >= 2 * survey.trips[loop]]
+    return all(any(map(turn.first.depends_on, longer)) for turn in turns(loop))
 
 
 def _from_zero(proc: Procedure, loop: ForCursor) -> Procedure:

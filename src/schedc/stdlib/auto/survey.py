@@ -60,7 +60,7 @@ _OPERATORS: dict[str, Callable[..., float]] = {
 # Cycles for which an operation keeps a vector unit busy. A math function takes `_FUNCTION`.
 _SIMPLE, _FUNCTION = 0.3, 7.0
 _CYCLES = {"/": 3.0, "%": 4.0, "//": 4.0, "sqrt": 5.0}
-_CYCLES |= dict.fromkeys("min max abs fma select relu floor ceil trunc round".split(), 0.5)  # noqa: SIM905
+_CYCLES |= dict.fromkeys("if min max abs fma select relu floor ceil trunc round".split(), 0.5)  # noqa: SIM905
 
 
 @dataclass(frozen=True, eq=False)
@@ -271,6 +271,10 @@ def _data_parts(code: Cursor) -> Iterator[ExprCursor | Write]:
     for e in walk(code, node_first=False):
         if isinstance(e, ExprCursor | Write) and e.type().is_numeric():
             yield e
+
+
+def arithmetic_in(code: Cursor) -> float:
+    return sum(map(_cycles, _data_parts(code)))
 
 
 def _cycles(e: Cursor) -> float:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeGuard, cast
 
-from schedc import Index, Procedure, SchedulingError
+from schedc import Condition, Index, Procedure, SchedulingError
 from schedc.authoring import primitives
 from schedc.authoring.cursors import (
     BinaryOpCursor,
@@ -16,7 +16,7 @@ from schedc.authoring.cursors import (
     StmtCursor,
 )
 from schedc.stdlib.arguments import library_op, loop_in, surviving
-from schedc.stdlib.traversal import lineage, walk
+from schedc.stdlib.traversal import lineage, uses_variable, walk
 
 
 class Turn(NamedTuple):
@@ -47,16 +47,16 @@ def split_borders(proc: Procedure, loop: ForCursor | str) -> tuple[Procedure, Fo
     if not loop.proves(start == lo):
         proc = primitives.cut_loop(proc, loop, start)
         interior = cast(ForCursor, proc.forward(loop).next())
-    proc = primitives.tidy(_unclamped(proc, interior), interior, keep_loops=[interior])
+    proc = primitives.tidy(_settled(proc, interior), interior, keep_loops=[interior])
     return proc, proc.forward(interior)
 
 
 def turns(loop: ForCursor) -> Iterator[Turn]:
     for e in walk(loop.body()):
-        if isinstance(e, BinaryOpCursor) and e.type().is_bool() and e.lhs().type().is_indexable():
+        if _is_test(e):
             gap, op = e.lhs() - e.rhs(), e.op()
         elif _is_clamp(e):
-            gap, op = _operands(e)[0] - _operands(e)[1], "clamp"
+            gap, op = _unclamped(e.args()[0], loop) - _unclamped(e.args()[1], loop), "clamp"
         else:
             continue
         if not (slope := gap.coefficient(loop)):
@@ -75,13 +75,19 @@ def turns(loop: ForCursor) -> Iterator[Turn]:
         yield Turn((above - least + slope - 1) // slope, (below - greatest) // slope + 1)
 
 
-def _is_clamp(e: Cursor) -> bool:
-    is_call = isinstance(e, ExternFunctionCursor) and e.type().is_indexable()
-    return is_call and cast(ExternFunctionCursor, e).name() in ("min", "max")
+def _is_clamp(e: Cursor) -> TypeGuard[ExternFunctionCursor]:
+    is_extreme = isinstance(e, ExternFunctionCursor) and e.name() in ("min", "max")
+    return is_extreme and cast(ExprCursor, e).type().is_indexable()
 
 
-def _operands(e: Cursor) -> list[ExprCursor]:
-    return list(cast(ExternFunctionCursor, e).args())
+def _is_test(e: Cursor) -> TypeGuard[BinaryOpCursor]:
+    return isinstance(e, BinaryOpCursor) and e.type().is_bool() and e.lhs().type().is_indexable()
+
+
+def _unclamped(e: ExprCursor, loop: ForCursor) -> Index:
+    """What it is in the interior, if it is itself a clamp."""
+    moving = [arg for arg in e.args() if uses_variable(arg, loop)] if _is_clamp(e) else []
+    return _unclamped(moving[0], loop) if len(moving) == 1 else Index(e)
 
 
 def _nearer(turn: Turn, lo: Index, hi: Index) -> bool:
@@ -101,12 +107,22 @@ def _within(loop: ForCursor, point: Index, lo: Index, hi: Index) -> Index:
     return point if loop.proves(point <= hi) else Index.min(hi, point)
 
 
-def _unclamped(proc: Procedure, loop: ForCursor) -> Procedure:
-    for e in [e for e in walk(proc.forward(loop).body(), node_first=False) if _is_clamp(e)]:
-        for clamp in filter(_is_clamp, surviving(proc, [e])):
-            holder = next(s for s in lineage(clamp) if isinstance(s, StmtCursor))
-            for operand in map(Index, _operands(clamp)):
-                if holder.proves(Index(clamp) == operand):
-                    proc = primitives.rewrite_expr(proc, clamp, operand)
+def _settled(proc: Procedure, loop: ForCursor) -> Procedure:
+    """With the clamps and tests that always go one way gone."""
+    parts = walk(proc.forward(loop).body(), node_first=False)
+    for e in [e for e in parts if _is_clamp(e) or _is_test(e)]:
+        for found in surviving(proc, [e]):
+            holder = next(s for s in lineage(found) if isinstance(s, StmtCursor))
+            outcomes: list[tuple[Condition, object]] = []
+            if _is_clamp(found):
+                outcomes = [(Index(found) == each, each) for each in map(Index, found.args())]
+            elif _is_test(found):
+                outcomes = [
+                    (Condition(found), Condition(True)),
+                    (~Condition(found), Condition(False)),
+                ]
+            for claim, value in outcomes:
+                if holder.proves(claim):
+                    proc = primitives.rewrite_expr(proc, found, value)
                     break
     return proc

@@ -8,40 +8,49 @@ from typing import cast
 
 from schedc import Index, Procedure, SchedulingError, Window
 from schedc.authoring import primitives
-from schedc.authoring.cursors import AllocCursor, ForCursor, IfCursor, StmtCursor
-from schedc.stdlib.arguments import expect_count, library_op, loop_in, stmt_in, surviving
+from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, IfCursor, StmtCursor
+from schedc.stdlib.arguments import block_in, expect_count, library_op, loop_in, surviving
 from schedc.stdlib.traversal import accesses, inner_stmts, trips, uses_variable, walk_stmts
 
+LONGEST_STRIP = 4096
 SHORT = 4  # trips of a loop that a C compiler writes out by itself
 
 
 @library_op
-def distribute(proc: Procedure, stmt: StmtCursor | str) -> Procedure:
-    """Split the loop or `if` round a statement, so that one copy of it holds that alone.
+def distribute(proc: Procedure, block: StmtCursor | BlockCursor | str) -> Procedure:
+    """Split the loop or `if` round some statements, so that one copy of it holds those alone.
 
     A local whose uses are parted gets an element for each trip.
     """
-    return _distribute(proc, stmt_in(proc, stmt))[0]
+    return _distribute(proc, block_in(proc, block))[0]
 
 
-def _distribute(proc: Procedure, stmt: StmtCursor) -> tuple[Procedure, list[AllocCursor]]:
+def _distribute(proc: Procedure, block: BlockCursor) -> tuple[Procedure, list[AllocCursor]]:
     """With the allocations that had to leave."""
-    stmt = proc.forward(stmt)
-    scope = stmt.parent()
+    first, last, scope = block[0], block[-1], block.parent()
     if not scope:
-        raise SchedulingError("nothing is round this statement", at=stmt.span())
-    *earlier, _ = stmt.expand(None, 0)
-    lifted = [s for s in earlier if isinstance(s, AllocCursor) and users(s, stmt.expand(0, None))]
+        raise SchedulingError("nothing is round this statement", at=first.span())
+    earlier, later = list(first.expand(None, 0))[:-1], list(last.expand(0, None))[1:]
+    parted = [(s, [*block, *later]) for s in earlier] + [(s, later) for s in block]
+    lifted = [s for s, beyond in parted if isinstance(s, AllocCursor) and users(s, beyond)]
+    first = next((s for s in block if s not in lifted), first)
     for alloc in lifted:
         if isinstance(scope, ForCursor):
-            count = trips(scope) if scope.proves(trips(scope) > 0) else Index.max(1, trips(scope))
-            proc = primitives.expand_dim(proc, alloc, count, scope - scope.lo())
+            proc = primitives.expand_dim(proc, alloc, _room(scope), scope - scope.lo())
         proc = primitives.lift_alloc(proc, alloc)
-    if proc.forward(stmt).next():
-        proc = primitives.fission(proc, stmt.after())
-    if proc.forward(stmt).prev():
-        proc = primitives.fission(proc, stmt.before())
+    if later:
+        proc = primitives.fission(proc, last.after())
+    if proc.forward(first).prev():
+        proc = primitives.fission(proc, first.before())
     return proc, lifted
+
+
+def _room(loop: ForCursor) -> Index:
+    """An extent with an element for each trip: a constant, if a small one will do."""
+    most = trips(loop).limits()[1]
+    if most is not None and 0 < most <= LONGEST_STRIP:
+        return Index(most)
+    return trips(loop) if loop.proves(trips(loop) > 0) else Index.max(1, trips(loop))
 
 
 def users(alloc: AllocCursor, stmts: Iterable[StmtCursor]) -> list[StmtCursor]:
@@ -58,7 +67,7 @@ def lift_loop(proc: Procedure, loop: ForCursor | str, n_lifts: int = 1) -> Proce
     while n_lifts:
         loop = proc.forward(loop)
         is_loop = isinstance(loop.parent(), ForCursor)
-        proc, lifted = _distribute(proc, loop)
+        proc, lifted = _distribute(proc, loop.as_block())
         for alloc in lifted if is_loop else ():
             uses = (a for a in accesses(loop) if a.buffer() == alloc and alloc.is_tensor())
             if any(Window(a).ranges()[0].lo.depends_on(loop) for a in uses):  # as the loops nest
@@ -99,7 +108,7 @@ def _sink(
     if inner is None:
         return proc, [copies], []
     has_first, has_last = inner.prev(), inner.next()
-    proc, lifted = _distribute(proc, inner)
+    proc, lifted = _distribute(proc, inner.as_block())
     middle = cast(ForCursor, proc.forward(inner).parent())
     stays_first = has_first and len(inner.expand(None, 0)) - 1 > len(lifted)
     pieces = [cast(ForCursor, middle.prev())] if stays_first else []
@@ -119,3 +128,20 @@ def _admits(s: StmtCursor, copies: ForCursor) -> bool:
         return False
     counts = (trips(each).constant() for each in walk_stmts([s]) if isinstance(each, ForCursor))
     return any(count is None or count > SHORT for count in counts)
+
+
+@library_op
+def unroll_nest(proc: Procedure, loop: ForCursor | str) -> Procedure:
+    """Write out a loop and all those within it. A local array round it becomes scalars, if that
+    leaves it only constant indices."""
+    loop = loop_in(proc, loop)
+    arrays = dict.fromkeys(a.buffer() for a in accesses(loop))
+    block = loop.as_block()
+    while left := [s for s in walk_stmts(proc.forward(block)) if isinstance(s, ForCursor)]:
+        proc = primitives.unroll_loop(proc, left[0])
+    proc = primitives.tidy(proc, block)
+    for alloc in surviving(proc, (a for a in arrays if isinstance(a, AllocCursor))):
+        if alloc.is_tensor() and len(alloc.shape()) == 1:
+            with suppress(SchedulingError):
+                proc = primitives.unroll_buffer(proc, alloc, 0)
+    return proc
