@@ -58,8 +58,10 @@ def _is_short(loop: ForCursor) -> bool:
 def straighten_loops(proc: Procedure, goal: Goal) -> Procedure:
     """Cut the borders from each heavy nest, and keep the totals of its interior in scalars."""
     survey = Survey.of(proc, goal)
+    seen: set[ForCursor] = set()
     for body in survey.heavy_bodies(share=0.01):
-        wanted = [not _is_short(loop) and not _is_window(survey, loop) for loop in body.loops]
+        wanted = [not (s in seen or _is_short(s) or _is_window(survey, s)) for s in body.loops]
+        seen |= set(body.loops)
         for loop in surviving(proc, body.loops[-1:]):
             proc, loop = _without_borders(proc, loop, wanted)
             proc = _from_zero(proc, loop)

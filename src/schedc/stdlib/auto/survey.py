@@ -258,7 +258,8 @@ def value_of(e: ExprCursor, values: Values) -> float:
     if isinstance(e, UnaryMinusCursor):
         return -operands[0]
     name = _operation(e)
-    return _OPERATORS[name](*operands) if name in _OPERATORS else sum(operands)
+    is_known = name in _OPERATORS and not e.type().is_numeric()
+    return _OPERATORS[name](*operands) if is_known else sum(operands)
 
 
 def _operation(e: Cursor) -> str:
