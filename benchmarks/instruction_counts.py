@@ -23,6 +23,7 @@ from examples import mx_dequant
 from schedc import Emulator, SchedcError, platforms
 from schedc.platforms import ascend
 from schedc.platforms.sve import platforms as sve
+from schedc.stdlib.arguments import surviving
 from schedc.stdlib.scheduling import divide_loop, simplify, unroll_loop
 
 _TRACE = re.compile(r"Trace \d+: \S+ \[\w+/(\w+)/\S+ ?(.*)")
@@ -113,7 +114,8 @@ def duplicating_schedule():
         blocks = p.forward(nest).body()[0]
         p = simplify(divide_loop(p, blocks, 32, ["b", "i"], perfect=True))
         p = mx_dequant.one_block(p, p.forward(blocks).body()[0], ascend.PLATFORM)
-        p = unroll_loop(p, blocks)
+        for loop in surviving(p, [blocks]):  # a tile one block wide has no such loop left
+            p = unroll_loop(p, loop)
     return p
 
 
