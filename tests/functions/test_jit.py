@@ -25,8 +25,8 @@ def rmsnorm(rows: natural, n: size, x: R[rows, n], w: R[n], y: R[rows, n]):
     for r in range(rows):
         s: f32 = 0.0
         for i in range(n):
-            s += f32(x[r, i]) * f32(x[r, i])
-        scale = rsqrt(s / 37.0 + 1e-5)
+            s += f32(x[r, i]) ** 2
+        scale = rsqrt(s / f32(n) + 1e-5)
         for i in range(n):
             y[r, i] = f32(x[r, i]) * scale * f32(w[i])
 
