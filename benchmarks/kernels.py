@@ -5,7 +5,6 @@ import os
 import re
 import subprocess
 import sys
-import time
 from functools import cache, partial
 from importlib import import_module, metadata
 from pathlib import Path
@@ -15,11 +14,10 @@ import timing
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-import limits
 import numpy as np
 import workloads
 
-from schedc import platforms
+from schedc import platforms, report
 
 ROOT = Path(__file__).resolve().parents[1]
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -76,53 +74,38 @@ def compiled(name, platform, is_threaded, cc):
     return import_module(f"examples.{name}").schedule(platform, **options).compile(cc=cc)
 
 
-def check(label, call, workload):
-    """A contestant's time counts only if its result is right."""
-    workload.output[...] = 0
-    result = call()
-    found = workload.output if result is None else np.asarray(result)
-    tolerance = {"rtol": 0, "atol": 0} | (workload.tolerance or {})
-    if not np.allclose(found.reshape(workload.expected.shape), workload.expected, **tolerance):
-        sys.exit(f"{label} gives a wrong result")
-
-
 def measure(name, shape, threads, options):
     timing.use_threads(1)  # so that no thread is left spinning by the reference
-    workload = getattr(workloads, name)(*shape)
-    kernel = compiled(name, options.platform, threads > 1, options.cc)
+    arguments, expected, peers, tolerance = getattr(workloads, name)(*shape)
+    kernel, output = compiled(name, options.platform, threads > 1, options.cc), [*arguments][-1]
     timing.use_threads(threads)
-    contestants = {"schedc": partial(kernel, **workload.arguments), **workload.peers}
-    for label, call in contestants.items():
-        check(f"{name} {shape}: {label}", call, workload)
+    arguments[output][...] = 0
+    kernel(**arguments)
+    np.testing.assert_allclose(arguments[output], expected, **{"rtol": 0} | (tolerance or {}))
+    arguments[output][...] = 0
 
-    work = workload.flops or sum(array.nbytes for array in workload.arguments.values())
-    ideals, ideal_work = limits.fma_peak(threads) if workload.flops else limits.copies(work)
-    # One library's idle threads spin for a while, which would slow the next library's.
-    pace = {"rest": 0.15, "round_seconds": 0.03} if threads > 1 else {"round_seconds": 0.001}
     rounds = max(1, options.rounds // 4) if threads > 1 else options.rounds
-    clock = time.process_time if options.cpu_time else time.perf_counter
-    times = timing.race(contestants | dict(enumerate(ideals)), rounds, clock=clock, **pace)
+    found = report(kernel, arguments, peers, rounds=rounds, loops=options.verbose, copy=False)
     if options.verbose:
-        timing.report(
-            f"{name} {shape}", {label: times[label] for label in contestants}, workload.peers
-        )
+        print(found)
+    share, limit = max(
+        (found.gb_per_s / found.copy_gb_per_s, f"{found.copy_gb_per_s:.0f} GB/s copy"),
+        (found.gflops / found.peak_gflops, f"{found.peak_gflops:.0f} GFLOP/s FMA peak")
+        if found.gflops
+        else (0, ""),
+    )
+    library = min(found.rivals, key=found.rivals.get).partition(":")[0]
+    return Row(name, shape, threads, found.seconds, library, found.speed, share, limit)
 
-    ours, peer = times["schedc"].best, min(workload.peers, key=lambda label: times[label].best)
-    rate = ideal_work / min(times[k].best for k in range(len(ideals)))
-    limit_text = f"{rate / 1e9:.0f} " + ("GFLOP/s FMA peak" if workload.flops else "GB/s copy")
-    library, speed = peer.partition(":")[0], times[peer].best / ours
-    return Row(name, shape, threads, ours, library, speed, work / ours / rate, limit_text)
 
-
-def source_to_c(platform, cpu_time):
+def source_to_c(platform):
     """Seconds for a new Python to import schedc, schedule sgemm and emit its C."""
     script = (
         "from examples import sgemm; from schedc.platforms import get;"
         f"sgemm.schedule(get({platform.name!r})).c_code_str()"
     )
     run = partial(subprocess.run, [sys.executable, "-c", script], cwd=ROOT, check=True)
-    clock = (lambda: sum(os.times()[2:4])) if cpu_time else time.perf_counter  # the child's
-    return timing.race({"sgemm": run}, rounds=3, clock=clock)["sgemm"].best
+    return timing.race({"sgemm": run}, rounds=3)["sgemm"].best
 
 
 def setting(platform, cc):
@@ -158,10 +141,8 @@ def parse_options():
     )
     parser.add_argument("--cc", help="the C compiler for schedc's kernels")
     parser.add_argument("--rounds", type=int, default=40, help="turns for each contestant")
-    clocks = parser.add_mutually_exclusive_group()
-    clocks.add_argument("--cpu-time", action="store_true", help="for a busy machine; one thread")
-    clocks.add_argument("--threads", type=int, default=CORES, help="for the threaded rows")
-    parser.add_argument("--verbose", action="store_true", help="show every peer's times")
+    parser.add_argument("--threads", type=int, default=CORES, help="for the threaded rows")
+    parser.add_argument("--verbose", action="store_true", help="show each kernel's whole report")
     parser.add_argument("--write", action="store_true", help="refresh docs/: the table and chart")
     options = parser.parse_args()
     if unknown := [name for name in options.kernels if name not in SHAPES]:
@@ -178,7 +159,7 @@ def main():
     options = parse_options()
     names = options.kernels or list(SHAPES)
     cases = [(name, shape, 1) for name in names for shapes in SHAPES[name] for shape in shapes]
-    if options.threads > 1 and not options.cpu_time:
+    if options.threads > 1:
         cases += [(n, shape, options.threads) for n in names for shape in THREADED.get(n, ())]
     print(HEADING)
     rows = []
@@ -186,10 +167,8 @@ def main():
         rows.append(measure(*case, options))
         print(rows[-1], flush=True)
     notes = ["", setting(options.platform, options.cc)]
-    if options.cpu_time:
-        notes += ["These are CPU times, for a busy machine, so there are no threaded rows."]
     if "sgemm" in names:
-        seconds = source_to_c(options.platform, options.cpu_time)
+        seconds = source_to_c(options.platform)
         notes += ["", f"The sgemm schedule goes from source to C in {seconds:.2f} s."]
     print(*notes, sep="\n")
     if options.write:

@@ -17,6 +17,7 @@ import scipy.sparse
 import torch
 
 from examples import csr_matvec, embedding_bag, gather
+from schedc import report
 from schedc.platforms import native
 
 TABLE_BYTES = 1 << 30
@@ -91,10 +92,9 @@ def sparse_product():
     for per_row in 8, 64:
         a = scipy.sparse.random(size, size, per_row / size, "csr", np.float32, RNG)
         x, y = RNG.random(size, np.float32), np.empty(size, np.float32)
-        ours = partial(kernel, data=a.data, indices=a.indices, indptr=a.indptr, x=x, y=y)
-        contestants = {"schedc": ours, "SciPy": partial(a.dot, x)}
-        title = f"csr_matvec, {size:,} rows of about {per_row}"
-        timing.report(title, race(contestants), peers=["SciPy"])
+        inputs = {"data": a.data, "indices": a.indices, "indptr": a.indptr, "x": x, "y": y}
+        print(f"csr_matvec, {size:,} rows of about {per_row}")
+        print(report(kernel, inputs, {"SciPy": lambda x, a=a: a.dot(x)}, loops=False))
 
 
 def plot(times, path):

@@ -1,19 +1,17 @@
-"""Timing for every benchmark. Import it before NumPy, PyTorch or any other peer.
+"""What every benchmark sets up. Import it before NumPy, PyTorch or any other peer.
 
-Contestants take turns in short rounds, so a change in the machine's speed or load falls on all of
-them alike. Results are ratios within one run.
+One call of a kernel is timed by `schedc.report`. What is not that, such as a statement or a stream
+of fresh batches, takes its turns in the `race` beneath it.
 """
 
 import os
 import platform
-import random
 import re
-import statistics
 import sys
-import time
-import timeit
 from pathlib import Path
-from typing import NamedTuple
+
+from schedc.reporting.timing import duration as duration
+from schedc.reporting.timing import race as race
 
 # These would hold OpenBLAS to the kernels of an older processor, and flatter us.
 _HANDICAPS = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
@@ -37,48 +35,6 @@ def use_threads(count):
 
 
 use_threads(1)
-
-
-class Timing(NamedTuple):
-    """Seconds for one call: in the best round, and in the median one."""
-
-    best: float
-    median: float
-
-
-def race(contestants, rounds=31, round_seconds=0.005, names=None, rest=0, clock=time.perf_counter):
-    """Time each of `{label: function}`, and give `{label: Timing}`.
-
-    A contestant may be a statement, run with the variables in `names`. That leaves out the cost of
-    a lambda, which matters below a microsecond. Each turn starts after `rest` seconds of sleep.
-    """
-    timers = {
-        label: timeit.Timer(code, timer=clock, globals=names) for label, code in contestants.items()
-    }
-    calls = {label: _calls_per_round(timer, round_seconds) for label, timer in timers.items()}
-    samples = {label: [] for label in timers}
-    order, rng = list(timers), random.Random(0)
-    for _ in range(rounds):
-        for label in order:
-            if rest:
-                time.sleep(rest)
-            samples[label].append(timers[label].timeit(calls[label]) / calls[label])
-        rng.shuffle(order)  # nobody always inherits the same neighbour's cache
-    return {label: Timing(min(s), statistics.median(s)) for label, s in samples.items()}
-
-
-def _calls_per_round(timer, seconds):
-    timer.timeit(1)  # compiles, and warms the caches
-    calls = 1
-    while (taken := timer.timeit(calls)) < seconds / 4:
-        calls *= 4
-    return max(1, round(calls * seconds / taken))
-
-
-def duration(seconds):
-    units = ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
-    scale, unit = next((pair for pair in units if seconds >= pair[0]), units[-1])
-    return f"{seconds / scale:.3g} {unit}"
 
 
 def report(title, timings, peers):

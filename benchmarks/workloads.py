@@ -1,4 +1,4 @@
-"""Each example kernel's inputs, its peers, and the result that all of them must give."""
+"""Each example kernel's inputs, its peers, and the result that the kernel must give."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -17,11 +17,6 @@ class Workload(NamedTuple):
     expected: np.ndarray
     peers: dict[str, Callable]  # each returns its result; a label is `library` or `library: form`
     tolerance: dict[str, float] | None = None  # None: exact
-    flops: int = 0  # for a kernel that arithmetic limits, rather than memory
-
-    @property
-    def output(self):
-        return [*self.arguments.values()][-1]
 
 
 def _normal(*shape, seed=0):
@@ -99,7 +94,7 @@ def sgemm(m, n, k):
         "MKL: torch.addmm_": partial(tc.addmm_, ta, tb),
     }
     expected = a.astype(np.float64) @ b
-    return Workload({"A": a, "B": b, "C": c}, expected, peers, {"atol": 1e-6 * k}, 2 * m * n * k)
+    return Workload({"A": a, "B": b, "C": c}, expected, peers, {"atol": 1e-6 * k})
 
 
 def attention(heads, n):
@@ -108,7 +103,7 @@ def attention(heads, n):
     peers = {"PyTorch": partial(torch.nn.functional.scaled_dot_product_attention, *batches)}
     expected = scipy.special.softmax(q.astype(np.float64) @ k.swapaxes(1, 2) / 8, axis=2) @ v
     arguments = {"q": q, "k": k, "v": v, "o": np.empty_like(q)}
-    return Workload(arguments, expected, peers, {"atol": 1e-5}, 4 * heads * n * n * 64)
+    return Workload(arguments, expected, peers, {"atol": 1e-5})
 
 
 @cache

@@ -60,6 +60,8 @@ _LAZY = {
     "tune": "schedc.tuning",
     "function": "schedc.functions.listed",
     "Function": "schedc.functions.base",
+    "report": "schedc.reporting.measuring",
+    "Report": "schedc.reporting.results",
     "set_num_threads": "schedc.runtime.threads",
     "get_num_threads": "schedc.runtime.threads",
     "MemoryError": "schedc.stdlib.replacing",
@@ -87,6 +89,8 @@ if TYPE_CHECKING:
     from schedc.handles.compiling import compile_procs, compile_procs_to_strings
     from schedc.handles.display.history import Change as Change
     from schedc.handles.display.history import History as History
+    from schedc.reporting.measuring import report as report
+    from schedc.reporting.results import Report as Report
     from schedc.runtime.config_state import ConfigState as ConfigState
     from schedc.runtime.cpu import cpu_features as cpu_features
     from schedc.runtime.kernel import Kernel as Kernel

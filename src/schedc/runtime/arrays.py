@@ -16,6 +16,7 @@ from schedc.ir.scalars import Scalar
 Array = NDArray[Any]
 
 _OVERLAP_EFFORT = 1_000_000
+_PAGE = 4096
 
 
 def dtype_name(kind: Scalar) -> str:
@@ -72,6 +73,26 @@ def flat_memory(array: Array) -> tuple[Array, int]:
     before, span = reach(array.shape, element_strides(array))
     ascending = array[tuple(slice(None, None, -1 if s < 0 else 1) for s in array.strides)]
     return as_strided(bits_of(ascending), (span,), (array.itemsize,)).view(array.dtype), before
+
+
+def placement(array: Array) -> tuple[Any, ...]:
+    """The arguments from which `placed` makes a copy, with its strides and its place in a page."""
+    memory, first = flat_memory(array)
+    return memory.tobytes(), array.dtype, address(memory) % _PAGE, first, array.shape, array.strides
+
+
+def placed(
+    data: bytes,
+    dtype: np.dtype[Any],
+    page_offset: int,
+    first: int,
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+) -> Array:
+    room = np.empty(len(data) + _PAGE, np.uint8)
+    memory = room[(page_offset - address(room)) % _PAGE :][: len(data)]
+    memory[:] = np.frombuffer(data, np.uint8)
+    return as_strided(bits_of(memory.view(dtype))[first:], shape, strides).view(dtype)
 
 
 def may_overlap(a: Array, b: Array) -> bool:

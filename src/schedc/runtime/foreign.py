@@ -56,8 +56,9 @@ def tensor_maker(dtype: np.dtype[Any]) -> Callable[..., Any]:
 
 def note_write(value: object) -> None:
     """Tell autograd of a write, so that it does not trust a value that it saved before."""
-    if is_tensor(value):
-        sys.modules["torch"].autograd.graph.increment_version(value)
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(value, torch.Tensor):
+        torch.autograd.graph.increment_version(value)
 
 
 def require_no_gradients(tensor: Any, torch: Any, what: str) -> None:

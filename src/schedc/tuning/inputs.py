@@ -10,16 +10,14 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from schedc.errors import SchedcTypeError
-from schedc.runtime.arrays import Array, address, bits_of, flat_memory
+from schedc.runtime.arrays import placed, placement
 from schedc.runtime.config_state import require_no_mask
 
 Call = Mapping[str, Any]
 Inputs = Call | Sequence[Call] | Callable[[], Call | Sequence[Call]]
 
-_PAGE = 4096
 _UNPICKLABLE = (pickle.PicklingError, AttributeError, TypeError)
 
 
@@ -63,20 +61,4 @@ class _Pickler(pickle.Pickler):
         if not isinstance(obj, np.ndarray) or not obj.size or obj.dtype.hasobject:
             return NotImplemented
         require_no_mask(obj, "an input")
-        memory, first = flat_memory(obj)
-        layout = address(memory) % _PAGE, first, obj.shape, obj.strides
-        return _placed, (memory.tobytes(), obj.dtype, *layout)
-
-
-def _placed(
-    data: bytes,
-    dtype: np.dtype[Any],
-    page_offset: int,
-    first: int,
-    shape: tuple[int, ...],
-    strides: tuple[int, ...],
-) -> Array:
-    room = np.empty(len(data) + _PAGE, np.uint8)
-    memory = room[(page_offset - address(room)) % _PAGE :][: len(data)]
-    memory[:] = np.frombuffer(data, np.uint8)
-    return as_strided(bits_of(memory.view(dtype))[first:], shape, strides).view(dtype)
+        return placed, placement(obj)

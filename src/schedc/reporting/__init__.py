@@ -1,0 +1,1 @@
+"""`report`: is a kernel fast, and if not, where does its time go?"""

@@ -1,0 +1,74 @@
+"""Timing calls in short turns, so that a change in the machine's load falls on all alike."""
+
+from __future__ import annotations
+
+import random
+import statistics
+import time
+import timeit
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar
+
+_Label = TypeVar("_Label")
+_UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
+_CALLS_BETWEEN_RESETS = 16
+
+
+class Timing(NamedTuple):
+    """Seconds for one call: in the best turn, and in the median one."""
+
+    best: float
+    median: float
+
+
+def race(
+    contestants: Mapping[_Label, Callable[[], object] | str],
+    rounds: int = 31,
+    round_seconds: float = 0.005,
+    *,
+    names: dict[str, Any] | None = None,
+    rest: float = 0.0,
+    reset: Callable[[], None] | None = None,
+    patience: float = float("inf"),
+) -> dict[_Label, Timing]:
+    """Give each contestant `rounds` turns, or as many as start within `patience` seconds.
+
+    A contestant may be a statement, run with the variables in `names`. That leaves out the cost of
+    a lambda, which matters below a microsecond. Each turn starts after `rest` seconds of sleep.
+    `reset` runs, untimed, every few calls.
+    """
+
+    def seconds_each(timer: timeit.Timer, calls: int) -> float:
+        if reset is None:
+            return timer.timeit(calls) / calls
+        total, stretches = 0.0, range(0, calls, _CALLS_BETWEEN_RESETS)
+        for done in stretches:
+            reset()
+            total += timer.timeit(min(stretches.step, calls - done))
+        return total / calls
+
+    def calls_per_turn(timer: timeit.Timer) -> int:
+        calls = 1
+        seconds_each(timer, calls)  # compiles, and warms the caches
+        while calls * (each := seconds_each(timer, calls)) < round_seconds / 4:
+            calls *= 4
+        return max(1, round(round_seconds / each))
+
+    timers = {label: timeit.Timer(code, globals=names) for label, code in contestants.items()}
+    calls = {label: calls_per_turn(timer) for label, timer in timers.items()}
+    samples: dict[_Label, list[float]] = {label: [] for label in timers}
+    order, rng, deadline = list(timers), random.Random(0), time.monotonic() + patience
+    for _ in range(rounds):
+        for label in order:
+            if rest:
+                time.sleep(rest)
+            samples[label].append(seconds_each(timers[label], calls[label]))
+        rng.shuffle(order)  # nobody always inherits the same neighbour's cache
+        if time.monotonic() > deadline:
+            break
+    return {label: Timing(min(s), statistics.median(s)) for label, s in samples.items()}
+
+
+def duration(seconds: float) -> str:
+    scale, unit = next((pair for pair in _UNITS if seconds >= 0.9995 * pair[0]), _UNITS[-1])
+    return f"{seconds / scale:.3g} {unit}"
