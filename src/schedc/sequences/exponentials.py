@@ -70,18 +70,22 @@ def _exp2_by_table(c: Code, x: Floats) -> Floats:
     return _times_series(c, s, f, coefficients.STEP_EXP2).apply("scale_by_floor", x)
 
 
+def _exp2_in_range(c: Code, x: Floats, longest: int = 12) -> Floats:
+    shift = c.rounding_constant()
+    t = c.let("t", x + shift)
+    f = c.let("f", x - (t - shift))
+    p = c.polynomial(f, (1.0, *coefficients.SHORT_EXP2[c.width]), longest)
+    return (p.as_bits() + (t.as_bits() << c.format.fraction_bits)).as_floats()
+
+
 def approx_exp2(c: Code, x: Floats) -> Floats:
     if c.width == 32 and all(map(c.has, ("look_up", "add_down", "past_32nd", "scale_by_floor"))):
         return _exp2_by_table(c, x)
     series = coefficients.SHORT_EXP2[c.width]
     if c.has("scale"):
         return _exp2_by_scaling(c, x, series)
-    # At the clamp the polynomial is exactly 1, and the integer sum below exactly 0.
-    x = c.let("x", x.max(float(-c.format.bias)))
-    shift = c.rounding_constant()
-    t = c.let("t", x + shift)
-    p = c.polynomial(c.let("f", x - (t - shift)), (1.0, *series))
-    return (p.as_bits() + (t.as_bits() << c.format.fraction_bits)).as_floats()
+    # At the clamp the polynomial is exactly 1, and the integer sum exactly 0.
+    return _exp2_in_range(c, c.let("x", x.max(float(-c.format.bias))))
 
 
 def _reduce(c: Code, x: Floats, offset: int) -> tuple[Floats, Floats, Floats]:
@@ -186,9 +190,11 @@ def approx_tanh(c: Code, x: Floats) -> Floats:
 
 
 def erf(c: Code, x: Floats) -> Floats:
+    """A series up to 1, and past that 1 - 2^P. Two polynomials in a row call for trees."""
     a = c.let("a", x.magnitude())
-    series = c.polynomial(c.let("z", a * a), coefficients.ERF[c.width])
-    small = c.let("small", series.mad(a, a))
     past = c.let("past", a.at_most(coefficients.ERF_END[c.width]) - 1.0)
-    complement = approx_exp2(c, c.polynomial(past, coefficients.LOG2_ERFC[c.width]))
-    return c.let("a", (c.floats(1) < a).select(c.floats(1) - complement, small)).signed_as(x)
+    exponent = c.polynomial(past, coefficients.LOG2_ERFC[c.width], longest=6)
+    series = c.polynomial(c.let("z", a * a), coefficients.ERF[c.width], longest=8)
+    small = c.let("small", series.mad(a, a))
+    large = c.let("large", c.floats(1) - _exp2_in_range(c, exponent, longest=6))
+    return c.let("a", (c.floats(1) < a).select(large, small)).signed_as(x)

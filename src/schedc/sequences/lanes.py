@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self, TypeVar
 
@@ -13,7 +13,6 @@ from schedc.errors import entry_point
 from schedc.ir.numbers import FORMATS, convert, encode, float_literal
 from schedc.ir.scalars import Scalar
 
-_LONGEST_CHAIN = 12  # coefficients
 _WHOLE_ARGUMENT = re.compile(r"(?:(?<=\()|(?<=, ))\{(\d)\}(?=[,)])")
 
 
@@ -242,18 +241,37 @@ class Code:
         total = self.let(name, large + small)
         return total, (large - total) + small
 
-    def polynomial(self, x: Floats, coefficients: Sequence[float]) -> Floats:
-        """Horner's rule. The constant term comes first."""
-        if len(coefficients) > _LONGEST_CHAIN:  # the small terms make two chains, which overlap
-            square = self.let("square", x * x)
-            even, odd = (self.polynomial(square, coefficients[k::2]) for k in (3, 4))
-            p, rest = self.let("p", odd.mad(x, even)), coefficients[:3]
+    def polynomial(self, x: Floats, coefficients: Sequence[float], longest: int = 12) -> Floats:
+        """Horner's rule, constant term first. Past `longest` terms, the small ones form a tree.
+
+        A tree takes a few more products, but a CPU overlaps them, and a chain makes it wait.
+        """
+        if len(coefficients) > longest:
+            p, rest = self._tree(x, coefficients[2:]), coefficients[:2]
         else:
             p = self.let("p", x.mad(float(coefficients[-1]), coefficients[-2]))
             rest = coefficients[:-2]
         for coefficient in reversed(rest):
             self.lines.append(f"{p.text} = {bare(p.mad(x, coefficient).text)};")
         return p
+
+    def _tree(self, x: Floats, coefficients: Sequence[float]) -> Floats:
+        """Estrin's scheme: neighbours pair up, and the pairs are a polynomial in x^2."""
+        terms = [self.floats(coefficient) for coefficient in coefficients]
+        while True:
+            pairs = [self.let("p", b.mad(x, a)) for a, b in zip(terms[::2], terms[1::2])]
+            terms = pairs + terms[2 * len(pairs) :]
+            if len(terms) == 1:
+                return terms[0]
+            x = self.let("power", x * x)
+
+    def usually(self, rare: Callable[[], Mask], result: Callable[[], Floats]) -> None:
+        """Where a branch is cheap, return early if no lane is `rare`. The bits must be the same."""
+        if self.has("none"):
+            self.lines.append(f"if (__builtin_expect({bare(self.spell('none', rare()))}, 1)) {{")
+            start = len(self.lines)
+            self.lines.append(f"return {bare(result().text)};")
+            self.lines[start:] = [*(f"  {line}" for line in self.lines[start:]), "}"]
 
     def mend(self, rare: Mask, variables: Sequence[Floats], *statements: str) -> None:
         """If any lane is `rare`, run scalar C on each. In it, `{0}`... are `variables`' lanes."""

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from schedc.ir.numbers import convert
 from schedc.sequences import coefficients
 from schedc.sequences.exponentials import LN2_PARTS, exp_of_sum
-from schedc.sequences.lanes import Bits, Code, Floats
+from schedc.sequences.lanes import Bits, Code, Floats, Mask
 from schedc.sequences.rounding import nearest
 
 
@@ -36,6 +36,12 @@ def _split_any(c: Code, x: Floats) -> tuple[Floats, Floats]:
     return c.let("e", e - places), f
 
 
+def _is_special(c: Code, x: Floats) -> Mask:
+    """Whether it is anything but positive and normal. The sum makes those the least integers."""
+    shift = c.format.sign - (1 << c.format.fraction_bits)
+    return x.as_bits() + shift > c.format.overflow - 1 + shift
+
+
 def _with_special_values(c: Code, x: Floats, logarithm: Floats) -> Floats:
     """`logarithm`, where x is positive and finite."""
     bits = c.let("bits", x.as_bits())
@@ -49,7 +55,9 @@ def _binary(c: Code, e: Floats, f: Floats, series: Sequence[float]) -> Floats:
 
 
 def log2(c: Code, x: Floats) -> Floats:
-    return _with_special_values(c, x, _binary(c, *_split_any(c, x), coefficients.LOG2[c.width]))
+    series = coefficients.LOG2[c.width]
+    c.usually(lambda: _is_special(c, x), lambda: _binary(c, *_split(c, x), series))
+    return _with_special_values(c, x, _binary(c, *_split_any(c, x), series))
 
 
 def approx_log2(c: Code, x: Floats) -> Floats:
@@ -65,6 +73,7 @@ def _natural(c: Code, e: Floats, f: Floats, extra: Floats | None = None) -> Floa
 
 
 def log(c: Code, x: Floats) -> Floats:
+    c.usually(lambda: _is_special(c, x), lambda: approx_log(c, x))
     return _with_special_values(c, x, _natural(c, *_split_any(c, x)))
 
 
@@ -83,6 +92,7 @@ def _log1p(c: Code, x: Floats, u: Floats) -> Floats:
 
 def log1p(c: Code, x: Floats) -> Floats:
     u = c.let("u", x + 1.0)
+    c.usually(lambda: _is_special(c, u), lambda: _log1p(c, x, u).signed_as(x))
     return c.let("y", _with_special_values(c, u, _log1p(c, x, u))).signed_as(x)
 
 
@@ -126,6 +136,7 @@ def approx_pow(c: Code, x: Floats, y: Floats) -> Floats:
 
 def pow(c: Code, x: Floats, y: Floats) -> Floats:
     """C's special values. An infinite exponent acts as a huge even one."""
+    c.usually(lambda: _is_special(c, x + (y - y)), lambda: approx_pow(c, x, y))
     a = c.let("a", x.magnitude())
     huge = 2.0 ** (c.format.fraction_bits + 20)
     y = c.let("y", x.equals(1.0).select(c.floats(0), c.let("y", y.at_least(-huge)).at_most(huge)))

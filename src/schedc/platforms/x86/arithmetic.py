@@ -25,6 +25,7 @@ def masks(v: Shape) -> Spellings:
         return {
             "mask": f"({kind})(~0ull >> (64 - {v.count}))",
             "any": "{a}",
+            "none": "!{a}",
             "blend": v.op("mask_blend", "{mask}", "{b}", "{a}"),
         }
     counters = v.like(f"i{v.element}")
@@ -34,6 +35,7 @@ def masks(v: Shape) -> Spellings:
     return {
         "mask": counters.op("cmpgt", counters.splat(v.count), order),
         "any": v.call("movemask_epi8", "{a}"),
+        "none": "!" + v.call("movemask_epi8", "{a}"),
         "blend": v.call(blendv, "{b}", "{a}", v.from_bits("{mask}")),
     }
 
