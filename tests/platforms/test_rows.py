@@ -1,5 +1,7 @@
 """Instructions as data, and instructions whose operands differ in shape."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -8,6 +10,8 @@ from schedc.libs.memories import DRAM_STACK
 from schedc.platforms.kit import Axis, IndexMap, Library, Operation, Registers
 from schedc.stdlib.scheduling import replace, replace_all
 from tests.support.comparison import define
+from tests.support.guard_pages import guarded
+from tests.support.numbers import DTYPES
 from tests.support.toolchains import need_target
 
 
@@ -129,3 +133,24 @@ def test_a_tile_is_a_row():
     c = np.zeros((4, 4), "f4")
     found.instruction.interpret(c, a, b)
     assert (c == a @ b).all()
+
+
+@pytest.mark.parametrize("name", ["avx2", "avx512"])
+def test_strided_loads_stop_at_their_last_element(name):
+    cpu = platforms.get(name)
+    kinds = [("f32", "f32"), ("f64", "f64"), ("ui8", "ui8"), ("i32", "i8"), ("i32", "ui16")]
+    parameters, lines, names, arrays = [], [], {"V": cpu.memory}, {}
+    for k, ((own, stored), step) in enumerate(itertools.product(kinds, (2, 3, 4))):
+        lanes, suffix = cpu.vector_width(own), f"_{stored}" * (stored != own)
+        assert not row(name, f"load_every{suffix}", own, step).by_lane
+        names[f"load{k}"] = cpu.instruction(f"load_every{suffix}", own, constant=step)
+        names[f"store{k}"] = cpu.instruction("store", own)
+        length = step * (lanes - 1) + 1
+        parameters += [f"x{k}: {stored}[{length}]", f"y{k}: {own}[{lanes}]"]
+        lines += [f"v{k}: {own}[{lanes}] @ V", f"load{k}(v{k}, x{k})", f"store{k}(y{k}, v{k})"]
+        arrays[f"x{k}"] = guarded((np.arange(length) - 5).astype(DTYPES[stored]))
+        arrays[f"y{k}"] = np.zeros(lanes, DTYPES[own])
+    p = define(f"def strides({', '.join(parameters)}):\n    " + "\n    ".join(lines), **names)
+    p.compile(target=cpu, opt="-O1")(**arrays)
+    for k, (_, step) in enumerate(itertools.product(kinds, (2, 3, 4))):
+        assert arrays[f"y{k}"].tolist() == arrays[f"x{k}"][::step].tolist()

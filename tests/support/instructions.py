@@ -114,6 +114,8 @@ class Harness:
         # Counts from 1 to just past the number of lanes, as far as the asserts allow.
         count = f"t * {lanes + 1} / {TRIALS - 1} + 1"
         sizes = {a.name(): count for a in instruction.args() if not a.type().is_numeric()}
+        if "start" in sizes:  # of either sign, up to 2^40
+            sizes["start"] = "(t % 4 / 2 - t / 6) * 1099511627777 + t * 16777217 - 33554437"
         if "m" in sizes:
             sizes["m"] = str(_TABLE)
         before, arguments, after = [], [], []

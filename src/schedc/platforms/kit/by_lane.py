@@ -58,12 +58,11 @@ def scan(op: Speller, verb: str, name: str) -> str:
     return _block(*spill, f"{_EACH} schedc_lanes[k] = {step}", finish)
 
 
-def look_up(op: Speller, by_byte: str | None) -> str:
-    position = "schedc_lanes[k]" + ("" if by_byte else " & ({K} - 1)")
+def look_up(op: Speller) -> str:
     return _block(
         *_spilled(op.on("ui8" if op.element == 8 else "i32"), "schedc_lanes", "{a}"),
         f"{c_type(op.type)} schedc_results[{{W}}];",
-        f"{_EACH} schedc_results[k] = ({{table}})[{position}];",
+        f"{_EACH} schedc_results[k] = ({{table}})[schedc_lanes[k] & {{K}}];",
         f"{{dst}} = {op('load', src='schedc_results')};",
     )
 

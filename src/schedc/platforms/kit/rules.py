@@ -8,9 +8,15 @@ from __future__ import annotations
 
 from schedc.platforms.kit import by_lane, shuffles, sums
 from schedc.platforms.kit.by_lane import COUNT, joined
-from schedc.platforms.kit.division import divide_by
+from schedc.platforms.kit.division import (
+    divide_by,
+    floor_divide,
+    floor_divide_by,
+    remainder,
+    remainder_by,
+)
 from schedc.platforms.kit.instructions import is_statement
-from schedc.platforms.kit.operations import FLOATS, INTEGERS, NARROW_INTEGERS, TYPES, bits
+from schedc.platforms.kit.operations import FLOATS, INTEGERS, NARROW_INTEGERS, TYPES, bits, c_type
 from schedc.platforms.kit.sequences import sequence
 from schedc.platforms.kit.shaped import DOTS
 from schedc.platforms.kit.spelling import Rule, Speller
@@ -116,6 +122,24 @@ def _q15_saturated(op: Speller) -> str:
     return op.function("mul_q15_sat", *steps, a=op.c_type, b=op.c_type)
 
 
+def _count(op: Speller, by: str | None) -> str:
+    """Floats count in i32 where that has room, so that each lane is rounded just once."""
+    step, whole = op.constant if by else 1, op.on("i32") if op.type in FLOATS else op
+    offsets = ", ".join(f"({c_type(whole.type)}){step * k}" for k in range(op.lanes))
+    steps = [f"static const {c_type(whole.type)} offsets[] = {{ {offsets} }};"]
+    value = whole("add", a=whole.splat("start"), b=whole("load", src="offsets"))
+    if op.type in FLOATS:
+        converted = f"schedc_{op.type}_from_i64(start + {step} * k)"
+        steps += [
+            f"if (-(1 << 30) < start && start < 1 << 30) return {op('from_i32', a=value)};",
+            f"{c_type(op.type)} lanes[{{W}}];",
+            f"for (int k = 0; k < {{W}}; k++) lanes[k] = {converted};",
+        ]
+        value = op("load", src="lanes")
+    name = f"count_{'down' if step < 0 else 'up'}_{abs(step)}"
+    return op.function(name, *steps, f"return {value};", start="int64_t")
+
+
 def _gather(op: Speller, index: str | None) -> str:
     positions = op.on("i32")(joined("load", index), src="{idx}")
     return op("gather_lanes", table="{src}", a=positions)
@@ -123,7 +147,7 @@ def _gather(op: Speller, index: str | None) -> str:
 
 def _masked_gather(op: Speller) -> str:
     index = op.on("i32")
-    return op("gather_lanes", a=index("and", b=index.splat(op.constant - 1)))
+    return op("gather_lanes", a=index("and", b=index.splat("{K}")))
 
 
 RULES = (
@@ -152,6 +176,8 @@ RULES = (
     Rule(f"({'|'.join(MATH)})", sequence, FLOATS),
     Rule("average_(up|down)", _average),
     Rule("distance", lambda op: op("sub", a=op("max"), b=op("min"))),
+    Rule("floordiv", floor_divide, _WIDE_INTEGERS),
+    Rule("mod", remainder, _WIDE_INTEGERS),
     Rule("mul_q15", _q15),
     Rule("mul_q15_sat", _q15_saturated),
     # Sums of the narrow elements in each lane.
@@ -167,7 +193,14 @@ RULES = (
     # With a constant.
     Rule("sh([lr])_by", _shift_by),
     Rule("div_by", divide_by),
-    Rule("(shl|shr|div)_by", lambda op, name: op(name, b=op.splat("{K}")), _WIDE_INTEGERS),
+    Rule("floordiv_by", floor_divide_by),
+    Rule("mod_by", remainder_by),
+    Rule("count(_by)?", _count),
+    Rule(
+        "(shl|shr|div|floordiv|mod)_by",
+        lambda op, name: op(name, b=op.splat("{K}")),
+        _WIDE_INTEGERS,
+    ),
     # In place, across lanes, and on the first lanes alone.
     Rule("fma_into", lambda op: op("fma", c="{dst}")),
     Rule(f"({_FOLD})_into", lambda op, name: op(name, a="{dst}", b="{a}")),
@@ -192,12 +225,13 @@ RULES = (
     Rule("transpose", shuffles.transpose_by_blocks),
     Rule("transpose", shuffles.transpose_by_columns),
     Rule(f"gather(?:_by_({_NARROW}))?", _gather),
-    Rule("look_up(_byte)?", shuffles.look_up),
+    Rule("look_up", shuffles.look_up),
     Rule("look_up", _masked_gather),
     # Fallbacks.
     Rule("(div)", by_lane.binary, _WIDE_INTEGERS),
+    Rule("(floordiv|mod)", by_lane.binary, [*_WIDE_INTEGERS, *FLOATS]),
     Rule(f"(reduce|scan)_({_FOLD})", by_lane.scan),
-    Rule("look_up(_byte)?", by_lane.look_up),
+    Rule("look_up", by_lane.look_up),
     Rule(f"from_({_TYPE})", by_lane.conversion),
     Rule(f"store_({_TYPE})(_masked)?", by_lane.narrowing_store, ["f64", "i64", "ui64"]),
     Rule(_TRANSFER, by_lane.transfer),

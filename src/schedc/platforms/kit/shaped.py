@@ -15,7 +15,7 @@ DOTS = {
     "i8_ui8": ("i8", "ui8"),
 }
 """The types of the two factors, by the end of a dot product's name."""
-_POWERS = tuple(1 << k for k in range(2, 17))
+_MASKS = tuple((1 << k) - 1 for k in range(2, 17))
 
 
 def _summed(total: str, term: str, place: str = "", shared: str = "", **types: str) -> Operation:
@@ -80,16 +80,12 @@ def _interleaved(own: str, count: int) -> dict[str, Operation]:
     }
 
 
-def _look_ups(own: str) -> dict[str, Operation]:
+def _look_up(own: str) -> Operation:
     """The mask keeps every index in range, whatever a lane holds."""
-    signature = f"dst: {own}, table: {own}[K] gather, a: {'ui8' if bits(own) == 8 else 'i32'}"
-    masked = Operation(signature, "dst[i] = table[a[i] & K - 1]")
-    if bits(own) == 32:
-        return {"look_up": replace(masked, constants=_POWERS, usual=(4, 16, 32, 256))}
-    return {
-        "look_up": replace(masked, constants=(16, 32, 64, 128), usual=(16, 32, 64)),
-        "look_up_byte": Operation(signature.replace("K", "256"), "dst[i] = table[a[i]]"),
-    }
+    index, masks = ("ui8", _MASKS[2:7]) if bits(own) == 8 else ("i32", _MASKS)
+    signature = f"dst: {own}, table: {own}[K + 1] gather, a: {index}"
+    usual = (masks[0], 31, 63, 255)
+    return Operation(signature, "dst[i] = table[a[i] & K]", constants=masks, usual=usual)
 
 
 def shaped_operations(own: str) -> dict[str, Operation]:
@@ -98,4 +94,4 @@ def shaped_operations(own: str) -> dict[str, Operation]:
         table |= _interleaved(own, count)
     tiles = f"dst: {own}[W, W] memory, src: {own}[W, W] memory"
     table["transpose"] = Operation(tiles, "dst[i, j] = src[j, i]", inner=(("j", "W"),))
-    return table
+    return table | ({"look_up": _look_up(own)} if bits(own) in (8, 32) else {})

@@ -153,9 +153,9 @@ def _looked_up(op: Speller, index: Speller, start: int, size: int, spare: int) -
     return op("blend", mask=is_low, a=low, b=high)
 
 
-def look_up(op: Speller, by_byte: str | None) -> str:
+def look_up(op: Speller) -> str:
     """A table that is too long for one permutation is split, and a bit of the index chooses."""
-    size, index = 256 if by_byte else op.constant, op.on("ui8" if op.element == 8 else "i32")
+    size, index = op.constant + 1, op.on("ui8" if op.element == 8 else "i32")
     value = _looked_up(op, index, 0, size, spare=4 if op.element == 8 else 2)
     table = f"const {c_type(op.type)} *"
     return op.function(f"look_up_{size}", f"return {value};", table=table, a=index.c_type)

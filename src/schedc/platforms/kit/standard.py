@@ -32,6 +32,8 @@ _ON_ANY = {
     "sub": "a[i] - b[i]",
     "mul": "a[i] * b[i]",
     "div": "a[i] / b[i]",
+    "floordiv": "a[i] // b[i]",
+    "mod": "a[i] % b[i]",
     "neg": "-a[i]",
     "abs": "abs(a[i])",
     **{name: f"{name}(a[i], b[i])" for name in ("min", "max", "minimum", "maximum")},
@@ -71,14 +73,28 @@ def _on_registers(precision: str, statement: str, contracts: bool = False) -> Op
 
 def _by_constant(own: str) -> dict[str, Operation]:
     divisors = range(1, 1 << min(bits(own), 32) - 1)
-    rows = {"shl": ("<<", range(64)), "shr": (">>", range(64)), "div": ("/", divisors)}
+    table = {}
+    for name, symbol in {
+        "shl": "<<",
+        "shr": ">>",
+        "div": "/",
+        "floordiv": "//",
+        "mod": "%",
+    }.items():
+        constants, usual = (range(64), (3,)) if name[0] == "s" else (divisors, (3, 7, 8))
+        operation = _on_registers(own, f"dst[i] = a[i] {symbol} K")
+        table[f"{name}_by"] = replace(operation, constants=constants, usual=usual)
+    return table
+
+
+def _counts(own: str) -> dict[str, Operation]:
+    """A loop's variable as data."""
+    signature, steps = f"dst: {own}, start: index", range(-(1 << 20), 1 << 20)
     return {
-        f"{name}_by": replace(
-            _on_registers(own, f"dst[i] = a[i] {symbol} K"),
-            constants=constants,
-            usual=(3, 7) if name == "div" else (3,),
-        )
-        for name, (symbol, constants) in rows.items()
+        "count": Operation(signature, f"dst[i] = {own}(start + i)"),
+        "count_by": Operation(
+            signature, f"dst[i] = {own}(start + K * i)", constants=steps, usual=(-3,)
+        ),
     }
 
 
@@ -221,4 +237,4 @@ def standard_operations(own: str) -> dict[str, Operation]:
             table[f"from_{other}"] = Operation(signature, "dst[i] = a[i]")
             if bits(other) == bits(own):
                 table[f"bitcast_{other}"] = Operation(signature, f"dst[i] = bitcast({own}, a[i])")
-    return table | shaped_operations(own)
+    return table | _counts(own) | shaped_operations(own)

@@ -8,7 +8,7 @@ from schedc.platforms.kit import Calls
 from schedc.platforms.kit.operations import INTEGERS, NARROW_INTEGERS, bits
 from schedc.platforms.kit.typed import Spellings
 from schedc.platforms.x86.intrinsics import Shape, load_bits, prefix, resized, store_bits
-from schedc.platforms.x86.narrow_tails import load_narrow_tail, store_narrow_tail
+from schedc.platforms.x86.tails import load_tail, store_tail
 
 
 def _held(v: Shape, stored: str) -> int:
@@ -38,7 +38,7 @@ def load_first(v: Shape, stored: str) -> str | Calls:
         return extended.format(narrow)
     if bits(stored) >= 32:
         return v.op("maskload", "(const void *){src}", "{mask}")
-    return load_narrow_tail(v, stored, extended.format(resized("{}", 256, _held(v, stored))))
+    return load_tail(v, stored, extended.format(resized("{}", 256, _held(v, stored))))
 
 
 def store_first(v: Shape, stored: str) -> str | Calls:
@@ -46,10 +46,9 @@ def store_first(v: Shape, stored: str) -> str | Calls:
         narrowing = f"mask_cvtepi{v.element}_storeu_epi{bits(stored)}"
         name = f"mask_storeu_{v.suffix}" if stored == v.type else narrowing
         return v.call(name, "{dst}", "{mask}", "{src}")
-    if bits(stored) >= 32:
-        return v.op("maskstore", "(void *){dst}", "{mask}", "{src}")
-    packed = "{src}" if stored == v.type else resized(_packed(v, bits(stored), "{src}"), 128, 256)
-    return store_narrow_tail(v, stored, packed)
+    if stored == v.type:
+        return store_tail(v, stored, v.to_bits("{src}"))
+    return store_tail(v, stored, resized(_packed(v, bits(stored), "{src}"), 128, 256))
 
 
 def others(v: Shape) -> Spellings:

@@ -367,6 +367,7 @@ MODEL __m512 _mm512_dpbf16_ps(__m512 r, __m512bh a, __m512bh b) {
   return r;
 }
 
+MODEL int _mm_cvtsi128_si32(__m128i a) { return a.epi32[0]; }
 MODEL __m128i _mm_cvtsi32_si128(int a) MODEL_FIRST(__m128i, epi32, 1, a)
 MODEL __m128 _mm_movehdup_ps(__m128 a) MODEL_LANES(__m128, ps, a.ps[i | 1])
 MODEL_BINARY(_mm_movehl_ps, __m128, ps, (i < 2 ? b : a).ps[i | 2])
