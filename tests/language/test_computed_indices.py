@@ -65,6 +65,7 @@ UNSAFE = [
     "if 0 <= a[i] < n:\n a[0] = 99\n y[i] = x[a[i]]",
     "b = a[i] & 15\nfor j in range(2):\n y[i] = t[b]\n b += 1",
     "b: i32\nif x[i] > 0.0:\n b = 3\ny[i] = t[b]",
+    "b = q[i] & 31\nif i < 0:\n b = (b & i) * (b << i)\ny[i] = t[b]",
     ("k += 1\ny[k] = x[i]", "k = 0"),
     ("y[k] = x[i]\nk += 1", "k: i8 = 0"),
     ("y[k] = x[i]\nk += 2", "k = 0"),

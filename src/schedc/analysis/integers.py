@@ -176,9 +176,10 @@ def _bounded(context: Context, op: str, kind: Scalar, a: Affine, b: Affine) -> A
 def _range(context: Context, term: Affine, kind: Scalar) -> tuple[int, int]:
     least, greatest = kind.limits
     low, high = context.facts.least(term), context.facts.greatest(term)
-    return max(least, least if low is None else low), min(
-        greatest, greatest if high is None else high
-    )
+    low = least if low is None else max(low, least)
+    high = greatest if high is None else min(high, greatest)
+    # In code that never runs the bounds may cross, and an empty range would prove anything.
+    return (low, high) if low <= high else kind.limits
 
 
 def _float_range(e: Expr) -> tuple[float, float]:

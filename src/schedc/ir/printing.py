@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple, assert_never
 
+from schedc.ir.build import constant_value
 from schedc.ir.hints import is_pass
 from schedc.ir.layout import wrap
 from schedc.ir.node import Sym
@@ -123,7 +124,9 @@ class Printer:
 
     def cast(self, e: Cast, precedence: int) -> str:
         outer, self.division = self.division, "//"
-        if e.type.is_literal and e.arg.type.is_control:
+        if e.type.is_literal and constant_value(e.arg) is not None:
+            text = f"int({self.expr(e.arg)})"  # beside an integer, a literal has other rules
+        elif e.type.is_literal and e.arg.type.is_control:
             text = self.expr(e.arg, precedence)
         elif e.type.is_literal:
             text = f"float({self.expr(e.arg.operands[0])})"

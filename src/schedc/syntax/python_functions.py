@@ -116,8 +116,8 @@ def _test(types: TypeChecker, op: str, a: Expr, b: Expr) -> Op:
 
 def _int(types: TypeChecker, x: Expr) -> Expr:
     value = types.data(x)
-    if (number := literals.exact_value(value)) is not None and math.isfinite(number):
-        return Const(int(number), Scalar.INT, x.span)
+    if (number := literals.exact_value(value)) is not None and abs(number) < 1 << 63:
+        return Cast(Const(int(number), Scalar.INT, x.span), Scalar.LITERAL)
     return control_in(value) or Cast(value, Scalar.INDEX, x.span)
 
 

@@ -29,6 +29,9 @@ _ARITHMETIC = ("+", "-", "*", "/", "neg")
 def fold_data(e: Expr, destination: Scalar) -> Expr:
     """An expression that gives what `e` does, once both are converted to `destination`."""
     e = fold_negated_literal(e)
+    match e:
+        case Cast(Const(int(number)), Scalar.LITERAL) if 0 <= number < 128 or destination.is_float:
+            return Const(number, Scalar.LITERAL, e.span, e.tag)
     if e.type.is_literal and varies(e):
         return e
     if type(e) is Cast and e.type.is_data:
