@@ -35,6 +35,12 @@ def parse_options():
     add("--start", type=int, default=0, help="the first seed")
     add("--platforms", nargs="+", default=["avx2", *platforms.names(), "avx2", "c"])
     add("--without", nargs="+", default=(), choices=FEATURES, help="features that no program has")
+    add(
+        "--only",
+        choices=OPERATIONS,
+        metavar="OPERATION",
+        help="take each program through just this",
+    )
     add("--shrink", type=float, default=60, help="seconds for shrinking each finding")
     add("--jobs", type=int, default=1, help="processes to run at once")
     return parser.parse_args()
@@ -44,7 +50,8 @@ def run_batch(options, first):
     """The batch's counts, to be added to those so far, and its findings."""
     gc.set_threshold(100_000)  # the default spends a fifth of the time collecting
     lap, turn = divmod(first // BATCH, len(options.platforms))
-    campaign, start = Campaign(options.platforms[turn], without=options.without), os.times()
+    campaign = Campaign(options.platforms[turn], without=options.without, only=options.only)
+    start = os.times()
     for seed in range(first, first + BATCH):
         campaign.run(seed)
     builds = batches.builds(campaign.platform)

@@ -206,7 +206,10 @@ def _check_result(old, new, move, arguments, asks):
         properties.check_contract(operation, arguments, old, new)
     if operation == "set_precision":
         properties.check_other_precision(old, new)
+    if operation == "autoschedule":
+        properties.check_stages(new.procedure)
     if asks.printing:
+        properties.check_script(new.procedure)
         made = callees(new.procedure) if operation in ("extract_subproc", "outline") else []
         for each in [new.procedure, *made]:
             properties.check_printing(each, operation)
@@ -229,6 +232,7 @@ class Campaign:
     platform: str = "c"
     shares: Shares = Shares()
     without: tuple[str, ...] = ()  # features that no program has
+    only: str | None = None  # the one operation that each program goes through
     tried: Counter = field(default_factory=Counter)
     accepted: Counter = field(default_factory=Counter)
     counts: Counter = field(default_factory=Counter)
@@ -255,7 +259,7 @@ class Campaign:
     def _schedule(self, version, rng):
         scene, steps, made_by = Scene(version.procedure, rng, self.platform), 0, self.case
         for _ in range(_ATTEMPTS):
-            if steps == _STEPS or not version.runs:
+            if steps == (1 if self.only else _STEPS) or not version.runs:
                 break
             if not (new := self._step(version, scene)):
                 continue
@@ -274,7 +278,7 @@ class Campaign:
         """The version after a random move, if that is accepted."""
         is_behind = self.counts["library"] < _LIBRARY_SHARE * self.accepted.total()
         names = LIBRARY if scene.rng.random() < (0.6 if is_behind else 0.3) else _PRIMITIVES
-        if not (move := random_move(scene, names)):
+        if not (move := random_move(scene, [self.only] if self.only else names)):
             return None
         step_seed = scene.rng.randrange(2**32)
         self.case = Case(version.procedure, version.seed, self.platform, move, step_seed)

@@ -28,7 +28,7 @@ REGROUPING = {
 
 _MAY_MISMATCH_PRECISIONS = {"set_precision", "replace", "replace_all"}
 _MAY_NARROW_THE_CONTRACT = {"replace", "replace_all", "vectorize", "register_block"}
-_MAY_NARROW_THE_CONTRACT |= {"map_elements", "map_rows", "pack", "autoschedule"}
+_MAY_NARROW_THE_CONTRACT |= {"map_elements", "map_rows", "pack"}
 
 
 class Violation(AssertionError):
@@ -95,6 +95,19 @@ def check_results(operation, old, new):
 def _exact_differences(old, new, state, new_state, arithmetic, ignored=()):
     before, after = old.reference.run(state, arithmetic), new.reference.run(new_state, arithmetic)
     return before and after and disagreements(before, after, any_zero=True, ignored=ignored)
+
+
+def check_script(q):
+    names, steps = {}, q.history()
+    exec(steps.script(), names)
+    expect(names["schedule"](steps.origin) == q, "the script makes another procedure", steps.script)
+
+
+def check_stages(q):
+    """`autoschedule` goes on past a stage that crashes, and says so only in a note."""
+    for step in q.history():
+        is_fault = step.name == "note" and re.search("has a bug|not be emitted", str(step))
+        expect(not is_fault, f"a stage fails: {step}")
 
 
 def check_other_precision(old, new):

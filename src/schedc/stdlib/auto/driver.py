@@ -84,11 +84,20 @@ def _staged(p: Procedure, goal: Goal) -> Procedure:
     result = p
     for stage in STAGES:
         result = _attempt(stage, result, goal)
-    try:
-        result.c_code_str(goal.platform)  # memories and races are checked only here
-    except SchedcError as error:
-        return note(p, f"Left alone, since the schedule could not be emitted: {error.message}.")
+    if fault := _emission_fault(result, goal):
+        if own := _emission_fault(p, goal):
+            return note(p, f"Left alone, since it has no C as it is: {own}.")
+        return note(p, f"Left alone, since its schedule could not be emitted: {fault}.")
     return mark_hardware_loops(result, goal.platform)
+
+
+def _emission_fault(proc: Procedure, goal: Goal) -> str | None:
+    """Memories and races are checked only at emission."""
+    try:
+        proc.c_code_str(goal.platform)
+    except SchedcError as error:
+        return error.message.partition("\n")[0]
+    return None
 
 
 def _attempt(stage: Stage, proc: Procedure, goal: Goal) -> Procedure:

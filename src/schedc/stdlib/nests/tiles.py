@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import cast
-
 from schedc import Procedure, SchedulingError, Window
 from schedc.authoring import primitives
 from schedc.authoring.cursors import AssignCursor, ForCursor
@@ -49,4 +47,4 @@ def transpose_in_registers(proc: Procedure, nest: ForCursor | str, platform: Pla
     proc, tile = cut_tiles(proc, outer, inner, platform.vector_width(copy.type()))
     if Window(copy).ranges()[-1].lo.depends_on(outer):
         proc, tile = primitives.reorder_loops(proc, tile), tile.body()[0]
-    return cast(Procedure, primitives.replace(proc, tile, instruction, quiet=True))
+    return primitives.replace(proc, tile, instruction, quiet=True)
