@@ -17,11 +17,13 @@ from schedc.stdlib.traversal import trips as trips_of
 L1, L2, L3 = 32 << 10, 512 << 10, 16 << 20  # bytes
 MISSES = {L1: 1.0, L2: 2.0, L3: 6.0}  # cycles for each line of a stream that a cache lacks
 SCATTERED = 3  # how much more a line costs where no prefetcher sees it coming
-LOAD, STORE, LANE = 0.5, 1.0, 1.2  # the last for each lane that moves alone
+ROW = 1024  # bytes
+LOAD, UNALIGNED_LOAD, STORE, LANE = 0.5, 0.8, 1.0, 1.2  # the last for each lane that moves alone
 LATENCY, ENTRY, ACROSS, MISPREDICTION = 4.0, 3.0, 6.0, 15.0
-MASKED_STORE, OVERLAPPED_TRIPS, OVERLAPPED_CHAINS = 6.0, 12, 2.5
+MASKED_STORE, OVERLAPPED_TRIPS, OVERLAPPED_CHAINS = 4.0, 12, 2.5
 MOST_COPIES, MOST_JAMMED_CYCLES = 16, 64  # in a jammed body
-DOUBLING = 1.05  # what twice the code, and twice the streams, must gain
+MOST_ROWS = 10  # that a jammed body runs along at once: more would share the sets of a cache
+DOUBLING, DOUBLING_OF_STORES = 1.05, 1.13  # what twice the code must gain, or twice the rows stored
 
 Order = Sequence[ForCursor]
 Tile = Mapping[ForCursor, int]
@@ -79,7 +81,7 @@ class Estimate:
         if axis:
             counts[axis] = ceil(counts[axis])
         jammed = prod(counts[loop] // by * by / counts[loop] for loop, by in tile.items())
-        if not jammed:
+        if not jammed or self._rows(tile, axis) > max(MOST_ROWS, self._rows({}, axis)):
             return inf
         each = self._run(axis, lanes, tile, counts[self.last]) / prod(tile.values())
         if jammed < 1:
@@ -88,7 +90,9 @@ class Estimate:
             cycles / prod(tile.get(loop, 1) for loop in outer if loop not in stream.steps)
             for stream, cycles, outer in self.misses
         )
-        each *= pow(DOUBLING, log2(prod(tile.values())))
+        for loop, by in tile.items():
+            is_stored = any({loop, self.last} <= s.steps.keys() for s in self._stores)
+            each *= pow(DOUBLING_OF_STORES if is_stored else DOUBLING, log2(by))
         return each * prod(counts[loop] for loop in self.order[:-1]) + waits
 
     def runs(self) -> float:
@@ -133,6 +137,17 @@ class Estimate:
         # The processor overlaps short runs by itself.
         return once + trips * max(each, self._latency(axis) * min(trips / OVERLAPPED_TRIPS, 1))
 
+    def _rows(self, tile: Tile, axis: ForCursor | None) -> int:
+        """How many far-apart places in large arrays the innermost loop advances through."""
+        return len(
+            {
+                (s.touch.buffer, round((address - s.touch.address) * s.touch.element / ROW))
+                for s in self.streams
+                if 0 < abs(s.steps.get(self.last, 0)) <= 4 and s.touch.size > L1
+                for address in _addresses(s, tile, axis, 1)
+            }
+        )
+
     def _latency(self, axis: ForCursor | None) -> float:
         """How long a trip of the innermost loop must wait for the one before."""
         if self.survey.carried(self.last) == "order":
@@ -145,7 +160,8 @@ class Estimate:
 
     def _move(self, stream: Stream, axis: ForCursor | None, lanes: int) -> float:
         touch, step = stream.touch, abs(stream.steps.get(axis, 0)) if axis else 0
-        plain = STORE if touch.writes else LOAD
+        is_shifted = axis and len({place[-1:] for place in stream.places}) > 1
+        plain = STORE if touch.writes else UNALIGNED_LOAD if is_shifted else LOAD
         if step in (0, 1):
             return plain
         if step < 1 or (self.shuffles and step <= 4):
