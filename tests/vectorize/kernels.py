@@ -63,6 +63,11 @@ KERNELS = {
         " count += not x[i] > 1.0",
     ),
     "size_as_data": (XY, f"{LOOP} y[i] = x[i] / n"),
+    "index_as_data": (
+        "m: index, y: f32[n], down: i32[n], b: ui8[n]",
+        f"{LOOP} y[i] += f32(2 * i + m); down[i] = n - i; b[i] = i + 250",
+    ),
+    "floored": ("x: i32[n], y: i32[n]", f"{LOOP} y[i] = (x[i] - 2) // 3 + (y[i] - 9) % x[i]"),
     "lanes_that_leave_early": (
         XY,
         f"{LOOP}\n if x[i] < -4.0: continue\n u = x[i]\n for k in range(5):\n"
