@@ -10,14 +10,35 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from schedc.errors import SchedcTypeError
+from schedc.errors import SchedcTypeError, SchedulingError
 from schedc.ir.node import InstrInfo, number_key
-from schedc.ir.nodes import Assign, Cast, Const, Expr, ExternCall, If, Op, Proc, Read, Reduce, Stmt
+from schedc.ir.nodes import (
+    Alloc,
+    Assign,
+    Cast,
+    Const,
+    Expr,
+    ExternCall,
+    If,
+    Op,
+    Proc,
+    Read,
+    Reduce,
+    Stmt,
+)
 from schedc.ir.numbers import convert
 from schedc.ir.operators import OPERATORS, evaluator
 from schedc.ir.precision import settle_precision, unlike_operands
 from schedc.ir.scalars import Scalar, common_precision
-from schedc.ir.traverse import S, map_operands, operands, with_operands
+from schedc.ir.traverse import (
+    Block,
+    S,
+    map_operands,
+    operands,
+    walk_exprs,
+    walk_stmts,
+    with_operands,
+)
 
 _WRAPPING = frozenset({"+", "-", "*", "neg"})
 """The low bits of their results depend only on the low bits of their operands."""
@@ -25,6 +46,15 @@ _WRAPPING = frozenset({"+", "-", "*", "neg"})
 
 def cast(e: Expr, kind: Scalar) -> Cast:
     return Cast(e, kind, span=e.span)
+
+
+def require_chosen_precisions(stmts: Block) -> None:
+    allocs = (s for s in walk_stmts(stmts) if isinstance(s, Alloc))
+    for e in (*walk_exprs(stmts), *allocs):
+        if e.type is Scalar.R:
+            raise SchedulingError(
+                "`R` is not a precision yet", at=e, hint="choose one with set_precision"
+            )
 
 
 def computes_alike(reference: Stmt, other: Stmt) -> bool:

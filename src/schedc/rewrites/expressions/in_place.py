@@ -32,10 +32,9 @@ from schedc.rewrites.arguments import (
     OneOrListA,
 )
 from schedc.rewrites.editing import edit, finish
-from schedc.rewrites.expressions.exactness import cast, plainest
+from schedc.rewrites.expressions.exactness import cast, plainest, require_chosen_precisions
 from schedc.rewrites.expressions.sites import at_each, rewritten, sites_of
 from schedc.rewrites.operation import sched_op
-from schedc.rewrites.vectors.conversions import require_chosen_precisions
 
 __all__ = ["commute_expr", "left_reassociate_expr", "rewrite_expr", "use_approx"]
 

@@ -14,9 +14,9 @@ from schedc.ir.reductions import is_element
 from schedc.ir.traverse import Block, map_expr, with_operands
 from schedc.rewrites.arguments import StmtCursorA
 from schedc.rewrites.editing import edit
-from schedc.rewrites.expressions.exactness import plainest
+from schedc.rewrites.expressions.exactness import plainest, require_chosen_precisions
 from schedc.rewrites.operation import sched_op
-from schedc.rewrites.vectors.conversions import require_chosen_precisions, typed_literal
+from schedc.rewrites.vectors.conversions import typed_literal
 from schedc.rewrites.vectors.temporaries import Temporaries
 
 __all__ = ["lift_conditional"]

@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import replace
 from itertools import product
 
-from schedc.errors import SchedcValueError, SchedulingError
+from schedc.errors import SchedcValueError
 from schedc.handles.cursors import BlockCursor
 from schedc.handles.procedure import Procedure
 from schedc.ir.build import literal, op
 from schedc.ir.nodes import (
-    Alloc,
     Assign,
     Bitcast,
     Cast,
@@ -28,16 +27,14 @@ from schedc.ir.operators import evaluator
 from schedc.ir.precision import settle_precision
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import (
-    Block,
     map_expr,
     map_stmts,
     operands,
-    walk_exprs,
-    walk_stmts,
     with_operands,
 )
 from schedc.rewrites.arguments import BlockCursorA, OptionalA, PrecisionA
 from schedc.rewrites.editing import edit
+from schedc.rewrites.expressions.exactness import require_chosen_precisions
 from schedc.rewrites.operation import sched_op
 
 __all__ = ["spell_out_conversions"]
@@ -90,15 +87,6 @@ def spell_out_conversions(
 
     settled = settle_precision(replace(proc._ir, body=block._stmts)).body
     return edit(proc, block._region, map_stmts(settled, spelled))
-
-
-def require_chosen_precisions(stmts: Block) -> None:
-    allocs = (s for s in walk_stmts(stmts) if isinstance(s, Alloc))
-    for e in (*walk_exprs(stmts), *allocs):
-        if e.type is Scalar.R:
-            raise SchedulingError(
-                "`R` is not a precision yet", at=e, hint="choose one with set_precision"
-            )
 
 
 def cast_if_needed(e: Expr, kind: Scalar) -> Expr:

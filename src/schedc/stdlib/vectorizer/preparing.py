@@ -144,6 +144,11 @@ def _indices(s: StmtCursor) -> list[ExprCursor]:
 
 def refuse_divergence(loop: ForCursor) -> None:
     """The lanes must share each inner loop, and an index cannot come from a register."""
+    for e in _data_in_bounds(loop):
+        writes = (s for s in walk_stmts(loop.proc().body()) if isinstance(s, Write))
+        if any(s.buffer() == e.buffer() for s in writes):
+            hint = "compute them from arguments that are only read"
+            raise refusal(loop, f"its bounds come from `{e.name()}`, which is written", hint)
     reader = Lanes(loop, 1, ())
     for s in solid(walk_stmts(loop.body())):
         if isinstance(s, ForCursor) and (reader.varies(s.lo()) or reader.varies(s.hi())):
@@ -155,7 +160,12 @@ def refuse_divergence(loop: ForCursor) -> None:
 
 
 def divides(factor: int, loop: ForCursor) -> bool:
-    return loop.proves((loop.hi() - loop.lo()) % factor == 0)
+    return not _data_in_bounds(loop) and loop.proves((loop.hi() - loop.lo()) % factor == 0)
+
+
+def _data_in_bounds(loop: ForCursor) -> list[ReadCursor]:
+    parts = (*walk(loop.lo()), *walk(loop.hi()))
+    return [e for e in parts if isinstance(e, ReadCursor) and e.type().is_numeric()]
 
 
 def is_one_vector(loop: ForCursor, lanes: int) -> bool:
