@@ -67,7 +67,7 @@ KERNELS = {
         "m: index, y: f32[n], down: i32[n], b: ui8[n]",
         f"{LOOP} y[i] += f32(2 * i + m); down[i] = n - i; b[i] = i + 250",
     ),
-    "computed_bound": ("k: i32[1], y: f32[16]", "for i in range(k[0] * 5 & 15): y[i] += 1.0"),
+    "computed_bound": ("k: i32[1], y: f32[16]", "for i in range(k[0] & 15): y[i] += 1.0"),
     "floored": ("x: i32[n], y: i32[n]", f"{LOOP} y[i] = (x[i] - 2) // 3 + (y[i] - 9) % x[i]"),
     "lanes_that_leave_early": (
         XY,

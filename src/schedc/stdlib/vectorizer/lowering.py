@@ -7,7 +7,14 @@ from contextlib import suppress
 from typing import TypeGuard
 
 from schedc import Procedure, SchedulingError
-from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, IfCursor, StmtCursor
+from schedc.authoring.cursors import (
+    AllocCursor,
+    BlockCursor,
+    CastCursor,
+    ForCursor,
+    IfCursor,
+    StmtCursor,
+)
 from schedc.authoring.primitives import (
     bind_operands,
     flatten_branch,
@@ -20,7 +27,7 @@ from schedc.authoring.primitives import (
 )
 from schedc.errors import UnificationError
 from schedc.platforms.kit import Place
-from schedc.stdlib.traversal import inner_stmts, solid, walk_stmts
+from schedc.stdlib.traversal import inner_stmts, solid, walk, walk_stmts
 from schedc.stdlib.vectorizer.planning import Plan
 from schedc.stdlib.vectorizer.preparing import divides, guard_of, is_one_vector
 from schedc.stdlib.vectorizer.refusing import lacks, not_a_reduction, refusal, too_near
@@ -107,6 +114,9 @@ def replace_by_instructions(proc: Procedure, block: BlockCursor, plan: Plan) -> 
                 if any(term.place is Place.GROUPS for term in value.walk()):
                     hint = "cut_loop at the start of a group, and vectorize the second part"
                     raise refusal(s, "its groups may not start where vectors do", hint) from None
+                if any(isinstance(e, CastCursor) and e.type().is_indexable() for e in walk(loop)):
+                    reason = "a bound or an index is computed in a way that `replace` cannot follow"
+                    raise refusal(s, reason, "pass that value as an argument") from None
                 raise lacks(s, plan.selector, missing) from None
     return proc
 

@@ -144,11 +144,11 @@ def _indices(s: StmtCursor) -> list[ExprCursor]:
 
 def refuse_divergence(loop: ForCursor) -> None:
     """The lanes must share each inner loop, and an index cannot come from a register."""
-    for e in _data_in_bounds(loop):
+    for bound in _data_in_bounds(loop):
         writes = (s for s in walk_stmts(loop.proc().body()) if isinstance(s, Write))
-        if any(s.buffer() == e.buffer() for s in writes):
+        if any(s.buffer() == bound.buffer() for s in writes):
             hint = "compute them from arguments that are only read"
-            raise refusal(loop, f"its bounds come from `{e.name()}`, which is written", hint)
+            raise refusal(loop, f"its bounds come from `{bound.name()}`, which is written", hint)
     reader = Lanes(loop, 1, ())
     for s in solid(walk_stmts(loop.body())):
         if isinstance(s, ForCursor) and (reader.varies(s.lo()) or reader.varies(s.hi())):
