@@ -58,7 +58,7 @@ class Vectors(ABC):
 
     @abstractmethod
     def spellings(self) -> Spellings:
-        """All else: standard operations, and the further spellings of docs/vectorizing.md."""
+        """All else: standard operations, and the further spellings of docs/platforms.md."""
 
     def operations(self) -> dict[str, Operation]:
         """The target's own, besides the standard ones."""
