@@ -7,7 +7,7 @@ import pytest
 
 from schedc import platforms
 from schedc.runtime.targets import resolve_target
-from tests.support.numbers import FLOATS, check_math, quietly
+from tests.support.numbers import DTYPES, FLOATS, check_math, quietly
 from tools import sweep_math
 
 
@@ -49,6 +49,26 @@ def test_powers_of_two_are_exact(target):
         y = np.zeros((2, len(n)), np.float32)
         sweep_math.procedure((function,), "f32", platform).compile(target=target)(x=x, y=y)
         assert (y == wanted).all()
+
+
+@pytest.mark.parametrize("kind", ["f32", "f64"])
+def test_whole_powers_are_exact(kind):
+    pairs = [(a, b) for a in range(-40, 41) for b in range(12) if abs(a) ** b < 2**24]
+    x, w = np.array(pairs, DTYPES[kind]).T.copy()
+    y = np.zeros((2, len(x)), x.dtype)
+    sweep_math.procedure(("pow",), kind, platforms.native()).compile()(x=x, w=w, y=y)
+    assert y[0].tolist() == [a**b for a, b in pairs]
+
+
+def test_a_special_lane_leaves_its_neighbours_results_alone():
+    functions, avx2 = ("log", "log1p", "pow", "sin"), platforms.get("avx2")
+    kernel = sweep_math.procedure(functions, "f32", avx2).compile(avx2, opt="-O1")
+    x, w = np.random.default_rng(0).uniform(0.1, 9, (2, 4096)).astype("f4")
+    plain, mixed = np.zeros((2, 8, 4096), "f4")
+    kernel(x=x, w=w, y=plain)
+    x[::8] = -1e30
+    kernel(x=x, w=w, y=mixed)
+    assert (plain == mixed).reshape(8, -1, 8)[..., 1:].all()
 
 
 @quietly

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -9,7 +10,10 @@ from schedc import Procedure, platforms
 from schedc.platforms import x86
 from schedc.platforms.kit.division import reciprocal
 from schedc.platforms.x86.features import VNNI_FEATURES
-from tests.support.instructions import check_extension, check_instructions, check_platform
+from schedc.platforms.x86.platforms import extended
+from schedc.runtime.targets import resolve_target
+from tests.support.instructions import Harness, check_extension, check_instructions, check_platform
+from tests.support.toolchains import need_programs
 
 
 def assert_real_headers_accept(kernel):
@@ -28,6 +32,17 @@ def test_x86_library(name):
 
 def test_what_vnni_adds():
     assert_real_headers_accept(check_extension("avx512_vnni", "avx512", opt="-O0"))
+
+
+def test_avx_vnni_is_spelled_as_the_real_headers_spell_it():
+    need_programs("x86_64-linux-gnu-gcc")
+    cpu = extended("avx2_avxvnni", "avxvnni")
+    dots = [cpu.instruction(f"dot_into_{name}", "i32") for name in ("i16", "ui8_i8")]
+    target = replace(resolve_target("avx2"), features=[*VNNI_FEATURES, "avxvnni"])
+    source = Harness(dots, cpu).procedure.c_code_str(target=target)
+    command = ["x86_64-linux-gnu-gcc", *target.flags, "-mavxvnni", "-S", "-o", "-", "-xc", "-"]
+    assembly = subprocess.check_output(command, input=source, text=True)
+    assert "vpdpbusd" in assembly and "vpdpwssd" in assembly
 
 
 def test_the_c_platform_compiles_its_bodies():

@@ -7,6 +7,7 @@ import pytest
 
 from schedc import platforms
 from schedc.libs.memories import DRAM_STACK
+from schedc.platforms import x86
 from schedc.platforms.kit import Axis, IndexMap, Library, Operation, Registers
 from schedc.stdlib.scheduling import replace, replace_all
 from tests.support.comparison import define
@@ -117,6 +118,26 @@ def test_replace_takes_an_interleaved_load(name):
     kernel(z=z, re=re, im=im)
     assert (re.ravel() == z[::2]).all() and (im.ravel() == z[1::2]).all()
     assert name != "neon" or "ld2" in kernel.assembly()
+
+
+@pytest.mark.parametrize(
+    ("name", "statement"), [("fmadd", "c[j] += a[j] * b[j]"), ("set1", "c[j] = s[0]")]
+)
+def test_exos_masked_instructions_take_a_whole_vector(name, statement):
+    registers = ", ".join(f"{r}: f32[16] @ V" for r in "abc")
+    source = f"""
+        def tail(n: size, s: f32[1], {registers}):
+            assert n <= 16
+            for j in seq(0, 16):
+                if j < n:
+                    {statement}
+    """
+    p = replace(
+        define(source, V=x86.AVX512), "for j in _: _", getattr(x86, f"mm512_mask_{name}_ps")
+    )
+    a, b, c = np.full((3, 16), 2, "f4")
+    p.interpret(16, np.array([6], "f4"), a, b, c)
+    assert (c == 6).all()
 
 
 def test_a_tile_is_a_row():
