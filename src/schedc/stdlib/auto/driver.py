@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
 from concurrent.futures import Executor
 from functools import partial
 
@@ -13,7 +12,7 @@ from schedc.errors import entry_point, warn
 from schedc.platforms import Platform
 from schedc.stdlib.arguments import expect
 from schedc.stdlib.auto.fusing import fuse_nests
-from schedc.stdlib.auto.goal import Goal, Inputs
+from schedc.stdlib.auto.goal import Goal, Inputs, Stage
 from schedc.stdlib.auto.locality import tile_for_caches
 from schedc.stdlib.auto.memory import lift_buffers, prefetch_rows, spread_updates
 from schedc.stdlib.auto.normalizing import normalize
@@ -25,8 +24,6 @@ from schedc.stdlib.auto.threads import assign_threads
 from schedc.stdlib.auto.transposing import transpose_operands, transpose_tiles
 from schedc.stdlib.auto.vectorizing import vectorize_nests
 from schedc.stdlib.hardware_loops import mark_hardware_loops
-
-Stage = Callable[[Procedure, Goal], Procedure]
 
 STAGES: tuple[Stage, ...] = (
     normalize,

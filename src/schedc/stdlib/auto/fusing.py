@@ -13,7 +13,7 @@ from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, ForCursor
 from schedc.stdlib.arguments import surviving
 from schedc.stdlib.auto.costs import L1, L2
-from schedc.stdlib.auto.goal import Goal
+from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.planning import ranked_plans
 from schedc.stdlib.auto.survey import Survey, Touch, loops_in
 from schedc.stdlib.nests import fuse_loops, shrink_buffer
@@ -33,6 +33,7 @@ class Chain(NamedTuple):
     is_pointwise: bool  # no trip then needs what another made
 
 
+@stage
 def fuse_nests(proc: Procedure, goal: Goal) -> Procedure:
     """Fuse neighbours that share an array, a later one some trips behind if it reads ahead, and
     shrink the buffers between them to a trip's needs or to a ring."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
-from functools import cached_property
+from functools import cached_property, wraps
 from math import prod
 from typing import Any, TypeVar
 
@@ -85,6 +85,22 @@ class Goal:
                 known[left[0]] = -rest.offset() // slope
         is_flat = len(sizes) == 1 and all(len(arg.shape()) == 1 for arg in arrays)
         return dict.fromkeys(controls, USUAL_LENGTH if is_flat else USUAL_SIZE) | known
+
+
+Stage = Callable[[Procedure, Goal], Procedure]
+
+
+def stage(function: Stage) -> Stage:
+    """Checks a stage's arguments. It is no step of a history: the calls that it chooses are."""
+
+    @entry_point
+    @wraps(function)
+    def checked(proc: Procedure, goal: Goal) -> Procedure:
+        expect(proc, Procedure, "a Procedure as the first argument")
+        expect(goal, Goal, "a Goal, such as `Goal(native())`")
+        return function(proc, goal)
+
+    return checked
 
 
 def _shape(value: object) -> Sequence[int]:

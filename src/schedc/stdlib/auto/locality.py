@@ -9,7 +9,7 @@ from schedc import Procedure, SchedcError
 from schedc.authoring.cursors import ForCursor
 from schedc.stdlib.arguments import surviving
 from schedc.stdlib.auto.costs import Estimate, is_rectangular
-from schedc.stdlib.auto.goal import Goal
+from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.planning import ranked_plans
 from schedc.stdlib.auto.survey import Body, Survey
 from schedc.stdlib.blocking import strip_mine
@@ -19,6 +19,7 @@ WORTH_IT = 0.8  # of the time without
 TILE_SIZES = (16, 64, 256, 1024, 4096)
 
 
+@stage
 def tile_for_caches(proc: Procedure, goal: Goal) -> Procedure:
     """Where what a nest reuses does not fit a cache, run it on one strip of a loop at a time."""
     survey = Survey.of(proc, goal)

@@ -9,7 +9,7 @@ from schedc import DRAM, Procedure, SchedcError
 from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, ForCursor
 from schedc.stdlib.auto.costs import L1, L2
-from schedc.stdlib.auto.goal import Goal
+from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.survey import Body, Survey, Touch, Write, from_data
 from schedc.stdlib.nests import jam
 from schedc.stdlib.prefetch import prefetch_ahead
@@ -18,6 +18,7 @@ from schedc.stdlib.traversal import lineage, uses_variable, walk_stmts
 COPIES = 4
 
 
+@stage
 def prefetch_rows(proc: Procedure, goal: Goal) -> Procedure:
     """Where data picks rows of a large array, fetch those of a later trip."""
     if goal.platform.hardware_loops:
@@ -38,6 +39,7 @@ def prefetch_rows(proc: Procedure, goal: Goal) -> Procedure:
     return proc
 
 
+@stage
 def spread_updates(proc: Procedure, goal: Goal) -> Procedure:
     """Where data picks the totals of a small array, keep several copies of that, so that an update
     need not wait for the one before."""
@@ -62,6 +64,7 @@ def _in_copies(proc: Procedure, touch: Touch, body: Body, copies: int) -> Proced
     return proc
 
 
+@stage
 def lift_buffers(proc: Procedure, goal: Goal) -> Procedure:
     """Take each heap allocation out of as many loops as it can leave."""
     for alloc in [s for s in walk_stmts(proc.body()) if isinstance(s, AllocCursor)]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from schedc import Procedure, SchedcError
 from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, CallCursor, WindowStmtCursor
-from schedc.stdlib.auto.goal import Goal
+from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.survey import loops_in
 from schedc.stdlib.nests import shrink_buffer
 from schedc.stdlib.traversal import walk_stmts
@@ -15,6 +15,7 @@ from schedc.stdlib.traversal import walk_stmts
 MOST_INLINED = 100  # calls and windows
 
 
+@stage
 def normalize(proc: Procedure, goal: Goal) -> Procedure:
     """Inline calls and windows, give dense windows a branch of their own, and move each buffer to
     the innermost loop that needs it."""

@@ -6,7 +6,7 @@ from schedc import Procedure, SchedcError
 from schedc.authoring.cursors import ForCursor
 from schedc.stdlib.arguments import surviving
 from schedc.stdlib.auto.costs import Order
-from schedc.stdlib.auto.goal import Goal
+from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.planning import ranked_plans
 from schedc.stdlib.auto.survey import Body, Survey, loops_around
 from schedc.stdlib.nests import lift_loop
@@ -14,6 +14,7 @@ from schedc.stdlib.nests import lift_loop
 MOST_TRIES = 6
 
 
+@stage
 def order_loops(proc: Procedure, goal: Goal) -> Procedure:
     """Put the loops round each heavy body in the order that suits the caches and the vectors."""
     survey = Survey.of(proc, goal)

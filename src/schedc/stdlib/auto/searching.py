@@ -42,15 +42,14 @@ def search(
     executor: Executor | None,
 ) -> Procedure:
     """The best so far meets its neighbours, a few at a time, and gives way only to a clear gain."""
-    start = time.monotonic()
     best, chosen = schedule(goal), dict[str, Any]()
     tried, waiting = [best], _changes(goal)
     with tqdm(desc=algorithm.name(), total=budget, bar_format=_BAR, disable=None) as bar:
-        gain, seconds_each = 1.0, 0.0
+        start, gain, seconds_each = time.monotonic(), 1.0, 0.0
         while waiting and (left := budget - (time.monotonic() - start)) > 2 * seconds_each:
             began, rivals = time.monotonic(), list[tuple[Choices, Procedure]]()
             count = min(int(left / seconds_each) - 1, 4) if seconds_each else 1
-            while waiting and len(rivals) < count and time.monotonic() - start < budget:
+            while waiting and len(rivals) < count:
                 choices = {**chosen, **waiting.pop(0)}
                 if (made := schedule(replace(goal, choices=choices))) not in tried:
                     tried.append(made)

@@ -11,7 +11,7 @@ from schedc import Index, Procedure, SchedcError, SchedulingError, Window
 from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, Cursor, ExprCursor, ReadCursor, StmtCursor
 from schedc.authoring.queries import carried, dependences
-from schedc.stdlib.auto.goal import Goal
+from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.survey import Body, Survey, Write, arithmetic_in, unused_name
 from schedc.stdlib.blocking import strip_mine
 from schedc.stdlib.nests import distribute
@@ -21,6 +21,7 @@ STRIP = 256  # trips whose intermediate values wait in the nearest cache
 HEAVY = 2.5  # cycles of arithmetic that are worth a loop of their own
 
 
+@stage
 def separate_serial_work(proc: Procedure, goal: Goal) -> Procedure:
     """Cut out the one trip that ties an inner loop's others together. Or, a strip at a time, give
     its recurrences and scattered writes a loop of their own, so that the rest can be vectorized."""

@@ -10,7 +10,7 @@ from schedc.authoring import primitives
 from schedc.authoring.cursors import ForCursor, ReadCursor
 from schedc.stdlib.arguments import surviving
 from schedc.stdlib.auto.costs import is_one_run
-from schedc.stdlib.auto.goal import Goal
+from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.survey import Body, Survey, from_data, loops_around, loops_in, unused_name
 from schedc.stdlib.nests import split_borders, unroll_nest
 from schedc.stdlib.nests.borders import turns
@@ -20,6 +20,7 @@ SHORT = 7  # trips of a loop that is written out
 MOST_UNROLLED = 130  # accesses of arrays
 
 
+@stage
 def unroll_short_loops(proc: Procedure, goal: Goal) -> Procedure:
     """Write out the short innermost loops of each heavy nest, such as a filter's window."""
     survey = Survey.of(proc, goal)
@@ -55,6 +56,7 @@ def _is_short(loop: ForCursor) -> bool:
     return 0 < (trips(loop).constant() or 0) <= SHORT
 
 
+@stage
 def straighten_loops(proc: Procedure, goal: Goal) -> Procedure:
     """Cut the borders from each heavy nest, and keep the totals of its interior in scalars."""
     survey = Survey.of(proc, goal)

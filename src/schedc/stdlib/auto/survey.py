@@ -37,7 +37,7 @@ from schedc.stdlib.auto.goal import Goal
 from schedc.stdlib.traversal import children, lineage, walk, walk_stmts
 
 Write = AssignCursor | ReduceCursor
-Values = Mapping[str, float]
+Values = Mapping[Cursor, float]  # by loop or argument
 
 _SCATTER = 7919.0  # how far an index from data is taken to jump, from one trip to the next
 _USUAL_TRIPS = 16.0
@@ -128,7 +128,8 @@ class Survey:
         self.middles: dict[ForCursor, float] = {}
         self.bodies: list[Body] = []
         self.carried = cache(carried)
-        self._visit(proc.body(), Body((), 1.0), self.sizes)
+        values: Values = {a: self.sizes[a.name()] for a in proc.args() if a.name() in self.sizes}
+        self._visit(proc.body(), Body((), 1.0), values)
 
     @staticmethod
     def of(proc: Procedure, goal: Goal) -> Survey:
@@ -169,7 +170,7 @@ class Survey:
                 lo, count = value_of(s.lo(), values), self._trips(s, body, values)
                 self.trips[s], self.middles[s] = count, lo + (count - 1) / 2
                 self.bodies.append(inner := Body((*body.loops, s), body.runs * count))
-                self._visit(s.body(), inner, {**values, s.name(): self.middles[s]})
+                self._visit(s.body(), inner, {**values, s: self.middles[s]})
             elif isinstance(s, IfCursor):
                 branches = [s.body(), s.orelse()]
                 if self._is_settled(s.cond()):
@@ -212,7 +213,7 @@ class Survey:
         place = tuple(value_of(index, values) for index in indices)
         moves = {}
         for loop in loops if indices else ():
-            later = {**values, loop.name(): values[loop.name()] + 1}
+            later = {**values, loop: values[loop] + 1}
             move = tuple(round(value_of(i, later) - at, 6) for i, at in zip(indices, place))
             if any(move):
                 moves[loop] = move
@@ -254,7 +255,7 @@ def value_of(e: ExprCursor, values: Values) -> float:
     if isinstance(e, ReadCursor) and operands:
         return _SCATTER * sum(operands)
     if isinstance(e, ReadCursor):
-        return _SCATTER * sum(values.values()) if e.type().is_numeric() else values[e.name()]
+        return _SCATTER * sum(values.values()) if e.type().is_numeric() else values[e.declaration()]
     if isinstance(e, UnaryMinusCursor):
         return -operands[0]
     name = _operation(e)

@@ -9,7 +9,7 @@ from schedc import Procedure
 from schedc.authoring import primitives
 from schedc.authoring.cursors import ForCursor, StmtCursor
 from schedc.authoring.history import note
-from schedc.stdlib.auto.goal import Goal
+from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.survey import Survey, loops_around, loops_in
 from schedc.stdlib.traversal import inner_stmts
 
@@ -17,6 +17,7 @@ LEAST_WORK = 15_000  # cycles in a run of a loop, below which waking the threads
 EVEN = 0.8  # the share of the time for which all threads must have a trip
 
 
+@stage
 def assign_threads(proc: Procedure, goal: Goal) -> Procedure:
     """Make `par` the outermost loops whose trips are many, long enough, and independent but for
     reductions."""

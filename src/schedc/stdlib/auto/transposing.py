@@ -9,7 +9,7 @@ from schedc import Procedure, SchedcError
 from schedc.authoring import primitives
 from schedc.authoring.cursors import AssignCursor, ForCursor, ReadCursor
 from schedc.stdlib.auto.costs import L3, Plan
-from schedc.stdlib.auto.goal import Goal
+from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.planning import ranked_plans
 from schedc.stdlib.auto.survey import Body, Survey, Touch, unused_name
 from schedc.stdlib.blocking import pack
@@ -19,6 +19,7 @@ LEAST_REUSE = 8  # reads of each element, for a copy to be considered
 WORTH_A_COPY = 0.8  # of the time without
 
 
+@stage
 def transpose_operands(proc: Procedure, goal: Goal) -> Procedure:
     """Copy an array that a nest reads many times, if another order of its dimensions gives that
     nest a better vector axis."""
@@ -62,6 +63,7 @@ def _best_plans(survey: Survey) -> list[Plan]:
     return [ranked[0] for ranked in plans if ranked]
 
 
+@stage
 def transpose_tiles(proc: Procedure, goal: Goal) -> Procedure:
     """Where a nest writes along one loop and reads along another, turn tiles in registers."""
     survey = Survey.of(proc, goal)

@@ -11,7 +11,7 @@ from schedc.authoring.cursors import ForCursor
 from schedc.authoring.history import note
 from schedc.stdlib.arguments import surviving
 from schedc.stdlib.auto.costs import Estimate, Plan, is_one_run
-from schedc.stdlib.auto.goal import Goal
+from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.planning import ranked_plans
 from schedc.stdlib.auto.survey import Body, Survey
 from schedc.stdlib.nests import jam
@@ -22,6 +22,7 @@ ACCUMULATORS = 4
 LONG_CHAIN = 7  # cycles of arithmetic that mostly wait for each other
 
 
+@stage
 def vectorize_nests(proc: Procedure, goal: Goal) -> Procedure:
     """Vectorize each heavy body along its best loop, and then jam the loops round it for reuse
     and for independent work."""

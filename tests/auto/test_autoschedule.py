@@ -1,0 +1,166 @@
+"""`autoschedule` makes the right calls, and its result is right at other sizes too."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from schedc import SchedcError, SchedcWarning, platforms, proc
+from schedc.stdlib.auto import Goal, autoschedule, driver, order_loops, searching
+from tests.auto.nests import NESTS, any_strides, chained, column_sums
+from tests.support.comparison import assert_same, inputs, run
+
+CPU = platforms.native()
+
+
+def calls_of(p):
+    return [step.name for step in p.history()]
+
+
+def replayed(p):
+    names = {}
+    exec(p.history().script(), names)
+    return names["schedule"](p.history().origin)
+
+
+def assert_right(p, q, **sizes):
+    """`q` compiled, against `p` in the interpreter."""
+    args = next(inputs(p, **sizes))
+    expected = run(p, args)
+    q(*args)
+    for got, wanted in zip(args, expected):
+        np.testing.assert_allclose(got, wanted, rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", NESTS)
+def test_a_nest_gets_its_rewrites_and_stays_right(name):
+    p, sizes, calls = NESTS[name]
+    q = autoschedule(p, platforms.get("avx2"), sizes)
+    assert set(calls) <= set(calls_of(q)), q.history().script()
+    assert len(q.history()) < 40 and replayed(q) == q
+    assert q.asserts() == p.asserts()
+    if CPU.name != "avx2":
+        q = autoschedule(p, CPU, sizes)
+    for length in 1, 3, 19:
+        assert_right(p, q, **{size: length + k for k, size in enumerate(sizes)})
+
+
+@pytest.mark.parametrize("platform", ["c", "neon", "sve", "rvv", "avx512"])
+def test_other_platforms(platform):
+    q = autoschedule(column_sums, platforms.get(platform))
+    assert "vectorize" in calls_of(q)
+    assert_same(column_sums, q, trials=1, m=11, n=37)
+
+
+def test_a_window_of_any_stride_is_still_taken():
+    x = np.arange(120, dtype=np.float32).reshape(3, 40)
+    expected = x * np.tile([2, 1], 20)
+    autoschedule(any_strides, CPU)(x=x[:, ::2])
+    np.testing.assert_array_equal(x, expected)
+
+
+def test_names_do_not_matter_and_the_result_repeats():
+    @proc
+    def column_sums_(rows: size, n: size, y: f32[rows, n], i: f32[rows], a: f32[n]):
+        for w in range(n):
+            m = 0.0
+            for s in range(rows):
+                m += max(y[s, w], i[s])
+            a[w] = m
+
+    first, again = (autoschedule(column_sums, CPU) for _ in "12")
+    assert first == again and calls_of(autoschedule(column_sums_, CPU)) == calls_of(first)
+
+
+def test_sizes_come_from_shapes():
+    @proc
+    def padded(n: size, k: size, other: size, x: f32[n + 2 * k], w: f32[k + 1], y: f32[other]):
+        pass
+
+    given = [{"x": np.zeros(3), "w": np.zeros(2)}, {"x": np.zeros(100), "w": np.zeros(6)}]
+    assert Goal(CPU, lambda: given).sizes(padded) == {"n": 90, "k": 5, "other": 512}
+
+
+def test_threads_take_only_enough_work():
+    @proc
+    def total(n: size, x: i32[n], s: i32):
+        for i in range(n):
+            s += x[i]
+
+    small, large = (autoschedule(total, CPU, {"n": n}, threads=2) for n in (1000, 10**7))
+    assert "par(" not in str(small) and "# One thread does it all" in small.history().script()
+    assert "par(" in str(large)
+    assert_right(total, large, n=1003)
+
+
+def test_what_it_cannot_improve_has_a_reason():
+    @proc
+    def logistic(n: size, x: f32[n + 1]):
+        for i in range(n):
+            x[i + 1] = x[i] * (1.0 - x[i])
+
+    q = autoschedule(logistic, CPU)
+    assert q == logistic and "# Loop i stays scalar: cannot vectorize" in q.history().script()
+    assert "map_elements" in autoschedule(logistic, platforms.get("cuda")).history().script()
+
+
+def test_a_stage_that_crashes_is_reported_and_skipped(monkeypatch):
+    def broken(proc, goal):
+        raise KeyError
+
+    monkeypatch.setattr(driver, "STAGES", (broken, *driver.STAGES))
+    with pytest.warns(SchedcWarning, match="broken"):
+        assert "vectorize" in calls_of(autoschedule(chained, CPU))
+
+
+def test_a_stage_runs_by_itself():
+    q = order_loops(column_sums, Goal(CPU))
+    assert calls_of(q) == ["lift_loop"]
+    assert_same(column_sums, q)
+
+
+@pytest.mark.parametrize(("gain", "changes"), [(1.01, False), (2, True)])
+def test_a_budget_changes_the_schedule_only_for_a_clear_gain(monkeypatch, gain, changes):
+    def race(algorithm, procs, goal, executor):
+        return {k: 1 / gain if "fuse_loops" not in calls_of(p) else 1 for k, p in enumerate(procs)}
+
+    monkeypatch.setattr(searching, "_race", race)
+    q = autoschedule(chained, CPU, {"n": 10_000}, budget=1000)
+    assert ("fuse_loops" not in calls_of(q)) == changes and replayed(q) == q
+
+
+def test_a_budget_times_candidates_on_the_executor():
+    class Counting(ThreadPoolExecutor):
+        jobs = 0
+
+        def submit(self, *args):
+            self.jobs += 1
+            return super().submit(*args)
+
+    x = np.ones(4096, np.float32)
+    with Counting(1) as executor:
+        q = autoschedule(chained, CPU, {"x": x, "y": x.copy()}, budget=0.001, executor=executor)
+    assert executor.jobs >= 2
+    assert_right(chained, q, n=37)
+
+
+@pytest.mark.parametrize(
+    ("args", "options", "message"),
+    [
+        (("chained", CPU), {}, "Procedure"),
+        ((chained, "avx2"), {}, "Platform"),
+        ((chained, CPU, {"m": 1}), {}, "no argument `m`"),
+        ((chained, CPU, {"n": 1.5}), {}, "integer"),
+        ((chained, CPU, [1]), {}, "dict"),
+        ((chained, CPU), {"threads": 0}, "at least 1"),
+        ((chained, CPU), {"budget": -1}, "negative"),
+        ((chained, CPU), {"budget": 1}, "needs `inputs`"),
+        ((chained, CPU), {"executor": 2}, "Executor"),
+        ((chained, CPU), {"flush_subnormals": 1}, "True or False"),
+    ],
+)
+def test_bad_arguments(args, options, message):
+    with pytest.raises(SchedcError, match=message):
+        autoschedule(*args, **options)
