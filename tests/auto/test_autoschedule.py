@@ -9,7 +9,7 @@ import pytest
 
 from schedc import SchedcError, SchedcWarning, platforms, proc
 from schedc.stdlib.auto import Goal, autoschedule, driver, order_loops, searching
-from tests.auto.nests import NESTS, any_strides, chained, column_sums
+from tests.auto.nests import NESTS, any_strides, chained, column_sums, guarded_window
 from tests.support.comparison import assert_same, inputs, run
 
 CPU = platforms.native()
@@ -80,7 +80,8 @@ def test_sizes_come_from_shapes():
         pass
 
     given = [{"x": np.zeros(3), "w": np.zeros(2)}, {"x": np.zeros(100), "w": np.zeros(6)}]
-    assert Goal(CPU, lambda: given).sizes(padded) == {"n": 90, "k": 5, "other": 512}
+    assert Goal(CPU, lambda: given).sizes(padded) == {"n": 90, "k": 5, "other": 65536}
+    assert Goal(CPU).sizes(guarded_window) == {"n": 65536, "w": 9}
 
 
 def test_threads_take_only_enough_work():

@@ -8,17 +8,15 @@ from functools import cached_property, wraps
 from math import prod
 from typing import Any, TypeVar
 
-from schedc import Index, Procedure
-from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
+from schedc import Procedure
+from schedc.errors import SchedcTypeError, entry_point
 from schedc.platforms import Platform
 from schedc.stdlib.arguments import expect, expect_count
+from schedc.stdlib.auto.sizes import shape_of, sizes_in, usual_sizes
 
 Call = Mapping[str, Any]
 Inputs = Call | Sequence[Call] | Callable[[], Call | Sequence[Call]]
 Option = TypeVar("Option")
-
-USUAL_SIZE = 512  # of a size about which the inputs say nothing
-USUAL_LENGTH = 65536  # of a size that is the whole extent of every array that it bounds
 
 
 @entry_point
@@ -60,31 +58,14 @@ class Goal:
             raise SchedcTypeError(
                 "`inputs` must be a dict of arguments by name, or a list of those"
             )
-        return max(calls, key=lambda call: sum(prod(_shape(value)) for value in call.values()))
+        return max(calls, key=lambda call: sum(prod(shape_of(value)) for value in call.values()))
 
     def sizes(self, proc: Procedure) -> dict[str, int]:
         """A value for each control argument: as given, or from the shapes, or else a usual one."""
-        args = {arg.name(): arg for arg in proc.args()}
-        if unknown := [name for name in self.call if name not in args]:
-            raise SchedcValueError(
-                f"`{proc.name()}` has no argument `{unknown[0]}`", hint=f"it has {', '.join(args)}"
-            )
-        controls = {name: arg for name, arg in args.items() if not arg.type().is_numeric()}
-        known = {name: _whole(name, self.call[name]) for name in controls if name in self.call}
-        sizes = {name: arg for name, arg in controls.items() if arg.type().is_indexable()}
-        arrays = [arg for arg in args.values() if arg.is_tensor()]
-        equations = [
-            Index(extent) - length
-            for arg in arrays
-            for extent, length in zip(arg.shape(), _shape(self.call.get(arg.name())))
-        ]
-        for equation in equations * 2:  # one extent may need a size that a later one gives
-            rest = equation.substitute({sizes[n]: v for n, v in known.items() if n in sizes})
-            left = [name for name, arg in sizes.items() if rest.depends_on(arg)]
-            if len(left) == 1 and (slope := rest.coefficient(sizes[left[0]])):
-                known[left[0]] = -rest.offset() // slope
-        is_flat = len(sizes) == 1 and all(len(arg.shape()) == 1 for arg in arrays)
-        return dict.fromkeys(controls, USUAL_LENGTH if is_flat else USUAL_SIZE) | known
+        if not proc.is_eq(self.memo.setdefault("sized", proc)) or "sizes" not in self.memo:
+            # Guesses go by the first version seen, so that all the stages work to the same.
+            self.memo.update(sized=proc, sizes=usual_sizes(proc) | sizes_in(proc, self.call))
+        return dict(self.memo["sizes"])
 
 
 Stage = Callable[[Procedure, Goal], Procedure]
@@ -101,13 +82,3 @@ def stage(function: Stage) -> Stage:
         return function(proc, goal)
 
     return checked
-
-
-def _shape(value: object) -> Sequence[int]:
-    return getattr(value, "shape", ())
-
-
-def _whole(name: str, value: Any) -> int:
-    if not hasattr(value, "__index__") and not isinstance(getattr(value, "item", str)(), bool):
-        raise SchedcTypeError(f"in `inputs`, `{name}` must be an integer, not {value!r}")
-    return int(value)
