@@ -6,6 +6,7 @@ from importlib import import_module
 
 import pytest
 
+import schedc
 from schedc import Dialect, Extern, Memory, Procedure, SchedcError, SchedcTypeError, proc
 from tools.list_api import (
     LISTING,
@@ -30,7 +31,7 @@ NOT_CALLED_BY_USERS = {
     *("ArgOrAllocCursorA", "BlockCursorA", "BoolA", "ProcA"),
 }
 RESULTS = {"Blocked", "Candidate", "Counts", "Packed", "Pipelined", "RegisterBlocked", "Strip"}
-RESULTS |= {"Tuning", "Vectorized"}
+RESULTS |= {"Report", "Tuning", "Vectorized"}
 
 
 def public_callables():
@@ -59,6 +60,7 @@ def test_arguments_that_do_not_fit_are_a_schedc_error_everywhere():
 
     callables, plain = public_callables(), set()
     takes_any = {"Procedure.partial_eval": (p,), "Procedure.interpret": (p,)}
+    takes_any["Function.procedure_for"] = (schedc.function(p),)
     for name, function in callables.items():
         for args, keywords in ((), {"no_such_option": 1}), ((p,) * 30, {}):
             try:

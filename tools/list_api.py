@@ -29,7 +29,7 @@ PUBLIC_MODULES = [
         platforms.sve_vla platforms.sve_vls platforms.rvv platforms.helium platforms.hexagon
         platforms.ascend platforms.gpu platforms.sve.platforms platforms.rvv.platforms
         stdlib.scheduling stdlib.analysis stdlib.auto stdlib.blocking stdlib.nests
-        stdlib.gpu stdlib.prefetch
+        stdlib.gpu stdlib.prefetch stdlib.vectorize
         stdlib.higher_order stdlib.inspection stdlib.range_analysis stdlib.rc_wrappers
         stdlib.stdlib stdlib.halide_scheduling_ops
         """.split()  # noqa: SIM905
@@ -86,7 +86,7 @@ def class_lines(name, cls, public):
 def is_made_for_you(cls):
     """Its constructor takes the compiler's own values, and is no part of the promise."""
     is_handle = cls.__module__.startswith("schedc.handles") and cls.__name__ != "FormattedExprStr"
-    return is_handle or cls.__name__ in ("Config", "Kernel", "Located")
+    return is_handle or cls.__name__ in ("Config", "Function", "Kernel", "Located")
 
 
 def description(name, value, public):

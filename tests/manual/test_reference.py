@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.comparison import assert_same
-from tools.generate_reference import PAGE, generate, primitives, run_example
+from tools.generate_reference import DOCS, PAGES, primitives, run_example
 
 
 @pytest.mark.parametrize("name", primitives())
@@ -12,5 +12,7 @@ def test_the_example_uses_the_primitive_and_keeps_the_results(name):
     assert_same(before, after)
 
 
-def test_the_page_is_fresh():
-    assert PAGE.read_text(encoding="utf-8") == generate(), "run tools/generate_reference.py"
+@pytest.mark.parametrize("name", PAGES)
+def test_the_page_is_fresh(name):
+    text = (DOCS / name).read_text(encoding="utf-8")
+    assert text == PAGES[name](), "run tools/generate_reference.py"

@@ -270,6 +270,8 @@ class StmtCursorPrototype(Cursor):
 
 
 class StmtCursor(StmtCursorPrototype):
+    """One statement."""
+
     _place: StmtPlace
     _node: Stmt
 
@@ -376,6 +378,8 @@ class BlockCursor(StmtCursorPrototype, ListCursorPrototype[StmtCursor], points_a
 
 
 class GapType(Enum):
+    """The side of its statement that a gap is on."""
+
     Before = auto()
     After = auto()
 

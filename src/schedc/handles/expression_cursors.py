@@ -40,6 +40,8 @@ class ReadCursor(_NamingCursor, points_at=(Var, Read)):
 
 
 class WindowExprCursor(_NamingCursor, points_at=(Window,)):
+    """`x[i, 2:6]`."""
+
     _node: Window
 
     def idx(self) -> list[ExprCursor | tuple[ExprCursor, ExprCursor]]:
@@ -48,6 +50,8 @@ class WindowExprCursor(_NamingCursor, points_at=(Window,)):
 
 
 class StrideExprCursor(_NamingCursor, points_at=(Stride,)):
+    """`stride(x, 0)`."""
+
     _node: Stride
 
     def dim(self) -> int:
@@ -55,6 +59,8 @@ class StrideExprCursor(_NamingCursor, points_at=(Stride,)):
 
 
 class ReadConfigCursor(ExprCursor, points_at=(ReadConfig,)):
+    """`Cfg.field`."""
+
     _node: ReadConfig
 
     def config(self) -> Config:
@@ -65,6 +71,8 @@ class ReadConfigCursor(ExprCursor, points_at=(ReadConfig,)):
 
 
 class LiteralCursor(ExprCursor, points_at=(Const,)):
+    """A number, `True` or `False`."""
+
     _node: Const
 
     def value(self) -> Number:
@@ -84,6 +92,8 @@ class RangeCursor(ExprCursor, points_at=(Interval,)):
 
 
 class UnaryMinusCursor(ExprCursor, points_at=("prefix",)):
+    """`-e`."""
+
     _node: Op
 
     def arg(self) -> ExprCursor:
@@ -91,6 +101,8 @@ class UnaryMinusCursor(ExprCursor, points_at=("prefix",)):
 
 
 class BinaryOpCursor(ExprCursor, points_at=("infix",)):
+    """`a + b`, or any other operator between two operands."""
+
     _node: Op
 
     def op(self) -> str:

@@ -100,6 +100,8 @@ class _Declaration(Cursor):
 
 
 class ArgCursor(_Declaration, points_at=(Param,)):
+    """One of a procedure's arguments."""
+
     _place: ParamPlace
     _node: Param
 
@@ -132,6 +134,8 @@ class ArgListCursor(ListCursorPrototype[ArgCursor], points_at=(ParamListPlace,))
 
 
 class AllocCursor(StmtCursor, _Declaration, points_at=(Alloc,)):
+    """`t: f32[n]`."""
+
     _place: StmtPlace
     _node: Alloc
 
@@ -159,14 +163,20 @@ class _WriteCursor(StmtCursor, NameUse):
 
 
 class AssignCursor(_WriteCursor, points_at=(Assign,)):
+    """`x[i] = e`."""
+
     _node: Assign
 
 
 class ReduceCursor(_WriteCursor, points_at=(Reduce,)):
+    """`x[i] += e`."""
+
     _node: Reduce
 
 
 class AssignConfigCursor(StmtCursor, points_at=(WriteConfig,)):
+    """`Cfg.field = e`."""
+
     _node: WriteConfig
 
     def config(self) -> Config:
@@ -197,6 +207,8 @@ class PassCursor(_ArgumentsCursor, points_at=(Noop,)):
 
 
 class CallCursor(_ArgumentsCursor, points_at=(Call,)):
+    """A call of a procedure or an instruction."""
+
     _node: Call
 
     def subproc(self) -> Procedure:
@@ -215,6 +227,8 @@ class _ScopeCursor(StmtCursor):
 
 
 class IfCursor(_ScopeCursor, points_at=(If,)):
+    """An `if`, with its `else`."""
+
     _node: If
 
     def cond(self) -> ExprCursor:
@@ -225,6 +239,8 @@ class IfCursor(_ScopeCursor, points_at=(If,)):
 
 
 class ForCursor(_ScopeCursor, points_at=(For,)):
+    """A loop, of any mode."""
+
     _node: For
 
     def name(self) -> str:
@@ -242,6 +258,8 @@ class ForCursor(_ScopeCursor, points_at=(For,)):
 
 
 class WindowStmtCursor(StmtCursor, points_at=(WindowStmt,)):
+    """`w = x[i, 2:6]`."""
+
     _node: WindowStmt
 
     def name(self) -> str:
