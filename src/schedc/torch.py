@@ -40,6 +40,8 @@ def custom_op(name: str, function: Function) -> CustomOpDef:
         )
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z_]\w*::[A-Za-z_]\w*", name, re.ASCII):
         raise SchedcValueError(f'an operator\'s name has the form "library::name", not {name!r}')
+    if not function._interface.typed_arrays(function._model):
+        raise SchedcValueError(f"an operator must take an array, and {function!r} takes none")
     return _Operator(name, function)
 
 

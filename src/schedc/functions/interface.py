@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import keyword
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -39,9 +38,7 @@ class Interface:
                 hint=f"as in `x: f32[{batch}, n]`",
             )
 
-    def signature(self) -> inspect.Signature | None:
-        if any(map(keyword.iskeyword, self.arguments)):
-            return None
+    def signature(self) -> inspect.Signature:
         kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
         return inspect.Signature([inspect.Parameter(name, kind) for name in self.arguments])
 
