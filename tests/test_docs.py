@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 FUTURE = "from __future__ import annotations\n"
+HAS_TORCH = find_spec("torch") is not None
 
 
 def by_name(page):
@@ -19,7 +21,8 @@ def by_name(page):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if "```python" in p.read_text()], ids=by_name)
 def test_the_examples_run(page, tmp_path):
-    code = "\n".join(PYTHON_BLOCK.findall(page.read_text()))
+    blocks = PYTHON_BLOCK.findall(page.read_text())
+    code = "\n".join(block for block in blocks if HAS_TORCH or "import torch" not in block)
     script = tmp_path / "page.py"
     script.write_text(FUTURE + code.replace(FUTURE, ""))
     ran = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)

@@ -100,11 +100,11 @@ class Report:
         shares = [(rate / limit, what) for _, rate, limit, what in self._rates() if limit]
         share, what = max(shares, default=(0.0, ""))
         if share >= _NEAR and not self.is_upper_bound:
-            return f"{text} It is near this machine's limit in {what}."
+            return f"{text}\nIt is near this machine's limit in {what}."
         if (busiest := max(self.loops, key=lambda loop: loop.own, default=None)) is None:
             return text
         width = ", one element at a time" if busiest.lanes == 1 else ""
-        return f"{text} It spends {busiest.own:.0%} of its time in `{busiest.text}`{width}."
+        return f"{text}\nIt spends {busiest.own:.0%} of its time in `{busiest.text}`{width}."
 
     def __repr__(self) -> str:
         lines = [self._finding()]
