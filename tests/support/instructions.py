@@ -11,13 +11,14 @@ import numpy as np
 
 from schedc import DRAM, platforms, proc_from_source
 from tests.support.numbers import DTYPES, INTEGERS, assert_same, is_subnormal, quietly
+from tools import sweep_math
 
 TRIALS = 8
 _TABLE = 50  # the length of a buffer that an instruction may index as it likes
 _STRIDE = 3
 # Instructions that may differ from the interpreter: in rounding, by a bound, or in their order.
 _INEXACT = re.compile(
-    r"_(exp|log|pow|sin|cos|erf|tanh|rsqrt|sigmoid)|dot_into_bf16"
+    f"_({'|'.join(sweep_math.TABLE)}|sigmoid)|dot_into_bf16"
     r"|(reduce|scan)_(add|mul|min|max|fmaxf)(imum)?_(?!wide)"
 )
 _AS_BITS = re.compile(r"(?:store_bits|move_ui\d+_from|bitcast)_([bef][^_]+)")
