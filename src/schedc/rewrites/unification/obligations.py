@@ -280,6 +280,8 @@ class SideBySide:
             case _:
                 mismatch(self.callee, at)
         for x_part, y_part in zip(operands(a), operands(b)):
+            if isinstance(a, Op) and a.type is b.type is Scalar.I32:
+                x_part, y_part = _unwidened(x_part, y_part), _unwidened(y_part, x_part)
             self.exprs(callee, x_part, block, y_part)
 
     def takes_value(self, name: Sym, value: Expr) -> bool:
@@ -411,6 +413,14 @@ def _splits(a: Op, b: Op) -> bool:
     if a.args[0].type.is_bool and a.op == "==":
         return b.args[0].type.is_bool and tests_data(b)
     return a.op in ("and", "or") or a.args[0].type.is_data or b.args[0].type.is_data
+
+
+def _unwidened(e: Expr, other: Expr) -> Expr:
+    """Without a cast that the other side leaves to the operator, which works in i32."""
+    is_narrow = isinstance(other, Read) and other.type.is_integer and other.type.bits < 32
+    if is_narrow and isinstance(e, Cast) and (e.type, e.arg.type) == (Scalar.I32, other.type):
+        return e.arg
+    return e
 
 
 def _stored_value(s: Assign | Reduce, other: Assign | Reduce) -> Expr:
