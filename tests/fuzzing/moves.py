@@ -123,6 +123,17 @@ def cut_loop(scene):
     return f"{loop}, {point!r}"
 
 
+@generator(1)
+def resize_loop(scene):
+    loop = scene.stmt("For")
+    lo, hi, index = loop.cursor.lo(), loop.cursor.hi(), scene.index(loop)
+    start, end = scene.pick(f"{lo}", "0", f"{lo} + 1"), scene.pick(f"{hi} + 2", f"{hi} - 1", index)
+    return f"{loop}, {start!r}, {end!r}"
+
+
+generator(3, "remove_guard")(lambda scene: scene.stmt("If"))
+
+
 @generator(0.6)
 def shift_loop(scene):
     loop = scene.stmt("For")
@@ -272,6 +283,16 @@ def bind_expr(scene):
     e = scene.expr(lambda e: e.is_data)
     copies = [other for other in scene.exprs if other.cursor.is_same_as(e.cursor)]
     return f"[{', '.join(map(str, scene.pick([e], copies)))}], {scene.name('b')!r}"
+
+
+@generator(2)
+def precompute(scene):
+    s = scene.stmt(*WRITES, where=lambda s: s.loops and any(e.is_data for e in s.exprs))
+    e, depth = scene.pick(*(e for e in s.exprs if e.is_data)), scene.rng.randrange(len(s.loops))
+    loops = scene.rng.sample(s.loops[depth:], len(s.loops) - depth - scene.pick(0, 0, 1))
+    multiples = scene.pick(None, [scene.pick(1, 2, 3) for _ in loops])
+    options = f"{scene.name('ahead')!r}, {multiples}, {scene.pick(None, None, None, 'i16')!r}"
+    return f"{e.code}, {s.loops[depth]}, [{', '.join(map(str, loops))}], {options}"
 
 
 @generator(0.6)

@@ -16,10 +16,12 @@ from schedc.rewrites.control.fission import *
 from schedc.rewrites.control.fusion import *
 from schedc.rewrites.control.interchange import *
 from schedc.rewrites.control.modes import *
+from schedc.rewrites.control.padding import *
 from schedc.rewrites.control.ranges import *
 from schedc.rewrites.control.tiling import *
 from schedc.rewrites.expressions.bind_expr import *
 from schedc.rewrites.expressions.in_place import *
+from schedc.rewrites.expressions.precomputing import *
 from schedc.rewrites.extraction.primitives import *
 from schedc.rewrites.noops import *
 from schedc.rewrites.simplification.statements import *

@@ -66,11 +66,12 @@ def bind_expr(proc: Procedure, expr_cursors: list[ExprCursor], new_name: str) ->
         warn(f"bind_expr left alone the expressions that differ from `{expr_text(e)}`")
     sites = sites_of(cursor._place for cursor in cursors)
     region = covering_region(list(sites))
-    kind, adapt = _binding_type(proc._ir, sites, e)
+    kind, adapt = binding_type(proc._ir, sites, e)
     variable = Sym(new_name)
     binding = Assign(Read(variable, (), kind), e, span=e.span)
     if list(sites) != [region.start]:
-        require_hoistable(proc._ir, sites, region, e)
+        require_steady(proc._ir, sites, region, e)
+        require_in_bounds(Context.at(proc._ir, region.start), e)
 
     def read(s: Stmt, routes: list[Route]) -> Stmt:
         return adapt(rewritten(s, routes, lambda old: Read(variable, (), kind, span=old.span)))
@@ -98,20 +99,18 @@ def require_number(cursor: ExprCursor) -> None:
         raise SchedulingError(f"`{s.callee.name}` writes `{cursor}`", at=e, hint="use stage_mem")
 
 
-def require_hoistable(proc: Proc, sites: Sites, region: Region, e: Expr) -> None:
-    """Before the region the expression is in bounds, and has the value that it has at each use."""
-    context = Context.at(proc, region.start)
+def require_steady(proc: Proc, sites: Sites, region: Region, e: Expr) -> None:
+    """Before the region the expression has the value that it has at each use."""
     probe = probe_for(e, e.type)
     probed = at_each(proc, sites, lambda s, routes: rewritten(s, routes, lambda _: probe))
-    require_steady_probe(context, stmts_in(probed, region), probe)
-    require_in_bounds(context, e)
+    require_steady_probe(Context.at(proc, region.start), stmts_in(probed, region), probe)
 
 
 def require_in_bounds(context: Context, e: Expr) -> None:
     check_stmts(context, [Assign(Read(Sym(""), (), e.type), e)])
 
 
-def _binding_type(proc: Proc, sites: Sites, e: Expr) -> tuple[Scalar, Callable[[Stmt], Stmt]]:
+def binding_type(proc: Proc, sites: Sites, e: Expr) -> tuple[Scalar, Callable[[Stmt], Stmt]]:
     """A type through which the value can pass unharmed, and the casts that its uses then need."""
     leftmost = e
     while isinstance(leftmost, Op | ExternCall) and leftmost.args:
