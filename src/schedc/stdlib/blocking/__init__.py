@@ -1,8 +1,11 @@
 """Blocking for caches and registers, and overlapping the trips of a loop."""
 
+from schedc.stdlib.blocking.dots import block_dots
 from schedc.stdlib.blocking.packing import Packed, pack
+from schedc.stdlib.blocking.panels import block_product
 from schedc.stdlib.blocking.pipelining import Pipelined, software_pipeline
 from schedc.stdlib.blocking.registers import RegisterBlocked, register_block
+from schedc.stdlib.blocking.tensorizing import Tensorized, tensorize
 from schedc.stdlib.blocking.tiling import Blocked, Strip, block_loops, strip_mine
 
 __all__ = [
@@ -11,9 +14,13 @@ __all__ = [
     "Pipelined",
     "RegisterBlocked",
     "Strip",
+    "Tensorized",
+    "block_dots",
     "block_loops",
+    "block_product",
     "pack",
     "register_block",
     "software_pipeline",
     "strip_mine",
+    "tensorize",
 ]

@@ -7,11 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple, cast
 
 from schedc import Index, Procedure, SchedulingError, Window
 from schedc.authoring.cursors import (
-    AllocCursor,
-    Cursor,
     ForCursor,
     ReduceCursor,
-    WindowExprCursor,
 )
 from schedc.authoring.primitives import (
     divide_dim,
@@ -21,11 +18,12 @@ from schedc.authoring.primitives import (
     set_memory,
     specialize,
     tidy,
-    unroll_buffer,
-    unroll_loop,
 )
+from schedc.errors import SchedcValueError
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
+from schedc.stdlib.blocking.moving import with_separate_registers
 from schedc.stdlib.blocking.packing import stage, tidy_from
+from schedc.stdlib.blocking.panels import block_product
 from schedc.stdlib.blocking.tiling import (
     hints_may_go,
     inner_loop,
@@ -34,7 +32,7 @@ from schedc.stdlib.blocking.tiling import (
     strip_mine,
 )
 from schedc.stdlib.prefetch import insert_prefetch
-from schedc.stdlib.traversal import solid, trips, walk, walk_stmts
+from schedc.stdlib.traversal import solid, trips, walk_stmts
 from schedc.stdlib.vectorize import vectorize
 from schedc.stdlib.vectorizer.terms import Write
 
@@ -56,6 +54,7 @@ def register_block(
     vectors: int,
     *,
     prefetch: bool = False,
+    kernel: Procedure | str | None = None,
 ) -> tuple[Procedure, RegisterBlocked]:
     """Sum `rows` by `vectors` vectors of results at a time, all in registers.
 
@@ -63,12 +62,21 @@ def register_block(
     is summed. Assignments just before and after the third work on a tile of whole vectors while
     it is in registers. Each edge gets tiles of its own shape, so any size works.
     With `prefetch`, a tile's place in the target is fetched while the tile is summed.
+    With a `kernel`, an instruction or the name of one of the platform's, a tile is `rows` by
+    `vectors` of that, and the operands are packed and padded for it as by `block_product`.
     """
     row = loop_in(proc, nest)
     expect_count(rows, "rows")
     expect_count(vectors, "vectors")
     expect(prefetch, bool, "True or False for `prefetch`")
     column, summed, update = _nest_below(row)
+    if kernel is not None:
+        if prefetch:
+            raise SchedcValueError("give `prefetch` or `kernel`, not both")
+        loops, shape = (row, row, column), (rows, vectors)
+        proc = block_product(proc, update, *loops, platform, tile=shape, kernel=kernel)
+        strips = proc.forward(row)
+        return proc, RegisterBlocked(strips, _sums(proc, strips, summed))
     proc, strip = strip_mine(proc, row, rows)
     proc = lift_scope(proc, column)
     # gcc takes an edge under an `if` for cold, and spills its pointers. Without the `if` it holds
@@ -83,7 +91,7 @@ def register_block(
     if strip.inner.hi().constant() is None:
         proc = _with_constant_height(proc, strip.outer, strip.inner, rows)
     if not platform.register_arrays:
-        proc = _with_separate_registers(proc, strip.outer, summed.name(), _tile_name(update))
+        proc = with_separate_registers(proc, strip.outer, [summed.name()], _tile_name(update))
     proc = tidy(proc, strip.outer, keep_loops=[strip.outer, *_sums(proc, strip.outer, summed)])
     return proc, RegisterBlocked(proc.forward(strip.outer), _sums(proc, strip.outer, summed))
 
@@ -220,28 +228,3 @@ def _with_constant_height(
     proc = specialize(proc, proc.forward(strips).body(), tests)
     with hints_may_go():
         return tidy(proc, strips, keep_loops=True)
-
-
-def _with_separate_registers(
-    proc: Procedure, strips: ForCursor, summed: str, name: str
-) -> Procedure:
-    """For a target whose vector types cannot form arrays."""
-    for alloc in proc.forward(strips).find(f"{name}: _", many=True):
-        alloc = proc.forward(alloc)
-        tile = [s for s in alloc.expand(0) if any(_is_passed(alloc, each) for each in walk(s))]
-        for s in walk_stmts(tile, node_first=False):
-            if isinstance(s, ForCursor) and s.name() != summed:
-                proc = unroll_loop(proc, s)
-    proc = tidy(proc, strips, keep_loops=True)
-    while arrays := [
-        s
-        for s in walk_stmts(proc.forward(strips).body())
-        if isinstance(s, AllocCursor) and s.name().startswith(name) and len(s.shape()) > 1
-    ]:
-        for alloc in arrays:
-            proc = unroll_buffer(proc, alloc, 0)
-    return proc
-
-
-def _is_passed(alloc: AllocCursor, use: Cursor) -> bool:
-    return isinstance(use, WindowExprCursor) and use.buffer() == alloc

@@ -1,0 +1,138 @@
+"""Turning a nest that copies or fills a tile into instructions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from schedc import DRAM, Memory, Procedure, SchedcError, SchedulingError
+from schedc.authoring import primitives
+from schedc.authoring.cursors import (
+    AllocCursor,
+    CallCursor,
+    Cursor,
+    ForCursor,
+    ReadCursor,
+    WindowExprCursor,
+)
+from schedc.errors import warn
+from schedc.platforms import Platform, get, names
+from schedc.stdlib.blocking.nest import Axis, Nest
+from schedc.stdlib.blocking.units import Operand
+from schedc.stdlib.replacing import check_call_mem_types
+from schedc.stdlib.traversal import walk, walk_stmts
+
+Moves = Platform | Sequence[Procedure] | None
+
+
+def is_plain(memory: type[Memory]) -> bool:
+    """Whether C can use its elements."""
+    return issubclass(memory, DRAM)
+
+
+def owner(operand: Operand, moves: Moves) -> Platform | None:
+    """A platform whose registers hold the operand."""
+    if isinstance(moves, Platform):
+        candidates: Iterator[Platform] = iter([moves])
+    else:
+        candidates = (get(name) for name in names()) if moves is None else iter(())
+    wanted = operand.memory, operand.type.spelling()
+    holds = (p for p in candidates if wanted in ((k.memory, k.type) for k in p.library.registers))
+    return next(holds, None) if moves is not None or operand.memory.is_register() else None
+
+
+def replaced(nest: Nest, axis: Axis, instr: Procedure) -> Procedure:
+    """`replace`, with the arguments in the instruction's own memories and precisions."""
+    block = nest[axis].as_block()
+    result: Procedure = primitives.replace(nest.proc, block, instr, quiet=True)
+    call = next(s for s in walk_stmts(result.forward(block)) if isinstance(s, CallCursor))
+    pairs = zip(instr.args(), call.args())
+    buffers = [(p, a) for p, a in pairs if isinstance(a, ReadCursor | WindowExprCursor)]
+    is_typed = all(
+        p.type().spelling() in ("R", a.type().spelling()) for p, a in buffers if p.is_tensor()
+    )
+    if not (is_typed and check_call_mem_types(call) and result.asserts() == nest.proc.asserts()):
+        raise SchedulingError(f"the arrays are not as `{instr.name()}` takes them")
+    return result
+
+
+def moved(nest: Nest, operand: Operand, moves: Moves) -> bool:
+    """The nest's innermost loops are the operand's lanes. Says whether they are now a call."""
+    trial = Nest(nest.proc, nest.stmt, nest.axes)
+    for dim in operand.dims:
+        for lane in dim[1:]:
+            trial.apply(primitives.mult_loops, dim[0], dim[0].name)
+            trial.axes.remove(lane)
+    axes = [dim[0] for dim in operand.dims if dim]
+    if not axes:
+        return False
+    trial.apply(primitives.tidy, axes[0], keep_loops=True)
+    platform = owner(operand, moves)
+    for axis in axes:
+        for instr in _own_moves(platform, operand) if platform else moves or ():  # type: ignore[union-attr]
+            with suppress(SchedcError):
+                nest.proc = replaced(trial, axis, instr)
+                return True
+    return False
+
+
+def _own_moves(platform: Platform, operand: Operand) -> Iterator[Procedure]:
+    for kind in platform.library.registers:
+        if (kind.memory, kind.type) == (operand.memory, operand.type.spelling()):
+            for name in "load", "store", "zero", "broadcast":
+                if instr := platform.library.instruction(kind, name):
+                    yield instr
+
+
+def move(nest: Nest, operand: Operand, moves: Moves) -> None:
+    """`moved`, by way of a plain copy if need be. What nothing fits stays, with a warning."""
+    if is_plain(operand.memory) or moved(nest, operand, moves):
+        return
+    lanes, stmt = operand.lanes, nest.stmt
+    if lanes and stmt.buffer().mem() is operand.memory:
+        trial = Nest(nest.proc, stmt, nest.axes)
+        name = trial.unused(f"{operand.name}_near")
+        trial.apply(primitives.precompute, stmt.rhs(), lanes[0], [nest[n] for n in lanes], name)
+        trial.proc = merge_dims(trial.proc, trial.stmt.rhs().buffer(), operand)  # type: ignore[attr-defined]
+        if moved(trial, operand, moves):
+            nest.proc = trial.proc
+            return
+    warn(
+        f"no instruction does `{stmt.heading()}` on {operand.memory.name()}, so it stays a loop: "
+        "give one in `moves`, or replace the loop"
+    )
+
+
+def merge_dims(proc: Procedure, alloc: AllocCursor, operand: Operand) -> Procedure:
+    """The buffer's last dimensions are the operand's lanes. Make them its dimensions."""
+    position = len(proc.forward(alloc).shape()) - len(operand.lanes) if operand.lanes else 0
+    for dim in operand.dims:
+        for _ in dim[1:]:
+            proc = primitives.mult_dim(proc, alloc, position, position + 1)
+        position += bool(dim)
+    return proc
+
+
+def with_separate_registers(
+    proc: Procedure, strips: ForCursor, summed: list[str], name: str
+) -> Procedure:
+    """For a target whose vector types cannot form arrays."""
+    for alloc in proc.forward(strips).find(f"{name}: _", many=True):
+        alloc = proc.forward(alloc)
+        tile = [s for s in alloc.expand(0) if any(_is_passed(alloc, each) for each in walk(s))]
+        for s in walk_stmts(tile, node_first=False):
+            if isinstance(s, ForCursor) and s.name() not in summed:
+                proc = primitives.unroll_loop(proc, s)
+    proc = primitives.tidy(proc, strips, keep_loops=True)
+    while arrays := [
+        s
+        for s in walk_stmts(proc.forward(strips).body())
+        if isinstance(s, AllocCursor) and s.name().startswith(name) and len(s.shape()) > 1
+    ]:
+        for alloc in arrays:
+            proc = primitives.unroll_buffer(proc, alloc, 0)
+    return proc
+
+
+def _is_passed(alloc: AllocCursor, use: Cursor) -> bool:
+    return isinstance(use, WindowExprCursor) and use.buffer() == alloc

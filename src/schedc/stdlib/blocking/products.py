@@ -1,0 +1,145 @@
+"""Bringing a reduction to the form of a product: one update, of factors that are read directly."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+
+from schedc import ExoType, Index, Procedure, SchedulingError, Window
+from schedc.authoring import primitives
+from schedc.authoring.cursors import (
+    AllocCursor,
+    AssignCursor,
+    BinaryOpCursor,
+    Cursor,
+    ExprCursor,
+    ForCursor,
+    ReadCursor,
+    ReduceCursor,
+)
+from schedc.stdlib.blocking.nest import Axis, Nest, Write
+from schedc.stdlib.traversal import accesses, children, lineage
+
+MOST_INLINED = 16
+
+
+def as_one_update(proc: Procedure, stmt: Write, within: ForCursor) -> tuple[Procedure, Write]:
+    """With the sums beside it merged into it, no `R`, no local of the loop on its right, and a
+    cast on each narrow integer."""
+    for buffer in dict.fromkeys(use.buffer() for use in accesses(proc.forward(stmt))):
+        if buffer.type() is ExoType.R:
+            proc = primitives.set_precision(proc, buffer, "f32")
+    proc, stmt = _as_sum(proc, stmt)
+    for side in (0, 1), (1, 0):
+        while len(pair := stmt.expand(*side)) == 2 and _are_alike(pair):
+            proc = primitives.merge_writes(proc, pair)
+            stmt = proc.forward(pair)[0]
+    for _ in range(MOST_INLINED):
+        if not (setter := next(_setters(proc.forward(stmt), proc.forward(within)), None)):
+            break
+        proc = primitives.inline_assign(proc, setter)
+        with suppress(SchedulingError):
+            proc = primitives.delete_buffer(proc, setter.buffer())
+    reads = [use.type() for use in accesses(proc.forward(stmt).rhs())]
+    if stmt.type() is ExoType.I32 and any(t.is_integer() and t.bits() < 32 for t in reads):
+        was_sum = isinstance(stmt, ReduceCursor)
+        proc = primitives.spell_out_conversions(proc, block := proc.forward(stmt).as_block())
+        return _as_sum(proc, proc.forward(block)[0]) if was_sum else (proc, proc.forward(block)[0])
+    return proc, proc.forward(stmt)
+
+
+def _are_alike(stmts: Iterable[Cursor]) -> bool:
+    return all(isinstance(s, ReduceCursor) for s in stmts) and len(set(map(Window, stmts))) == 1
+
+
+def _as_sum(proc: Procedure, stmt: Write) -> tuple[Procedure, Write]:
+    """`x = e + x` becomes `x += e`."""
+    stmt = proc.forward(stmt)
+    if isinstance(stmt, AssignCursor) and stmt.reduction() == "+" and is_op(stmt.rhs(), "+"):
+        with suppress(SchedulingError):
+            is_last = any(a.buffer() == stmt.buffer() for a in accesses(children(stmt.rhs())[1]))
+            swapped = primitives.commute_expr(proc, stmt.rhs()) if is_last else proc
+            proc = primitives.fold_into_reduce(swapped, stmt)
+    return proc, proc.forward(stmt.as_block())[0]
+
+
+def _setters(stmt: Write, within: ForCursor) -> Iterator[AssignCursor]:
+    """The assignments that give the statement the scalars of the loop that it reads."""
+    for read in accesses(stmt.rhs()):
+        alloc = read.buffer()
+        is_local = isinstance(alloc, AllocCursor) and within.is_ancestor_of(alloc)
+        if isinstance(alloc, AllocCursor) and is_local and not alloc.is_tensor():
+            writes = [a for a in accesses(alloc.expand(0, None)) if isinstance(a, Write)]
+            match [write for write in writes if write.buffer() == alloc]:
+                case [AssignCursor() as setter] if setter.parent() in lineage(stmt):
+                    yield setter
+
+
+def is_op(e: Cursor, *names: str) -> bool:
+    return isinstance(e, BinaryOpCursor) and e.op() in names
+
+
+def regroup(nest: Nest, rows: Axis, columns: Axis) -> None:
+    """Make each product of several factors one of two: all that the rows move, and all the rest."""
+    for _ in range(MOST_INLINED):
+        mixed = (e for e in _data(nest.stmt.rhs()) if len(nest.moving(e, [rows, columns])) == 2)
+        for e in (e for e in mixed if is_op(e, "*")):
+            sides = [len(nest.moving(part, [rows, columns])) for part in children(e)]
+            inner = children(e)[sides.index(2)] if sides.count(2) == 1 else None
+            if inner is None or not is_op(inner, "*") or inner.type() is not e.type():
+                continue
+            outer = children(e)[1 - sides.index(2)]
+            wanted = nest.moving(outer, [rows, columns]) or [rows]
+            mates = [p for p in children(inner) if nest.moving(p, [rows, columns]) in (wanted, [])]
+            if mates:  # x * (mate * y) becomes (x * mate) * y
+                swaps = [e] * (sides[0] == 2) + [inner] * (mates[0] != children(inner)[0])
+                if swaps:
+                    nest.apply(primitives.commute_expr, swaps)
+                nest.apply(primitives.left_reassociate_expr, e)
+                break
+        else:
+            return
+
+
+def _data(e: ExprCursor) -> Iterator[ExprCursor]:
+    """Its parts, outermost first, indices aside."""
+    yield e
+    for part in () if isinstance(e, ReadCursor) else children(e):
+        yield from _data(part)
+
+
+def operands(stmt: Write, is_whole: Callable[[ExprCursor], bool]) -> list[list[ExprCursor]]:
+    """The largest parts of the right side that pass the test, each with its copies."""
+    found: list[list[ExprCursor]] = []
+
+    def visit(e: ExprCursor) -> None:
+        is_apart = all(read.buffer() != stmt.buffer() for read in accesses(e))
+        if not (is_apart and e.type().is_numeric() and is_whole(e)):
+            for part in () if isinstance(e, ReadCursor) else children(e):
+                visit(part)
+        elif same := next((group for group in found if group[0].is_same_as(e)), None):
+            same.append(e)
+        else:
+            found.append([e])
+
+    visit(stmt.rhs())
+    return found
+
+
+def arrays(code: Cursor) -> list[ReadCursor]:
+    """The elements that it reads at places that no data decides."""
+    reads = (e for e in accesses(code) if isinstance(e, ReadCursor) and len(e.idx()))
+    return [read for read in reads if not any(accesses(read.idx()))]
+
+
+def is_dense(uses: Iterable[ReadCursor | Write], loop: ForCursor) -> bool:
+    """Whether the loop takes each array an element at a time, or more slowly."""
+    for use in uses:
+        *others, last = map(Index, use.idx()) if len(use.idx()) else [Index(0)]
+        if any(i.depends_on(loop) for i in others) or last.coefficient(loop) not in (0, 1, None):
+            return False
+    return True
+
+
+def name_of(e: ExprCursor) -> str:
+    return next((read.name() for read in arrays(e)), "value")
