@@ -1,5 +1,6 @@
 """`autoschedule`, and its stages. Each stage is a function of a procedure and a `Goal`."""
 
+from schedc.stdlib.auto.contracting import block_products
 from schedc.stdlib.auto.driver import STAGES, autoschedule
 from schedc.stdlib.auto.fusing import fuse_nests
 from schedc.stdlib.auto.goal import Goal
@@ -18,6 +19,7 @@ __all__ = [
     "Goal",
     "assign_threads",
     "autoschedule",
+    "block_products",
     "fuse_nests",
     "lift_buffers",
     "normalize",

@@ -11,6 +11,7 @@ from schedc.authoring.history import note
 from schedc.errors import entry_point, warn
 from schedc.platforms import Platform
 from schedc.stdlib.arguments import expect
+from schedc.stdlib.auto.contracting import block_products
 from schedc.stdlib.auto.fusing import fuse_nests
 from schedc.stdlib.auto.goal import Goal, Inputs, Stage
 from schedc.stdlib.auto.locality import tile_for_caches
@@ -27,6 +28,7 @@ from schedc.stdlib.hardware_loops import mark_hardware_loops
 
 STAGES: tuple[Stage, ...] = (
     normalize,
+    block_products,
     unroll_short_loops,
     transpose_operands,
     order_loops,

@@ -1,0 +1,196 @@
+"""The stage that blocks products: reductions whose factors are each used again and again."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import permutations
+from math import ceil, prod
+
+from schedc import Procedure, SchedcError
+from schedc.authoring import primitives
+from schedc.authoring.cursors import AllocCursor, ExprCursor, ForCursor, ReadCursor
+from schedc.authoring.history import note
+from schedc.platforms.kit import Row
+from schedc.stdlib.arguments import surviving
+from schedc.stdlib.auto.goal import Goal
+from schedc.stdlib.auto.survey import Body, Survey, Write, from_data, loops_in
+from schedc.stdlib.auto.tiling import Layout, Shape, Side, layouts
+from schedc.stdlib.blocking import block_dots, block_product, strip_mine
+from schedc.stdlib.blocking.nest import Axis, Nest
+from schedc.stdlib.blocking.products import arrays, as_one_update, is_dense, is_op, operands
+from schedc.stdlib.blocking.units import Unit
+from schedc.stdlib.traversal import solid, trips, walk
+
+MOST_PRODUCTS, MOST_TRIES = 6, 3
+LEAST_DEPTH = 6  # terms in a sum that is worth a tile
+ROWS_AT_ONCE = 192  # whose own arrays live side by side
+DOTS = ("ui8_i8", "i8_ui8", "i8", "ui8", "i16", "bf16_flushing")
+
+
+def block_products(proc: Procedure, goal: Goal) -> Procedure:
+    """Give each heavy product the packing and the tile that suit its shape."""
+    bodies = Survey.of(proc, goal).heavy_bodies(share=0.01)
+    writes = [t.cursor for body in bodies if len(body.loops) > 2 for t in body.touches if t.writes]
+    updates = [s for s in writes if isinstance(s, Write) and s.reduction()]
+    for update in updates[:MOST_PRODUCTS]:
+        for found in surviving(proc, [update]):
+            with suppress(SchedcError):
+                proc = _by_best_plan(proc, found, goal)
+    return proc
+
+
+class _Roles:
+    """A reduction with two of its loops taken for the rows and the columns."""
+
+    def __init__(self, nest: Nest, counts: dict[Axis, float], rows: Axis, columns: Axis) -> None:
+        self.nest, self.counts, self.rows, self.columns = nest, counts, rows, columns
+        reads = arrays(nest.stmt.rhs())
+        self.across = [read for read in reads if nest.moving(read, [columns])]
+        self.down = [read for read in reads if nest.moving(read, [rows])]
+        self.top = nest.outermost([rows, columns])
+        for axis in reversed(nest.axes[: nest.axes.index(self.top)]):
+            is_batch = self._moves_panels(axis) and not nest.summed([axis])
+            if is_batch or solid(nest[axis].body()) != [nest[self.top]]:
+                break
+            if not any(nest.moving(read, [axis]) for read in reads):
+                break
+            self.top = axis
+        self.axes = nest.below(self.top)
+        self.summed = sorted(nest.summed(self.axes), key=lambda axis: min(counts[axis], 8))
+
+    def _moves_panels(self, axis: Axis) -> bool:
+        return any(self.nest.moving(read, [axis]) for read in self.across)
+
+    def is_product(self) -> bool:
+        nest, loops = self.nest, [self.nest[axis] for axis in self.axes]
+        if not (self.across and self.down and self.summed) or set(self.across) & set(self.down):
+            return False
+        if any(s.mode() != "seq" or from_data(s.lo()) or from_data(s.hi()) for s in loops):
+            return False
+        ties = [set(nest.moving(guard.cond(), self.axes)) for guard in nest.guards(self.top)]
+        ties += [
+            {axis, *nest.moving(loop.lo(), self.axes), *nest.moving(loop.hi(), self.axes)}
+            for axis, loop in zip(self.axes, loops)
+        ]
+        is_tied = any(self.columns in tie and tie.intersection(self.summed) for tie in ties)
+        is_deep = prod(self.counts[axis] for axis in self.summed) >= LEAST_DEPTH
+        return is_deep and not is_tied and self.counts[self.columns] >= 2
+
+    def shape(self) -> Shape:
+        nest, counts, sides = self.nest, self.counts, [self.rows, self.columns]
+        parts = [uses[0] for uses in operands(nest.stmt, lambda e: len(nest.moving(e, sides)) < 2)]
+        inner = [e for e in walk(nest.stmt.rhs()) if len(nest.moving(e, sides)) == 2]
+        others = [a for a in self.axes if a not in (*sides, *self.summed)]
+        fused = sum(is_op(e, "*") for e in inner[: 1 + 2 * is_op(inner[0], "+")]) if inner else 0
+        is_fused = nest.stmt.reduction() == "+" and not nest.stmt.type().is_integer()
+        return Shape(
+            self._side(self.rows, parts),
+            self._side(self.columns, parts),
+            depth=prod(counts[axis] for axis in self.summed),
+            run=counts[self.summed[-1]],
+            sharing=prod(counts[axis] for axis in others if not self._moves_panels(axis)),
+            steps=max(len(inner) - (min(fused, len(inner) - 1) if is_fused else -1), 1),
+            type=nest.stmt.type(),
+            stores_densely=is_dense([nest.stmt], nest[self.columns]),
+            is_square=not any(nest.moving(nest[a].hi(), self.axes) for a in self.axes)
+            and not any(nest.moving(nest[a].lo(), self.axes) for a in self.axes)
+            and not nest.guards(self.top),
+        )
+
+    def _side(self, axis: Axis, parts: list[ExprCursor]) -> Side:
+        nest = self.nest
+        own = [e for e in parts if nest.moving(e, [axis])]
+        reads = [read for e in own for read in arrays(e)]
+        work = sum(
+            not isinstance(part, ReadCursor) and part.type().is_numeric() and any(arrays(part))
+            for e in own
+            for part in walk(e)
+        )
+        dense = (is_dense(reads, nest[each]) for each in (axis, self.summed[-1]))
+        return Side(self.counts[axis], len(own), work, *dense)
+
+
+def _by_best_plan(proc: Procedure, update: Write, goal: Goal) -> Procedure:
+    survey = Survey.of(proc, goal)
+    body = next(b for b in survey.bodies if any(t.cursor == update for t in b.touches))
+    plans = sorted(_plans(survey, body, update), key=lambda plan: plan[0])
+    if not plans:
+        return proc
+    skipped, reason = goal.pick("product", range(min(len(plans), 4))), ""
+    for _, roles, layout in plans[skipped:][:MOST_TRIES]:
+        try:
+            return _blocked(proc, update, roles, layout, goal)
+        except SchedcError as error:
+            reason = reason or error.message.partition("\n")[0]
+    return note(proc, f"The product into {update.name()} is not blocked: {reason}.")
+
+
+def _plans(survey: Survey, body: Body, update: Write) -> Iterator[tuple[float, _Roles, Layout]]:
+    nest = Nest(*as_one_update(survey.proc, update, body.loops[0]))
+    counts = {axis: max(survey.trips[loop], 1) for axis, loop in zip(nest.axes, body.loops)}
+    free = [axis for axis in nest.axes if not nest.summed([axis])]
+    candidates = (_Roles(nest, counts, *pair) for pair in permutations(free, 2))
+    for roles in filter(_Roles.is_product, candidates):
+        shape = roles.shape()
+        repeats = body.runs / (shape.rows.trips * shape.columns.trips * shape.depth)
+        for layout in layouts(shape, survey.goal.platform, _dot_product(nest, survey.goal)):
+            yield repeats * layout.cycles, roles, layout
+
+
+def _dot_product(nest: Nest, goal: Goal) -> tuple[str, Row] | None:
+    """The instruction that does the most terms a cycle, of those whose types hold the factors."""
+    kind, library = goal.platform.registers(nest.stmt.type()), goal.platform.library
+    rows = [(name, library.row(kind, f"dot_into_{name}")) for name in DOTS]
+    usable = [(n, r) for n, r in rows if r and (goal.flush_subnormals or not r.operation.flushes)]
+    for name, row in sorted(usable, key=lambda pair: pair[1].cost / (pair[1].axes[-1].trips or 1)):
+        instr = library.instruction(kind, shared := f"dot_into_{name}_left_shared")
+        if instr is None or row.by_lane:
+            continue
+        for match in Unit(instr).matches(nest.stmt):
+            with suppress(SchedcError):
+                for operand, uses in match.bindings:
+                    precision = operand.type.spelling()
+                    primitives.precompute(nest.proc, uses, nest.stmt, [], "t", None, precision)
+                return shared, row
+    return None
+
+
+def _blocked(
+    proc: Procedure, update: Write, roles: _Roles, layout: Layout, goal: Goal
+) -> Procedure:
+    nest, top = Nest(proc, update, roles.nest.axes), roles.top
+    nest.order(roles.summed) if nest.summed(roles.axes) != roles.summed else None
+    top = nest.outermost(roles.axes)
+    if _has_other_nests(nest, top):
+        top = _apart(nest, top)
+    loops = nest.stmt, nest[top], nest[roles.rows], nest[roles.columns], goal.platform
+    if layout.is_dots:
+        return block_dots(nest.proc, *loops, tile=layout.tile, packs=layout.packs)
+    scale = goal.pick("block", (1, 0.5, 2))
+    blocks: dict[ForCursor | str, int] = {}
+    longest = max(roles.summed, key=roles.counts.__getitem__)
+    depth = prod(roles.counts[axis] for axis in roles.summed)
+    if (parts := ceil(depth / layout.depth)) > 1 and roles.counts[longest] >= parts:
+        blocks[nest[longest]] = ceil(roles.counts[longest] / parts)
+    width = int(layout.width * scale)
+    if (trips(nest[roles.columns]).limits()[1] or width + 1) > width:
+        blocks = {nest[roles.columns]: width, **blocks}
+    options = {"packs": False} if not layout.packs else {}
+    options |= {"kernel": layout.kernel} if layout.kernel else {}  # type: ignore[dict-item]
+    return block_product(nest.proc, *loops, tile=layout.tile, blocks=blocks, **options)  # type: ignore[arg-type]
+
+
+def _has_other_nests(nest: Nest, top: Axis) -> bool:
+    return len(loops_in([nest[top]])) > len(nest.below(top))
+
+
+def _apart(nest: Nest, top: Axis) -> Axis:
+    """Leave the other nests out. If each trip has arrays of its own, take a few trips at a time."""
+    loop = nest[top]
+    owns_arrays = any(isinstance(s, AllocCursor) and s.is_tensor() for s in loop.body())
+    if owns_arrays and (trips(loop).limits()[1] or ROWS_AT_ONCE + 1) > ROWS_AT_ONCE:
+        nest.proc, _ = strip_mine(nest.proc, loop, ROWS_AT_ONCE)
+        nest.axes.insert(nest.axes.index(top), Axis("strips"))
+    nest.isolate(top)
+    return top
