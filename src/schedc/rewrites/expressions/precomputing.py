@@ -58,6 +58,8 @@ from schedc.rewrites.operation import sched_op
 
 __all__ = ["precompute"]
 
+_LONGEST_TILE = 1 << 16
+
 
 @sched_op(
     [
@@ -203,9 +205,9 @@ def _rounded(count: Expr, multiple: int) -> Expr:
 
 
 def _extent(context: Context, loop: For, multiple: int) -> Expr:
-    """A constant, if the loop's own bounds give one."""
+    """A constant, if the loop's own bounds give a modest one."""
     most = Facts().greatest(context.term(extent(loop)))
-    if most is None:
+    if most is None or most > _LONGEST_TILE:
         return _rounded(extent(loop), multiple)
     return build.as_expr(max(-(-most // multiple), 1) * multiple)
 
