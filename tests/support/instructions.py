@@ -18,11 +18,11 @@ _TABLE = 50  # the length of a buffer that an instruction may index as it likes
 _STRIDE = 3
 # Instructions that may differ from the interpreter: in rounding, by a bound, or in their order.
 _INEXACT = re.compile(
-    f"_({'|'.join(sweep_math.TABLE)}|sigmoid)|dot_into_bf16"
+    f"_({'|'.join(sweep_math.TABLE)}|sigmoid)|(dot_into|total)_bf16"
     r"|(reduce|scan)_(add|mul|min|max|fmaxf)(imum)?_(?!wide)"
 )
 _AS_BITS = re.compile(r"(?:store_bits|move_ui\d+_from|bitcast)_([bef][^_]+)")
-_WIDENING = re.compile(r"(dot|sum|sad|tile)_into|_sat_|average|distance|mul_high|q15")
+_WIDENING = re.compile(r"(dot|sum|sad|tile)_into|total|_sat_|average|distance|mul_high|q15")
 _FUSED = re.compile(r"mul_add|add_mul|mul_sub|sub_mul|fma_into|fmadd|fmacc|mla")
 
 

@@ -54,6 +54,7 @@ class Platform:
         """The kind of register that holds this type: the widest, unless `lanes` is given."""
         name = _spelling(precision)
         kinds = [k for k in self.library.registers if k.type == name and lanes in (None, k.lanes)]
+        kinds = kinds or [k for k in self.library.bundles if (k.type, k.lanes) == (name, lanes)]
         if not kinds:
             held = dict.fromkeys(f"{k.lanes} {k.type}" for k in self.library.registers)
             wanted = name if lanes is None else f"{lanes} {name}"

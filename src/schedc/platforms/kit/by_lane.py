@@ -7,7 +7,14 @@ from __future__ import annotations
 
 import re
 
-from schedc.platforms.kit.operations import FLOATS, NARROW_INTEGERS, SMALL_FLOATS, bits, c_type
+from schedc.platforms.kit.operations import (
+    FLOATS,
+    NARROW_INTEGERS,
+    SMALL_FLOATS,
+    bits,
+    c_type,
+    index_type,
+)
 from schedc.platforms.kit.spelling import BY_LANE, Speller
 
 COUNT = "({n} < {W} ? {n} : {W})"
@@ -58,11 +65,14 @@ def scan(op: Speller, verb: str, name: str) -> str:
     return _block(*spill, f"{_EACH} schedc_lanes[k] = {step}", finish)
 
 
-def look_up(op: Speller) -> str:
+def look_up(op: Speller, clamped: str | None) -> str:
+    index = op.on(index_type(op.type))
+    at = "schedc_lanes[k]"
+    position = f"(uint64_t){at} < {{K}} ? {at} : {{K}}" if clamped else f"{at} & {{K}}"
     return _block(
-        *_spilled(op.on("ui8" if op.element == 8 else "i32"), "schedc_lanes", "{a}"),
+        *_spilled(index, "schedc_lanes", "{a}"),
         f"{c_type(op.type)} schedc_results[{{W}}];",
-        f"{_EACH} schedc_results[k] = ({{table}})[schedc_lanes[k] & {{K}}];",
+        f"{_EACH} schedc_results[k] = ({{table}})[{position}];",
         f"{{dst}} = {op('load', src='schedc_results')};",
     )
 

@@ -88,14 +88,20 @@ def _reference(operand: Operand) -> str:
     return f"{prefix}{{{operand.name}_data}}"
 
 
+def as_statement(operation: Operation, c: str) -> str:
+    """A spelling that is a value is given to the operand that the operation writes."""
+    if is_statement(c):
+        return c
+    written = next(
+        operand
+        for operand in operation.operands
+        if re.search(rf"\b{operand.name}(\[[^=]*\])? \+?= ", operation.statement)
+    )
+    gives_value = written.place in (Place.REGISTER, Place.SCALAR, Place.ELEMENT)
+    return f"{{{written.name}}} = {c};" if gives_value else f"{c};"
+
+
 def _template(operation: Operation, c: str) -> str:
-    if not is_statement(c):
-        written = next(
-            operand
-            for operand in operation.operands
-            if re.search(rf"\b{operand.name}(\[[^=]*\])? \+?= ", operation.statement)
-        )
-        gives_value = written.place in (Place.REGISTER, Place.SCALAR, Place.ELEMENT)
-        c = f"{{{written.name}}} = {c};" if gives_value else f"{c};"
+    c = as_statement(operation, c)
     values = {operand.name: _reference(operand) for operand in operation.operands}
     return as_format(c, values | {f"{name}_stride": f"{{{name}}}.strides[0]" for name in values})

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from schedc import Memory, Procedure
 from schedc.errors import entry_point
 from schedc.forking import cached_property
+from schedc.platforms.kit.bundles import COUNTS, Bundles, spell
 from schedc.platforms.kit.instructions import make_instruction
 from schedc.platforms.kit.operations import Operation, Place
 from schedc.platforms.kit.rows import Row, extent
@@ -46,7 +47,8 @@ class Library:
 
     `on_chip` is for a target whose vectors reach only that memory. Its library has just what it
     spells, since many of the spellings that would follow pass through the stack. `routines` are C
-    functions that any spelling may call; an instruction brings only those that it does.
+    functions that any spelling may call; an instruction brings only those that it does. `bundles`
+    holds vectors that span several registers, which `vectorize` may use where types are mixed.
     """
 
     def __init__(
@@ -58,8 +60,10 @@ class Library:
         *,
         on_chip: type[Memory] | None = None,
         routines: Sequence[Routine] = (),
+        bundles: type[Bundles] | None = None,
     ) -> None:
         self.on_chip = on_chip
+        self._bundles = bundles
         self._prefix = prefix
         self._declare = registers
         self._c_global = c_global
@@ -71,9 +75,20 @@ class Library:
     def registers(self) -> tuple[Registers, ...]:
         return tuple(self._declare())
 
+    @cached_property
+    def bundles(self) -> Mapping[Registers, Registers]:
+        """Each kind of vector that spans several registers, and the kind of those."""
+        memory = self._bundles
+        return {
+            replace(kind, lanes=count * kind.lanes, memory=memory): kind
+            for kind in self.registers
+            if memory and kind.memory is memory.part
+            for count in COUNTS.get(kind.type, ())
+        }
+
     def with_lanes(self, lanes: int) -> dict[str, Registers]:
-        """The registers that have this many lanes, by type."""
-        return {kind.type: kind for kind in self.registers if kind.lanes == lanes}
+        """The registers and the bundles that have this many lanes, by type."""
+        return {k.type: k for k in (*self.bundles, *self.registers) if k.lanes == lanes}
 
     def row(self, kind: Registers, name: str, constant: int | None = None) -> Row | None:
         """An operation's instruction with the facts by which to choose it, if it has one."""
@@ -96,7 +111,8 @@ class Library:
         if operation is None or not _takes(operation, kind.lanes, constant):
             raise Unspelt
         memory = self._memories(operation, kind.lanes, constant)
-        c, routines = self._spell(kind, name, constant or 0)
+        part = self.bundles.get(kind, kind)
+        c, routines = self._spell(kind, name, constant or 0, self._bundles in memory.values())
         label = name if constant is None else f"{name}_{constant}"
         instruction = make_instruction(
             f"{self._prefix}_{label.replace('-', 'minus_')}_{kind.type}x{kind.lanes}",
@@ -109,8 +125,9 @@ class Library:
             requires=self._requires,
             on_chip=self.on_chip,
         )
-        code = "\n".join([c or "", *(text.partition("{")[2] for _, text in routines)])
-        cost = _cost(code, kind.lanes) - len(routines)
+        bodies = [text.partition("{")[2] for _, text in routines] * (kind.lanes // part.lanes)
+        code = "\n".join([c or "", *bodies])
+        cost = _cost(code, part.lanes) - len(bodies)
         return Row(operation, kind.lanes, constant, instruction, max(cost, 1), BY_LANE in code)
 
     def _memories(
@@ -126,13 +143,17 @@ class Library:
             found[operand.type] = holder.memory
         return found
 
-    def _spell(self, kind: Registers, name: str, constant: int) -> tuple[str | None, list[Routine]]:
+    def _spell(
+        self, kind: Registers, name: str, constant: int, has_bundles: bool
+    ) -> tuple[str | None, list[Routine]]:
         if kind.spellings is None:
             return None, []
         tables = {(k.type, k.lanes): Table(k.memory, k.spellings or {}) for k in self.registers}
         rules, routines = () if self.on_chip else RULES, dict(self._routines)
-        op = Speller(self._prefix, rules, tables, kind.type, kind.lanes, constant, routines)
-        c = op(name)
+        lanes = self.bundles.get(kind, kind).lanes
+        op = Speller(self._prefix, rules, tables, kind.type, lanes, constant, routines)
+        spans = has_bundles or lanes < kind.lanes
+        c = spell(op, name, kind.table[name], kind.lanes) if spans else op(name)
         return c, op.called_by(c)
 
     def instructions(self, kind: Registers) -> Iterator[Procedure]:

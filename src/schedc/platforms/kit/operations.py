@@ -41,6 +41,11 @@ def limits(precision: str) -> tuple[int, int]:
     return least, least + (1 << bits(precision)) - 1
 
 
+def index_type(precision: str) -> str:
+    """That of the register which indexes a table of this type."""
+    return f"{'ui' if bits(precision) < 32 else 'i'}{bits(precision)}"
+
+
 def c_type(precision: str) -> str:
     """The C type that holds an element; for a small float, one that holds its bits."""
     if precision in FLOATS:
@@ -136,7 +141,7 @@ class Operation:
 
     @property
     def has_constant(self) -> bool:
-        return "K" in self.statement
+        return any("K" in text for text in (self.statement, *self.asserts))
 
     def masked(self, zeroing: bool = False) -> Operation:
         """On the first `n` lanes only. The others are left unchanged, or with `zeroing` cleared."""

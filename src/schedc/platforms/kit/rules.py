@@ -6,7 +6,7 @@ The rules are tried in order, so the lane-by-lane fallbacks come last.
 
 from __future__ import annotations
 
-from schedc.platforms.kit import by_lane, shuffles, sums
+from schedc.platforms.kit import by_lane, idioms, shuffles, sums
 from schedc.platforms.kit.by_lane import COUNT, joined
 from schedc.platforms.kit.division import (
     divide_by,
@@ -190,6 +190,7 @@ RULES = (
     Rule("sad_into_ui8", lambda op: op("sum_into_ui8", a=op.filled("ui8")("distance"))),
     Rule("dot_into_bf16(_flushing|)(?:_(left|right)_shared)?", sums.of_bf16),
     Rule("pairs_into_bf16", sums.bf16_pairs),
+    *idioms.RULES,
     # With a constant.
     Rule("sh([lr])_by", _shift_by),
     Rule("div_by", divide_by),
@@ -231,7 +232,7 @@ RULES = (
     Rule("(div)", by_lane.binary, _WIDE_INTEGERS),
     Rule("(floordiv|mod)", by_lane.binary, [*_WIDE_INTEGERS, *FLOATS]),
     Rule(f"(reduce|scan)_({_FOLD})", by_lane.scan),
-    Rule("look_up", by_lane.look_up),
+    Rule("look_up(_clamped)?", by_lane.look_up),
     Rule(f"from_({_TYPE})", by_lane.conversion),
     Rule(f"store_({_TYPE})(_masked)?", by_lane.narrowing_store, ["f64", "i64", "ui64"]),
     Rule(_TRANSFER, by_lane.transfer),

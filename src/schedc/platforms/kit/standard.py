@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache
 
 from schedc.errors import entry_point
+from schedc.platforms.kit.idioms import idiom_operations
 from schedc.platforms.kit.operations import (
     INTEGERS,
     NARROW_INTEGERS,
@@ -237,4 +238,4 @@ def standard_operations(own: str) -> dict[str, Operation]:
             table[f"from_{other}"] = Operation(signature, "dst[i] = a[i]")
             if bits(other) == bits(own):
                 table[f"bitcast_{other}"] = Operation(signature, f"dst[i] = bitcast({own}, a[i])")
-    return table | _counts(own) | shaped_operations(own)
+    return table | _counts(own) | shaped_operations(own) | idiom_operations(own)

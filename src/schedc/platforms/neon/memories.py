@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from schedc.libs.memories import RegisterMemory
+from schedc.platforms.kit.bundles import Bundles
 
 HEADER = "#include <arm_neon.h>"
 
@@ -36,3 +37,7 @@ class NEON_HALF(RegisterMemory):
     @classmethod
     def global_(cls) -> str:
         return HEADER
+
+
+class NEON_BUNDLE(Bundles):
+    part = Neon

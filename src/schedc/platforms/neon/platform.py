@@ -8,7 +8,7 @@ from schedc import InProcess, cpu_features
 from schedc.platforms.kit import Library
 from schedc.platforms.kit.typed import typed_registers
 from schedc.platforms.linux_targets import AARCH64
-from schedc.platforms.neon.memories import HEADER
+from schedc.platforms.neon.memories import HEADER, NEON_BUNDLE
 from schedc.platforms.neon.vectors import PARTIAL_MOVES, NeonVectors
 from schedc.platforms.platform import Platform
 
@@ -29,7 +29,12 @@ def extended(name: str, *extensions: str) -> Platform:
         name,
         AARCH64.best(emulated, InProcess(cpu_features=needs)),
         Library(
-            name, partial(typed_registers, 128, vectors), HEADER, needs, routines=PARTIAL_MOVES
+            name,
+            partial(typed_registers, 128, vectors),
+            HEADER,
+            needs,
+            routines=PARTIAL_MOVES,
+            bundles=NEON_BUNDLE,
         ),
         register_count=32,
     )

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Self
 
 from schedc import Memory
-from schedc.platforms.kit.operations import FLOATS, Operation, bits, c_type
+from schedc.platforms.kit.operations import FLOATS, NARROW_INTEGERS, Operation, bits, c_type
 from schedc.platforms.kit.shaped import INTERLEAVED
 from schedc.platforms.kit.spelling import Routine
 from schedc.platforms.kit.typed import Spellings, Vectors
@@ -262,7 +262,38 @@ class NeonVectors(Vectors):
             table |= {name: self.op(own, "{a}", "{b}") for name, own in _NARROW.items()}
         if self.type == "i16":
             table["mul_q15_sat"] = self.op("vqrdmulh", "{a}", "{b}")
+        return table | (self._resizings() if self.is_full and self.element <= 32 else {})
+
+    def _resizings(self) -> Spellings:
+        """To and from bundles."""
+        table: Spellings = {}
+        for narrow in (kind for kind in NARROW_INTEGERS if bits(kind) < self.element):
+            table[f"widen_{narrow}"] = partial(self._widened, self.like(narrow))
+        for wide in (self.like(f"i{size}") for size in (16, 32) if size > self.element):
+            values = [f"{{a{k}}}" for k in range(wide.element // self.element)]
+            for name in ("pack", "cut"):
+                table[f"{name}_{wide.type}"] = self._narrowed(wide, values, name == "pack")
         return table
+
+    def _widened(self, held: Self, part: int) -> str:
+        value, count = "{a}", self.element // held.element
+        while count := count // 2:
+            is_high = part & count
+            value = held.op(
+                "vmovl" + "_high" * bool(is_high), value if is_high else held.low(value), form=""
+            )
+            held = held.resized(2 * held.element)
+        return self.cast(value, held.type)
+
+    def _narrowed(self, wide: Self, values: list[str], saturates: bool) -> str:
+        if len(values) == 4:
+            half = self.like("i16")
+            values = [half._narrowed(wide, values[k : k + 2], saturates) for k in (0, 2)]
+            wide = half
+        if not saturates:
+            return self.op("vuzp1", *(self.cast(value, wide.type) for value in values))
+        name = "vqmovun" if self.family == "ui" else "vqmovn"
+        return wide.op(f"{name}_high", wide.op(name, values[0], form=""), values[1], form="")
 
     def _multiply_high(self) -> str:
         low = self.op("vmull", self.low("{a}"), self.low("{b}"), form="")

@@ -1,8 +1,9 @@
-"""Registers of which only the low half is used: 32-bit lanes that meet 64-bit ones."""
+"""Half registers, for 32-bit lanes that meet 64-bit ones, and bundles of whole ones."""
 
 from __future__ import annotations
 
 from schedc.libs.memories import AVX2, AVX512, RegisterMemory
+from schedc.platforms.kit.bundles import Bundles
 from schedc.platforms.x86.features import HEADER
 
 
@@ -24,3 +25,11 @@ class AVX2_HALF(_HalfRegisters):
 
 class AVX512_HALF(_HalfRegisters):
     vector_types = _halved(AVX512)
+
+
+class AVX2_BUNDLE(Bundles):
+    part = AVX2
+
+
+class AVX512_BUNDLE(Bundles):
+    part = AVX512

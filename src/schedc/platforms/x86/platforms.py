@@ -10,10 +10,10 @@ from schedc.platforms.kit import Calls, Library, Operation
 from schedc.platforms.kit.operations import FLOATS
 from schedc.platforms.kit.typed import Spellings, typed_registers
 from schedc.platforms.platform import Platform
-from schedc.platforms.x86 import arithmetic, shuffles, sums, transfers
+from schedc.platforms.x86 import arithmetic, shuffles, sums, transfers, widths
 from schedc.platforms.x86.features import AVX2_FEATURES, AVX512_FEATURES, HEADER, VNNI_FEATURES
 from schedc.platforms.x86.intrinsics import Shape
-from schedc.platforms.x86.memories import AVX2_HALF, AVX512_HALF
+from schedc.platforms.x86.memories import AVX2_BUNDLE, AVX2_HALF, AVX512_BUNDLE, AVX512_HALF
 
 
 class X86Vectors(Shape):
@@ -36,7 +36,7 @@ class X86Vectors(Shape):
         table = (
             arithmetic.masks(self) | lanewise | transfers.others(self) | shuffles.spellings(self)
         )
-        return table | (sums.spellings(self) if self.is_full else {})
+        return table | widths.spellings(self) | (sums.spellings(self) if self.is_full else {})
 
     def operations(self) -> dict[str, Operation]:
         return sums.SAD if self.type == "i32" else {}
@@ -45,7 +45,9 @@ class X86Vectors(Shape):
 def _platform(name: str, target: str, features: tuple[str, ...]) -> Platform:
     width, register_count = (512, 32) if "avx512f" in features else (256, 16)
     vectors = partial(X86Vectors, name, width=width, extensions=frozenset(features))
-    library = Library(name, partial(typed_registers, width, vectors), HEADER, features)
+    registers = partial(typed_registers, width, vectors)
+    bundles = AVX512_BUNDLE if width == 512 else AVX2_BUNDLE
+    library = Library(name, registers, HEADER, features, bundles=bundles)
     return Platform(name, target, library, register_count=register_count)
 
 

@@ -233,6 +233,11 @@ MODEL uint16_t schedc_model_to_half(float a) {
   MODEL_BINARY(P##_subs_##s, V, s, MODEL_CLAMP(a.s[i] - b.s[i], low, high))                       \
   MODEL_BINARY(P##_avg_##s, V, s, (a.s[i] + b.s[i] + 1) >> 1)
 
+/* Each block of the result holds that block of `a` and then that of `b`, in N lanes each. */
+#define MODEL_PACK(name, V, to, from, N, low, high)                                               \
+  MODEL_BINARY(name, V, to,                                                                       \
+               MODEL_CLAMP((i / N % 2 ? b : a).from[i / N / 2 * N + i % N], low, high))
+
 /* Each lane of `r` gains `term` for each of the `count` narrow elements, i, that lie in it. */
 #define MODEL_SUM(lane, count, term) \
   { MODEL_EACH(MODEL_COUNT(r, lane) * count) r.lane[i / count] += (term); return r; }
@@ -256,6 +261,10 @@ MODEL uint16_t schedc_model_to_half(float a) {
   MODEL_SATURATING(P, V, epi8, -128, 127) MODEL_SATURATING(P, V, epi16, -32768, 32767)            \
   MODEL_SATURATING(P, V, epu8, 0, 255) MODEL_SATURATING(P, V, epu16, 0, 65535)                    \
   MODEL_BINARY(P##_mulhrs_epi16, V, epu16, (uint16_t)((a.epi16[i] * b.epi16[i] + 16384) >> 15))   \
+  MODEL_PACK(P##_packs_epi16, V, epi8, epi16, 8, -128, 127)                                       \
+  MODEL_PACK(P##_packus_epi16, V, epu8, epi16, 8, 0, 255)                                         \
+  MODEL_PACK(P##_packs_epi32, V, epi16, epi32, 4, -32768, 32767)                                  \
+  MODEL_PACK(P##_packus_epi32, V, epu16, epi32, 4, 0, 65535)                                      \
   MODEL V P##_dpwssd_epi32(V r, V a, V b) MODEL_SUM(epu32, 2, a.epi16[i] * b.epi16[i])            \
   MODEL V P##_dpbusd_epi32(V r, V a, V b) MODEL_SUM(epu32, 4, a.epu8[i] * b.epi8[i])              \
   MODEL V P##_madd_epi16(V a, V b) { return P##_dpwssd_epi32(P##_set1_epi8(0), a, b); }           \
@@ -352,6 +361,8 @@ MODEL __m512i _mm512_alignr_epi32(__m512i a, __m512i b, int n)
   MODEL_LANES(__m512i, epu32, (i + n < 16 ? b : a).epu32[(i + n) % 16])
 MODEL __m512i _mm512_broadcast_i32x4(__m128i a) MODEL_LANES(__m512i, epu32, a.epu32[i % 4])
 MODEL __m256i _mm256_broadcastsi128_si256(__m128i a) MODEL_LANES(__m256i, epu32, a.epu32[i % 4])
+MODEL __m256i _mm256_permute4x64_epi64(__m256i a, int m)
+  MODEL_LANES(__m256i, epu64, a.epu64[m >> 2 * i & 3])
 #define _mm256_permute2x128_si256 _mm256_permute2f128_si256
 
 /* Subnormal factors and results count as 0. The odd elements' product is added first. */
@@ -371,8 +382,6 @@ MODEL int _mm_cvtsi128_si32(__m128i a) { return a.epi32[0]; }
 MODEL __m128i _mm_cvtsi32_si128(int a) MODEL_FIRST(__m128i, epi32, 1, a)
 MODEL __m128 _mm_movehdup_ps(__m128 a) MODEL_LANES(__m128, ps, a.ps[i | 1])
 MODEL_BINARY(_mm_movehl_ps, __m128, ps, (i < 2 ? b : a).ps[i | 2])
-MODEL __m128i _mm_packus_epi32(__m128i a, __m128i b) MODEL_LANES(
-    __m128i, epu16, (uint16_t)fmin(fmax((i < 4 ? a : b).epi32[i % 4], 0), UINT16_MAX))
 
 #define _mm256_setr_epi8(...) ((__m256i){.epi8 = {__VA_ARGS__}})
 #define _mm256_setr_epi16(...) ((__m256i){.epi16 = {__VA_ARGS__}})
