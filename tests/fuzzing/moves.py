@@ -195,6 +195,11 @@ def flatten_branch(scene):
 
 
 @generator(2)
+def fold_branch(scene):
+    return scene.stmt("If", where=lambda s: any(e.is_data for e in s.exprs))
+
+
+@generator(2)
 def lift_conditional(scene):
     return scene.stmt("Assign", "Reduce", "If", where=lambda s: " else " in s.cursor.heading())
 

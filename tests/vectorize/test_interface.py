@@ -65,8 +65,8 @@ def test_a_scale_for_each_group_is_one_load():
 
 
 def test_wrapping_16_bit_arithmetic_takes_16_lanes():
-    assert "ui16x16" in str(vectorize(plain("blur_16_bit"), "i", AVX2))
-    assert "ui16x16" not in str(vectorize(plain("blur"), "i", AVX2))  # its sum needs 18 bits
+    assert "i32x" not in str(vectorize(plain("blur_16_bit"), "i", AVX2))
+    assert "i32x" in str(vectorize(plain("blur"), "i", AVX2))  # its sum needs 18 bits
 
 
 def test_a_predicated_loop_has_no_tail():
@@ -153,7 +153,7 @@ def test_an_inner_loop_of_a_divided_one():
         ("y[0] = x[i]", "not a reduction"),
         ("y[0] += x[i]; x[i] = y[0]", "nothing else in loop `i` uses"),
         ("if x[i] > 0.0: break", "`break`: a trip may stop the loop"),
-        ("k = i32(x[i]) & 1; y[i] = y[k]", "an index reads the local `k`"),
+        ("k = i32(x[i]) & 1; x[i] = 0.0; y[i] = y[k]", "an index reads the local `k`"),
         ("y[i] = f32(i % 3)", "an index that moves unevenly"),
         ("noop(i, required=True); y[i] = x[i]", "several lanes at once"),
         ("for k in seq(0, i): y[i] += x[k]", "bounds differ from lane to lane"),

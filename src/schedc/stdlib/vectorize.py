@@ -12,12 +12,20 @@ from warnings import catch_warnings
 from schedc import Procedure, SchedcError, SchedcWarning, SchedulingError
 from schedc.authoring.cursors import Cursor, ForCursor, InvalidCursor
 from schedc.authoring.primitives import tidy
-from schedc.errors import SchedcValueError
+from schedc.errors import SchedcValueError, warn
 from schedc.platforms import Platform
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in, surviving
-from schedc.stdlib.vectorizer import Vectorized, dividing, lowering, preparing
+from schedc.stdlib.vectorizer import (
+    Vectorized,
+    dividing,
+    integers,
+    interleaving,
+    lowering,
+    preparing,
+)
 from schedc.stdlib.vectorizer.dividing import Loops, Surroundings
-from schedc.stdlib.vectorizer.planning import Options, Plan, plan_lanes
+from schedc.stdlib.vectorizer.planning import plan_lanes
+from schedc.stdlib.vectorizer.plans import Options, Plan
 
 __all__ = ["Vectorized", "vectorize"]
 
@@ -32,6 +40,7 @@ def vectorize(
     tail: str | None = None,
     fma: bool = True,
     rc: bool = False,
+    flush_subnormals: bool = False,
 ) -> Any:
     """Replace the loop by the platform's vector instructions, or say which one is missing.
 
@@ -39,9 +48,10 @@ def vectorize(
     is 4 for a loop with a reduction, and 1 otherwise. `tail` is `"mask"`, for one masked vector
     after the whole ones, or `"predicate"`, for a mask on every vector; the default is the
     platform's. With `fma`, a product and the sum that it feeds are rounded once. With `rc`, the
-    result is `(procedure, Vectorized)`.
+    result is `(procedure, Vectorized)`. `flush_subnormals` allows bf16 dot products that take
+    subnormal numbers for 0. A `SchedcWarning` names each access whose lanes move one at a time.
     """
-    options = _checked_options(platform, interleave, tail, fma)
+    options = _checked_options(platform, interleave, tail, fma, flush_subnormals)
     expect(rc, bool, "True or False for `rc`")
     try:
         proc, made = _vectorize(proc, loop_in(proc, loop), options)
@@ -56,6 +66,9 @@ def _vectorize(proc: Procedure, loop: ForCursor, options: Options) -> tuple[Proc
     proc, loop = options.platform.before_vectorizing(proc, loop)
     proc = preparing.inline_calls(proc, loop)
     proc = preparing.settle_buffers(proc, loop)
+    proc = interleaving.unroll_members(proc, loop)
+    proc = integers.join_statements(proc, loop)
+    proc = integers.mask_indices(proc, loop)
     proc = preparing.lift_conditionals(proc, loop)
     proc = preparing.simplify_indices(proc, loop)
     preparing.refuse_divergence(proc.forward(loop))
@@ -78,19 +91,22 @@ def _lower(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedure, Loo
     surroundings = Surroundings(written)
     proc, reduces = lowering.split_reductions(proc, loop, plan)
     proc = preparing.flatten_branches(proc, loop)
+    proc = interleaving.stage_records(proc, loop, plan)
     proc = lowering.split_operations(proc, loop, plan)
     proc, loops = dividing.divide_into_vectors(proc, loop, plan, reduces)
     proc, loops = dividing.interleave_accumulators(proc, loops, plan, surroundings.block(proc))
     proc = lowering.run_in_lockstep(proc, loops.over_lanes, plan, written)
-    proc = lowering.replace_by_instructions(proc, surroundings.block(proc), plan)
+    proc, warnings = lowering.replace_by_instructions(proc, surroundings.block(proc), plan)
     proc = dividing.unroll_vectors(proc, loops, plan, surroundings)
+    for message in dict.fromkeys(warnings):
+        warn(message)
     return proc, loops
 
 
 def _lower_by_best_plan(
     proc: Procedure, loop: ForCursor, plans: list[Plan]
 ) -> tuple[Procedure, Loops]:
-    """With the most lanes for which the platform has every instruction."""
+    """The first for which the platform has every instruction, and the lanes can run together."""
     if not preparing.guard_of(proc.forward(loop), plans[-1].lanes):
         for plan in plans[:-1]:
             with suppress(SchedulingError):
@@ -103,10 +119,11 @@ def _if_left(proc: Procedure, part: Cursor | None) -> Cursor:
 
 
 def _checked_options(
-    platform: Platform, interleave: int | None, tail: str | None, fma: bool
+    platform: Platform, interleave: int | None, tail: str | None, fma: bool, flushes: bool
 ) -> Options:
     expect(platform, Platform, "a Platform, such as `native()`")
     expect(fma, bool, "True or False for `fma`")
+    expect(flushes, bool, "True or False for `flush_subnormals`")
     if interleave is not None:
         expect_count(interleave, "interleave")
     if tail not in (None, "mask", "predicate"):
@@ -116,4 +133,4 @@ def _checked_options(
             f"`{platform.name}` is a GPU, which runs a loop on threads and not in vectors",
             hint="use map_elements or map_rows, from schedc.stdlib.gpu",
         )
-    return Options(platform, interleave, (tail or platform.tail) == "predicate", fma)
+    return Options(platform, interleave, (tail or platform.tail) == "predicate", fma, flushes)

@@ -12,12 +12,24 @@ from schedc.analysis.flow import require_set
 from schedc.cursors.places import ExprPlace, StmtPlace, walk_routes
 from schedc.errors import SchedcTypeError, SchedulingError
 from schedc.handles.cursors import BlockCursor, Cursor, ExprCursor, StmtCursor
-from schedc.handles.fragments import new_expression
+from schedc.handles.fragments import Wanted, new_expression
 from schedc.handles.procedure import Procedure
 from schedc.handles.upkeep import as_refusal
 from schedc.ir.build import constant_value, op, pass_stmt
 from schedc.ir.node import Sym
-from schedc.ir.nodes import Assign, Expr, ExternCall, If, Interval, Op, Proc, Read, Reduce, Stmt
+from schedc.ir.nodes import (
+    Assign,
+    Expr,
+    ExternCall,
+    If,
+    Interval,
+    Op,
+    Param,
+    Proc,
+    Read,
+    Reduce,
+    Stmt,
+)
 from schedc.ir.operators import OPERATORS
 from schedc.ir.paths import Region, stmt_at, walk_paths
 from schedc.ir.precision import settle_precision
@@ -131,7 +143,10 @@ def rewrite_expr(proc: Procedure, expr_cursor: ExprCursor, new_expr: object) -> 
         raise SchedcTypeError(f"`{expr_cursor}` is not a control expression or an integer", at=old)
     [(path, routes)] = sites_of([expr_cursor._place]).items()
     value = proc.forward(new_expr) if isinstance(new_expr, Cursor) else new_expr
-    new = new_expression(proc._ir, path, value, "data" if old.type.is_data else old.type)
+    wanted: Wanted = "data" if old.type.is_data else old.type
+    if old.type is Scalar.INDEX and isinstance(stmt_at(proc._ir, path), Assign | Reduce):
+        wanted = Param(Sym("subscript"), Scalar.INDEX, (), False, None)  # data may give it
+    new = new_expression(proc._ir, path, value, wanted)
     stmt = rewritten(stmt_at(proc._ir, path), routes, lambda _: new)
     if old.type.is_data:
         require_same_integers(stmt_at(proc._ir, path), stmt, old, new)

@@ -1,25 +1,31 @@
-"""Turning a conditional expression into an `if`."""
+"""Turning a conditional expression into an `if`, and back."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
+from schedc.analysis.context import Context
 from schedc.errors import SchedulingError
 from schedc.handles.cursors import StmtCursor
 from schedc.handles.procedure import Procedure
-from schedc.ir.build import or_pass
+from schedc.handles.statement_cursors import IfCursor
+from schedc.ir.build import literal, op, or_pass
+from schedc.ir.equivalence import same_exprs
+from schedc.ir.hints import is_pass
 from schedc.ir.nodes import Assign, Expr, If, Op, Read, Reduce, Stmt
-from schedc.ir.precision import settle_precision
+from schedc.ir.precision import addend, settle_precision
 from schedc.ir.reductions import is_element
 from schedc.ir.traverse import Block, map_expr, with_operands
-from schedc.rewrites.arguments import StmtCursorA
+from schedc.rewrites.arguments import IfCursorA, StmtCursorA
+from schedc.rewrites.buffers.checks import require_no_new_race
 from schedc.rewrites.editing import edit
-from schedc.rewrites.expressions.exactness import plainest, require_chosen_precisions
+from schedc.rewrites.expressions.exactness import cast, plainest, require_chosen_precisions
 from schedc.rewrites.operation import sched_op
 from schedc.rewrites.vectors.conversions import typed_literal
+from schedc.rewrites.vectors.predication import require_test_on_data
 from schedc.rewrites.vectors.temporaries import Temporaries
 
-__all__ = ["lift_conditional"]
+__all__ = ["fold_branch", "lift_conditional"]
 
 
 @sched_op([StmtCursorA])
@@ -88,3 +94,58 @@ def _branch(target: Read, written: Op, meant: Op, s: Stmt) -> Stmt:
 
 def _as_source(s: Stmt) -> Stmt:
     return with_operands(s, [map_expr(e, typed_literal) for e in s.operands])
+
+
+@sched_op([IfCursorA])
+def fold_branch(proc: Procedure, if_cursor: IfCursor) -> Procedure:
+    """Make one write of an `if` on data whose sides write one integer, by a conditional expression.
+
+    A side that does nothing stores the old value back, or adds 0. The place must be in bounds
+    whichever way the test goes.
+
+    Example:
+        def threshold(x: ui8[8], y: ui8[8]):
+            for i in seq(0, 8):
+                if x[i] > 127:
+                    y[i] = 255
+
+        p = fold_branch(p, "if _: _")
+    """
+    branch = if_cursor._node
+    require_test_on_data(branch.cond)
+    sides = [[s for s in side if not is_pass(s)] for side in (branch.body, branch.orelse)]
+    require_one_integer_write(branch, sides)
+    write = (*sides[0], *sides[1])[0]
+    assert isinstance(write, Assign | Reduce)
+
+    def value(side: list[Stmt]) -> Expr:
+        for s in side:
+            return cast(addend(s) if isinstance(s, Reduce) else s.operands[1], write.target.type)
+        if isinstance(write, Reduce):
+            return cast(literal(0), write.target.type)
+        return map_expr(write.target, lambda e: replace(e, tag=object()))
+
+    choice = op("if", value(sides[0]), branch.cond, value(sides[1]), span=branch.span)
+    result = edit(proc, if_cursor._region, [replace(write, rhs=choice)], reprove=True)
+    root = Context.at(proc._ir, if_cursor._path).root(write.target.name)
+    require_no_new_race(proc._ir, result._ir, if_cursor._path, root)
+    return result
+
+
+def require_one_integer_write(branch: If, sides: list[list[Stmt]]) -> None:
+    writes = [s for side in sides for s in side]
+    first = writes[0] if writes else None
+    is_write = isinstance(first, Assign | Reduce) and first.target.type.is_integer
+    if (
+        not is_write
+        or max(map(len, sides)) > 1
+        or not all(
+            type(s) is type(first) and same_exprs(s.operands[0], writes[0].operands[0])
+            for s in writes
+        )
+    ):
+        raise SchedulingError(
+            "each side must be empty or one write, of the same kind and to the same integer",
+            at=branch,
+            hint="flatten_branch takes any `if` on data",
+        )

@@ -9,6 +9,7 @@ from schedc.analysis.context import Context
 from schedc.analysis.dependence import require_no_conflict
 from schedc.analysis.effects import Effects
 from schedc.errors import SchedcTypeError, SchedulingError
+from schedc.handles.fragments import new_expression
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import AssignCursor, ForCursor, ReduceCursor
 from schedc.ir import build
@@ -19,8 +20,9 @@ from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Assign, Expr, For, Param, Read, Reduce, Stmt, WindowStmt
 from schedc.ir.printing import expr_text
 from schedc.ir.reductions import COMBINERS, Reduction, as_reduction
-from schedc.ir.traverse import map_stmts, walk_stmts
+from schedc.ir.traverse import map_expr, map_stmts, walk_stmts
 from schedc.rewrites.arguments import (
+    AnyA,
     AssignOrReduceCursorA,
     ForCursorA,
     MemoryA,
@@ -37,7 +39,7 @@ from schedc.rewrites.vectors.temporaries import Temporaries
 __all__ = ["split_reduction"]
 
 
-@sched_op([ForCursorA, AssignOrReduceCursorA, PosIntA, MemoryA, OptionalA(ForCursorA)])
+@sched_op([ForCursorA, AssignOrReduceCursorA, PosIntA, MemoryA, OptionalA(ForCursorA), AnyA])
 def split_reduction(
     proc: Procedure,
     loop: ForCursor,
@@ -45,11 +47,13 @@ def split_reduction(
     parts: int,
     memory: MemoryClass = DRAM,
     by: ForCursor | None = None,
+    slot: object = None,
 ) -> Procedure:
     """Reduce into `parts` accumulators in turn, and combine them after the loop.
 
     `stmt` is a reduction within `loop`; others by the same operator into the same place go
-    with it. The trips of `by`, which is `loop` or a loop within it, take the accumulators in turn.
+    with it. The trips of `by`, which is `loop` or a loop within it, take the accumulators in turn,
+    unless `slot` is an index that says which each takes, as `i % 32 / 4` does for a dot product.
     Each index of the target that changes within the loop gives the accumulators another dimension.
     Nothing else in the loop may touch what is reduced into. The reduction is reordered.
 
@@ -89,11 +93,17 @@ def split_reduction(
     temporaries = Temporaries(proc._ir)
     name, kind = temporaries.name(f"{target.name}_part"), target.type
 
+    turn = trip_modulo(picker, parts)
+    turn = turn if slot is None else new_expression(proc._ir, stmt._path, slot, "index")
+
     def accumulated(s: Stmt) -> Stmt:
         if s.tag not in members:
             return s
         assert isinstance(s, Assign | Reduce)
-        idx = (trip_modulo(picker, parts), *(s.target.idx[dim] for dim in varying))
+        idx = (
+            map_expr(turn, lambda e: replace(e, tag=object())),
+            *(s.target.idx[dim] for dim in varying),
+        )
         member = members[s.tag]
         return replace(member.update(Read(name, idx, kind)), span=s.span, tag=s.tag)
 
@@ -115,7 +125,7 @@ def split_reduction(
     stmts += [over_accumulators(start), *map_stmts([loop._node], accumulated)]
     combine = over_accumulators(None)
     require_in_bounds(context.after_all(stmts), combine)
-    result = edit(proc, loop._region, [*stmts, combine])
+    result = edit(proc, loop._region, [*stmts, combine], reprove=slot is not None)
     require_no_new_race(proc._ir, result._ir, loop._path, context.root(target.name))
     return result
 

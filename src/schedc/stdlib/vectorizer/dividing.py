@@ -10,7 +10,7 @@ from schedc import Procedure, SchedcError
 from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, IfCursor, StmtCursor
 from schedc.authoring.primitives import divide_loop, split_reduction, unroll_buffer, unroll_loop
 from schedc.stdlib.traversal import walk_stmts
-from schedc.stdlib.vectorizer.planning import Plan
+from schedc.stdlib.vectorizer.plans import Plan
 from schedc.stdlib.vectorizer.preparing import divides, is_one_vector
 from schedc.stdlib.vectorizer.terms import Write
 

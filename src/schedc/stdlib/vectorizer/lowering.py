@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TypeGuard
 
-from schedc import Procedure, SchedulingError
+from schedc import Procedure, SchedulingError, Window
 from schedc.authoring.cursors import (
     AllocCursor,
     BlockCursor,
@@ -26,13 +26,21 @@ from schedc.authoring.primitives import (
     split_reduction,
 )
 from schedc.errors import UnificationError
-from schedc.platforms.kit import Place
+from schedc.platforms.kit import Place, Row
 from schedc.stdlib.traversal import inner_stmts, solid, walk, walk_stmts
-from schedc.stdlib.vectorizer.planning import Plan
+from schedc.stdlib.vectorizer.integers import narrow
+from schedc.stdlib.vectorizer.interleaving import replace_records
+from schedc.stdlib.vectorizer.plans import Plan
 from schedc.stdlib.vectorizer.preparing import divides, guard_of, is_one_vector
-from schedc.stdlib.vectorizer.refusing import lacks, not_a_reduction, refusal, too_near
+from schedc.stdlib.vectorizer.refusing import (
+    lacks,
+    not_a_reduction,
+    one_at_a_time,
+    refusal,
+    too_near,
+)
 from schedc.stdlib.vectorizer.selection import Binding, Missing
-from schedc.stdlib.vectorizer.terms import Lanes, Term, Write, is_control
+from schedc.stdlib.vectorizer.terms import Term, Write, is_control
 
 
 def split_reductions(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedure, bool]:
@@ -47,9 +55,18 @@ def split_reductions(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Proc
         if not s.reduction():
             raise not_a_reduction(s)
         if proc.forward(s).buffer() == proc.forward(s.buffer()):  # else an earlier one took it
-            home = plan.selector.home(s.type().spelling())
-            proc = split_reduction(proc, loop, s, plan.lanes, home)
+            proc = _split(proc, proc.forward(loop), s, plan)
     return proc, bool(updates)
+
+
+def _split(proc: Procedure, loop: ForCursor, s: Write, plan: Plan) -> Procedure:
+    """Lanes that share an accumulator take the one at which their bits start."""
+    precision, platform = s.type().spelling(), plan.options.platform
+    if (group := plan.sharing.get(Window(s))) is None:
+        return split_reduction(proc, loop, s, plan.lanes, plan.selector.home(precision))
+    kind = platform.registers(precision)
+    slot = (loop - loop.lo()) % plan.lanes // group * (kind.lanes * group // plan.lanes)
+    return split_reduction(proc, loop, s, kind.lanes, kind.memory, slot=slot)
 
 
 def _shared_writes(loop: ForCursor, plan: Plan) -> list[Write]:
@@ -64,11 +81,12 @@ def split_operations(proc: Procedure, loop: ForCursor, plan: Plan) -> Procedure:
     for s in walk_stmts(proc.forward(loop).body()):
         if isinstance(s, AllocCursor):
             proc = set_memory(proc, s, plan.selector.home(s.type().spelling()))
-    proc = spell_out_conversions(proc, loop, plan.narrow_to)
+    proc = spell_out_conversions(proc, loop)
+    proc = narrow(proc, plan.trips_of(proc.forward(loop)), plan.selector)
     loop = proc.forward(loop)
     reader, bindings = plan.trips_of(loop), list[Binding]()
     is_whole = divides(plan.lanes, loop) and not guard_of(loop, plan.lanes)
-    for s in _computations(loop, reader):
+    for s in reader.computations():
         is_masked = not is_whole and isinstance(s, Write) and not reader.is_local(s)
         try:
             bindings += plan.selector.bindings(*reader.statement(s), "_masked" * is_masked)
@@ -76,15 +94,6 @@ def split_operations(proc: Procedure, loop: ForCursor, plan: Plan) -> Procedure:
             raise lacks(s, plan.selector, missing) from None
     proc = bind_operands(proc, loop, [e for e, _ in bindings], [home for _, home in bindings])
     return proc if is_one_vector(loop, plan.lanes) else hoist_invariants(proc, loop, plan.lanes)
-
-
-def _computations(scope: StmtCursor, reader: Lanes) -> Iterator[Write | IfCursor]:
-    """The writes within a loop or an `if`. A choice between two values counts as one."""
-    for s in inner_stmts(scope):
-        if isinstance(s, Write) or (isinstance(s, IfCursor) and reader.parts_lanes(s)):
-            yield s
-        else:
-            yield from _computations(s, reader)
 
 
 def run_in_lockstep(
@@ -100,16 +109,25 @@ def run_in_lockstep(
     return proc
 
 
-def replace_by_instructions(proc: Procedure, block: BlockCursor, plan: Plan) -> Procedure:
-    """Each loop over lanes becomes one call."""
-    for loop in filter(_is_over_lanes, walk_stmts(block)):
+def replace_by_instructions(
+    proc: Procedure, block: BlockCursor, plan: Plan
+) -> tuple[Procedure, list[str]]:
+    """Each loop over lanes becomes one call. Gives a warning for each access that goes by lanes."""
+    proc, loops = replace_records(proc, list(filter(_is_over_lanes, walk_stmts(block))), plan)
+    whole, warnings = plan, []
+    for loop in loops:
+        # Accumulators that lanes share have fewer lanes of their own.
+        count = (
+            min(loop.hi().constant() or whole.lanes, whole.lanes) if whole.sharing else whole.lanes
+        )
+        plan = whole if count == whole.lanes else Plan(whole.options, count)
         s, mask = loop.body()[0], ""
         if isinstance(s, IfCursor) and is_control(s.cond()):
             s, mask = s.body()[0], "_zeroing" if s.orelse() else "_masked"
         target, value = plan.lanes_of(loop).statement(s)
         if not _is_scalar_work(target, value):
             try:
-                proc = _replaced(proc, loop, plan, target, value, mask)
+                proc, row = _replaced(proc, loop, plan, target, value, mask)
             except Missing as missing:
                 if any(term.place is Place.GROUPS for term in value.walk()):
                     hint = "cut_loop at the start of a group, and vectorize the second part"
@@ -118,7 +136,9 @@ def replace_by_instructions(proc: Procedure, block: BlockCursor, plan: Plan) -> 
                     reason = "a bound or an index is computed in a way that `replace` cannot follow"
                     raise refusal(s, reason, "pass that value as an argument") from None
                 raise lacks(s, plan.selector, missing) from None
-    return proc
+            if row.by_lane and (not mask or plan.options.masks_every_vector):
+                warnings += one_at_a_time(s, plan.selector, [target, *value.walk()])
+    return proc, warnings
 
 
 def _is_over_lanes(s: StmtCursor) -> TypeGuard[ForCursor]:
@@ -136,16 +156,16 @@ def _is_scalar_work(target: Term, value: Term) -> bool:
 
 def _replaced(
     proc: Procedure, loop: ForCursor, plan: Plan, target: Term, value: Term, mask: str
-) -> Procedure:
-    instruction = plan.selector.instruction(target, value, mask)
+) -> tuple[Procedure, Row]:
+    row = plan.selector.whole(target, value, mask)
     try:
-        result: Procedure = replace(proc, loop, instruction, quiet=True)
+        result: Procedure = replace(proc, loop, row.instruction, quiet=True)
     except (SchedulingError, UnificationError):
         strided = _strided(target), _strided(value)  # a window's last dimension need not be dense
         if strided == (target, value):
             raise Missing(target, value) from None
         return _replaced(proc, loop, plan, *strided, mask)
-    return result
+    return result, row
 
 
 def _strided(term: Term) -> Term:

@@ -6,7 +6,7 @@ import ast
 from functools import cache
 from typing import NamedTuple
 
-from schedc.platforms.kit import Operation, Registers
+from schedc.platforms.kit import Operation, Place, Registers
 from schedc.platforms.kit.operations import TYPES
 from schedc.stdlib.vectorizer.terms import Term, operation
 
@@ -62,6 +62,14 @@ def _parse(statement: str) -> ast.stmt:
     return ast.parse(statement).body[0]
 
 
+def _divisor(index: ast.expr) -> int | None:
+    for part in ast.walk(index):
+        match part:
+            case ast.BinOp(_, ast.Div(), ast.Constant(int(divisor))):
+                return divisor
+    return None
+
+
 class _Reader:
     def __init__(self, meaning: Operation) -> None:
         self.operands = {operand.name: operand for operand in meaning.operands}
@@ -87,8 +95,16 @@ class _Reader:
                 return Term("literal", "")
             case ast.Constant(int(value) | float(value)):
                 return Term("literal", "", constant=value)
+            case ast.UnaryOp(ast.USub(), ast.Constant(int(value))):
+                return Term("literal", "", constant=-value)
             case ast.Subscript(source, ast.Subscript() as index):
                 return self.term(source)._replace(index_type=self.term(index).type)
+            case ast.Subscript(source, index) if self.term(source).place is Place.GATHER:
+                return Term("look_up", self.term(source).type, (self.term(index),))
+            case ast.Subscript(source, ast.BinOp() as index) if (
+                self.term(source).place is Place.REGISTER
+            ):
+                return self.term(source)._replace(constant=_divisor(index))
             case ast.Subscript(ast.Name(name)) | ast.Name(name) if name in self.operands:
                 operand = self.operands[name]
                 return Term("read", operand.type, place=operand.place, element=name)

@@ -1,60 +1,55 @@
-"""Choosing how many lanes a loop gets, from the types that it computes in."""
+"""Choosing how many lanes a loop gets: of the numbers that its types suggest, the cheapest."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from contextlib import suppress
+from math import ceil, inf, log2
 
+from schedc import SchedulingError
 from schedc.authoring.cursors import ForCursor, IfCursor
 from schedc.authoring.primitives import spell_out_conversions
-from schedc.platforms import Platform
-from schedc.platforms.kit.operations import NARROW_INTEGERS, bits
-from schedc.stdlib.traversal import walk_stmts
-from schedc.stdlib.vectorizer.selection import Selector
+from schedc.platforms.kit.operations import INTEGERS, bits
+from schedc.stdlib.traversal import trips, walk_stmts
+from schedc.stdlib.vectorizer.costs import priced
+from schedc.stdlib.vectorizer.interleaving import groups_in
+from schedc.stdlib.vectorizer.plans import Options, Plan
+from schedc.stdlib.vectorizer.preparing import flatten_branches
 from schedc.stdlib.vectorizer.terms import Lanes, Term, Trips, Write, compared_data
 
-
-class Options(NamedTuple):
-    platform: Platform
-    interleave: int | None
-    masks_every_vector: bool
-    fma: bool
-
-
-class Plan:
-    """One way to vectorize: so many lanes, and the narrow integer type to compute in, if any."""
-
-    def __init__(self, options: Options, lanes: int, narrow_to: str | None = None) -> None:
-        self.options, self.lanes, self.narrow_to = options, lanes, narrow_to
-        self.selector = Selector(options.platform, lanes, options.fma)
-        self.registers = {kind.memory for kind in options.platform.library.registers}
-
-    def trips_of(self, loop: ForCursor) -> Trips:
-        """A reader of a loop that is yet to be divided into vectors."""
-        return Trips(loop, self.lanes, self.registers)
-
-    def lanes_of(self, loop: ForCursor) -> Lanes:
-        """A reader of a loop over the lanes of one vector."""
-        return Lanes(loop, self.lanes, self.registers)
+DOUBLING = 1.1  # what twice the lanes must gain, for the registers and the longer tail
 
 
 def plan_lanes(loop: ForCursor, options: Options) -> list[Plan]:
-    """The plans to try, most lanes first. The last goes by the widest type, and is always there."""
+    """The plans to try, best first. The last goes by the widest type, and is always there."""
     platform = options.platform
     widths = {kind.type: platform.vector_width(kind.type) for kind in platform.library.registers}
     usual = widths.get("f32", 1)
-
-    def types(narrow_to: str | None) -> set[str]:
-        spelled = spell_out_conversions(loop.proc(), loop, narrow_to).forward(loop)
-        return {kind for term in _terms(Trips(spelled, usual, ())) for kind in _lane_types(term)}
-
-    used, plans = types(None), []
-    if used <= {*NARROW_INTEGERS, "i32"} and used != {"i32"}:
-        for narrow in sorted(NARROW_INTEGERS, key=lambda kind: (bits(kind), kind not in used)):
-            if narrow in widths and all(bits(kind) <= bits(narrow) for kind in types(narrow)):
-                plans.append(Plan(options, widths[narrow], narrow))
+    spelled = spell_out_conversions(loop.proc(), loop).forward(loop)
+    used = {kind for term in _terms(Trips(spelled, usual, ())) for kind in _lane_types(term)}
     wide = [widths[kind] for kind in used if kind in widths and bits(kind) >= 32]
-    return [*plans, Plan(options, min(wide, default=usual))]
+    plain = Plan(options, min(wide, default=usual))
+
+    if "bf16" in used and any(s.reduction() for s in walk_stmts([loop]) if isinstance(s, Write)):
+        used.add("ui16")  # whose registers a dot product takes them in
+    most = max((widths.get(kind, 0) for kind in used if kind in INTEGERS), default=0)
+    counts = sorted({count for count in widths.values() if plain.lanes < count <= most})
+    plans = [plain, *(Plan(options, count) for count in counts)]
+    plans += [Plan(options, p.lanes, interleaves=True) for p in plans if any(groups_in(loop, p))]
+    if len(plans) > 1:
+        with suppress(SchedulingError):  # which the plain plan will explain
+            return [*_better_than_first(plans, loop), plain]
+    return [plain]
+
+
+def _better_than_first(plans: list[Plan], loop: ForCursor) -> list[Plan]:
+    straight = spell_out_conversions(flatten_branches(loop.proc(), loop), loop).forward(loop)
+    count, costs = trips(loop).constant(), {}
+    for plan, cost in (priced(straight, plan) for plan in plans):
+        vectors = 1 / plan.lanes if count is None else ceil(count / plan.lanes)
+        costs[plan] = cost * vectors * DOUBLING ** log2(plan.lanes)
+    worst = next(iter(costs.values()), inf)
+    return sorted((plan for plan in costs if costs[plan] < worst), key=costs.__getitem__)
 
 
 def _terms(reader: Lanes) -> Iterator[Term]:
@@ -68,5 +63,5 @@ def _terms(reader: Lanes) -> Iterator[Term]:
 def _lane_types(term: Term) -> list[str]:
     """The types that vectors must hold. Scalar code computes a value that all lanes share."""
     is_shared = term.is_uniform and (bits(term.type) >= 32 or term.op != "cast")
-    inner = [] if is_shared else [t for arg in term.args for t in _lane_types(arg)]
-    return [term.type, *inner]
+    args = term.args[0].args if term.op == "look_up" and term.args[0].op == "cast" else term.args
+    return [term.type, *(t for arg in args if not is_shared for t in _lane_types(arg))]

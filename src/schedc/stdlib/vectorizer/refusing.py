@@ -5,7 +5,9 @@ from __future__ import annotations
 from schedc import SchedulingError
 from schedc.authoring.cursors import ForCursor, StmtCursor
 from schedc.authoring.queries import dependences
-from schedc.stdlib.vectorizer.selection import Missing, Selector
+from schedc.platforms.kit import Place
+from schedc.stdlib.vectorizer.selection import Missing, Selector, described
+from schedc.stdlib.vectorizer.terms import Term
 
 
 def refusal(s: StmtCursor, reason: str, hint: str) -> SchedulingError:
@@ -18,6 +20,17 @@ def lacks(s: StmtCursor, selector: Selector, missing: Missing) -> SchedulingErro
         f"`{selector.platform.name}` has no {selector.lanes}-lane instruction {missing}",
         "fission that statement into a loop of its own, or add the instruction to a platform",
     )
+
+
+def one_at_a_time(s: StmtCursor, selector: Selector, terms: list[Term]) -> list[str]:
+    """A warning for the access among the terms, if the instruction is one that moves data."""
+    together = (Place.REGISTER, Place.MEMORY, Place.SCALAR, Place.ELEMENT)
+    return [
+        f"in `{_source(s)}`, the lanes of {described(term)} move one at a time: "
+        f"`{selector.platform.name}` has no instruction for that, and the plain loop may be faster"
+        for term in terms
+        if term.op == "look_up" or (term.op == "read" and term.place not in together)
+    ]
 
 
 def not_a_reduction(s: StmtCursor) -> SchedulingError:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
+from math import prod
 from typing import NamedTuple
 
 from schedc import Index, Memory, Window
 from schedc.authoring.cursors import (
+    ArgCursor,
     AssignCursor,
     BinaryOpCursor,
     BlockCursor,
@@ -22,7 +24,7 @@ from schedc.authoring.cursors import (
     UnaryMinusCursor,
 )
 from schedc.platforms.kit import Place
-from schedc.stdlib.traversal import children, walk
+from schedc.stdlib.traversal import children, inner_stmts, walk
 
 Write = AssignCursor | ReduceCursor
 
@@ -30,7 +32,8 @@ Write = AssignCursor | ReduceCursor
 class Term(NamedTuple):
     """An operator, `cast`, `bitcast`, `literal`, `read`, `index` or `count`. So is a pattern.
 
-    An `index` is a control value as data. A `count` is one that grows by `constant` a lane.
+    An `index` is a control value as data. A `count` is one that grows by `constant` a lane. A
+    `look_up` reads a table of `constant` entries, at the index that its one operand computes.
     """
 
     op: str
@@ -48,6 +51,21 @@ class Term(NamedTuple):
         if self.op == "read":
             return self.place in (Place.SCALAR, Place.ELEMENT)
         return self.op != "count" and all(arg.is_uniform for arg in self.args)
+
+    @property
+    def group(self) -> int | None:
+        """How many adjacent lanes share each element of a register, if several do."""
+        return int(self.constant) if self.place is Place.REGISTER and self.constant else None
+
+    @property
+    def key(self) -> Term:
+        """What terms that are written alike have in common."""
+        return self._replace(args=tuple(arg.key for arg in self.args), cursor=None)
+
+    def standing_for(self, other: Term) -> Term:
+        """With the other's cursor on each part that has none."""
+        args = tuple(arg.standing_for(other) for arg in self.args)
+        return self._replace(args=args, cursor=self.cursor or other.cursor)
 
     def walk(self) -> Iterator[Term]:
         yield self
@@ -114,6 +132,8 @@ class Lanes:
         """None if the index moves in some other way."""
         if isinstance(index, ReadCursor) and self._is_lane(index):
             return Step(1)
+        if isinstance(index, CastCursor):  # it is computed from data
+            return None if self.varies(index) else Step(0)
         steps = [self.step(child) for child in children(index)]
         if all(step == Step(0) for step in steps):
             return Step(0)
@@ -139,14 +159,51 @@ class Lanes:
         indices = list(use.idx())
         place, constant = self._layout(indices)
         if use.buffer().mem() in self.registers:
-            place, constant = Place.REGISTER, None
+            place, constant = Place.REGISTER, self._sharing(use)
         elif self.is_local(use):
             place, constant = Place.MEMORY, None
+        elif place is Place.STRIDED:
+            constant = self._spacing(use)
+        elif place is None and isinstance(use, ReadCursor) and (found := self._look_up(use)):
+            return found
         read = Term("read", use.type().spelling(), (), place, constant, Window(use))
         if place is not Place.GATHER:
             return read
         (index,) = (i for i in indices if isinstance(i, ReadCursor) and self.step(i) is None)
         return read._replace(index_type=index.buffer().type().spelling())
+
+    def moving(self, use: ReadCursor | Write) -> list[ExprCursor]:
+        """Its indices that differ from lane to lane."""
+        return [index for index in use.idx() if self.step(index) != Step(0)]
+
+    def _sharing(self, use: ReadCursor | Write) -> int | None:
+        """For a register with fewer elements than there are lanes, how many lanes take each."""
+        parts = (e for index in self.moving(use) for e in walk(index))
+        quotients = [e for e in parts if isinstance(e, BinaryOpCursor) and e.op() == "/"]
+        is_short = quotients and (list(use.buffer().shape())[-1].constant() or 0) < self.count
+        return quotients[0].rhs().constant() if is_short else None
+
+    def _spacing(self, use: ReadCursor | Write) -> int | None:
+        """The stride of the dimension that moves, if it is constant."""
+        buffer, indices = use.buffer(), list(use.idx())
+        if use.declaration() != buffer or (isinstance(buffer, ArgCursor) and buffer.is_window()):
+            return None
+        later = list(buffer.shape())[indices.index(self.moving(use)[0]) + 1 :]
+        return prod(extent.constant() or 0 for extent in later) or None
+
+    def _look_up(self, use: ReadCursor) -> Term | None:
+        (index, *others), extent = self.moving(use), list(use.buffer().shape())[-1]
+        if others or index != list(use.idx())[-1]:
+            return None
+        length = extent.constant() if isinstance(index, CastCursor) else None
+        while isinstance(index, BinaryOpCursor) and index.op() == "+":
+            index, *others = (side for side in children(index) if self.step(side) != Step(0))
+            if others:
+                return None
+        if not isinstance(index, CastCursor):
+            return None
+        args = (self.term(index.arg()),)
+        return Term("look_up", use.type().spelling(), args, constant=length, element=str(use))
 
     def _layout(self, indices: list[ExprCursor]) -> tuple[Place | None, int | None]:
         moving = [(index, step) for index in indices if (step := self.step(index)) != Step(0)]
@@ -172,6 +229,8 @@ class Lanes:
             return self.access(e)
         if isinstance(e, LiteralCursor):
             return Term("literal", "", constant=e.value())
+        if isinstance(e, UnaryMinusCursor) and isinstance(number := e.arg(), LiteralCursor):
+            return Term("literal", "", constant=-number.value())
         if isinstance(e, CastCursor) and not e.arg().type().is_numeric():
             return self._index_as_data(e.arg(), e.type().spelling())
         args = [self.term(child) for child in children(e)]
@@ -192,8 +251,17 @@ class Lanes:
 
     def _index_as_data(self, index: ExprCursor, precision: str) -> Term:
         if not self.varies(index):
-            return Term("index", precision)
-        return Term("count", precision, constant=Index(index).coefficient(self.loop))
+            return Term("index", precision, element=str(index))
+        step = Index(index).coefficient(self.loop)
+        return Term("count", precision, constant=step, element=str(index))
+
+    def computations(self, scope: StmtCursor | None = None) -> Iterator[Write | IfCursor]:
+        """The loop's writes. A choice between two values counts as one."""
+        for s in inner_stmts(scope or self.loop):
+            if isinstance(s, Write) or (isinstance(s, IfCursor) and self.parts_lanes(s)):
+                yield s
+            else:
+                yield from self.computations(s)
 
     def statement(self, s: Write | IfCursor) -> tuple[Term, Term]:
         """What is written, and its new value. An `if` is a choice between two values."""
