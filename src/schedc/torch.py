@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+import operator
 import re
 from typing import Any
 
 import torch
 from torch._library.custom_ops import CustomOpDef
 from torch.autograd import forward_ad
+from torch.compiler import is_compiling
 
 from schedc.errors import SchedcTypeError, SchedcValueError, UnsupportedError, entry_point
 from schedc.functions.base import Function
@@ -24,6 +26,14 @@ __all__ = ["custom_op"]
 _SYMBOLIC = {"max": torch.sym_max, "min": torch.sym_min}
 _NUMBERS = (int, float, bool)
 _PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
+_OBSERVERS = (
+    torch._C._len_torch_dispatch_stack,
+    torch._C._is_torch_function_mode_enabled,
+    torch._C._are_functorch_transforms_active,
+    torch._C._is_tracing,
+    torch._C._is_any_autocast_enabled,
+    torch._C._autograd._profiler_enabled,
+)
 
 
 @entry_point
@@ -74,8 +84,8 @@ class _Operator(CustomOpDef):  # type: ignore[misc]
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         values = (*args, *kwargs.values()) if kwargs else args
-        if not torch.compiler.is_compiling() and self.has_one_kernel and _is_unobserved(values):
-            return self.function(*args, **kwargs)
+        if not is_compiling() and self.has_one_kernel and _is_unobserved(values):
+            return self.function._call(*args, **kwargs)
         tensors = [value for value in values if isinstance(value, torch.Tensor)]
         if self.updates and torch.is_grad_enabled() and any(t.requires_grad for t in tensors):
             raise UnsupportedError(
@@ -93,15 +103,7 @@ def _is_unobserved(values: tuple[Any, ...]) -> bool:
                 return False
         elif type(value) not in _NUMBERS:
             return False
-    return not (
-        torch._C._len_torch_dispatch_stack()
-        or torch._C._are_functorch_transforms_active()
-        or torch._C._is_tracing()
-        or torch._C._is_torch_function_mode_enabled()
-        or torch._C._is_any_autocast_enabled()
-        or torch._C._autograd._profiler_enabled()
-        or forward_ad._current_level >= 0
-    )
+    return forward_ad._current_level < 0 and not any(map(operator.call, _OBSERVERS))
 
 
 def _schema(function: Function) -> str:

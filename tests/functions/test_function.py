@@ -87,6 +87,12 @@ def test_empty_batches(shape):
         assert y.shape == shape
 
 
+def test_a_numpy_scalar_is_a_batch_of_one():
+    p = proc_from_source("def f(n: size, x: f32[n], y: f32[n]):\n for i in range(n): y[i] = -x[i]")
+    for y in both_ways(function(p, outputs="y", batch="n"), np.float32(3)):
+        assert y.shape == () and y == -3
+
+
 @pytest.mark.parametrize("dtype", KINDS.values())
 def test_the_arrays_choose_the_kernel(dtype, compiled_only):
     x, w = values(2, 5, dtype=dtype), values(5, dtype=dtype)

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
+import schedc
 from schedc import Emulator, SchedcError, Target, get_num_threads, instr, proc, set_num_threads
 from schedc.runtime import threads
 
@@ -43,6 +44,17 @@ def test_the_count_holds_in_every_thread_and_leaves_openmp_as_it_was():
     assert team() == team(teams.compile(Target(name="child", runner=Emulator(link_flags=())))) == 5
     threads.chosen.value = 0
     assert team() == default
+
+
+def test_a_jitted_function_uses_no_more_than_it_was_scheduled_for():
+    @schedc.jit(threads=3)
+    def capped(n: size, sizes: i32[n]):
+        for i in par(0, n):
+            team_size(sizes[i : i + 1])
+
+    for count, used in (2, 2), (5, 3):
+        set_num_threads(count)
+        assert team(capped) == used
 
 
 @pytest.mark.parametrize("count", [0, -1, 10**6, 2.0, True, None])

@@ -26,9 +26,14 @@ from schedc.runtime.signature import Signature
 
 def arrays_among(given: Mapping[str, Any], proc: Proc) -> dict[str, Array]:
     """Those of the data arguments that are arrays of any kind, as NumPy's."""
-    names = [p.name.text for p in proc.params if p.type.is_data and p.name.text in given]
-    seen = {name: foreign.as_array(given[name], f"`{name}`") for name in names}
-    return {name: array for name, array in seen.items() if array is not None}
+    found = {}
+    for p in (p for p in proc.params if p.type.is_data and p.name.text in given):
+        value = given[p.name.text]
+        if p.shape and isinstance(value, np.generic) and p.name not in Signature.of(proc).written:
+            value = np.asarray(value)  # a batch with no leading dimensions
+        if (array := foreign.as_array(value, f"`{p.name}`")) is not None:
+            found[p.name.text] = array
+    return found
 
 
 class Call:

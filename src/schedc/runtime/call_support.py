@@ -25,15 +25,16 @@ _PYTHON_FUNCTIONS = """
     PyLong_FromLongLong PyType_IsSubtype PyDict_Next PyUnicode_Compare
     PyLong_AsLongLongAndOverflow PyFloat_AsDouble PyCapsule_GetPointer PyObject_RichCompareBool
     PyObject_Call PyObject_CallFunctionObjArgs PyCFunction_NewEx PyObject_GetAttr
-    PyObject_CallMethodObjArgs PyErr_Occurred PyErr_ExceptionMatches PyErr_Clear
+    PyErr_Occurred PyErr_ExceptionMatches PyErr_Clear
     PyEval_SaveThread PyEval_RestoreThread
 """
-_CONSTANTS = (None, True, False, int, float, str, np.ndarray, Exception, "requires_grad", "is_neg")
+_CONSTANTS = (None, True, False, int, float, str, np.ndarray, Exception, "requires_grad")
 
 _new_capsule = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(
     ("PyCapsule_New", ctypes.pythonapi)
 )
 _library: list[ctypes.CDLL | None] = []
+_held: dict[object, tuple[object, ...]] = {}  # C has their addresses
 
 
 def words(values: Sequence[int]) -> Any:
@@ -97,7 +98,8 @@ def _adapt(value: object) -> arrays.Array | None:
         return scalar
     if foreign.is_tensor(value) and (library := _library[0]) is not None:
         torch = sys.modules["torch"]
-        objects = map(id, (torch.Tensor, torch.nn.Parameter, torch._C.is_grad_enabled))
+        functions = torch._C.is_grad_enabled, torch.Tensor.is_neg, torch.empty_like
+        objects = map(id, _held.setdefault(torch, (torch.Tensor, torch.nn.Parameter, *functions)))
         library.schedc_learn_tensors(words([*objects, foreign.tensor_describer(torch.Tensor)]))
     return foreign.as_array(value)
 

@@ -40,7 +40,7 @@ typedef struct { /* DLPack's DLTensor */
 
 /* What is known of PyTorch, once a call has met a tensor. */
 static struct torch {
-  object *tensor_type, *parameter_type, *is_grad_enabled;
+  object *tensor_type, *parameter_type, *is_grad_enabled, *is_neg, *empty_like;
   int (*describe)(object *, tensor *); /* from DLPack's C exchange table, if it has one */
 } torch;
 
@@ -63,14 +63,13 @@ static struct python {
   object *(*PyObject_CallFunctionObjArgs)(object *, ...);
   object *(*PyCFunction_NewEx)(const void *, object *, object *);
   object *(*PyObject_GetAttr)(object *, object *);
-  object *(*PyObject_CallMethodObjArgs)(object *, object *, ...);
   object *(*PyErr_Occurred)(void);
   int (*PyErr_ExceptionMatches)(object *);
   void (*PyErr_Clear)(void);
   void *(*PyEval_SaveThread)(void);
   void (*PyEval_RestoreThread)(void *);
   object *none, *true_, *false_, *int_type, *float_type, *str_type, *array_type, *exception_type;
-  object *requires_grad, *is_neg; /* the names of those attributes */
+  object *requires_grad; /* the name of that attribute */
   object *adapt; /* gives any other value as an array, or None */
   object *note_write; /* tells the owner of such a value that it was written */
   object *dense_copy; /* of an array, or of a value that adapts to one */
@@ -245,16 +244,18 @@ static int is_false(object *answer) {
   return answer == py.false_;
 }
 
+/* Whether its memory holds its values, and autograd has no interest in their use. */
+static int is_plain(object *tensor) {
+  return (is_false(py.PyObject_GetAttr(tensor, py.requires_grad)) ||
+          is_false(py.PyObject_CallFunctionObjArgs(torch.is_grad_enabled, (object *)0))) &&
+         is_false(py.PyObject_CallFunctionObjArgs(torch.is_neg, tensor, (object *)0));
+}
+
 /* A plain CPU tensor, as the array that `tensor.numpy()` would take five times as long to make.
  * Its dtype is the parameter's, or None. */
 static const array *view_tensor(const param *p, object *value, view *v) {
   tensor t;
-  if (!torch.describe ||
-      !(is_false(py.PyObject_GetAttr(value, py.requires_grad)) ||
-        is_false(py.PyObject_CallFunctionObjArgs(torch.is_grad_enabled, (object *)0))) ||
-      !is_false(py.PyObject_CallMethodObjArgs(value, py.is_neg, (object *)0)) ||
-      torch.describe(value, &t))
-    return 0;
+  if (!torch.describe || torch.describe(value, &t)) return 0;
   if (t.device_type != 1 /* the CPU */ || !t.data || t.rank > MAX_RANK || (t.rank && !t.strides))
     return 0;
   int is_alike = t.code == p->kind && t.lanes == 1 && t.bits == 8 * p->width;
@@ -275,7 +276,7 @@ static const array *view_tensor(const param *p, object *value, view *v) {
 /* The value as an array, if it is one of the parameter's element type. */
 static const array *view_of(const param *p, call *c, object *value, view *v) {
   const array *a = value->type == py.array_type ? (const array *)value : 0;
-  if (value->type == torch.tensor_type || value->type == torch.parameter_type)
+  if ((value->type == torch.tensor_type || value->type == torch.parameter_type) && is_plain(value))
     a = view_tensor(p, value, v);
   if (!a) {
     py.PyErr_Clear();

@@ -22,6 +22,8 @@ typedef struct {
 typedef struct {
   int are_tensors, leading_rank; /* negative until a batched array is met */
   intptr_t leading[MAX_RANK];
+  object *model; /* the first dense tensor: making one like it takes a third less time */
+  view model_view;
 } manner;
 
 /* The array with its leading dimensions as one, if they are the batch's and evenly spaced. */
@@ -59,9 +61,10 @@ static int take_input(const function *f, const param *p, call *c, int i, manner 
   object *value = c->values[i];
   if (p->kind <= BOOL) return take_control(p, value, &c->words[p->word]);
   if (is_number(value)) return take_number(p, c, i);
-  view v;
-  const array *a = view_of(p, c, value, &v);
+  view other, *v = m->model ? &other : &m->model_view;
+  const array *a = view_of(p, c, value, v);
   if (!a) return 0;
+  if (a == &m->model_view.array && (a->flags & DENSE)) m->model = value;
   if (value->type != py.array_type && torch.tensor_type)
     m->are_tensors |= py.PyType_IsSubtype(value->type, torch.tensor_type);
   if (take_folded(f, p, c, i, m, a)) return 1;
@@ -102,6 +105,10 @@ static object *new_output(const function *f, const param *p, const call *c, int 
   memcpy(extents, m->leading, rank * sizeof *extents);
   for (int d = is_batched; d < p->rank; d++)
     if ((extents[rank++] = c->words[p->word + 1 + p->rank + d]) < 1) return 0;
+  const array *model = &m->model_view.array;
+  if (m->model && model->dtype == p->dtype && model->rank == rank &&
+      !memcmp(model->shape, extents, rank * sizeof *extents))
+    return py.PyObject_CallFunctionObjArgs(torch.empty_like, m->model, (object *)0);
   object *shape = tuple_of(extents, rank);
   if (!shape) return 0;
   object *made = m->are_tensors
@@ -115,6 +122,7 @@ static int run_variant(const function *f, const variant *chosen, call *c) {
   const kernel *k = chosen->kernel;
   manner m;
   m.are_tensors = 0;
+  m.model = 0;
   m.leading_rank = -1;
   c->given = f->taken;
   c->zeroed = chosen->zeroed;
@@ -126,8 +134,9 @@ static int run_variant(const function *f, const variant *chosen, call *c) {
     const param *p = &k->params[i];
     view v;
     if (!(c->values[i] = hold(c, new_output(f, p, c, i, &m)))) return 0;
-    const array *a = view_of(p, c, c->values[i], &v);
-    if (!a || !take_folded(f, p, c, i, &m, a)) return 0;
+    int is_tensor = c->values[i]->type == torch.tensor_type && torch.describe; /* a plain one */
+    const array *a = is_tensor ? view_tensor(p, c->values[i], &v) : view_of(p, c, c->values[i], &v);
+    if (!a || a->dtype == py.none || !take_folded(f, p, c, i, &m, a)) return 0;
     c->given |= (uint64_t)1 << i;
   }
   return outputs_stand_apart(k, c) && check_and_run(k, c);
