@@ -49,7 +49,9 @@ def numba_add(a, b):
 
 def show(title, calls, names):
     """The first call is the peer."""
-    return timing.report(title, timing.race(dict(zip(calls, calls)), names=names), calls[:1])
+    return timing.report(
+        title, timing.race(dict(zip(calls, calls)), 201, 3e-4, names=names), calls[:1]
+    )
 
 
 def main():

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 _Label = TypeVar("_Label")
 _UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
 _CALLS_BETWEEN_RESETS = 16
+_SHORTEST = 1e-8  # seconds: a coarse clock may see none pass
 
 
 class Timing(NamedTuple):
@@ -47,22 +48,26 @@ def race(
             total += timer.timeit(min(stretches.step, calls - done))
         return total / calls
 
-    def calls_per_turn(timer: timeit.Timer) -> int:
-        calls = 1
-        seconds_each(timer, calls)  # compiles, and warms the caches
-        while calls * (each := seconds_each(timer, calls)) < round_seconds / 4:
-            calls *= 4
-        return max(1, round(round_seconds / each))
+    def take_turn(label: _Label) -> float:
+        """Its length follows the best time so far, which one interruption cannot spoil."""
+        calls = max(1, round(round_seconds / max(least[label], _SHORTEST)))
+        seconds = seconds_each(timers[label], calls)
+        least[label] = min(least[label], seconds)
+        return seconds
 
     timers = {label: timeit.Timer(code, globals=names) for label, code in contestants.items()}
-    calls = {label: calls_per_turn(timer) for label, timer in timers.items()}
+    least = dict.fromkeys(timers, float("inf"))
+    for label in timers:
+        take_turn(label)  # one call, which may compile
+        if take_turn(label) < round_seconds:
+            take_turn(label)
     samples: dict[_Label, list[float]] = {label: [] for label in timers}
     order, rng, deadline = list(timers), random.Random(0), time.monotonic() + patience
     for _ in range(rounds):
         for label in order:
             if rest:
                 time.sleep(rest)
-            samples[label].append(seconds_each(timers[label], calls[label]))
+            samples[label].append(take_turn(label))
         rng.shuffle(order)  # nobody always inherits the same neighbour's cache
         if time.monotonic() > deadline:
             break
