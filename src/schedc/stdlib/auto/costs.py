@@ -17,9 +17,10 @@ from schedc.stdlib.traversal import trips as trips_of
 L1, L2, L3 = 32 << 10, 512 << 10, 16 << 20  # bytes
 MISSES = {L1: 1.0, L2: 2.0, L3: 6.0}  # cycles for each line of a stream that a cache lacks
 SCATTERED = 3  # how much more a line costs where no prefetcher sees it coming
+STARTING_LINES = 12  # what a prefetcher loses at the start of each run
 ROW = 1024  # bytes
 LOAD, UNALIGNED_LOAD, STORE, LANE = 0.5, 0.8, 1.0, 1.2  # the last for each lane that moves alone
-LATENCY, ENTRY, ACROSS, MISPREDICTION = 4.0, 3.0, 6.0, 15.0
+LATENCY, ENTRY, ACROSS, STALL, MISPREDICTION = 4.0, 3.0, 6.0, 4.0, 15.0
 MASKED_STORE, OVERLAPPED_TRIPS, OVERLAPPED_CHAINS = 4.0, 12, 2.5
 MOST_COPIES, MOST_JAMMED_CYCLES = 16, 64  # in a jammed body
 MOST_ROWS = 10  # that a jammed body runs along at once: more would share the sets of a cache
@@ -125,6 +126,8 @@ class Estimate:
                 each += cost
                 if stream.touch.writes and cost and axis == self.last and self.trips[axis] % lanes:
                     once += copies * MASKED_STORE
+                if stream.touch.writes and axis == self.last:
+                    each += count * STALL * self._overlaps(stream, tile, lanes, trips)
             else:
                 once, held = once + cost, held + count * stream.touch.writes
         too_many = held > self.survey.goal.platform.register_count * 3 // 4
@@ -136,6 +139,13 @@ class Estimate:
         each = max(each, LATENCY * max(chained, default=0) / OVERLAPPED_CHAINS)
         # The processor overlaps short runs by itself.
         return once + trips * max(each, self._latency(axis) * min(trips / OVERLAPPED_TRIPS, 1))
+
+    def _overlaps(self, stream: Stream, tile: Tile, lanes: int, trips: float) -> bool:
+        """Whether a vector is stored, and soon loaded again a few elements on."""
+        soon = [*tile, *(self.order[-2:-1] if trips < 4 * OVERLAPPED_TRIPS else ())]
+        return stream.steps[self.last] == 1 and any(
+            1 <= stream.steps.get(s, 0) < lanes for s in soon
+        )
 
     def _rows(self, tile: Tile, axis: ForCursor | None) -> int:
         """How many far-apart places in large arrays the innermost loop advances through."""
@@ -167,7 +177,7 @@ class Estimate:
         if step < 1 or (self.shuffles and step <= 4):
             return plain * (1 + step)
         is_table = touch.is_indirect and not touch.writes and prod(touch.shape) <= 256
-        return lanes * LANE / (4 if is_table and self.shuffles else 1)
+        return lanes * LANE * (1 + touch.writes) / (4 if is_table and self.shuffles else 1)
 
     def _misses(self) -> Iterator[tuple[Stream, float, Order]]:
         """For each cache and stream: the cycles, and the loops that bring it in afresh."""
@@ -188,14 +198,14 @@ class Estimate:
                 outer = self.order[: fitting - 1]
                 repeats = prod(self.trips[loop] for loop in outer)
                 for stream, span, near in zip(streams, spans[fitting - 1], spans[fitting]):
-                    slowness = SCATTERED if near.is_scattered or span.is_scattered else 1
+                    slowness = max(near.slowness, span.slowness)
                     yield stream, cost * slowness * span.lines * repeats, outer
 
 
 class _Span(NamedTuple):
     lines: float
     room: float  # bytes of cache that it takes up
-    is_scattered: bool  # in more short runs than a prefetcher follows
+    slowness: float  # of a line, where there are more runs than a prefetcher follows
 
 
 def _span(stream: Stream, loops: Order, trips: Mapping[ForCursor, float], line: int) -> _Span:
@@ -214,11 +224,11 @@ def _span(stream: Stream, loops: Order, trips: Mapping[ForCursor, float], line: 
             run += step * (count - 1)
         else:
             runs *= count
-    lines = runs * ceil(run / line)
-    if touch.is_indirect:
-        lines = min(lines, ceil(touch.size / line))
-    is_scattered = runs > 8 and run < 8 * line
-    return _Span(lines, lines * line * (4 if is_scattered else 1), is_scattered)  # sets collide
+    lines = min(runs * ceil(run / line), ceil(touch.size / line))
+    slowness = min(1 + STARTING_LINES * line / run, SCATTERED) if runs > 8 else 1
+    return _Span(
+        lines, lines * line * (4 if slowness == SCATTERED else 1), slowness
+    )  # sets collide
 
 
 def _streams(body: Body, order: Order, trips: Mapping[ForCursor, float]) -> list[Stream]:

@@ -56,7 +56,7 @@ def _whole(name: str, value: Any) -> int:
 
 def usual_sizes(proc: Procedure) -> dict[str, int]:
     """Such that an array has some hundred thousand elements, and a sliding window a few."""
-    ranks = {arg: 0 for arg in proc.args() if not arg.type().is_numeric()}
+    ranks: dict[Any, int] = {arg: 0 for arg in proc.args() if not arg.type().is_numeric()}
     for array in (arg for arg in proc.args() if arg.is_tensor()):
         varying = [named for named in map(_named_in, array.shape()) if named]
         for arg in (arg for named in varying for arg in named if arg in ranks):

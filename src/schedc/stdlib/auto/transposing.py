@@ -89,7 +89,7 @@ def _crossing(survey: Survey, body: Body) -> tuple[ForCursor, ForCursor] | None:
 
 
 def _along(touch: Touch) -> ForCursor | None:
-    return next((loop for loop, step in touch.steps.items() if step == 1), None)
+    return next((loop for loop, step in touch.steps.items() if abs(step) == 1), None)
 
 
 def _turned(
@@ -107,7 +107,8 @@ def _turned(
     outer, inner = sorted((along, across), key=body.loops.index)
     proc, tile = cut_tiles(proc, outer, inner, max(lanes, wide * (room >= 4 * wide)))
     copy, *others = inner.body()
-    if isinstance(copy, AssignCursor) and isinstance(copy.rhs(), ReadCursor) and not others:
+    is_copy = isinstance(copy, AssignCursor) and isinstance(copy.rhs(), ReadCursor) and not others
+    if is_copy and all(step > 0 for touch in body.touches for step in touch.steps.values()):
         return transpose_in_registers(proc, tile, platform)
     if along == outer:
         proc = primitives.reorder_loops(proc, tile)
