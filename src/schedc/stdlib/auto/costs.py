@@ -4,20 +4,21 @@ jammed. The machine is a plain one: choices need only be ranked rightly."""
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import product
+from itertools import pairwise, product
 from math import ceil, inf, log2, pow, prod
 from typing import NamedTuple
 
-from schedc.authoring.cursors import ForCursor, IfCursor
+from schedc.authoring.cursors import ExternFunctionCursor, ForCursor, IfCursor
 from schedc.errors import SchedcValueError
-from schedc.stdlib.auto.survey import Body, Survey, Touch, Write, from_data, loops_in
-from schedc.stdlib.traversal import accesses, solid, uses_variable
+from schedc.stdlib.auto.survey import Body, Survey, Touch, Write, arithmetic_in, from_data, loops_in
+from schedc.stdlib.traversal import accesses, solid, uses_variable, walk
 from schedc.stdlib.traversal import trips as trips_of
 
 L1, L2, L3 = 32 << 10, 512 << 10, 16 << 20  # bytes
 MISSES = {L1: 1.0, L2: 2.0, L3: 6.0}  # cycles for each line of a stream that a cache lacks
 SCATTERED = 3  # how much more a line costs where no prefetcher sees it coming
 STARTING_LINES = 12  # what a prefetcher loses at the start of each run
+MOST_CHANNELS, MOST_JAMMED_TOUCHES = 4, 30
 ROW = 1024  # bytes
 LOAD, UNALIGNED_LOAD, STORE, LANE = 0.5, 0.8, 1.0, 1.2  # the last for each lane that moves alone
 LATENCY, ENTRY, ACROSS, STALL, MISPREDICTION = 4.0, 3.0, 6.0, 4.0, 15.0
@@ -67,7 +68,8 @@ class Estimate:
 
     def plan(self, axis: ForCursor | None, jammable: Sequence[ForCursor] = ()) -> Plan:
         """With the best tile."""
-        loops = [loop for loop in self.order[:-1] if loop in jammable][-3:]
+        is_small = sum(len(s.addresses) for s in self.streams) <= MOST_JAMMED_TOUCHES
+        loops = [loop for loop in self.order[:-1] if loop in jammable and is_small][-3:]
         tiles = [
             {loop: factor for loop, factor in zip(loops, factors) if factor > 1}
             for factors in product((1, 2, 4, 8), repeat=len(loops))
@@ -122,6 +124,9 @@ class Estimate:
                 if any(loop in stream.steps for loop in inside):
                     return inf  # it would need an array of accumulators
                 once += count * ACROSS * (axis == self.last)
+            slides = axis != self.last and 1 <= stream.steps.get(self.last, 0) < lanes
+            if stream.touch.writes and axis and slides and stream.steps.get(axis) == 1:
+                return inf  # each lane would store over its neighbour's last
             if self.last in stream.steps:
                 each += cost
                 if stream.touch.writes and cost and axis == self.last and self.trips[axis] % lanes:
@@ -264,17 +269,20 @@ def is_rectangular(loop: ForCursor) -> bool:
     return not any(uses_variable(e, loop) for e in bounds)
 
 
-def is_one_run(survey: Survey, body: Body) -> bool:
-    """Whether a light body takes its arrays straight through, by two loops of which the inner is
-    shorter than a vector. No window spans rows, but a C compiler's vectors can."""
-    *outer, last = body.loops
-    count, arrays = trips_of(last).constant(), [touch for touch in body.touches if touch.shape]
-    if not outer or not count or count >= 8:
-        return False
-    is_straight = all((t.steps.get(outer[-1]), t.steps.get(last)) == (count, 1) for t in arrays)
-    is_alone = solid(outer[-1].body()) == [last] and survey.carried(last) == "nothing"
-    is_light = body.arithmetic < 3 and len({touch.element for touch in arrays}) == 1
-    return is_straight and is_alone and is_light
+def channel_loop(survey: Survey, body: Body) -> ForCursor | None:
+    """A short loop that, with the one round it, takes arrays straight through, as over a pixel's
+    channels. No window spans both, but a C compiler's vectors can, and serve light work well."""
+    for outer, loop in pairwise(body.loops):
+        count = trips_of(loop).constant()
+        if not count or count > MOST_CHANNELS or solid(outer.body()) != [loop]:
+            continue
+        steps = {(t.steps.get(outer, 0), t.steps.get(loop, 0)) for t in survey.touches(loop)}
+        is_straight = (count, 1) in steps and steps <= {(count, 1), (0, 1), (0, 0)}
+        calls = (e for e in walk(loop) if isinstance(e, ExternFunctionCursor))
+        is_light = all(arithmetic_in(e) < LATENCY for e in calls)
+        if is_straight and is_light and survey.carried(loop) == survey.carried(outer) == "nothing":
+            return loop
+    return None
 
 
 def may_stop_early(loop: ForCursor) -> bool:

@@ -5,23 +5,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
-from math import ceil, inf
+from math import ceil, inf, prod
 from typing import NamedTuple
 
 from schedc import Procedure, SchedcError
 from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, ForCursor
 from schedc.stdlib.arguments import surviving
-from schedc.stdlib.auto.costs import L1, L2
+from schedc.stdlib.auto.costs import L1, L2, L3
 from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.planning import ranked_plans
-from schedc.stdlib.auto.survey import Survey, Touch, loops_in
+from schedc.stdlib.auto.survey import Survey, Touch, loops_around, loops_in
 from schedc.stdlib.nests import fuse_loops, shrink_buffer
 from schedc.stdlib.nests.fusing import common_range
 from schedc.stdlib.traversal import trips
 
 MOST_FUSIONS, MOST_LOOPS, LONGEST_DELAY = 24, 8, 32
 LEAST_SHARE = 0.02  # of the work
+WAVE = 8  # rows of each array that the sweeps of several steps have in hand
 JAM_ROOM = 4  # trips that a ring lets run side by side
 
 
@@ -54,12 +55,17 @@ def fuse_nests(proc: Procedure, goal: Goal) -> Procedure:
 
 
 def _steps_in_time(survey: Survey) -> Iterator[ForCursor]:
-    """The loops that sweep the same large arrays in every trip."""
+    """The loops that sweep the same arrays in every trip, where those outgrow a cache and a few of
+    their rows do not."""
     for loop, count in survey.trips.items():
         arrays = [touch for touch in survey.touches(loop) if touch.shape]
-        size = sum({touch.buffer: touch.size for touch in arrays}.values())
+        size = _bytes_in(survey, loop, arrays)
+        rows = max(
+            (survey.trips.get(s, 1) for s in loop.body() if isinstance(s, ForCursor)), default=1
+        )
         repeats = count >= 2 and not any(loop in touch.moves for touch in arrays)
-        if repeats and size > 4 * L2 and survey.goal.threads == 1:
+        outgrown = [cache for cache in (L2, L3) if size > 4 * cache]
+        if repeats and outgrown and WAVE * size / rows < outgrown[-1] and survey.goal.threads == 1:
             yield loop
 
 
@@ -150,10 +156,20 @@ def _pays(survey: Survey, loops: list[ForCursor], shared: list[Touch], is_pointw
     if True in are_axes:
         return is_pointwise and are_axes == {True}
     saves_a_buffer = any(isinstance(touch.buffer, AllocCursor) for touch in shared)
-    size = sum({touch.buffer: touch.size for touch in shared}.values())
+    size = _bytes_in(survey, loops[0], shared)
     if is_pointwise:
         return saves_a_buffer or size > L1
     return survey.goal.threads == 1 and size > (L1 if saves_a_buffer else 2 * L2)
+
+
+def _bytes_in(survey: Survey, loop: ForCursor, touches: list[Touch]) -> float:
+    """How much of their buffers one run of such a loop covers."""
+    depth = len(loops_around(loop))
+    sizes = {}
+    for touch in touches:
+        counts = (survey.trips[s] for s in touch.moves if len(loops_around(s)) >= depth)
+        sizes[touch.buffer] = min(touch.size, touch.element * prod(counts))
+    return sum(sizes.values())
 
 
 def _is_axis(survey: Survey, loop: ForCursor) -> bool:

@@ -11,7 +11,7 @@ from schedc.stdlib.auto.costs import (
     Estimate,
     Order,
     Plan,
-    is_one_run,
+    channel_loop,
     is_rectangular,
     may_stop_early,
 )
@@ -33,7 +33,7 @@ def ranked_plans(
         if not survey.is_scheduled(loop) and not any(map(loop.is_ancestor_of, settled))
         if loop.mode() in ("seq", "par")
     ]
-    if not body.touches or body.loops[-1] not in free or is_one_run(survey, body):
+    if not body.touches or body.loops[-1] not in free or channel_loop(survey, body):
         return []
     even = list(filter(is_rectangular, free))
     wide = [loop for loop in even if survey.carried(loop) != "order"]

@@ -9,7 +9,7 @@ from schedc import Procedure, SchedcError, Window
 from schedc.authoring import primitives
 from schedc.authoring.cursors import ForCursor, ReadCursor
 from schedc.stdlib.arguments import surviving
-from schedc.stdlib.auto.costs import is_one_run
+from schedc.stdlib.auto.costs import channel_loop
 from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.survey import Body, Survey, from_data, loops_around, loops_in, unused_name
 from schedc.stdlib.nests import split_borders, unroll_nest
@@ -17,7 +17,7 @@ from schedc.stdlib.nests.borders import turns
 from schedc.stdlib.traversal import accesses, trips, uses_variable, walk
 
 SHORT = 7  # trips of a loop that is written out
-MOST_UNROLLED = 130  # accesses of arrays
+MOST_UNROLLED = 40  # elements of arrays that it reads or writes
 
 
 @stage
@@ -25,9 +25,10 @@ def unroll_short_loops(proc: Procedure, goal: Goal) -> Procedure:
     """Write out the short innermost loops of each heavy nest, such as a filter's window."""
     survey = Survey.of(proc, goal)
     chosen: dict[ForCursor, None] = {}
-    for body in survey.heavy_bodies(share=0.01):
+    for body in survey.heavy_bodies(share=0.04):
         short = [loop for loop in body.loops[1:] if _can_be_written_out(survey, loop)]
-        if short and not is_one_run(survey, body):
+        short = [loop for loop in short if loop != channel_loop(survey, body)]
+        if short:
             chosen[short[0]] = None
             proc = _with_totals_held(proc, body, body.loops[body.loops.index(short[0]) - 1])
     for top in chosen:
@@ -47,7 +48,7 @@ def _can_be_written_out(survey: Survey, top: ForCursor) -> bool:
         prod(survey.trips[loop] for loop in body.loops if loop in loops) / (1 + bool(touch.owners))
         for body in bodies
         for touch in body.touches
-        if touch.shape
+        if not touch.moves.keys().isdisjoint(loops)
     )
     return all(0 < survey.trips.get(loop, 0) <= SHORT for loop in loops) and size <= MOST_UNROLLED
 

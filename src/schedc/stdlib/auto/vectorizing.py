@@ -10,14 +10,14 @@ from schedc import Procedure, SchedcError, SchedcWarning, SchedulingError
 from schedc.authoring.cursors import ForCursor
 from schedc.authoring.history import note
 from schedc.stdlib.arguments import surviving
-from schedc.stdlib.auto.costs import Estimate, Plan, is_one_run
+from schedc.stdlib.auto.costs import Estimate, Plan, channel_loop
 from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.planning import ranked_plans
 from schedc.stdlib.auto.survey import Body, Survey
 from schedc.stdlib.nests import jam
 from schedc.stdlib.vectorize import vectorize
 
-MOST_TOUCHES = 300  # in all the bodies that are vectorized, which bounds the time that this takes
+MOST_TOUCHES = 160  # in all the bodies that are vectorized, which bounds the time that this takes
 ACCUMULATORS = 4
 LONG_CHAIN = 7  # cycles of arithmetic that mostly wait for each other
 
@@ -32,9 +32,14 @@ def vectorize_nests(proc: Procedure, goal: Goal) -> Procedure:
     for loop in [body.loops[-1] for body in survey.heavy_bodies()]:
         survey = Survey.of(proc, goal)
         for found in surviving(proc, [loop]):
-            if room > 0 and (body := survey.body_of(found)) and not survey.is_scheduled(found):
-                proc, tile = _by_best_plan(survey, body)
+            if (body := survey.body_of(found)) and not survey.is_scheduled(found):
                 room -= sum(bool(touch.shape) for touch in body.touches)
+                if room < (-MOST_TOUCHES if loop in heaviest else 0):
+                    proc = note(
+                        proc, f"Loop {found.name()} stays scalar, to keep scheduling quick."
+                    )
+                    continue
+                proc, tile = _by_best_plan(survey, body)
                 tiles |= tile if loop in heaviest else {}
     for loop, factor in tiles.items():
         for smaller in (factor, factor // 2)[: 1 + (factor > 2)]:
@@ -47,8 +52,8 @@ def vectorize_nests(proc: Procedure, goal: Goal) -> Procedure:
 def _by_best_plan(survey: Survey, body: Body) -> tuple[Procedure, dict[ForCursor, int]]:
     """With the loops to jam, innermost first."""
     goal, reason = survey.goal, "vectors would be no faster"
-    if is_one_run(survey, body):
-        remark = f"Loop {body.loops[-1].name()} is left to the C compiler, whose vectors span rows."
+    if channels := channel_loop(survey, body):
+        remark = f"Loop {channels.name()} is left to the C compiler, whose vectors can span rows."
         return note(survey.proc, remark), {}
     plans = ranked_plans(survey, body)
     skipped = goal.pick("axis", range(min(len(plans), 3))) if plans else 0

@@ -11,7 +11,7 @@ from schedc.authoring.cursors import AllocCursor, ForCursor, IfCursor, StmtCurso
 from schedc.authoring.queries import footprint
 from schedc.errors import SchedcValueError
 from schedc.stdlib.arguments import expect, library_op, loop_in, one_in
-from schedc.stdlib.nests.moving import users
+from schedc.stdlib.nests.moving import names_used
 
 
 @library_op
@@ -79,7 +79,7 @@ def shrink_buffer(proc: Procedure, alloc: AllocCursor | str) -> Procedure:
     the dimensions of which it then needs one element. An array moves only if it shrinks."""
     alloc = one_in(proc, alloc, AllocCursor, "an allocation")
     result = proc
-    while len(found := users(alloc, alloc.expand(0, None)[1:])) == 1:
+    while len(found := _users(alloc)) == 1:
         if not isinstance(scope := found[0], ForCursor | IfCursor):
             break
         if isinstance(scope, IfCursor) and scope.orelse():
@@ -95,6 +95,10 @@ def shrink_buffer(proc: Procedure, alloc: AllocCursor | str) -> Procedure:
         if alloc is not sunk or not alloc.is_tensor() or all(e.constant() for e in alloc.shape()):
             result = proc
     return result
+
+
+def _users(alloc: AllocCursor) -> list[StmtCursor]:
+    return [s for s in alloc.expand(0, None)[1:] if alloc.name() in names_used([s])]
 
 
 def _without_points(proc: Procedure, alloc: AllocCursor) -> tuple[Procedure, AllocCursor]:

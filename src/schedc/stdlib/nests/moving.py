@@ -31,8 +31,9 @@ def _distribute(proc: Procedure, block: BlockCursor) -> tuple[Procedure, list[Al
     if not scope:
         raise SchedulingError("nothing is round this statement", at=first.span())
     earlier, later = list(first.expand(None, 0))[:-1], list(last.expand(0, None))[1:]
-    parted = [(s, [*block, *later]) for s in earlier] + [(s, later) for s in block]
-    lifted = [s for s, beyond in parted if isinstance(s, AllocCursor) and users(s, beyond)]
+    within, after = names_used(block), names_used(later)
+    parted = [(s, within | after) for s in earlier] + [(s, after) for s in block]
+    lifted = [s for s, beyond in parted if isinstance(s, AllocCursor) and s.name() in beyond]
     first = next((s for s in block if s not in lifted), first)
     for alloc in lifted:
         if isinstance(scope, ForCursor):
@@ -53,10 +54,8 @@ def _room(loop: ForCursor) -> Index:
     return trips(loop) if loop.proves(trips(loop) > 0) else Index.max(1, trips(loop))
 
 
-def users(alloc: AllocCursor, stmts: Iterable[StmtCursor]) -> list[StmtCursor]:
-    """Those of the statements that use the buffer."""
-    name = alloc.name()
-    return [s for s in stmts if any(a.name() == name and a.buffer() == alloc for a in accesses(s))]
+def names_used(stmts: Iterable[StmtCursor]) -> set[str]:
+    return {access.name() for s in stmts for access in accesses(s)}
 
 
 @library_op
