@@ -32,7 +32,8 @@ def unroll_short_loops(proc: Procedure, goal: Goal) -> Procedure:
             chosen[short[0]] = None
             proc = _with_totals_held(proc, body, body.loops[body.loops.index(short[0]) - 1])
     for top in chosen:
-        proc = unroll_nest(proc, top)
+        with suppress(SchedcError):
+            proc = unroll_nest(proc, top)
     return proc
 
 

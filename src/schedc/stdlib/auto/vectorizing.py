@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from contextlib import suppress
 from math import prod
+from typing import Any
 
 from schedc import Procedure, SchedcError, SchedcWarning, SchedulingError
 from schedc.authoring.cursors import ForCursor
@@ -72,10 +73,13 @@ def _by_best_plan(survey: Survey, body: Body) -> tuple[Procedure, dict[ForCursor
 
 def _vectorized(survey: Survey, body: Body, plan: Plan) -> Procedure:
     assert plan.axis
-    proc, interleave = survey.proc, _interleave(survey, body, plan)
+    proc = survey.proc
+    options: dict[str, Any] = {"interleave": _interleave(survey, body, plan)}
+    if survey.goal.flush_subnormals:
+        options["flush_subnormals"] = True
     with warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", SchedcWarning)
-        result: Procedure = vectorize(proc, plan.axis, survey.goal.platform, interleave=interleave)
+        result: Procedure = vectorize(proc, plan.axis, survey.goal.platform, **options)
     if result.asserts() != proc.asserts():
         raise SchedulingError("it would need a unit stride")
     if raised:
