@@ -185,6 +185,7 @@ RULES = (
     Rule(f"dot_into_({_DOT})", sums.by_parts),
     Rule(f"dot_into_({_DOT})_(left|right)_shared", sums.shared),
     Rule("dot_into_(low|high)_ui8_i8", sums.of_part),
+    Rule("dot_into_nibbles", sums.of_nibbles),
     Rule("dot_small", lambda op: op("dot_into_ui8_i8")),
     Rule(r"sum_into_(\w+)", sums.with_ones),
     Rule("sad_into_ui8", lambda op: op("sum_into_ui8", a=op.filled("ui8")("distance"))),

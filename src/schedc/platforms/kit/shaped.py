@@ -50,7 +50,13 @@ def _integer_sums() -> dict[str, Operation]:
     # With a first factor of at most 128, two products fit 16 bits, and so `vpmaddubsw` is exact.
     low = _summed("i32", "({a} & K) * {b}", a="ui8", b="i8")
     high = _summed("i32", "({a} >> K) * {b}", a="ui8", b="i8")
+    nibbles = Operation(
+        "dst: i32, a: ui8[4 * W], b: i8[4] memory, c: i8[4] memory",
+        "dst[i] += (i32(a[4 * i + k]) & 15) * i32(b[k]) + (i32(a[4 * i + k]) >> 4) * i32(c[k])",
+        inner=(("k", "4"),),
+    )
     return table | {
+        "dot_into_nibbles": nibbles,
         "dot_into_low_ui8_i8": replace(low, constants=range(129), usual=(15, 127)),
         "dot_into_high_ui8_i8": replace(high, constants=range(1, 8), usual=(1, 4)),
         "sad_into_ui8": _summed("i32", "abs({a} - {b})", a="ui8", b="ui8"),

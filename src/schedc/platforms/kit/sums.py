@@ -54,6 +54,19 @@ def of_part(op: Speller, part: str) -> str:
     )
 
 
+def of_nibbles(op: Speller) -> str:
+    """A nibble is a signed byte too. `dot_small_twice` sums four products in 16 bits."""
+    codes, signed = op.filled("ui8"), op.filled("i8")
+    low, high = codes("and", b=codes.splat(15)), codes.with_constant(4)("shr_by")
+    b, c = (signed.view(_repeated(op, pointer), op) for pointer in ("{b}", "{c}"))
+    if op.given("dot_small_twice"):
+        return op("dot_small_twice", a=low, b=b, c=high, d=c)
+    name = "dot_small"
+    if op.given("dot_into_i8"):
+        name, low, high = "dot_into_i8", signed.view(low, codes), signed.view(high, codes)
+    return op(name, dst=op(name, a=low, b=b), a=high, b=c)
+
+
 def with_ones(op: Speller, kind: str) -> str:
     if kind == "ui8" and op.given("dot_small"):
         return op("dot_small", b=op.filled("i8").splat(1))
