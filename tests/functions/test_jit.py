@@ -8,13 +8,15 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import ml_dtypes
 import numpy as np
 import pytest
 
-from schedc import Extern, SchedcError, instr, jit, proc
+from schedc import Extern, SchedcError, instr, jit, proc, proc_from_source
 from schedc.functions import building, keys
+from schedc.stdlib.scheduling import divide_loop, set_precision, set_window, simplify
 
 RNG = np.random.default_rng(0)
 
@@ -184,6 +186,49 @@ def test_first_calls_may_race_and_a_later_process_needs_no_solver_or_compiler(tm
     for library in cache.glob("*/*.so"):
         library.write_bytes(b"damaged")
     assert run(PATH="") == "10.0 0.5 False\n"
+
+
+SCHEDULED = []
+
+
+def in_tiles(size, p):
+    SCHEDULED.append(size)
+    return simplify(divide_loop(p, "i", size, ["io", "ii"]))
+
+
+def doubler(schedule):
+    @jit(outputs="y", schedule=schedule)
+    def double(n: size, x: [f32][n], y: f32[n]):
+        assert n + 1 > 3
+        for i in range(n):
+            y[i] = 2.0 * x[i]
+
+    return double
+
+
+def test_a_schedule_of_one_s_own_runs_once_for_each_of_its_arguments():
+    for size in 4, 4, 8, 4:
+        double = doubler(partial(in_tiles, size))
+        assert double(np.float32([1, 2, 3, 4, 5])).tolist() == [2, 4, 6, 8, 10]
+    assert SCHEDULED == [4, 8]
+    assert "for ii in seq(0, 4)" in str(double.procedure_for(np.ones(5, np.float32)))
+
+
+@pytest.mark.parametrize(
+    "schedule",
+    [
+        "fast",
+        lambda p: None,
+        lambda p: p.add_assertion("n % 8 == 0"),
+        lambda p: p.partial_eval(n=8),
+        lambda p: set_precision(p, "x", "f64"),
+        lambda p: set_window(p, "x", False),
+        lambda p: proc_from_source(str(p)),
+    ],
+)
+def test_a_schedule_may_not_change_how_the_function_is_called(schedule):
+    with pytest.raises(SchedcError, match="`schedule` must"):
+        doubler(schedule)(np.ones(8, np.float32))
 
 
 @pytest.mark.parametrize("is_terminal", [True, False])

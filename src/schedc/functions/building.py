@@ -12,7 +12,8 @@ from contextlib import contextmanager, suppress
 from schedc.analysis.context import Context
 from schedc.analysis.effects import Effects
 from schedc.analysis.flow import find_exposed_read
-from schedc.errors import LimitError
+from schedc.authoring.primitives import simplify
+from schedc.errors import LimitError, SchedcTypeError
 from schedc.handles.procedure import Procedure
 from schedc.ir.nodes import Proc
 from schedc.runtime.in_process import Binary, build_binary
@@ -38,6 +39,22 @@ def algorithm_of(p: Procedure) -> Proc:
 
     own = signature(p._ir)
     return p._version.earliest(lambda version: signature(version.proc) == own).proc
+
+
+def version_of(algorithm: Procedure, result: object) -> Procedure:
+    """A schedule's result. Calls are checked against the algorithm, so it may demand no more."""
+
+    def demands(p: Procedure) -> set[object]:
+        asserts = simplify(p)._ir.asserts if p._ir.asserts else ()
+        return {*((each.name, each.is_window, each.mem) for each in p._ir.params), *asserts}
+
+    is_derived = isinstance(result, Procedure) and algorithm_of(result) is algorithm._ir
+    if isinstance(result, Procedure) and is_derived and demands(result) <= demands(algorithm):
+        return result
+    raise SchedcTypeError(
+        f"`schedule` must rewrite `{algorithm.name()}`, and keep its parameters and asserts",
+        hint="write each assert in the function, or schedule a `@proc` and pass it to `function`",
+    )
 
 
 def outputs_to_zero(p: Procedure, outputs: Sequence[str]) -> list[str]:

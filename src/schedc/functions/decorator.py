@@ -10,6 +10,7 @@ from schedc.errors import entry_point
 
 if TYPE_CHECKING:
     from schedc.functions.base import Function
+    from schedc.functions.jitted import Schedule
 
 
 @overload
@@ -19,10 +20,15 @@ def jit(
     outputs: str | Sequence[str] = (),
     batch: str | None = None,
     threads: int = 1,
+    schedule: Schedule | None = None,
 ) -> Function: ...
 @overload
 def jit(
-    *, outputs: str | Sequence[str] = (), batch: str | None = None, threads: int = 1
+    *,
+    outputs: str | Sequence[str] = (),
+    batch: str | None = None,
+    threads: int = 1,
+    schedule: Schedule | None = None,
 ) -> Callable[[Callable[..., Any]], Function]: ...
 @entry_point
 def jit(
@@ -31,14 +37,16 @@ def jit(
     outputs: str | Sequence[str] = (),
     batch: str | None = None,
     threads: int = 1,
+    schedule: Schedule | None = None,
 ) -> Function | Callable[[Callable[..., Any]], Function]:
     """`@proc`, then `autoschedule` at the first call, then `function`.
 
     `R` takes the element type of the arrays. The schedule is for `threads` threads, and uses no
-    more. A later process loads the kernel from the cache, with no proof and no compiler.
+    more. `schedule(p)`, if given, takes the place of `autoschedule`. A later process loads the
+    kernel from the cache, with no proof, no scheduling and no compiler.
     """
     from schedc.functions.jitted import Jitted
 
     if f is None:
-        return lambda f: Jitted(f, sys._getframe(1), outputs, batch, threads)
-    return Jitted(f, sys._getframe(2), outputs, batch, threads)
+        return lambda f: Jitted(f, sys._getframe(1), outputs, batch, threads, schedule)
+    return Jitted(f, sys._getframe(2), outputs, batch, threads, schedule)

@@ -30,6 +30,8 @@ from schedc.runtime.words import WordLayout
 from schedc.syntax.procedures import generic_parser
 from schedc.syntax.python_scope import function_scope
 
+Schedule = Callable[[Procedure], Procedure]
+
 
 class Jitted(Function):
     __qualname__: str
@@ -41,7 +43,11 @@ class Jitted(Function):
         outputs: str | Sequence[str],
         batch: str | None,
         threads: int,
+        schedule: Schedule | None,
     ) -> None:
+        if not (schedule is None or callable(schedule)):
+            raise SchedcTypeError(f"`schedule` must be a function of a procedure, not {schedule!r}")
+        self._schedule = schedule
         self._threads = checked_count(threads, "`threads`")
         f = plain_function(f)
         self._parse = generic_parser(f, function_scope(f, caller))
@@ -73,18 +79,26 @@ class Jitted(Function):
         return self._typed[kind]
 
     def _procedure(self, proc: Proc) -> Procedure:
-        from schedc.platforms import native
-        from schedc.stdlib.auto import autoschedule
-
         with lock_for("first call"):
             if proc not in self._scheduled:
-                algorithm = Procedure(proved(proc))
-                self._scheduled[proc] = autoschedule(algorithm, native(), threads=self._threads)
+                self._scheduled[proc] = self._made_fast(Procedure(proved(proc)))
         return self._scheduled[proc]
+
+    def _made_fast(self, algorithm: Procedure) -> Procedure:
+        if self._schedule is None:
+            from schedc.platforms import native
+            from schedc.stdlib.auto import autoschedule
+
+            return autoschedule(algorithm, native(), threads=self._threads)
+        from schedc.functions.building import version_of
+
+        return version_of(algorithm, self._schedule(algorithm))
 
     def _load(self, proc: Proc) -> Variant:
         options = repr((self._interface.outputs, self._threads))
         key = [keys.own_identity(), *keys.host_identity(), options, *keys.meaning(proc)]
+        if self._schedule:
+            key.append(keys.schedule_identity(self._schedule))
         if has_own_c := keys.brings_its_own_c(proc):
             from schedc.backend.emit import emit_listing
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import inspect
+import marshal
 import os
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from schedc.ir.memory import DRAM
@@ -42,6 +44,19 @@ def meaning(proc: Proc) -> list[str]:
         callees = [numbers[s.callee] for s in walk_stmts(each.body) if isinstance(s, Call)]
         parts += proc_text(each), str(callees)  # two callees may have one name
     return parts
+
+
+def schedule_identity(schedule: object) -> str:
+    """Its code, the file that holds it, and the values that are bound to it."""
+    if isinstance(schedule, partial):
+        return repr([schedule_identity(schedule.func), schedule.args, schedule.keywords])
+    function = inspect.unwrap(schedule)  # type: ignore[arg-type]
+    if not inspect.isfunction(function):
+        return repr(schedule)
+    file, cells = Path(function.__code__.co_filename), function.__closure__ or ()
+    bound = [function.__defaults__, function.__kwdefaults__, *(c.cell_contents for c in cells)]
+    text = file.read_bytes() if file.is_file() else b""
+    return repr([marshal.dumps(function.__code__, 2), text, bound])
 
 
 def brings_its_own_c(proc: Proc) -> bool:
