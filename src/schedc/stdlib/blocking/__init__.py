@@ -1,6 +1,7 @@
 """Blocking for caches and registers, and overlapping the trips of a loop."""
 
 from schedc.stdlib.blocking.dots import block_dots
+from schedc.stdlib.blocking.holding import register_tile
 from schedc.stdlib.blocking.packing import Packed, pack
 from schedc.stdlib.blocking.panels import block_product
 from schedc.stdlib.blocking.pipelining import Pipelined, software_pipeline
@@ -20,6 +21,7 @@ __all__ = [
     "block_product",
     "pack",
     "register_block",
+    "register_tile",
     "software_pipeline",
     "strip_mine",
     "tensorize",
