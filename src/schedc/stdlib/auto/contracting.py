@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import permutations
 from math import ceil, prod
+from typing import Any
 
 from schedc import Procedure, SchedcError
 from schedc.authoring import primitives
-from schedc.authoring.cursors import AllocCursor, ExprCursor, ForCursor, ReadCursor
+from schedc.authoring.cursors import AllocCursor, ExprCursor, ForCursor, ReadCursor, ReduceCursor
 from schedc.authoring.history import note
 from schedc.platforms.kit import Row
 from schedc.stdlib.arguments import surviving
@@ -18,7 +19,15 @@ from schedc.stdlib.auto.survey import Body, Survey, Write, from_data, loops_in
 from schedc.stdlib.auto.tiling import Layout, Shape, Side, layouts
 from schedc.stdlib.blocking import block_dots, block_product, strip_mine
 from schedc.stdlib.blocking.nest import Axis, Nest
-from schedc.stdlib.blocking.products import arrays, as_one_update, is_dense, is_op, operands
+from schedc.stdlib.blocking.products import (
+    arrays,
+    as_one_update,
+    is_dense,
+    is_op,
+    is_target,
+    operands,
+    regroup,
+)
 from schedc.stdlib.blocking.units import Unit
 from schedc.stdlib.traversal import solid, trips, walk
 
@@ -31,7 +40,7 @@ DOTS = ("ui8_i8", "i8_ui8", "i8", "ui8", "i16", "bf16_flushing")
 def block_products(proc: Procedure, goal: Goal) -> Procedure:
     """Give each heavy product the packing and the tile that suit its shape."""
     bodies = Survey.of(proc, goal).heavy_bodies(share=0.01)
-    writes = [t.cursor for body in bodies if len(body.loops) > 2 for t in body.touches if t.writes]
+    writes = [t.cursor for body in bodies if len(body.loops) > 1 for t in body.touches if t.writes]
     updates = [s for s in writes if isinstance(s, Write) and s.reduction()]
     for update in updates[:MOST_PRODUCTS]:
         for found in surviving(proc, [update]):
@@ -41,14 +50,17 @@ def block_products(proc: Procedure, goal: Goal) -> Procedure:
 
 
 class _Roles:
-    """A reduction with two of its loops taken for the rows and the columns."""
+    """A reduction, with some of its loops taken for the rows, if any, and for the columns."""
 
-    def __init__(self, nest: Nest, counts: dict[Axis, float], rows: Axis, columns: Axis) -> None:
-        self.nest, self.counts, self.rows, self.columns = nest, counts, rows, columns
-        reads = arrays(nest.stmt.rhs())
-        self.across = [read for read in reads if nest.moving(read, [columns])]
-        self.down = [read for read in reads if nest.moving(read, [rows])]
-        self.top = nest.outermost([rows, columns])
+    def __init__(self, nest: Nest, counts: dict[Axis, float], sides: Sequence[Axis]) -> None:
+        self.nest = nest = nest.fork()
+        self.counts, self.sides, self.columns = counts, list(sides), sides[-1]
+        reads = [read for read in arrays(nest.stmt.rhs()) if not is_target(read, nest.stmt)]
+        self.across = [read for read in reads if nest.moving(read, [self.columns])]
+        self.down = [read for read in reads if nest.moving(read, sides[:-1])]
+        if len(sides) == 1:
+            self.down = [read for read in reads if read not in self.across]
+        self.top = nest.outermost(sides)
         for axis in reversed(nest.axes[: nest.axes.index(self.top)]):
             is_batch = self._moves_panels(axis) and not nest.summed([axis])
             if is_batch or solid(nest[axis].body()) != [nest[self.top]]:
@@ -57,7 +69,10 @@ class _Roles:
                 break
             self.top = axis
         self.axes = nest.below(self.top)
-        self.summed = sorted(nest.summed(self.axes), key=lambda axis: min(counts[axis], 8))
+        self.summed = nest.summed(self.axes)
+        # A C compiler writes out short loops of constant length, unless they hold tests.
+        if nest.guards(self.top) or not all(trips(nest[a]).constant() for a in self.summed[-1:]):
+            self.summed.sort(key=lambda axis: min(counts[axis], 8))
 
     def _moves_panels(self, axis: Axis) -> bool:
         return any(self.nest.moving(read, [axis]) for read in self.across)
@@ -74,28 +89,34 @@ class _Roles:
             for axis, loop in zip(self.axes, loops)
         ]
         is_tied = any(self.columns in tie and tie.intersection(self.summed) for tie in ties)
+        ends = [axis for read in self.across for axis in nest.moving(read.idx()[-1], nest.axes)]
+        if len(self.sides) == 1 and len(nest.summed(ends)) < len(ends):
+            return False  # a window that slides
         is_deep = prod(self.counts[axis] for axis in self.summed) >= LEAST_DEPTH
         return is_deep and not is_tied and self.counts[self.columns] >= 2
 
     def shape(self) -> Shape:
-        nest, counts, sides = self.nest, self.counts, [self.rows, self.columns]
+        nest, counts, sides = self.nest, self.counts, self.sides
+        regroup(nest, sides)
         parts = [uses[0] for uses in operands(nest.stmt, lambda e: len(nest.moving(e, sides)) < 2)]
-        inner = [e for e in walk(nest.stmt.rhs()) if len(nest.moving(e, sides)) == 2]
-        others = [a for a in self.axes if a not in (*sides, *self.summed)]
-        fused = sum(is_op(e, "*") for e in inner[: 1 + 2 * is_op(inner[0], "+")]) if inner else 0
+        mixed = {str(e): e for e in walk(nest.stmt.rhs()) if len(nest.moving(e, sides)) == 2}
+        steps = [e for e in mixed.values() if not isinstance(e, ReadCursor)]
         is_fused = nest.stmt.reduction() == "+" and not nest.stmt.type().is_integer()
+        fused = sum(is_op(e, "*") for e in steps) if is_fused else 0
+        others = [a for a in self.axes if a not in (*sides, *self.summed)]
+        loops = [nest[axis] for axis in self.axes]
         return Shape(
-            self._side(self.rows, parts),
+            self._side(sides[0], parts) if len(sides) == 2 else Side(1, 1, 0, True, True),
             self._side(self.columns, parts),
             depth=prod(counts[axis] for axis in self.summed),
             run=counts[self.summed[-1]],
             sharing=prod(counts[axis] for axis in others if not self._moves_panels(axis)),
-            steps=max(len(inner) - (min(fused, len(inner) - 1) if is_fused else -1), 1),
+            steps=max(len(steps) + isinstance(nest.stmt, ReduceCursor) - fused, 1),
             type=nest.stmt.type(),
             stores_densely=is_dense([nest.stmt], nest[self.columns]),
-            is_square=not any(nest.moving(nest[a].hi(), self.axes) for a in self.axes)
-            and not any(nest.moving(nest[a].lo(), self.axes) for a in self.axes)
-            and not nest.guards(self.top),
+            is_square=not nest.guards(self.top)
+            and not any(nest.moving(e, self.axes) for s in loops for e in (s.lo(), s.hi())),
+            has_fixed_width=trips(nest[self.columns]).constant() is not None,
         )
 
     def _side(self, axis: Axis, parts: list[ExprCursor]) -> Side:
@@ -129,13 +150,16 @@ def _by_best_plan(proc: Procedure, update: Write, goal: Goal) -> Procedure:
 def _plans(survey: Survey, body: Body, update: Write) -> Iterator[tuple[float, _Roles, Layout]]:
     nest = Nest(*as_one_update(survey.proc, update, body.loops[0]))
     counts = {axis: max(survey.trips[loop], 1) for axis, loop in zip(nest.axes, body.loops)}
-    free = [axis for axis in nest.axes if not nest.summed([axis])]
-    candidates = (_Roles(nest, counts, *pair) for pair in permutations(free, 2))
+    free = [axis for axis in nest.axes if not nest.summed([axis])]  # inner ones win ties
+    candidates = (
+        _Roles(nest, counts, sides) for n in (2, 1) for sides in permutations(free[::-1], n)
+    )
     for roles in filter(_Roles.is_product, candidates):
         shape = roles.shape()
         repeats = body.runs / (shape.rows.trips * shape.columns.trips * shape.depth)
         for layout in layouts(shape, survey.goal.platform, _dot_product(nest, survey.goal)):
-            yield repeats * layout.cycles, roles, layout
+            if layout.is_dots or len(roles.sides) == 2:
+                yield repeats * layout.cycles, roles, layout
 
 
 def _dot_product(nest: Nest, goal: Goal) -> tuple[str, Row] | None:
@@ -159,13 +183,15 @@ def _dot_product(nest: Nest, goal: Goal) -> tuple[str, Row] | None:
 def _blocked(
     proc: Procedure, update: Write, roles: _Roles, layout: Layout, goal: Goal
 ) -> Procedure:
-    nest, top = Nest(proc, update, roles.nest.axes), roles.top
-    nest.order(roles.summed) if nest.summed(roles.axes) != roles.summed else None
+    nest = Nest(proc, update, roles.nest.axes)
+    if nest.summed(roles.axes) != roles.summed:
+        nest.order(roles.summed)
     top = nest.outermost(roles.axes)
     if _has_other_nests(nest, top):
         top = _apart(nest, top)
-    loops = nest.stmt, nest[top], nest[roles.rows], nest[roles.columns], goal.platform
+    *rows, columns = (nest[axis] for axis in roles.sides)
     if layout.is_dots:
+        loops = nest.stmt, nest[top], rows[0] if rows else None, columns, goal.platform
         return block_dots(nest.proc, *loops, tile=layout.tile, packs=layout.packs)
     scale = goal.pick("block", (1, 0.5, 2))
     blocks: dict[ForCursor | str, int] = {}
@@ -174,11 +200,15 @@ def _blocked(
     if (parts := ceil(depth / layout.depth)) > 1 and roles.counts[longest] >= parts:
         blocks[nest[longest]] = ceil(roles.counts[longest] / parts)
     width = int(layout.width * scale)
-    if (trips(nest[roles.columns]).limits()[1] or width + 1) > width:
-        blocks = {nest[roles.columns]: width, **blocks}
-    options = {"packs": False} if not layout.packs else {}
-    options |= {"kernel": layout.kernel} if layout.kernel else {}  # type: ignore[dict-item]
-    return block_product(nest.proc, *loops, tile=layout.tile, blocks=blocks, **options)  # type: ignore[arg-type]
+    if (trips(columns).limits()[1] or width + 1) > width:
+        blocks = {columns: width, **blocks}
+    options: dict[str, Any] = {"tile": layout.tile}
+    options |= {"blocks": blocks} if blocks else {}
+    options |= {} if layout.packs else {"packs": False}
+    options |= {"kernel": layout.kernel} if layout.kernel else {}
+    return block_product(
+        nest.proc, nest.stmt, nest[top], rows[0], columns, goal.platform, **options
+    )
 
 
 def _has_other_nests(nest: Nest, top: Axis) -> bool:

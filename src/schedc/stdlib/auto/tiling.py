@@ -14,7 +14,7 @@ from schedc.stdlib.auto.costs import ACROSS, L1, L2, LATENCY, LOAD
 
 STEP = 0.5  # cycles for which a vector operation keeps a unit busy
 ISSUE = 0.22  # cycles for any instruction
-FROM_L2 = 2.1  # cycles for each vector of a panel
+FROM_L2 = 2.4  # cycles for each vector of a panel
 TESTED = 1.2  # how much slower a tile is whose rows are tested one by one
 TILE = 20  # cycles to enter and leave a tile, besides those for each of its vectors
 SCALAR = 1.2  # cycles to move an element alone
@@ -42,6 +42,7 @@ class Shape(NamedTuple):
     type: ExoType
     stores_densely: bool  # along the columns
     is_square: bool  # no guard, and no bound that moves
+    has_fixed_width: bool
 
 
 class Layout(NamedTuple):
@@ -55,7 +56,7 @@ class Layout(NamedTuple):
 
 
 def layouts(shape: Shape, platform: Platform, dot: tuple[str, Row] | None) -> Iterator[Layout]:
-    """The best of each kind. One row has nothing to share, and is left to the other stages."""
+    """The best of each kind. One plain row has nothing to share, and is left to other stages."""
     lanes, spare = platform.vector_width(shape.type), platform.register_count
     sizes = list(product(range(1, MOST_ROWS + 1), range(1, 9)))
     temporaries = shape.steps > shape.columns.operands or bool(dot and dot[1].cost > 1)
@@ -66,17 +67,21 @@ def layouts(shape: Shape, platform: Platform, dot: tuple[str, Row] | None) -> It
         for packs in (True, False)[: 1 + is_plain]:
             yield min(_panels(shape, tile, lanes, packs, dot) for tile in fitting)
     is_long = shape.run >= 2 * lanes and shape.columns.is_dense_in_depth and shape.is_square
-    if is_long and not shape.type.is_integer() and shape.rows.trips >= 2 and fitting:
-        for packs in (False, True)[: 1 + bool(shape.columns.work)]:
-            yield min(_dots(shape, tile, lanes, packs) for tile in fitting if tile[1] <= 4)
+    is_shared, is_computed = shape.rows.trips >= 2, bool(shape.columns.work)
+    # Unlike a panel's vectors, a column's need no register from one row to the next.
+    fitting = [(r, c) for r, c in sizes if r * c + min(r, c) * shape.steps <= spare]
+    fitting = [(r, c) for r, c in fitting if c <= 4 and r <= ceil(shape.rows.trips)]
+    if is_long and not shape.type.is_integer() and (is_shared or is_computed) and fitting:
+        for packs in (False, True)[: 1 + (is_shared and is_computed)]:
+            yield min(_dots(shape, tile, lanes, packs) for tile in fitting)
 
 
 def _trip(shape: Shape, rows: float, vectors: int, steps: float, extra: float = 0) -> float:
     """Cycles for a trip of a tile's innermost loop."""
     loads = rows * shape.rows.operands + vectors * shape.columns.operands
     work = rows * vectors * steps + extra
-    wait = 1 if shape.type.is_integer() and steps > 1 else LATENCY * shape.columns.operands
-    wait = max(wait, vectors * shape.columns.operands * FROM_L2)
+    wait = 1 if shape.type.is_integer() and steps > 1 else 1.3 * LATENCY * shape.columns.operands
+    wait = max(wait, vectors * shape.columns.operands * FROM_L2 * (not extra))
     # A tile that only just keeps the units busy loses every cycle for which a load is late.
     return max(work * STEP, loads * LOAD, (work + loads + 2) * ISSUE, wait) + 0.04 * loads + 0.2
 
@@ -102,10 +107,10 @@ def _panels(
         (dot[1].axes[-1].trips or 1, 0.6 * dot[1].cost + 0.4) if dot else (1, shape.steps)
     )
     panel = tile[1] * lanes
-    # A strip stays in half of L1 while the panels go by, and they in L2 while the strips do.
-    depth = min(L1 // 2 // (tile[0] * rows.operands * element), 2560 // element) * group
+    # A strip stays in L1 while the panels go by, and they in L2 while the strips do.
+    depth = 3 * L1 // 4 // (tile[0] * rows.operands * element) * group
     deep = shape.depth / ceil(shape.depth / depth)
-    width = max(int(L2 * group / (deep * element * columns.operands)) // panel, 1) * panel
+    width = max(int(L2 / 2 * group / (deep * element * columns.operands)) // panel, 1) * panel
     width = min(width, 1024 // panel * panel)
     count = ceil(columns.trips / panel) if packs else columns.trips // panel
     cycles = count * shape.depth / group * _strips(shape, tile, steps)
@@ -115,15 +120,18 @@ def _panels(
         each = _packing(columns, lanes, columns.is_dense) if is_regular else SCALAR
         cycles += each * columns.trips * shape.depth / shape.sharing
     else:
-        cycles += 3 * STEP * rows.trips * shape.depth * ceil(columns.trips % panel / lanes)
+        cycles *= 1 if shape.has_fixed_width else 1.15  # at other sizes, the rest is slow
+        cycles += 3 * LATENCY * rows.trips * shape.depth * ceil(columns.trips % panel / lanes)
         if columns.trips * shape.depth * element > L1:  # its lines are far apart, so take few
             depth = max(STREAMS, int(L1 / 2 / (columns.trips * element)))
             width = 4096
             cycles *= 1.1
+    if not rows.is_dense_in_depth:
+        cycles += (0.2 if rows.is_dense else 1) * rows.trips * shape.depth * min(count, 4)
     if rows.work or dot:
         each = _packing(rows, lanes, rows.is_dense_in_depth)
         cycles += each * rows.trips * shape.depth * ceil(columns.trips / width)
-    store = 1.5 * tile[0] * tile[1] if shape.stores_densely else SCALAR * tile[0] * panel
+    store = 1.5 * tile[0] * tile[1] if shape.stores_densely else 3 * SCALAR * tile[0] * panel
     cycles += count * strips * ceil(shape.depth / depth) * (TILE + store)
     if packs and columns.trips % panel:
         cycles += SCALAR * rows.trips * panel * ceil(shape.depth / depth)

@@ -71,11 +71,7 @@ def fill_panels(
     copy.apply(primitives.tidy, panels, keep_loops=True)
     if is_across:
         return _transposed(copy, summed[-1], columns, platform)
-    return (
-        vectorized(copy.proc, copy[columns], platform)
-        if is_dense(reads, copy[columns])
-        else copy.proc
-    )
+    return vectorized(copy.proc, copy[columns], platform)
 
 
 def _transposed(copy: Nest, depth: Axis, columns: Axis, platform: Platform) -> Procedure:

@@ -4,68 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from math import prod
 from typing import NamedTuple, cast
 
 from schedc import DRAM, Index, Procedure, SchedcError, SchedulingError
 from schedc.authoring import primitives
 from schedc.authoring.cursors import (
-    AllocCursor,
-    BlockCursor,
+    ExprCursor,
     ForCursor,
     IfCursor,
     ReadCursor,
-    ReduceCursor,
 )
-from schedc.errors import SchedcTypeError
-from schedc.libs.memories import DRAM_STACK
 from schedc.platforms import Platform
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in, one_in
 from schedc.stdlib.blocking import tiles
 from schedc.stdlib.blocking.filling import fill_panels, fill_rows, vectorized
+from schedc.stdlib.blocking.finishing import as_separate_sums, compacted, with_untested_copy
 from schedc.stdlib.blocking.moving import Moves, is_plain, move, with_separate_registers
-from schedc.stdlib.blocking.nest import Axis, Nest, Write, all_hold, margins, span, statement_in
+from schedc.stdlib.blocking.nest import Axis, Nest, Write, all_hold, margins, statement_in
 from schedc.stdlib.blocking.products import (
+    Product,
     arrays,
-    as_one_update,
+    expect_tile,
     is_dense,
-    is_op,
     operands,
-    regroup,
 )
 from schedc.stdlib.blocking.tensorizing import expect_moves, misfit
 from schedc.stdlib.blocking.units import Binding, Hosts, Lane, Operand, Unit, size_of
-from schedc.stdlib.traversal import lineage, trips, walk_stmts
+from schedc.stdlib.traversal import trips
 from schedc.stdlib.vectorize import vectorize
 from schedc.stdlib.vectorizer.dividing import Surroundings
-
-SMALL = 32 << 10  # bytes of a buffer that goes on the stack
-
-
-class Product:
-    """A reduction, and the part that each loop of its nest plays."""
-
-    def __init__(
-        self, proc: Procedure, update: Write, top: ForCursor, rows: ForCursor, columns: ForCursor
-    ) -> None:
-        if not update.reduction():
-            raise SchedulingError(f"`{update.heading()}` is not a reduction", at=update.span())
-        if rows == columns or not all(
-            loop in lineage(update) and top in lineage(loop) for loop in (rows, columns)
-        ):
-            raise SchedulingError(
-                f"the rows and columns must be two loops round it, within loop `{top.name()}`",
-                at=update.span(),
-            )
-        self.nest = nest = Nest(*as_one_update(proc, update, top))
-        self.top, self.rows, self.columns = map(nest.axis_of, (top, rows, columns))
-        self.summed = nest.summed(nest.below(self.top))
-        if not self.summed or {self.rows, self.columns} & set(self.summed):
-            raise SchedulingError(
-                "the rows and columns must move the target, and some other loop must not",
-                at=update.span(),
-            )
-        regroup(nest, self.rows, self.columns)
 
 
 class Kernel(NamedTuple):
@@ -109,7 +76,7 @@ def block_product(
     expect(packs, bool, "True or False for `packs`")
     expect(kernel, Procedure | str | None, "an instruction, or its name, for `kernel`")
     expect_moves(moves)
-    surroundings, product = Surroundings(top), Product(proc, update, top, rows, columns)
+    surroundings, product = Surroundings(top), Product(proc, update, top, [rows, columns])
     if isinstance(kernel, str):
         kernel = platform.instruction(kernel, product.nest.stmt.type())
     chosen = _instruction(product, Unit(kernel)) if kernel else _vectors(product, platform)
@@ -117,40 +84,33 @@ def block_product(
     sizes = {product.nest.axis_of(loop_in(proc, loop)): n for loop, n in (blocks or {}).items()}
     for axis, size in sizes.items():
         expect_count(size, "blocks")
-        if axis not in (product.columns, *product.summed):
+        if axis not in (product.sides[1], *product.summed):
             raise SchedulingError(f"loop `{axis.name}` is neither the columns nor summed")
     proc = blocker.blocked(sizes, packs)
     proc = primitives.tidy(proc, surroundings.block(proc))
     return compacted(proc, surroundings.block(proc))
 
 
-def expect_tile(tile: Sequence[int]) -> None:
-    if not isinstance(tile, list | tuple) or len(tile) != 2:
-        raise SchedcTypeError(f"`tile` must be two numbers, not {tile!r}")
-    for count in tile:
-        expect_count(count, "tile")
-
-
 def _vectors(product: Product, platform: Platform) -> Kernel:
     nest, stmt = product.nest, product.nest.stmt
     kind = platform.registers(stmt.type())
-    lane, sides = Lane("lane", kind.lanes), [product.rows, product.columns]
+    lane, sides = Lane("lane", kind.lanes), product.sides
     bindings = []
     for uses in operands(stmt, lambda e: len(nest.moving(e, sides)) < 2):
         if moving := nest.moving(uses[0], nest.below(product.top)):
-            dims = ((lane,),) if product.columns in moving else ()
+            dims = ((lane,),) if product.sides[1] in moving else ()
             bindings.append(Binding(Operand("", DRAM, uses[0].type(), dims), uses))
     target = Operand(stmt.name(), kind.memory, stmt.type(), ((lane,),))
-    return Kernel(None, target, bindings, {lane: product.columns})
+    return Kernel(None, target, bindings, {lane: product.sides[1]})
 
 
 def _instruction(product: Product, unit: Unit) -> Kernel:
-    nest, axes = product.nest, [product.rows, product.summed[-1], product.columns]
+    nest, axes = product.nest, [product.sides[0], product.summed[-1], product.sides[1]]
     options = [
         (cost, match, hosts)
         for match in unit.matches(nest.stmt)
         for cost, hosts in unit.placings(nest, axes, match)
-        if product.columns in hosts.values()
+        if product.sides[1] in hosts.values()
         if all(n.is_fixed and (n in unit.target.lanes) != (hosts[n] is axes[1]) for n in hosts)
     ]
     if not options:
@@ -171,7 +131,7 @@ class _Blocker:
         tile: Sequence[int],
     ) -> None:
         self.nest, self.top, self.summed = product.nest, product.top, product.summed
-        self.rows, self.columns, self.tile = product.rows, product.columns, tile
+        (self.rows, self.columns), self.tile = product.sides, tile
         self.kernel, self.platform, self.moves = kernel, platform, moves
         sizes = {axis: size_of(kernel.hosts, axis) for axis in kernel.hosts.values()}
         self.height = tile[0] * sizes.get(self.rows, 1)
@@ -251,7 +211,10 @@ class _Blocker:
             is_whole = all(nest.divides(axis, self.multiples.get(axis, 1)) for axis in axes)
             is_ready = is_whole and tiles.lies_ready(nest, uses[0], operand, hosts)
         else:
-            is_ready = is_panel or isinstance(nest.proc.forward(uses[0]), ReadCursor)
+            e = nest.proc.forward(uses[0])
+            is_ready = is_panel or isinstance(e, ReadCursor)
+            if not is_panel and self.rows in axes and self._is_turned(e):
+                is_ready, axes = False, [*axes[1:], self.rows]
         if not is_ready or (is_panel and packs):
             kind = operand.type if self.kernel.unit else None
             multiples = {axis: size for axis, size in self.multiples.items() if axis in axes}
@@ -262,6 +225,12 @@ class _Blocker:
         is_repeated = any(hosts[lane] not in axes for lane in operand.lanes)
         if is_repeated or not is_plain(operand.memory):
             self.staged.append(binding)
+
+    def _is_turned(self, e: ExprCursor) -> bool:
+        """Whether a strip of it is a few elements from each of many lines."""
+        nest, reads = self.nest, arrays(e)
+        is_strided = not is_dense(reads, nest[self.summed[-1]])
+        return is_strided and is_dense(reads, nest[self.rows]) and not nest.guards(self.rows)
 
     def _lay_out(self) -> None:
         for pack, operand in self.packs:
@@ -274,6 +243,7 @@ class _Blocker:
         gaps = [gap for guard in nest.guards(rows) for gap in margins(guard.cond())]
         worst = [gap.bounds(nest[rows]).least for gap in gaps if gap is not None]
         loop, lanes = nest[self.summed[-1]], list(self.kernel.hosts)
+        short = self._on_present_rows([gap for gap in gaps if gap is not None])
         if unit:
             by_rows = [b for b in self.staged if nest.moving(b.uses[0], [rows])]
             staged = {
@@ -285,7 +255,17 @@ class _Blocker:
             lane = nest[lanes[0]]
             nest.proc = as_separate_sums(nest.proc, nest.stmt)
             nest.apply(vectorize, lane, self.platform)
-        return with_untested_copy(nest.proc, loop, [gap for gap in worst if gap is not None])
+        return with_untested_copy(nest.proc, loop, [gap for gap in worst if gap is not None], short)
+
+    def _on_present_rows(self, gaps: list[Index]) -> list[Index]:
+        """The least of the other gaps over the rows that a short strip does have."""
+        row, sums = self.nest[self.rows], [self.nest[axis] for axis in self.summed]
+        ends = [g for g in gaps if g.coefficient(row) == -1 and not any(map(g.depends_on, sums))]
+        others = [g for g in gaps if g not in ends and not g.depends_on(sums[-1])]
+        if not ends or any(gap.coefficient(row) is None for gap in others):
+            return []
+        last = ends[0].substitute({row: 0})
+        return [g.substitute({row: last if (g.coefficient(row) or 0) < 0 else 0}) for g in others]
 
     def _finished(self, proc: Procedure, held: tiles.Held) -> Procedure:
         """A whole tile goes straight from the registers to a target whose rows are dense."""
@@ -341,42 +321,3 @@ class _Blocker:
 
 def _rounded(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
-
-
-def as_separate_sums(proc: Procedure, stmt: Write) -> Procedure:
-    """So that each product is fused with its own sum."""
-    block = proc.forward(stmt).as_block()
-    with suppress(SchedulingError):
-        while is_op((first := proc.forward(block)[0]).rhs(), "+") and first.reduction() == "+":
-            if not isinstance(first, ReduceCursor):
-                break
-            proc = primitives.split_write(proc, first)
-    return proc
-
-
-def with_untested_copy(proc: Procedure, loop: ForCursor, gaps: Sequence[Index]) -> Procedure:
-    """Part off the trips in which no gap is negative. `tidy` then drops their tests."""
-    loop = proc.forward(loop)
-    start, end = span(loop, gaps)
-    if not loop.proves(end == loop.hi()):
-        proc = primitives.cut_loop(proc, loop, end)
-    steady = [gap for gap in gaps if not gap.depends_on(loop) and not loop.proves(gap >= 0)]
-    if not loop.proves(start == loop.lo()):
-        proc = primitives.cut_loop(proc, loop, start)
-        loop = cast(ForCursor, proc.forward(loop).next())
-    return primitives.specialize(proc, loop, all_hold(steady)) if steady else proc
-
-
-def compacted(proc: Procedure, block: BlockCursor) -> Procedure:
-    """Give its arrays constant extents where those have small bounds, and put them on the stack."""
-    for alloc in walk_stmts(block):
-        if isinstance(alloc, AllocCursor) and alloc.is_tensor() and alloc.mem() is DRAM:
-            extents = [Index(extent) for extent in alloc.shape()]
-            most = [extent.limits()[1] for extent in extents]
-            for dim, (extent, bound) in enumerate(zip(extents, most)):
-                if bound is not None and extent.constant() is None:
-                    proc = primitives.resize_dim(proc, alloc, dim, bound, 0)
-            size = prod(bound or SMALL for bound in most) * alloc.type().bits() // 8
-            if None not in most and size <= SMALL:
-                proc = primitives.set_memory(proc, alloc, DRAM_STACK)
-    return proc

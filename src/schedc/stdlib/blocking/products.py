@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from schedc import ExoType, Index, Procedure, SchedulingError, Window
@@ -17,10 +17,35 @@ from schedc.authoring.cursors import (
     ReadCursor,
     ReduceCursor,
 )
+from schedc.errors import SchedcTypeError
+from schedc.stdlib.arguments import expect_count
 from schedc.stdlib.blocking.nest import Axis, Nest, Write
 from schedc.stdlib.traversal import accesses, children, lineage
 
 MOST_INLINED = 16
+
+
+class Product:
+    """A reduction, and the part that each loop of its nest plays. `sides` ends with the columns."""
+
+    def __init__(self, proc: Procedure, update: Write, top: ForCursor, sides: list[ForCursor]):
+        if not update.reduction():
+            raise SchedulingError(f"`{update.heading()}` is not a reduction", at=update.span())
+        is_nested = all(loop in lineage(update) and top in lineage(loop) for loop in sides)
+        if len(set(sides)) < len(sides) or not is_nested:
+            raise SchedulingError(
+                f"the rows and columns must be two loops round it, within loop `{top.name()}`",
+                at=update.span(),
+            )
+        self.nest = nest = Nest(*as_one_update(proc, update, top))
+        self.top, self.sides = nest.axis_of(top), [nest.axis_of(loop) for loop in sides]
+        self.summed = nest.summed(nest.below(self.top))
+        if not self.summed or set(self.sides) & set(self.summed):
+            raise SchedulingError(
+                "the rows and columns must move the target, and some other loop must not",
+                at=update.span(),
+            )
+        regroup(nest, self.sides)
 
 
 def as_one_update(proc: Procedure, stmt: Write, within: ForCursor) -> tuple[Procedure, Write]:
@@ -79,18 +104,18 @@ def is_op(e: Cursor, *names: str) -> bool:
     return isinstance(e, BinaryOpCursor) and e.op() in names
 
 
-def regroup(nest: Nest, rows: Axis, columns: Axis) -> None:
+def regroup(nest: Nest, axes: list[Axis]) -> None:
     """Make each product of several factors one of two: all that the rows move, and all the rest."""
     for _ in range(MOST_INLINED):
-        mixed = (e for e in _data(nest.stmt.rhs()) if len(nest.moving(e, [rows, columns])) == 2)
+        mixed = (e for e in _data(nest.stmt.rhs()) if len(nest.moving(e, axes)) == 2)
         for e in (e for e in mixed if is_op(e, "*")):
-            sides = [len(nest.moving(part, [rows, columns])) for part in children(e)]
+            sides = [len(nest.moving(part, axes)) for part in children(e)]
             inner = children(e)[sides.index(2)] if sides.count(2) == 1 else None
             if inner is None or not is_op(inner, "*") or inner.type() is not e.type():
                 continue
             outer = children(e)[1 - sides.index(2)]
-            wanted = nest.moving(outer, [rows, columns]) or [rows]
-            mates = [p for p in children(inner) if nest.moving(p, [rows, columns]) in (wanted, [])]
+            wanted = nest.moving(outer, axes) or axes[:1]
+            mates = [p for p in children(inner) if nest.moving(p, axes) in (wanted, [])]
             if mates:  # x * (mate * y) becomes (x * mate) * y
                 swaps = [e] * (sides[0] == 2) + [inner] * (mates[0] != children(inner)[0])
                 if swaps:
@@ -113,7 +138,7 @@ def operands(stmt: Write, is_whole: Callable[[ExprCursor], bool]) -> list[list[E
     found: list[list[ExprCursor]] = []
 
     def visit(e: ExprCursor) -> None:
-        is_apart = all(read.buffer() != stmt.buffer() for read in accesses(e))
+        is_apart = not any(is_target(read, stmt) for read in accesses(e))
         if not (is_apart and e.type().is_numeric() and is_whole(e)):
             for part in () if isinstance(e, ReadCursor) else children(e):
                 visit(part)
@@ -124,6 +149,11 @@ def operands(stmt: Write, is_whole: Callable[[ExprCursor], bool]) -> list[list[E
 
     visit(stmt.rhs())
     return found
+
+
+def is_target(read: Cursor, stmt: Write) -> bool:
+    is_alike = isinstance(read, ReadCursor) and read.name() == stmt.name()
+    return is_alike and Window(read) == Window(stmt)
 
 
 def arrays(code: Cursor) -> list[ReadCursor]:
@@ -143,3 +173,10 @@ def is_dense(uses: Iterable[ReadCursor | Write], loop: ForCursor) -> bool:
 
 def name_of(e: ExprCursor) -> str:
     return next((read.name() for read in arrays(e)), "value")
+
+
+def expect_tile(tile: Sequence[int]) -> None:
+    if not isinstance(tile, list | tuple) or len(tile) != 2:
+        raise SchedcTypeError(f"`tile` must be two numbers, not {tile!r}")
+    for count in tile:
+        expect_count(count, "tile")
