@@ -73,6 +73,13 @@ def erode(m: size, n: size, x: f32[m + 1, n + 2], y: f32[m, n]):
                     y[i, j] = min(y[i, j], x[i + di, j + dj])
 
 
+@nest("unroll_nest vectorize", n=1000)
+def weighted_window(n: size, x: f32[n + 2], y: f32[n]):
+    for i in range(n):
+        for k in range(3):
+            y[i] += x[i + k] * f32(k - 2)
+
+
 @nest("pack vectorize jam", m=200, n=300, d=12)
 def farthest(m: size, n: size, d: size, a: f32[m, d], b: f32[n, d], y: f32[m, n]):
     for i in range(m):

@@ -161,6 +161,8 @@ def _with_plain_literals(e: Expr) -> Expr:
     match e:
         case Op(args=(left, Cast(Const(value) as number) as right)) if left.type is right.type:
             kind = left.type
+            if number.type.is_control:  # what a loop's variable has become
+                return e
             if kind.is_integer:
                 number = replace(number, value=convert(value, kind))
             if not kind.is_narrow_integer or 0 <= value <= kind.limits[1]:
