@@ -77,13 +77,26 @@ def faults(versions, build):
             return [(versions[0], f"the C does not build and run\n{error}")]
         half = len(versions) // 2
         found = faults(versions[:half], build) or faults(versions[half:], build)
-        names = {version.procedure.name() for version in versions}
-        return found or [(versions[0], f"only a whole batch fails\n{names}\n{error}")]
+        return found or [_clash(versions[:half], versions[half:], build, error)]
     found = {}
     for version, state, wanted, result in results:
         if fault := _fault(version, state, wanted, result, build):
             found[version] = f"the C differs from the oracle\n{fault}\non {state}"
     return [*found.items()]
+
+
+def _clash(left, right, build, error):
+    """Two versions that fail only together, as when one exports a name that the other calls."""
+    for _ in range(2):
+        while len(left) > 1:
+            half = len(left) // 2
+            try:
+                _run(left[:half] + right, build)
+                left = left[half:]
+            except SchedcError:
+                left = left[:half]
+        left, right = right, left
+    return left[0], f"the C fails only beside another procedure\n{error}\n{right[0].listing}"
 
 
 def _fault(version, state, wanted, result, build):
