@@ -154,8 +154,6 @@ def check_printing(p, operation=""):
             return  # `inline` may write what source may not; the analysis allows for it
         if operation == "partial_eval" and "can never all hold" in error.message:
             return  # as in Exo, it does not check the asserts
-        if "could not prove that this call meets" in error.message and "far[" in error.message:
-            return  # with no index left in the caller, its guard is read back as a test on data
         raise Violation(f"the result is not a valid definition\n{error}") from None
     # A no-op's operand of loads and literals alone is read back as data.
     is_same = parsed == p or (str(parsed) == str(p) and re.search(r"noop\(.*at\[", str(p)))

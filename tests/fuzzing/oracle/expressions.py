@@ -8,13 +8,19 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from tests.fuzzing.oracle import literals
-from tests.fuzzing.oracle.literals import BITWISE, CONSTANTS, Data, Literal, Refused, bits, promoted
+from tests.fuzzing.oracle.literals import (
+    CONSTANTS,
+    EXTERNS,
+    ONLY_INTEGERS,
+    Data,
+    Literal,
+    Refused,
+    bits,
+)
 from tests.fuzzing.oracle.numbers import (
-    EXACT_EXTERNS,
     FLOATS,
     INTEGERS,
     MATH,
-    MATH_EXTERNS,
     STORAGE,
     TYPES,
     converted,
@@ -29,8 +35,6 @@ _ON_INDICES = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "//", ast.Mod
 _ON_INDICES |= {ast.FloorDiv: "//"}
 _RELATIONS = {ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq"}
 _RELATIONS |= {ast.NotEq: "ne"}
-_ONLY_INTEGERS = {*BITWISE, "shift_left", "shift_right"}
-_EXTERNS = {*EXACT_EXTERNS, *MATH_EXTERNS, "select"}
 _HOLDERS = "all", "seq", "par", "range", "hwloop", "blocks", "threads"
 
 
@@ -78,10 +82,8 @@ class Scope:
         match node:
             case ast.Constant(value):
                 return repr(value)
-            case ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
-                return self.condition(node)
-            case ast.IfExp(test, a, b):
-                return f"({self.index(a)} if {self.condition(test)} else {self.index(b)})"
+            case _ if _is_condition(node):
+                return f"bool({self.condition(node)})"
             case ast.Call(ast.Name("stride"), [buffer, dim]):
                 return f"{self.variable(buffer).code}.strides[{self.index(dim)}]"
         if variable := self.variable(node):
@@ -99,8 +101,7 @@ class Scope:
         return [found for node in nodes for part in _parts(node) if (found := self.variable(part))]
 
     def _has_control(self, *nodes):
-        has_variable = any(variable.is_exact for variable in self._variables(*nodes))
-        return has_variable or any(_is_control_op(part) for node in nodes for part in _parts(node))
+        return any(variable.is_exact for variable in self._variables(*nodes))
 
     def _is_affine(self, *nodes):
         has_data = any(not (v.is_exact or v.is_index_array) for v in self._variables(*nodes))
@@ -118,6 +119,12 @@ class Scope:
             case ast.Compare(first, ops, rest):
                 links = zip([first, *rest], ops, rest)
                 return f"({' and '.join(self._comparison(*link) for link in links)})"
+            case ast.Call(ast.Name("isinf" | "isfinite" as name), [operand]):
+                size, op = (
+                    ast.Call(ast.Name("abs"), [operand], []),
+                    ast.Eq if name == "isinf" else ast.Lt,
+                )
+                return self._comparison(size, op(), ast.Name("inf"))
             case ast.Call(ast.Name("aligned")):
                 return "True"
             case ast.Call(ast.Name("all"), [ast.GeneratorExp(test, loops)]):
@@ -127,23 +134,17 @@ class Scope:
                     heads.append(f"for {name} in range({', '.join(bounds)})")
                     scope = scope.with_variable(loop.target.id, Variable(name, "index"))
                 return f"all({scope.condition(test)} {' '.join(heads)})"
-        return self.index(node)
+        return self._comparison(node, ast.NotEq(), ast.Constant(0))
 
     def _comparison(self, left, op, right):
-        if any(map(_is_control_op, [*_parts(left), *_parts(right)])) or self._is_affine(
-            left, right
-        ):
+        if self._is_affine(left, right):
             sides = [self.index(left), self.index(right)]
         else:
             operands = [self.value(left), self.value(right)]
-            typed = [each for each in operands if isinstance(each, Data)]
-            kind = literals.meeting(typed, self.mixed)[0] if typed else "f64"
-            sides = [
-                repr(each.exact())
-                if isinstance(each, Literal) and kind in INTEGERS
-                else self.as_type(kind, each)
-                for each in operands
-            ]
+            typed = [each for each in operands if isinstance(each, Data) and not each.is_weak]
+            kind = literals.meeting(typed, self.mixed)[0] if typed else "i64"
+            is_exact = kind in INTEGERS and len(typed) < 2
+            sides = [self.as_own_type(e) if is_exact else self.as_type(kind, e) for e in operands]
         return f"do.test({_RELATIONS[type(op)]!r}, {', '.join(sides)})"
 
     # Places
@@ -171,12 +172,17 @@ class Scope:
         """`Data`, or a `Literal`."""
         if (variable := self.variable(node)) and variable.is_data:
             return Data(self.element(node), variable.kind, variable.is_weak, variable.is_weak)
-        if self._variables(node) and not any(each.is_data for each in self._variables(node)):
-            if self._is_affine(node) and not any(map(_is_slash, _parts(node))):
-                return Data(f"i64({self.index(node)})", "i64", is_brought=True, is_weak=True)
+        is_control = (found := self._variables(node)) and not any(each.is_data for each in found)
+        if _is_condition(node) or _is_stride(node) or (is_control and self._is_affine(node)):
+            return _weak("i64", f"i64(int({self.index(node)}))")
         match node:
             case ast.Constant() | ast.Name():
                 return Literal.of(node)
+            case ast.Call(ast.Name("int" | "float" as name), [operand]):
+                kind = "i64" if name == "int" else "f64"
+                return _weak(kind, self.as_type(kind, self.value(operand, name == "int")))
+            case ast.UnaryOp(ast.Invert(), operand):
+                return self.operation("invert", [operand], to_integer)
             case ast.UnaryOp(ast.USub(), operand):
                 return self.operation("neg", [operand], to_integer)
             case ast.BinOp(base, ast.Pow(), ast.Constant(int(exponent))):
@@ -197,36 +203,25 @@ class Scope:
         raise NotImplementedError(ast.unparse(node))
 
     def operation(self, name, nodes, to_integer, approx=False, test=None):
-        operands = [self.value(node, to_integer or name in _ONLY_INTEGERS) for node in nodes]
+        operands = [self.value(node, to_integer or name in ONLY_INTEGERS) for node in nodes]
         if name in literals.ON_LITERALS and all(isinstance(each, Literal) for each in operands):
             return Literal(name, tuple(operands))
-        kind, is_brought = self._working_type(name, operands, to_integer)
+        kind, is_brought = literals.working_type(name, operands, to_integer, self.mixed)
         if kind in FLOATS and to_integer:
             return self.operation(name, nodes, False, approx, test)
-        if name in (_ONLY_INTEGERS if kind in FLOATS else {*MATH, "sqrt", "fma"}):
+        if kind in FLOATS and name in ONLY_INTEGERS:
             raise Refused(f"there is no {name} of {kind}")
         codes = [self.as_type(kind, each) for each in operands]
         if name == "if":
             code = f"({codes[0]} if {test} else {codes[1]})"
         elif name == "select":
             code = f"do.select({', '.join(codes)})"
-        elif name in _EXTERNS or name in MATH:
+        elif name in EXTERNS or name in MATH:
             code = f"do.function({name!r}, {', '.join(codes)}{', approx=True' * approx})"
         else:
             code = f"do.apply({name!r}, {', '.join(codes)})"
         is_weak = all(isinstance(each, Literal) or each.is_weak for each in operands)
         return Data(code, kind, is_brought, is_weak)
-
-    def _working_type(self, name, operands, to_integer):
-        typed = [each for each in operands if isinstance(each, Data)]
-        start, is_brought = literals.meeting(typed, self.mixed)
-        kind = start = start if name in _EXTERNS else promoted(start)
-        to_integer = to_integer or name in _ONLY_INTEGERS
-        for each in operands:
-            if isinstance(each, Literal) and kind in INTEGERS:
-                rule = name, to_integer, name in _EXTERNS
-                kind = literals.beside_integer(kind, each.exact(), *rule)
-        return kind, is_brought or (kind != start and bits(kind) == 64)
 
     def _bitcast(self, kind, operand):
         if operand.is_brought and operand.kind == "i64" and bits(kind) == 32:
@@ -245,12 +240,12 @@ class Scope:
         if value.operation and kind in STORAGE:
             return self.as_type(kind, Data(self.as_type("f64", value), "f64"))
         if value.operation and kind in FLOATS:
-            if value.operation in _ONLY_INTEGERS:
+            if value.operation in ONLY_INTEGERS:
                 return self.as_type(kind, Literal(None, (value.exact(),)))
             codes = ", ".join(self.as_type(kind, each) for each in value.operands)
             return f"do.apply({value.operation!r}, {codes})"
         nearest = plain(converted(TYPES[kind], value.exact()))
-        code = f"{kind}({repr(nearest)})"
+        code = f"{kind}({nearest!r})"
         return code if kind in INTEGERS or nearest == value.exact() else f"do.rounded({code})"
 
 
@@ -260,11 +255,17 @@ def _idx(node):
     return node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
 
 
+def _weak(kind, code):
+    return Data(code, kind, is_brought=True, is_weak=True)
+
+
 def _parts(node):
-    """It and its operands at any depth, but not their indices."""
+    """It and its operands at any depth, but not their indices or what their conditions test."""
     match node:
-        case ast.BinOp(left, _, right):
-            return [node, *_parts(left), *_parts(right)]
+        case _ if _is_condition(node) or _is_stride(node):
+            return [node]
+        case ast.BinOp(a, _, b) | ast.IfExp(_, a, b):
+            return [node, *_parts(a), *_parts(b)]
         case ast.UnaryOp(_, operand):
             return [node, *_parts(operand)]
         case ast.Call(_, args):
@@ -272,25 +273,31 @@ def _parts(node):
     return [node]
 
 
-def _is_control_op(node):
+def _is_condition(node):
     match node:
-        case ast.Call(ast.Name("stride")) | ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
+        case ast.Compare() | ast.BoolOp() | ast.UnaryOp(ast.Not()):
             return True
+        case ast.Call(ast.Name(name)):
+            return name in ("isnan", "isinf", "isfinite")
     return False
 
 
-def _is_slash(node):
-    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div)
+def _is_stride(node):
+    return isinstance(node, ast.Call) and node.func.id == "stride"
 
 
 def _may_be_affine(node):
     match node:
+        case _ if _is_condition(node) or _is_stride(node):
+            return True
         case ast.Constant(value):
             return not isinstance(value, float)
         case ast.Name(name):
             return name not in CONSTANTS
-        case ast.BinOp(_, op):
-            return type(op) in _ON_INDICES
+        case ast.BinOp(_, ast.Div() | ast.FloorDiv() | ast.Mod(), divisor):
+            return not any(isinstance(part, ast.Name) for part in ast.walk(divisor))
+        case ast.BinOp(_, op) | ast.UnaryOp(op):
+            return type(op) in (*_ON_INDICES, ast.USub)
         case ast.Call(ast.Name(name)):
             return name in ("max", "min")
     return not isinstance(node, ast.IfExp)
@@ -301,5 +308,5 @@ def affine_reads(node):
     match node:
         case ast.Subscript(ast.Name(name)) | ast.Name(name):
             return {name}
-    is_affine = _may_be_affine(node) or isinstance(node, ast.Call) and node.func.id in _HOLDERS
+    is_affine = _may_be_affine(node) or (isinstance(node, ast.Call) and node.func.id in _HOLDERS)
     return set().union(*map(affine_reads, ast.iter_child_nodes(node))) if is_affine else set()

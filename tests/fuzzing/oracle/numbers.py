@@ -114,18 +114,24 @@ def _fused(a, b, c):
     return _to_float(kind, exact or (a * b + c if a == 0 or b == 0 else 0.0))
 
 
+def _floored(function, a, b):
+    return converted(type(a), function(np.float64(a), np.float64(b)))
+
+
 _SHARED = {"add": operator.add, "sub": operator.sub, "mul": operator.mul, "neg": operator.neg}
 _SHARED |= {"abs": abs, "max": max, "min": min}
 _SHARED |= {"maximum": lambda a, b: b if b != b else max(a, b)}
 _SHARED |= {"minimum": lambda a, b: b if b != b else min(a, b)}
 ROUNDINGS = {"floor": np.floor, "ceil": np.ceil, "trunc": np.trunc, "round": np.rint}
 _ON_FLOATS = _SHARED | {"div": operator.truediv, "sqrt": np.sqrt, "fma": _fused}
-_ON_FLOATS |= ROUNDINGS | {"floor_div": np.floor_divide, "mod": np.remainder}
+_ON_FLOATS |= ROUNDINGS | {"mod": lambda a, b: _floored(np.remainder, a, b)}
+_ON_FLOATS |= {"floor_div": lambda a, b: _floored(np.floor_divide, a, b)}
 _ON_INTEGERS = _SHARED | {
     **dict.fromkeys(ROUNDINGS, int),
     "div": truncated_quotient,
     "floor_div": lambda a, b: b and a // b,
     "mod": lambda a, b: b and a % b,
+    "invert": operator.invert,
     "bit_and": operator.and_,
     "bit_or": operator.or_,
     "bit_xor": operator.xor,

@@ -10,7 +10,7 @@ from tests.fuzzing.writing.blocks import (
     temporary,
 )
 from tests.fuzzing.writing.python_forms import an_exit
-from tests.fuzzing.writing.scopes import Buffer, Scope
+from tests.fuzzing.writing.scopes import Buffer, Index, Scope, fixed
 
 
 def _along(scope, name, *more):
@@ -27,7 +27,10 @@ def _along(scope, name, *more):
         *more,
     ]
     features = scope.features & {"functions", "limits", "python", "expressions"}
-    return Scope(scope.rng, scope.indices, {b.name: b for b in buffers}, features)
+    index = Index(name, 0, fixed(70))
+    return Scope(
+        scope.rng, scope.indices | {name: index}, {b.name: b for b in buffers}, features, (name,)
+    )
 
 
 def _lane_statement(scope, name):
@@ -52,6 +55,10 @@ def _lane_statement(scope, name):
     if roll < 0.55 and "t" not in scope.buffers:
         local = temporary(scope)._replace(name="t")
         return [declared(local), *filled(scope, local), a_write(scope.with_buffer(local), written)]
+    if roll < 0.62 and "expressions" in scope.features:
+        index = f"ui8({scope.element(scope.buffers['g'])}) & 3"
+        shifted = f"h[{name} - 1] if {name} > 0 else h[{name}]"
+        return [f"{written.name}[{written.places[0]}] = {scope.pick(f'h[{index}]', shifted)}"]
     only = written._replace(places=written.places[:1] if scope.chance(0.85) else written.places)
     return [a_write(scope.with_buffer(only), only)]
 

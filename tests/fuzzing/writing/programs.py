@@ -12,7 +12,14 @@ from tests.fuzzing.writing.scopes import LARGEST_N, Buffer, Index, N, Scope, fix
 FEATURES = {
     **{"config": 0.25, "calls": 0.3, "gather": 0.2, "strides": 0.2, "windows": 0.4},
     **{"precisions": 0.75, "limits": 0.5, "functions": 0.3, "noops": 0.2, "par": 0.12},
-    **{"long": 0.4, "matrices": 0.1, "far": 0.06, "names": 0.5, "python": 0.45, "expressions": 0.0},
+    **{
+        "long": 0.4,
+        "matrices": 0.1,
+        "far": 0.06,
+        "names": 0.5,
+        "python": 0.45,
+        "expressions": 0.45,
+    },
 }
 """The share of programs that have each."""
 

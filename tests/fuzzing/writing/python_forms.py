@@ -1,4 +1,4 @@
-"""The statements that are taken from Python: exits, ranges, locals and swaps."""
+"""The forms that are taken from Python: exits, ranges, locals, swaps and computed indices."""
 
 from __future__ import annotations
 
@@ -113,3 +113,47 @@ def augmented(scope, depth):
     signs = ["-", "*", "/"] + ["&", "|", "^", "<<", ">>"] * (buffer.kind in INTEGERS)
     signs += ["//", "%"] * ("expressions" in scope.features)
     return [f"{scope.element(buffer)} {scope.pick(*signs)}= {scope.operand(buffer.kind)}"]
+
+
+_IN_BOUNDS = ["{} & 3", "({} & 3) + 2", "{} % 6", "min(max({}, 0), 5)", "({} >> 3) & 1", "{} % n"]
+_IN_BOUNDS += ["ui8({}) >> 6", "ui8({}) // 43", "({} & 1) + k + 1", "ui64({}) >> 62"]
+_NEARLY = ["({} & 3) + 3", "min(abs({}), 5)", "min({}, 5)", "ui8({}) // 42", "i8({}) // 64 + 1"]
+_GUARDS = ("0 <= {0} < 6", "{0}"), ("-1 <= {0} < 5", "{0} + 1"), ("0 <= {0} + 1 < 6", "{0} + 1")
+
+
+@motif(8, needs="expressions")
+def computed_index(scope, depth):
+    """Most are in bounds at every value. The others are only nearly so, and must be refused."""
+    kind = kind if (kind := scope.buffer().kind) in INTEGERS else scope.pick(*INTEGERS)
+    tame = replace(scope, features=scope.features - {"limits", "functions", "expressions"})
+    name, lines = _fresh(scope), []
+    value = scope.pick(f"{kind}({tame.value(kind, 1)})", scope.read(kind))
+    if scope.chance(0.5):
+        lines, value = [f"{name} = {value}"], name
+    if lines and scope.chance(0.4):
+        test, index = (form.format(name) for form in scope.pick(*_GUARDS))
+        return [*lines, f"if {test}:", f"    y[{index}] += s"]
+    place = f"y[{scope.pick(*_IN_BOUNDS * 3, *_NEARLY).format(value)}]"
+    uses = f"{place} += 1.0", f"{place} = s", f"s += {place}", f"x[n] = {place}"
+    return [*lines, scope.pick(*uses)]
+
+
+@motif(3, depth=1, needs="expressions")
+def counter(scope, depth):
+    """An index that the loop itself moves: a compaction, or the place of a maximum."""
+    name, extent = _fresh(scope), scope.pick("6", "n", "n + 2")
+    inner = scope.with_index(Index("e", 0, fixed(5)), is_loop=True)
+    if scope.chance(0.5):
+        body = [f"if {inner.data_test()}:", f"    y[{name}] = x[e]", f"    {name} += 1"]
+    else:
+        body = [f"if y[e] > y[{name}]:", f"    {name} = e"]
+    body += an_exit(inner, "break") if scope.chance(0.3) else []
+    return [f"{name} = 0", f"for e in range({extent}):", *indented(body), f"s += {name}"]
+
+
+@motif(2, needs="expressions")
+def guarded_choice(scope, depth):
+    """Only the side that is chosen is in bounds."""
+    index = scope.any_index().plus(scope.pick(3, 4, -2)).text
+    choice = f"y[{index}] if 0 <= {index} < 6 else {scope.operand('f32')}"
+    return [scope.pick(f"s += {choice}", f"x[n] = {choice}")]

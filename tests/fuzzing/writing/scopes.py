@@ -160,6 +160,12 @@ class Scope:
 
     def data_test(self):
         kind = self.buffer().working_kind
+        if "expressions" in self.features and self.chance(0.4):
+            read, variable = self.read(kind), self.variable().text
+            tests = [f"{read} != {self.operand(kind)}", f"not {self.data_test()}", read]
+            tests += [f"{read} {self.pick('<', '>=', '!=')} {variable}", f"0 < {read} <= 3"]
+            tests += [f"{self.pick('isnan', 'isinf', 'isfinite')}({self.read('f32')})"]
+            return self.pick(*tests)
         other = self.literal(kind) if self.chance(0.5) else self.read(kind)
         return f"{self.read(kind)} {self.pick('<', '>', '>=', '==')} {other}"
 
@@ -233,6 +239,8 @@ class Scope:
         roll = self.rng.random()
         if "functions" in self.features and self.chance(0.2):
             return self.function(kind)
+        if depth and "expressions" in self.features and self.chance(0.3):
+            return self.python_value(kind, depth)
         if depth == 0 or roll < 0.25:
             return self.operand(kind)
         a = self.value(kind, depth - 1)
@@ -250,6 +258,19 @@ class Scope:
             mask = self.pick(self.read(kind), "1", "3", "15", "-1", "33", "255")
             return self.pick(*options, *(f"({read} {op} {mask})" for op in (">>", "<<", *"&|^")))
         return self.pick(*options, f"({a} / 2.0)", f"fma({read}, {a}, {b})")
+
+    def python_value(self, kind, depth):
+        """Choices, floors, powers, and control values and conditions among data."""
+        read, other, name = self.read(kind), self.value(kind, depth - 1), self.variable().text
+        test = self.data_test() if self.chance(0.6) else self.condition()
+        weak = self.pick(name, name, f"({name} - 2)", f"({name} // 2)", f"({self.read(kind)} > 1)")
+        weak = self.pick(weak, weak, f"(1 if {test} else 3)", f"int({self.read('f32')})")
+        options = [f"({read} if {test} else {other})", f"({other} if {test} else {read})"] * 2
+        options += [f"({read} {sign} {other})" for sign in ("//", "%")]
+        options += [f"({read} {self.pick(*'+-*/', '//', '%')} {weak})", f"max({read}, {weak})"]
+        options += [f"{kind}({weak})", f"({read} ** {self.pick(2, 3)})"]
+        options += [f"min({read}, {self.read(kind)}, {other})"]
+        return self.pick(*options, f"(~{read})" if kind in INTEGERS else f"{kind}({name} / n)")
 
     def stored(self, buffer):
         """A value for the buffer, sometimes of another precision."""
