@@ -43,13 +43,14 @@ They are those that take a platform, and those that shift a loop to near 2^63.
 class Shares(NamedTuple):
     """How often each costly oracle is asked about a step. Its results are always compared."""
 
-    meaning: float = 0.25
-    printing: float = 0.25
-    hints: float = 0.15
+    meaning: float = 0.2
+    printing: float = 0.2
+    hints: float = 0.12
+    script: float = 0.04  # which replays every step before it too
     c: float = 0.1  # besides each program's last version, and all its vector code
 
 
-EVERY_TIME = Shares(1, 1, 1, 1)
+EVERY_TIME = Shares(1, 1, 1, 1, 1)
 
 
 class Case(NamedTuple):
@@ -208,8 +209,9 @@ def _check_result(old, new, move, arguments, asks):
         properties.check_other_precision(old, new)
     if operation == "autoschedule":
         properties.check_stages(new.procedure)
-    if asks.printing:
+    if asks.script and hasattr(new.procedure.history(), "script"):  # as no older release has
         properties.check_script(new.procedure)
+    if asks.printing:
         made = callees(new.procedure) if operation in ("extract_subproc", "outline") else []
         for each in [new.procedure, *made]:
             properties.check_printing(each, operation)

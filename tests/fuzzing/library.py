@@ -36,6 +36,8 @@ class Boosted(Extern):
         return args[0] * 4
 
 
+boosted = Boosted("boosted")
+
 _CALLEES = """
 def copy(n: size, dst: [f32][n], src: [f32][n]):
     for i in seq(0, n):
@@ -104,7 +106,7 @@ _TEMPLATES = {
 }
 
 NAMES = {
-    **{"Cfg": Cfg, "boosted": Boosted("boosted"), "prefetch": prefetch, "fence": fence},
+    **{"Cfg": Cfg, "boosted": boosted, "prefetch": prefetch, "fence": fence},
     **{name: getattr(externs, name) for name in ("relu", "select", "fmaxf", "expf", "sigmoid")},
     **{"DRAM": DRAM, "DRAM_STACK": DRAM_STACK, "DRAM_STATIC": DRAM_STATIC},
 }

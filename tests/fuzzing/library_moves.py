@@ -87,7 +87,7 @@ def vectorize(scene):
     return f"{_long_loop(scene)}, {_platform(scene)}, tail={tail!r}, {options}"
 
 
-@generator(0.8)
+@generator(0.6)
 def autoschedule(scene):
     return f"{_platform(scene)}, threads={scene.pick(1, 1, 2)}"
 
