@@ -78,7 +78,7 @@ def interpreted(p, state):
         p.interpret(configs, *(after[name] for name in state if name not in FIELDS))
     except SchedcError as error:
         return error
-    after |= {name: configs[Cfg, name[4:]] for name in FIELDS}
+    after |= {name: configs.get((Cfg, name[4:]), 0) for name in FIELDS}  # which may be left unset
     return after | {"Cfg.gain": np.array(after["Cfg.gain"], np.float32)}
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from tests.fuzzing.oracle.expressions import OPERATIONS, Variable
 from tests.fuzzing.oracle.literals import Literal, Refused, as_in_numpy, holds, is_whole
-from tests.fuzzing.oracle.numbers import FLOATS, INTEGERS, STORAGE
+from tests.fuzzing.oracle.numbers import FLOATS, INTEGERS, LIMITS, STORAGE, TYPES
 
 
 class Retyped(Exception):
@@ -33,7 +33,10 @@ class Locals:
             return
         if known and kind in INTEGERS:
             first = self.first_literals.get(name, 2**62)
-            fitting = [each for each in (kind, "i32", "i64") if holds(each, first)]
+            needed = first, *LIMITS[TYPES[kind]]
+            fitting = [t for t in (kind, "i32", "i64") if all(holds(t, each) for each in needed)]
+            if known.kind != "f64" and not fitting:
+                raise Refused(f"no type holds both {first} and {kind}")
             kind = "f64" if known.kind == "f64" else fitting[0]
         self.variables[name] = Variable(f"local_{name}", kind, is_weak=is_weak)
         raise Retyped

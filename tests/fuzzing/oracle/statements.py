@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from tests.fuzzing.oracle.assignments import Locals, Retyped, assignment, converted
 from tests.fuzzing.oracle.expressions import Scope, Variable, affine_reads
-from tests.fuzzing.oracle.literals import widest
+from tests.fuzzing.oracle.literals import Refused, widest
 from tests.fuzzing.oracle.numbers import INTEGERS, TYPES
 
 FIELDS = {"Cfg.n": "index", "Cfg.on": "bool", "Cfg.gain": "f32", "Cfg.step": "stride"}
@@ -80,15 +80,15 @@ class Translation:
                 return [f"{each.code} = View.unset({name!r})" for name, each in names] + lines
 
     def _block(self, stmts, scope):
-        lines = []
+        lines, outer = [], scope
         for s in stmts:
-            if declared := self._declaration(s, scope):
+            if declared := self._declaration(s, scope, outer):
                 lines, scope = lines + declared[0], declared[1]
             else:
                 lines += self._statement(s, scope)
         return lines
 
-    def _declaration(self, s, scope):
+    def _declaration(self, s, scope, outer):
         """Its lines, and the scope after it."""
         match s:
             case ast.AnnAssign(ast.Name(name), annotation, value):
@@ -98,6 +98,8 @@ class Translation:
                 first = [f"{code}[()] = {converted(kind, value, scope)}"] if value else []
                 return [f"{code} = View.unset({given})", *first], inner
             case ast.Assign([ast.Name(name)], value) if _is_window(value, scope):
+                if name in outer.variables:
+                    raise Refused(f"in Python this would change the outer {name}")
                 window = scope.window(value)
                 code, inner = self._declare(scope, name, window.kind, window.rank)
                 return [f"{code} = {window.code}"], inner
