@@ -20,7 +20,7 @@ from tests.fuzzing.moves import GENERATORS, Move
 from tests.fuzzing.properties import Violation
 from tests.fuzzing.shrinking import shrunk
 from tests.support.sanitized import COMPILERS
-from tests.support.toolchains import need_target
+from tests.support.toolchains import EXHAUSTIVE, need_target
 
 HEAD = "def f(n: size, k: index, on: bool, x: f32[n + 5], y: [f32][6], a: f32[4, 4]):\n"
 
@@ -41,10 +41,14 @@ def test_the_oracle_shares_no_code_with_the_compiler():
                 assert "schedc" not in text and "tests" not in text
 
 
-@pytest.mark.parametrize("turn, platform", list(enumerate(platforms.names())))
+_SEEDS = {"c": 10, "avx2": 10, "neon": 4, "rvv": 4, "cuda": 4}
+_SEEDS = dict.fromkeys(platforms.names(), 12) if EXHAUSTIVE else _SEEDS
+
+
+@pytest.mark.parametrize("turn, platform", list(enumerate(_SEEDS)))
 def test_random_schedules_break_no_property(turn, platform):
     run, builds = Campaign(platform), batches.builds(platform)
-    for seed in range(100 * turn, 100 * turn + (12 if platform in ("c", "avx2") else 3)):
+    for seed in range(100 * turn, 100 * turn + _SEEDS[platform]):
         run.run(seed)
     if not platforms.get(platform).is_gpu:
         need_target(platform)
