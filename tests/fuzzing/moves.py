@@ -223,7 +223,8 @@ def split_reduction(scene):
 
     s = scene.stmt(*WRITES, where=reduces)
     loop, by = sorted([str(scene.pick(*s.loops)) for _ in "12"])
-    return f"{loop}, {s}, {scene.pick(1, 2, 3)}, DRAM, {by}"
+    slot = scene.pick(None, None, None, f"{scene.variable(s)} % 4 / 2")
+    return f"{loop}, {s}, {scene.pick(1, 2, 3)}, DRAM, {by}, {slot!r}"
 
 
 # Statements and expressions
@@ -275,6 +276,10 @@ def left_reassociate_expr(scene):
 def rewrite_expr(scene):
     e = scene.expr(lambda e: e.kind != "Range" and not e.is_data)
     old, v = f"({e.cursor})", scene.variable(e.statement)
+    if scene.pick(True, False, False):
+        e = scene.expr(lambda e: e.is_data and e.cursor.type().is_integer())
+        forms = "{0} ^ 0", "{0} - 1 + 1", "i16({0})", "{0} * 2 / 2", "max({0}, {0})", "abs({0})"
+        return f"{e}, {scene.pick(*forms).format(f'({e.cursor})')!r}"
     if e.cursor.type().is_bool():
         new = scene.pick("True", "False", f"{old} and n > 0", f"{old} or {v} > 2")
     else:

@@ -91,6 +91,7 @@ def _lower(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedure, Loo
     surroundings = Surroundings(written)
     proc, reduces = lowering.split_reductions(proc, loop, plan)
     proc = preparing.flatten_branches(proc, loop)
+    proc = integers.pair_products(proc, loop, plan.selector)
     proc = interleaving.stage_records(proc, loop, plan)
     proc = lowering.split_operations(proc, loop, plan)
     proc, loops = dividing.divide_into_vectors(proc, loop, plan, reduces)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tests.fuzzing.oracle.numbers import FLOATS, INTEGERS, STORAGE
-from tests.fuzzing.writing import motifs, python_forms  # noqa: F401  (they register themselves)
+from tests.fuzzing.writing import idioms, motifs, python_forms  # noqa: F401  (some only register)
 from tests.fuzzing.writing.blocks import block, indented
 from tests.fuzzing.writing.lanes import long_loop, over_rows
 from tests.fuzzing.writing.names import with_colliding_names
@@ -52,7 +52,10 @@ def random_source(rng, without=()):
         out = "f32" if top in STORAGE else rng.choice([top, "f32"])
         signature += [f"top: {top}[3, m]", f"out: {out}[n, m]"]
         body += over_rows(scope, top, out)
-    if "long" in features:
+    if "long" in features and kinds[0] in idioms.NARROW and scope.chance(0.6):
+        signature += idioms.parameters(rng, kinds[0])
+        body += idioms.idiom_loop(rng, kinds[0])
+    elif "long" in features:
         body += long_loop(scope)
     if not body or scope.chance(0.3):
         body += block(scope, depth=2, count=rng.choice((1, 1, 2, 2)))

@@ -1,7 +1,7 @@
 """Vectors that span two or four registers, so that a wide type can have a narrow type's lanes.
 
 A bundle is a C array of registers. An operation on it is that on each register in turn. To change
-width, a target spells `widen_T` and `pack_T`, and may spell `cut_T`.
+width, a target spells `widen_T` and `pack_T`, and may spell `cut_T` and `mul_pairs`.
 """
 
 from __future__ import annotations
@@ -48,6 +48,13 @@ def spell(op: Speller, name: str, operation: Operation, lanes: int) -> str:
         values = _resized(op, name, op.filled(held[1]), lanes)
         places = _registers("dst", len(values))
         return "\n".join(f"{place} = {value};" for place, value in zip(places, values))
+    if name == "mul_pairs":
+        factors = zip(*(_registers(each, lanes // op.lanes // 2) for each in "abcd"))
+        places = _registers("dst", lanes // op.lanes)
+        return "\n".join(
+            op(name, dst0=low, dst1=high, **dict(zip("abcd", values)))
+            for values, low, high in zip(factors, places[::2], places[1::2])
+        )
     if not _is_by_parts(op, name, operation, lanes):
         raise Unspelt
     return "\n".join(_part(op, name, operation, k) for k in range(lanes // op.lanes))

@@ -159,6 +159,9 @@ def _look_up_pairs(op: Speller) -> str:
 
 def idiom_operations(own: str) -> dict[str, Operation]:
     table = _of_columns(own) | _look_ups(own)
+    if own == "i32":
+        statement = f"dst[i] = {_PRODUCT} + i32(c[i]) * i32(d[i])"
+        table["mul_pairs"] = Operation("dst: i32, a: i16, b: i16, c: i16, d: i16", statement)
     return table | (_totals(own) | _lanewise(own) if own in NARROW_INTEGERS else {})
 
 

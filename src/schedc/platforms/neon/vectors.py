@@ -45,6 +45,11 @@ PARTIAL_MOVES = (
     Routine("schedc_neon_store_bytes", _STORE_BYTES),
 )
 
+_MUL_PAIRS = (
+    "{dst0} = vmlal_s16(vmull_s16(vget_low_s16({a}), vget_low_s16({b})),"
+    " vget_low_s16({c}), vget_low_s16({d}));\n"
+    "{dst1} = vmlal_high_s16(vmull_high_s16({a}, {b}), {c}, {d});"
+)
 _COMPARISONS = {"less": "vclt", "less_equal": "vcle", "equal": "vceq"}
 _NARROW = {"add_sat": "vqadd", "sub_sat": "vqsub", "distance": "vabd"}
 _NARROW |= {"average_up": "vrhadd", "average_down": "vhadd"}
@@ -266,7 +271,7 @@ class NeonVectors(Vectors):
 
     def _resizings(self) -> Spellings:
         """To and from bundles."""
-        table: Spellings = {}
+        table: Spellings = {"mul_pairs": _MUL_PAIRS} if self.type == "i32" else {}
         for narrow in (kind for kind in NARROW_INTEGERS if bits(kind) < self.element):
             table[f"widen_{narrow}"] = partial(self._widened, self.like(narrow))
         for wide in (self.like(f"i{size}") for size in (16, 32) if size > self.element):

@@ -161,6 +161,11 @@ class _Steps:
         """Of three, each result's elements lie in different lanes, so blends gather them."""
         if len(blocks) == 2:
             return self.unzipped(*blocks)
+        if len(blocks) == 4 and self.v.element < 32:  # each member first gathers in one word
+            order = [lane for member in range(4) for lane in range(member, self.side, 4)]
+            words = _Steps(self.v.filled("i32", self.v.width))
+            words.lines = self.lines
+            return words.separated([self.shuffled(block, order) for block in blocks])
         if len(blocks) == 4:
             evens, odds = zip(self.unzipped(*blocks[:2]), self.unzipped(*blocks[2:]))
             return [r for pair in zip(self.unzipped(*evens), self.unzipped(*odds)) for r in pair]
@@ -191,6 +196,11 @@ def _load_interleaved(v: Shape, count: int, _: int) -> str:
         loaded = [steps.let(_whole(v, start)) for start in range(0, total, v.lanes)]
         places = [divmod(at, v.lanes) for at in range(total)]
         parts = [_picked(v, loaded, places[j::count]) for j in range(count)]
+    elif (v.width, count) == (256, 2):  # a load across the middle spares moves between blocks
+        loaded = [steps.let(_whole(v, k * steps.side)) for k in range(3)]
+        parts = steps.separated(
+            [steps.let(v.call("blend_epi32", *loaded[k : k + 2], "0xf0")) for k in range(2)]
+        )
     else:
         pointers = [f"({{src}} + {start})" for start in range(0, total, steps.side)]
         parts = steps.separated(

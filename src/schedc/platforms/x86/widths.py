@@ -16,7 +16,23 @@ def spellings(v: Shape) -> Spellings:
             table[f"widen_{narrow}"] = partial(_widen, v, narrow)
         for element in (each for each in (16, 32) if each > v.element):
             table[f"pack_i{element}"] = _pack(v, element)
-    return table
+    return table | ({"mul_pairs": _mul_pairs(v)} if v.type == "i32" and v.is_full else {})
+
+
+def _mul_pairs(v: Shape) -> str:
+    """The factors are zipped within blocks, and so the sums' blocks take turns."""
+    steps = []
+    for name in ("lo", "hi"):
+        zipped = (v.call(f"unpack{name}_epi16", *pair) for pair in (("{a}", "{c}"), ("{b}", "{d}")))
+        steps.append(f"{v.c_type} schedc_{name} = {v.call('madd_epi16', *zipped)};")
+    for k in range(2):
+        if v.width == 256:
+            value = v.call("permute2x128_si256", "schedc_lo", "schedc_hi", ("0x20", "0x31")[k])
+        else:
+            order = [start + 8 * k + word for start in (0, 16, 4, 20) for word in range(4)]
+            value = v.call("permutex2var_epi32", "schedc_lo", v.words(order), "schedc_hi")
+        steps.append(f"{{dst{k}}} = {value};")
+    return f"{{ {' '.join(steps)} }}"
 
 
 def _widen(v: Shape, narrow: str, part: int) -> str:

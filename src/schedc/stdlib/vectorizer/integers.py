@@ -22,14 +22,26 @@ from schedc.authoring.cursors import (
 from schedc.authoring.primitives import (
     FormattedExprStr,
     delete_buffer,
+    divide_loop,
     fold_branch,
     inline_assign,
+    merge_writes,
     rewrite_expr,
     spell_out_conversions,
+    unroll_loop,
 )
 from schedc.platforms.kit import Place
 from schedc.platforms.kit.operations import INTEGERS, NARROW_INTEGERS
-from schedc.stdlib.traversal import accesses, inner_stmts, lineage, solid, walk, walk_stmts
+from schedc.stdlib.traversal import (
+    accesses,
+    inner_stmts,
+    lineage,
+    solid,
+    trips,
+    uses_variable,
+    walk,
+    walk_stmts,
+)
 from schedc.stdlib.vectorizer.narrowing import Narrower, is_root
 from schedc.stdlib.vectorizer.selection import Selector
 from schedc.stdlib.vectorizer.terms import Lanes, Term, Write, compared_data
@@ -111,13 +123,38 @@ def _with_selects(proc: Procedure, loop: ForCursor, s: Write) -> Procedure:
             new = spell_out_conversions(proc, s)
             while found := next(choices(_statement(new, loop, s, Lanes(loop, 1, ()))[1]), None):
                 new = _rewritten(new, found, Values(guesses).of(found).term(found.type))
-            return new
+            return new if new.forward(s).reduction() == proc.forward(s).reduction() else proc
     return proc
 
 
 def _statement(proc: Procedure, loop: ForCursor, s: Write, like: Lanes) -> tuple[Term, Term]:
     reader = type(like)(proc.forward(loop), like.count, like.registers)
     return reader.statement(proc.forward(s))
+
+
+def pair_products(proc: Procedure, loop: ForCursor, selector: Selector) -> Procedure:
+    """An inner loop that sums products of narrow integers, as a filter does, takes two a trip."""
+    if selector.row("i32", "mul_pairs") is None:
+        return proc
+    reader = Lanes(proc.forward(loop), 1, ())
+    for inner in (s for s in walk_stmts(reader.loop.body()) if isinstance(s, ForCursor)):
+        s, *others = inner.body()
+        if others or not isinstance(s, ReduceCursor) or s.type().spelling() != "i32":
+            continue
+        spelled = spell_out_conversions(proc, s)
+        product = Values(guesses=False).of(_statement(spelled, loop, s, reader)[1].args[1])
+        is_narrow = product.op == "*" and all(factor.fits("i16") for factor in product.args)
+        if is_narrow and not any(uses_variable(index, inner) for index in s.idx()):
+            with suppress(SchedcError):
+                proc = _two_a_trip(proc, proc.forward(inner))
+    return proc
+
+
+def _two_a_trip(proc: Procedure, loop: ForCursor) -> Procedure:
+    is_even = loop.proves(trips(loop) % 2 == 0)
+    proc = divide_loop(proc, loop, 2, [f"{loop.name()}o", loop.name()], "cut", perfect=is_even)
+    proc = unroll_loop(proc, proc.forward(loop).body()[0])
+    return merge_writes(proc, proc.forward(loop).body())
 
 
 def mask_indices(proc: Procedure, loop: ForCursor) -> Procedure:

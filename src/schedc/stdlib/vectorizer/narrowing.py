@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, reduce
 from math import inf
 from typing import NamedTuple
 
@@ -122,7 +122,23 @@ class Narrower:
             return Way(0, value.term(precision))
         others = (t for t in self.types if t != precision)
         converted = (way for t in others for way in self._converted(value, t, precision))
-        return _cheapest([self._direct(value, precision), *converted])
+        ways = [self._direct(value, precision), *converted]
+        if shorter := self._shifted_within_16_bits(value, precision):
+            ways.append(self._best(shorter, precision))
+        return _cheapest(ways)
+
+    def _shifted_within_16_bits(self, value: Value, precision: str) -> Value | None:
+        """The low byte of `a >> 8` is that of `ui16(a) >> 8`, whatever `a` overflows into."""
+        if (
+            value.op != ">>"
+            or bits(precision) > 8
+            or not 0 <= value.args[1].least <= value.args[1].greatest <= 8
+        ):
+            return None
+        (whole, count), half = value.args, precision.replace("8", "16")
+        cut = self.values.apply("cast", half, whole)
+        is_new = not whole.fits("i16") and not whole.fits("ui16")
+        return self.values.apply(">>", "i32", cut, count) if is_new else None
 
     def _converted(self, value: Value, source: str, precision: str) -> Iterator[Way]:
         if bits(source) < bits(precision) and not value.fits(source):
@@ -151,7 +167,48 @@ class Narrower:
         plain = (
             self._cut(value, precision) if value.op == "cast" else self._operated(value, precision)
         )
-        return _cheapest([plain, *self._by_idioms(value, precision)])
+        ways = [plain, *self._by_idioms(value, precision)]
+        is_sum = value.op in ("+", "-") and value.type == precision == "i32"
+        return _cheapest([*ways, self._by_pairs(value)] if is_sum else ways)
+
+    def _by_pairs(self, value: Value) -> Way:
+        """A sum whose products of 16-bit factors are made two at a time."""
+        addends, price = list(self._addends(value)), self.selector.price("i32", "mul_pairs")
+        products = [a for a in addends if a.op == "*" and all(f.fits("i16") for f in a.args)]
+        products = [product for product in products if not product.is_uniform]
+        if price == inf or len(products) < 2:
+            return _NO_WAY
+        ways = []
+        for pair in zip(products[::2], products[1::2]):
+            factors = [self._best(factor, "i16") for product in pair for factor in product.args]
+            a, b, c, d = (way.term.converted("i32") for way in factors)
+            term = Term("+", "i32", (Term("*", "i32", (a, b)), Term("*", "i32", (c, d))))
+            ways.append(Way(price + sum(way.cost for way in factors), term))
+            for product in pair:
+                addends.remove(product)
+        ways += [self._best(addend, "i32") for addend in addends]
+        cost = sum(way.cost for way in ways) + (len(ways) - 1) * self.selector.price("i32", "add")
+        return Way(cost, reduce(lambda a, b: Term("+", "i32", (a, b)), (w.term for w in ways)))
+
+    def _addends(self, value: Value) -> Iterator[Value]:
+        """To take away a multiple is to add one of the opposite sign."""
+        if value.op == "+" and value.type == "i32":
+            yield from (addend for arg in value.args for addend in self._addends(arg))
+        elif (
+            value.op == "-"
+            and value.args[1].op == "*"
+            and value.type == value.args[1].type == "i32"
+        ):
+            factor, other = sorted(value.args[1].args, key=lambda arg: arg.op != "literal")
+            if factor.op == "literal":
+                yield from self._addends(value.args[0])
+                yield self.values.apply(
+                    "*", "i32", self.values.literal(-factor.least, "i32"), other
+                )
+            else:
+                yield value
+        else:
+            yield value
 
     def _cut(self, value: Value, precision: str) -> Way:
         """A conversion that wraps. A type that has no registers does so within a wider one."""
