@@ -92,6 +92,8 @@ def _lanewise(own: str) -> dict[str, Operation]:
     if bits(own) == 16:
         shifted = Operation(pair, f"dst[i] = {_PRODUCT} >> K", constants=range(1, 16), usual=(15,))
         table["mul_shift"] = shifted
+        signature, factors = f"dst: {own}, a: {own}", range(2, 1 << 15)
+        table["mul_by"] = Operation(signature, "dst[i] = a[i] * K", constants=factors, usual=(77,))
     if own[0] == "u":
         statement = f"dst[i] = select({own}(0), {own}(a[i] ^ b[i]), c[i], d[i])"
         table["select_unequal"] = Operation(f"{pair}, c: {own}, d: {own}", statement)

@@ -16,6 +16,8 @@ def spellings(v: Shape) -> Spellings:
             table[f"widen_{narrow}"] = partial(_widen, v, narrow)
         for element in (each for each in (16, 32) if each > v.element):
             table[f"pack_i{element}"] = _pack(v, element)
+    if v.element == 16:  # gcc would make several shifts and sums of a factor that it could see
+        table["mul_by"] = v.op("mullo", "{a}", v.op("adds", v.splat("{K}"), v.splat(0)))
     return table | ({"mul_pairs": _mul_pairs(v)} if v.type == "i32" and v.is_full else {})
 
 

@@ -122,6 +122,8 @@ class Values:
     def apply(self, op: str, precision: str, *args: Value) -> Value:
         if op == "cast" and args[0].fits(precision):
             return args[0]
+        if op == "*" and args[0].op == "literal":
+            args = args[::-1]
         divisor = args[-1].least if args[-1].op == "literal" else 0
         if op in ("/", "//", "%") and divisor > 0 and divisor.bit_count() == 1:
             if op == "%":
