@@ -157,9 +157,7 @@ def test_a_dot_product_that_flushes_must_be_asked_for():
 
 def test_a_warning_names_an_access_that_goes_lane_by_lane():
     p = loop("a: f32[n, n], y: f32[n]", "y[i] = a[i, 0]")
-    with pytest.warns(
-        SchedcWarning, match=r"`y\[i\] = a\[i, 0\]`, the lanes of `a` .* one at a"
-    ):
+    with pytest.warns(SchedcWarning, match=r"`y\[i\] = a\[i, 0\]`, the lanes of `a` .* one at a"):
         vectorize(p, "i", AVX2)
     with warnings.catch_warnings(action="error"):
         vectorize(p, "i", platforms.get("rvv"))

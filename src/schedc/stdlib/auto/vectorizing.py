@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import warnings
 from contextlib import suppress
-from math import prod
+from math import inf, prod
 from typing import Any
 
 from schedc import Procedure, SchedcError, SchedcWarning, SchedulingError
-from schedc.authoring.cursors import ForCursor
+from schedc.authoring.cursors import ForCursor, ReduceCursor
 from schedc.authoring.history import note
+from schedc.authoring.primitives import split_reduction
 from schedc.stdlib.arguments import surviving
 from schedc.stdlib.auto.costs import Estimate, Plan, channel_loop
 from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.planning import ranked_plans
 from schedc.stdlib.auto.survey import Body, Survey
 from schedc.stdlib.nests import jam
+from schedc.stdlib.traversal import trips
 from schedc.stdlib.vectorize import vectorize
 
 MOST_TOUCHES = 160  # in all the bodies that are vectorized, which bounds the time that this takes
 ACCUMULATORS = 4
+SHORT = 4  # vectors, in a loop whose accumulators cost as much to combine as to fill
 LONG_CHAIN = 7  # cycles of arithmetic that mostly wait for each other
 
 
@@ -79,7 +82,8 @@ def _vectorized(survey: Survey, body: Body, plan: Plan) -> Procedure:
         options["flush_subnormals"] = True
     with warnings.catch_warnings(record=True) as raised:
         warnings.simplefilter("always", SchedcWarning)
-        result: Procedure = vectorize(proc, plan.axis, survey.goal.platform, **options)
+        result: Procedure | None = _with_lasting_totals(survey, body, plan.axis)
+        result = result or vectorize(proc, plan.axis, survey.goal.platform, **options)
     if result.asserts() != proc.asserts():
         raise SchedulingError("it would need a unit stride")
     if raised:
@@ -87,6 +91,23 @@ def _vectorized(survey: Survey, body: Body, plan: Plan) -> Procedure:
         if wary.cycles(plan.axis, {}) > wary.cycles(None, {}):
             raise SchedulingError("its lanes would move one at a time")
     return result
+
+
+def _with_lasting_totals(survey: Survey, body: Body, axis: ForCursor) -> Procedure | None:
+    """A short loop's accumulators last through the loop round it, and are combined after that."""
+    outer, platform = axis.parent(), survey.goal.platform
+    sums = [s for s in axis.body() if isinstance(s, ReduceCursor) and not len(s.idx())]
+    if not sums or axis != body.loops[-1]:
+        return None
+    with suppress(SchedcError):
+        kind = platform.registers(sums[0].type())
+        is_short = (trips(axis).constant() or inf) <= SHORT * kind.lanes
+        if is_short and isinstance(outer, ForCursor) and not sums[0].type().is_integer():
+            proc = split_reduction(survey.proc, outer, sums[0], kind.lanes, kind.memory, by=axis)
+            for loop in (axis, proc.forward(outer).prev(), proc.forward(outer).next()):
+                proc = vectorize(proc, loop, platform, interleave=1)
+            return proc
+    return None
 
 
 def _interleave(survey: Survey, body: Body, plan: Plan) -> int:
