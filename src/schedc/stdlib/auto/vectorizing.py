@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from contextlib import suppress
 from math import inf, prod
-from typing import Any
+from typing import Any, cast
 
 from schedc import Procedure, SchedcError, SchedcWarning, SchedulingError
 from schedc.authoring.cursors import ForCursor, ReduceCursor
@@ -105,7 +105,7 @@ def _with_lasting_totals(survey: Survey, body: Body, axis: ForCursor) -> Procedu
         if is_short and isinstance(outer, ForCursor) and not sums[0].type().is_integer():
             proc = split_reduction(survey.proc, outer, sums[0], kind.lanes, kind.memory, by=axis)
             for loop in (axis, proc.forward(outer).prev(), proc.forward(outer).next()):
-                proc = vectorize(proc, loop, platform, interleave=1)
+                proc = vectorize(proc, cast(ForCursor, loop), platform, interleave=1)
             return proc
     return None
 
