@@ -16,6 +16,7 @@ from schedc.stdlib.scheduling import vectorize
 from tests.support.bodies import Cfg, accepted, body, check, procedure, refused
 from tests.support.comparison import assert_same, define
 from tests.support.sanitized import COMPILERS, run_sanitized
+from tests.support.toolchains import need_target
 
 
 def first_two(p):
@@ -366,3 +367,15 @@ def test_a_loop_with_an_exit_may_take_an_index_from_data():
     x, y = np.float32([1, 2, -1, *range(253)]), np.zeros((), np.float32)
     p(np.uint8([1, 2, 0]), x, y)
     assert y == 2
+
+
+def test_on_hexagon_no_load_shares_a_packet_with_a_store_that_it_may_follow():
+    need_target("hexagon")
+    kernel = define("""
+        def f(at: ui8[2], d: f64[256], x: f64[2]):
+            d[at[0]] = x[0] * x[1]
+            x[0] = d[at[1]] + 1.0
+    """).compile("hexagon")
+    x = np.float64([2, 3])
+    kernel(np.uint8([1, 1]), np.zeros(256), x)
+    assert x[0] == 7 and "mem_noshuf" not in kernel.assembly()

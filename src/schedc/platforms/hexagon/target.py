@@ -47,6 +47,8 @@ TARGET = Target(
     flags=(
         *("-mv67", "-mhvx", "-mhvx-length=128b"),
         *("-ffreestanding", "-nostdlibinc", "-fno-strict-overflow"),
+        # Under QEMU 7.2, a load in the packet of a store to its address can get the old value.
+        *("-mllvm", "-slot1-store-slot0-load=false"),
     ),
     features=("hvx",),
     dialect=HexagonC(),
