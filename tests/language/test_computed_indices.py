@@ -181,3 +181,9 @@ def test_replace_fits_an_index_that_is_computed_alike():
     p = snippet("a: i32[4], t: f32[16], y: f32[4]", text.format("c[j] & 7"))
     with pytest.raises(SchedcError, match="does not fit"):
         s.replace(p, p.body()[2], look_up)
+
+
+@pytest.mark.parametrize("window", ["h[0:8]", "h[0:4]", "h[4]"])
+def test_staging_a_buffer_that_gives_its_own_index(window):
+    p = snippet("h: i32[8]", "for i in range(3):\n h[h[4] & 3] += i\n h[4] += 1")
+    assert_same(p, s.stage_mem(p, "for i in _: _", window, "copy"))

@@ -103,8 +103,8 @@ def stage_mem(
     copier = Copier.of(context, stage.window, alloc, new_iters)
     require_fixed([stage.window, *copier.guard], stage.block)
 
-    block = rewrite_uses(context, stage.block, stage.names, stage.redirected)
     inside, names = context.after(alloc), stage.names | {alloc.name}
+    block = rewrite_uses(inside, stage.block, stage.names, stage.redirected)
     effects = Effects.of(inside, involving(block.stmts, names))
     kinds = {a.kind for a in effects.on(alloc.name)} - {Kind.LAYOUT}
     writes = any(kind.writes for kind in kinds)
@@ -122,7 +122,7 @@ def stage_mem(
         starts_afresh = kinds == {Kind.WRITE} or _opens_with_write(effects.on(alloc.name), alloc)
         before = () if starts_afresh and stage.is_overwritten() else copier.load()
         after = copier.store() if writes else ()
-    later = rewrite_uses(context.after_all(stage.block), stage.later, stage.moved, stage.redirected)
+    later = rewrite_uses(inside.after_all(stage.block), stage.later, stage.moved, stage.redirected)
     stmts = (alloc, *before, *block.stmts, *after, *later.stmts)
     new = splice(ir, rest_of_block(ir, region.start), stmts)
     require_no_new_race(ir, new, region.start, root)
@@ -220,7 +220,7 @@ class _Stage:
         if isinstance(stmt, Call) and site.param:
             return Effects.through_arguments(context, stmt)[site.param.name]
         if not isinstance(stmt, WindowStmt):
-            return Effects.of_expr(context, use).on(self.view.root)
+            return Effects.of_expr(context, use).on(self.view.root).where(lambda a: a.node is use)
         # A window that outlasts the block must go on naming the original.
         if aliases([stmt.name], self.block) & self.used_later:
             return Effects(context, ())
