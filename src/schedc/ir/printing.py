@@ -129,7 +129,8 @@ class Printer:
         elif e.type.is_literal and e.arg.type.is_control:
             text = self.expr(e.arg, precedence)
         elif e.type.is_literal:
-            text = f"float({self.expr(e.arg.operands[0])})"
+            is_converted = type(e.arg) is Cast and e.arg.type is Scalar.F64
+            text = f"float({self.expr(e.arg.operands[0] if is_converted else e.arg)})"
         else:
             text = f"{'int' if e.type.is_control else e.type}({self.expr(e.arg)})"
         self.division = outer
