@@ -7,7 +7,13 @@ import numpy as np
 import pytest
 
 from schedc import SchedcError, SchedulingError, proc_from_source
-from schedc.stdlib.scheduling import divide_loop, fission, parallelize_loop, reorder_loops
+from schedc.stdlib.scheduling import (
+    bind_expr,
+    divide_loop,
+    fission,
+    parallelize_loop,
+    reorder_loops,
+)
 
 SIGNATURE = "n: size, x: f32[n], d: f64[n], k: i32[n], b: ui8[n], out: f64[4]"
 
@@ -194,3 +200,30 @@ def test_a_refusal_says_what_to_write(body, message):
     with pytest.raises(SchedcError) as refusal:
         proc_from_source(source(body))
     assert message in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "c = 0\nfor i in range(n):\n c += x[i] > 0\nout[0] = c / n\nout[1] = c / 4 * c + c // 2",
+        "c = 0\nfor i in range(n):\n c += 1\n step = 1 / c\n x[i] *= step\n d[i] /= c",
+        "s = 1\nfor i in range(n):\n s /= 2\nout[0] = s",
+    ],
+)
+def test_a_counter_divides_as_a_python_int(body):
+    assert_as_python(body)
+
+
+def test_a_total_of_integer_data_divides_as_that_data():
+    args = inputs(7)
+    proc_from_source(source("s = 0\nfor i in range(n):\n s += b[i]\nout[0] = s / n")).interpret(
+        *args
+    )
+    assert args[-1][0] == int(args[-2].sum()) // 7
+
+
+def test_a_float_of_a_bound_value_prints_as_that_value():
+    def bound(p):
+        return proc_from_source(str(bind_expr(p, "f64(k[i])", "wide")))
+
+    assert_as_python("for i in range(n):\n d[i] = float(k[i]) / 3", schedule=bound)

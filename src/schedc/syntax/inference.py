@@ -18,7 +18,9 @@ from schedc.ir.nodes import Alloc, Cast, Expr, ExternCall, Op, Read, Stmt
 from schedc.ir.precision import own_type, unlike_operands
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import Block, map_expr, map_operands, map_stmts, with_operands
+from schedc.ir.traverse import Block, map_expr, map_exprs, map_operands, map_stmts, with_operands
+from schedc.syntax.affine import is_division
+from schedc.syntax.typecheck import as_float
 
 
 @dataclass
@@ -64,8 +66,8 @@ class Inference:
     def finish(self, body: Block) -> Block:
         if not self.locals and not self.promoting:
             return body
-        while any([self._learn_fraction(local) for local in self.locals.values()]):
-            pass
+        self._learn_fractions()
+        body = self._with_true_division(body)
         while any([self._learn_type(local) for local in self.locals.values()]):
             pass
         for name, local in self.locals.items():
@@ -83,6 +85,33 @@ class Inference:
             return self._typed(e)
 
         return map_expr(e, part)
+
+    def _with_true_division(self, body: Block) -> Block:
+        """`count / n` keeps its fraction if `count` is weak, as `i / n` does."""
+        weak = {name for name, local in self.locals.items() if local.type is None}
+
+        def is_weak(e: Expr) -> bool:
+            return map_expr(e, lambda part: _stand_in(part, weak)).type.is_literal
+
+        while typed := {name for name in weak if not all(map(is_weak, self.locals[name].values))}:
+            weak -= typed
+
+        def divided(e: Expr) -> Expr:
+            is_typed_division = is_division(e) and e.type.is_data and not e.type.is_literal
+            if is_typed_division and is_weak(e) and not _is_fractional(self._seen_weakly(e)):
+                floats = [a if a.type.is_literal else as_float(a) for a in e.operands]
+                return with_operands(e, floats)
+            return e
+
+        body = map_exprs(body, divided)
+        for local in self.locals.values():
+            local.values = [map_expr(value, divided) for value in local.values]
+        self._learn_fractions()
+        return body
+
+    def _learn_fractions(self) -> None:
+        while any([self._learn_fraction(local) for local in self.locals.values()]):
+            pass
 
     def _learn_fraction(self, local: _Local) -> bool:
         if local.is_fractional:
@@ -155,6 +184,11 @@ class Inference:
             for a in e.operands
         ]
         return with_operands(e, casts)
+
+
+def _stand_in(e: Expr, weak: set[Sym]) -> Expr:
+    is_weak = isinstance(e, Read) and e.type.is_data and e.name in weak
+    return build.literal(1) if is_weak else e
 
 
 def _is_fractional(literal: Expr) -> bool:
