@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-import operator
 import re
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch._library.custom_ops import CustomOpDef
 from torch.autograd import forward_ad
-from torch.compiler import is_compiling
+from torch.compiler import is_dynamo_compiling
 
 from schedc.errors import SchedcTypeError, SchedcValueError, UnsupportedError, entry_point
 from schedc.functions.base import Function
@@ -24,15 +24,11 @@ from schedc.runtime.signature import Signature
 __all__ = ["custom_op"]
 
 _SYMBOLIC = {"max": torch.sym_max, "min": torch.sym_min}
-_NUMBERS = (int, float, bool)
-_PLAIN_TENSORS = (torch.Tensor, torch.nn.Parameter)
-_OBSERVERS = (
-    torch._C._len_torch_dispatch_stack,
-    torch._C._is_torch_function_mode_enabled,
-    torch._C._are_functorch_transforms_active,
-    torch._C._is_tracing,
-    torch._C._is_any_autocast_enabled,
-    torch._C._autograd._profiler_enabled,
+_WATCHERS = (  # while all are idle, the dispatcher would only call the kernel
+    (torch._C._len_torch_dispatch_stack, 0),
+    (torch._C._is_torch_function_mode_enabled, False),
+    (torch._C._are_functorch_transforms_active, False),
+    (torch._C._autograd._profiler_enabled, False),
 )
 
 
@@ -77,33 +73,36 @@ class _Operator(CustomOpDef):  # type: ignore[misc]
         self.register_kernel("cpu", kernel)
         self.register_fake(lambda *args: _fake_outputs(function, args))
         self.has_one_kernel = True
+        self.shortcut: Callable[..., Any] = self.dispatch_and_learn
+        self.learnt_from: object = None
 
     def register_kernel(self, *args: Any, **kwargs: Any) -> Any:
-        self.has_one_kernel = False
+        self.has_one_kernel, self.shortcut = False, self.dispatch
         return super().register_kernel(*args, **kwargs)
 
+    def register_autocast(self, *args: Any, **kwargs: Any) -> Any:
+        self.has_one_kernel, self.shortcut = False, self.dispatch
+        return super().register_autocast(*args, **kwargs)
+
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        values = (*args, *kwargs.values()) if kwargs else args
-        if not is_compiling() and self.has_one_kernel and _is_unobserved(values):
-            return self.function._call(*args, **kwargs)
-        tensors = [value for value in values if isinstance(value, torch.Tensor)]
+        return (self.dispatch if is_dynamo_compiling() else self.shortcut)(*args, **kwargs)
+
+    def dispatch_and_learn(self, /, *args: Any, **kwargs: Any) -> Any:
+        """The dispatcher takes longer than a brief kernel, so a compiled call goes round it."""
+        result = self.dispatch(*args, **kwargs)
+        if self.has_one_kernel and self.learnt_from is not self.function._call:
+            self.learnt_from = self.function._call
+            self.shortcut = self.function._compiled_call(self.dispatch_and_learn, _WATCHERS)
+        return result
+
+    def dispatch(self, /, *args: Any, **kwargs: Any) -> Any:
+        tensors = [each for each in (*args, *kwargs.values()) if isinstance(each, torch.Tensor)]
         if self.updates and torch.is_grad_enabled() and any(t.requires_grad for t in tensors):
             raise UnsupportedError(
                 f"`{self._qualname}` writes in place, so it has no gradient",
                 hint="name what it writes in `outputs`, or call it under `torch.no_grad()`",
             )
         return self._opoverload(*args, **kwargs)
-
-
-def _is_unobserved(values: tuple[Any, ...]) -> bool:
-    """Whether the dispatcher would only call the kernel, which takes it longer than a brief one."""
-    for value in values:
-        if type(value) in _PLAIN_TENSORS:
-            if not value.is_cpu or (value.requires_grad and torch.is_grad_enabled()):
-                return False
-        elif type(value) not in _NUMBERS:
-            return False
-    return forward_ad._current_level < 0 and not any(map(operator.call, _OBSERVERS))
 
 
 def _schema(function: Function) -> str:

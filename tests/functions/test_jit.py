@@ -74,6 +74,42 @@ def test_r_reaches_casts_locals_and_callees():
     assert sums.tolist() == [(1 / 3) * (1 / 3), (1 / 7) * (1 / 7)]
 
 
+@jit(outputs=("squares", "total"))
+def squared(n: size, x: [R][n], squares: [f64][n], total: f64):
+    for i in range(n):
+        square = x[i] * x[i]
+        squares[i] = square
+        total += squares[i]
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float64])
+def test_a_jit_means_the_same_where_another_calls_it(dtype):
+    @jit(outputs=("squares", "totals"))
+    def by_rows(n: size, x: R[2, n], squares: f64[2, n], totals: f64[2]):
+        for r in range(2):
+            totals[r] = 7.0
+            squared(n, x[r, :], squares[r, :], totals[r])
+
+    x = np.array([[101.1, -3, 2], [5, 90, 1]]).astype(dtype)
+    squares, totals = by_rows(x)
+    assert (squares == x.astype(np.float64) ** 2).all()
+    np.testing.assert_allclose(totals, squares.sum(-1), 1e-15)
+
+
+def test_a_local_that_was_typed_for_floats_does_not_become_an_integer():
+    @proc
+    def square(a: R, y: f64):
+        t = a * a
+        y = t
+
+    @jit(outputs="y")
+    def caller(x: R[1], y: f64):
+        square(x[0], y)
+
+    with pytest.raises(SchedcError, match="(?s)local `t` of `square`.*@jit"):
+        caller(np.int8([101]))
+
+
 def test_mistakes_show_at_the_definition():
     def past_the_end(n: size, x: f32[n]):
         x[n] = 0.0
@@ -100,12 +136,16 @@ class Offset(Extern):
         return f"({args[0]} + {self.amount})"
 
 
-def made(closed_over=0.0, called=0.0, external=0, header=None):
+def made(closed_over=0.0, called=0.0, jitted=0.0, external=0, header=None):
     offset = Offset(external)
 
     @proc
     def add(y: f32):
         y += called
+
+    @jit
+    def add_more(y: R):
+        y += jitted
 
     @instr("{y_data} += AMOUNT;", f'#include "{header}"' if header else "#define AMOUNT 0")
     def opaque(y: [f32][1]):
@@ -120,6 +160,7 @@ def made(closed_over=0.0, called=0.0, external=0, header=None):
     def plain(y: f32):
         y = closed_over
         add(y)
+        add_more(y)
 
     closed_over = 100.0  # too late
     return (with_own_c if external or header else plain)().item()
@@ -127,6 +168,7 @@ def made(closed_over=0.0, called=0.0, external=0, header=None):
 
 def test_the_key_covers_what_it_closes_over_and_calls(tmp_path):
     assert [made(1.0), made(2.0), made(2.0, called=5.0), made(1.0)] == [1, 2, 7, 1]
+    assert made(1.0, jitted=3.0) == 4
     assert [made(external=3), made(external=4)] == [3, 4]
     for amount in 8, 16:
         (tmp_path / "amount.h").write_text(f"#define AMOUNT {amount}\n")
@@ -159,10 +201,14 @@ from schedc import jit
 from schedc.arith import solver
 
 @jit(outputs="y")
-def halves(n: size, x: R[n], y: R[2 * n]):
+def inner(n: size, x: R[n], y: R[2 * n]):
     for i in range(2 * n):
         if i % 4 == 3:
             y[i] = x[i % 2 - 1] * 0.5  # only the solver sees that this is in bounds
+
+@jit(outputs="y")
+def halves(n: size, x: R[n], y: R[2 * n]):
+    inner(n, x, y)
 
 with ThreadPoolExecutor(3) as pool:
     sums = {float(y.sum()) for y in pool.map(halves, [np.ones(40, np.float32)] * 6)}

@@ -57,6 +57,15 @@ def test_a_jitted_function_uses_no_more_than_it_was_scheduled_for():
         assert team(capped) == used
 
 
+def test_by_default_a_par_loop_under_jit_has_all_the_threads():
+    @schedc.jit
+    def free(n: size, sizes: i32[n]):
+        teams(n, sizes)
+
+    set_num_threads(3)
+    assert team(free) == 3
+
+
 @pytest.mark.parametrize("count", [0, -1, 10**6, 2.0, True, None])
 def test_bad_counts(count):
     with pytest.raises(SchedcError, match="number of threads"):

@@ -94,6 +94,20 @@ def test_a_gradient_that_was_not_registered_is_an_error():
     forward_ad = torch.autograd.forward_ad
     with forward_ad.dual_level(), pytest.raises(SchedcError, match="no forward-mode gradient"):
         scaled_op(forward_ad.make_dual(x, x), w, 1)
+    with forward_ad.dual_level():
+        assert torch.equal(scaled(x, w, 1), y)
+        with pytest.raises(SchedcError, match="`x` has a forward-mode gradient"):
+            scaled(forward_ad.make_dual(x, x), w, 1)
+    with pytest.raises(RuntimeError, match="gain"):
+        scaled_op(x, w, torch.ones((), requires_grad=True))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_the_tracer_warns_that_it_cannot_see_into_a_function():
+    x, w = values(3, 5), values(5)
+    scaled(x, w, 1), scaled(x, w, 1)
+    with pytest.warns(torch.jit.TracerWarning):
+        torch.jit.trace(lambda x: scaled(x, w, 1), x, check_trace=False)
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -105,6 +119,7 @@ def test_the_dispatcher_is_passed_over_only_where_nothing_watches_it(monkeypatch
     def call(x):
         return scaled_op(x, w, 1.0)
 
+    call(x), call(x)  # now there is a way round
     assert "schedc_tests.scaled" in make_fx(call)(x).code
     assert "schedc_tests.scaled" in torch.fx.symbolic_trace(call).code
     assert "schedc_tests::scaled" in str(torch.jit.trace(call, x).graph)
@@ -113,10 +128,28 @@ def test_the_dispatcher_is_passed_over_only_where_nothing_watches_it(monkeypatch
     with torch.autograd.profiler.profile() as profile:
         call(x)
     assert "schedc_tests::scaled" in [event.name for event in profile.function_events]
+    wide = x.double(), w.double(), 1.0
+    scaled_op(*wide)
     monkeypatch.setattr(scaled_op, "_opoverload", None)
+    assert torch.equal(scaled_op(*wide), x * w + 1)
     with torch.inference_mode():
         assert torch.equal(call(x), x * w + 1)
     assert torch.equal(call(x), x * w + 1)
+
+
+def test_autocast_applies_once_it_is_registered():
+    op, x, w = schedc.torch.custom_op("schedc_tests::cast", scaled), values(3, 5), values(5)
+    with torch.autocast("cpu"):
+        assert {op(x, w, 1).dtype for _ in range(3)} == {torch.float32}
+        torch.library.register_autocast("schedc_tests::cast", "cpu", torch.bfloat16)
+        assert {op(x, w, 1).dtype for _ in range(3)} == {torch.bfloat16}
+
+
+def test_a_tensor_with_no_memory_is_refused_by_a_function_and_taken_by_an_operator():
+    x, w = values(3, 5), values(5)
+    assert torch.equal(torch.func.functionalize(scaled_op)(x, w, 1), scaled(x, w, 1))
+    with pytest.raises(SchedcError, match="`x` is a tensor whose memory cannot be used"):
+        torch.func.functionalize(scaled)(x, w, 1)
 
 
 def test_the_example_trains_as_pytorchs_own_layer_does():

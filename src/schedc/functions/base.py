@@ -16,6 +16,7 @@ from schedc.functions.interface import Interface
 from schedc.handles.procedure import Procedure
 from schedc.ir.nodes import Proc
 from schedc.runtime.call_support import built_in, words
+from schedc.runtime.foreign import Watchers
 from schedc.runtime.in_process import Loaded
 
 
@@ -28,6 +29,8 @@ class Variant(NamedTuple):
 
 class Function(ABC):
     """A kernel as a function: it takes its inputs, and allocates and returns its outputs."""
+
+    _most_threads = 0  # no limit
 
     def __init__(self, interface: Interface, model: Proc) -> None:
         self._interface, self._model = interface, model
@@ -88,18 +91,23 @@ class Function(ABC):
         with lock_for("first call"):
             if proc not in self._variants:
                 self._variants[proc] = self._load(proc)
-                self._call = self._compiled_call()
+                self._call = self._compiled_call(self._slow_call)
         return self._variants[proc]
 
-    def _compiled_call(self) -> Callable[..., Any]:
-        """The built-in function of fast_function.c, over the kernels that are loaded."""
+    def _compiled_call(
+        self, slow_call: Callable[..., Any], watchers: Watchers = ()
+    ) -> Callable[..., Any]:
+        """The built-in function of fast_function.c, over the kernels that are loaded.
+
+        With `watchers` it is an operator's, and takes only plain tensors, while those are idle.
+        """
         usable = [
             variant
-            for variant in self._variants.values()
+            for variant in list(self._variants.values())  # another thread may add one
             if variant.kernel.description and variant.kernel.binary.is_reentrant
         ]
         if not usable or (support := usable[0].kernel.support) is None:
-            return self._slow_call
+            return slow_call
         interface = self._interface
         positions = {p.name.text: at for at, p in enumerate(self._model.params)}
 
@@ -112,11 +120,11 @@ class Function(ABC):
             words([positions[name] for name in interface.outputs]),
             words([word for row in rows for word in row]),
         ]
-        slow_call = self._slow_call
-        head = [id(slow_call), bits(interface.arguments), bits(interface.batched)]
+        head = [id(slow_call), id(watchers) if watchers else 0]
+        head += bits(interface.arguments), bits(interface.batched)
         counts = [len(interface.arguments), len(interface.outputs), len(usable)]
         description = words([*head, *counts, *map(ctypes.addressof, tables)])
-        return built_in(support.schedc_function, description, tables, usable, slow_call)
+        return built_in(support.schedc_function, description, tables, usable, slow_call, watchers)
 
     def __repr__(self) -> str:
         interface = self._interface

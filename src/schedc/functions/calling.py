@@ -29,6 +29,7 @@ def arrays_among(given: Mapping[str, Any], proc: Proc) -> dict[str, Array]:
     found = {}
     for p in (p for p in proc.params if p.type.is_data and p.name.text in given):
         value = given[p.name.text]
+        foreign.require_no_tangent(value, f"`{p.name}`")
         if p.shape and isinstance(value, np.generic) and p.name not in Signature.of(proc).written:
             value = np.asarray(value)  # a batch with no leading dimensions
         if (array := foreign.as_array(value, f"`{p.name}`")) is not None:

@@ -19,7 +19,7 @@ def jit(
     *,
     outputs: str | Sequence[str] = (),
     batch: str | None = None,
-    threads: int = 1,
+    threads: int | None = None,
     schedule: Schedule | None = None,
 ) -> Function: ...
 @overload
@@ -27,7 +27,7 @@ def jit(
     *,
     outputs: str | Sequence[str] = (),
     batch: str | None = None,
-    threads: int = 1,
+    threads: int | None = None,
     schedule: Schedule | None = None,
 ) -> Callable[[Callable[..., Any]], Function]: ...
 @entry_point
@@ -36,14 +36,15 @@ def jit(
     *,
     outputs: str | Sequence[str] = (),
     batch: str | None = None,
-    threads: int = 1,
+    threads: int | None = None,
     schedule: Schedule | None = None,
 ) -> Function | Callable[[Callable[..., Any]], Function]:
     """`@proc`, then `autoschedule` at the first call, then `function`.
 
     `R` takes the element type of the arrays. The schedule is for `threads` threads, and uses no
-    more. `schedule(p)`, if given, takes the place of `autoschedule`. A later process loads the
-    kernel from the cache, with no proof, no scheduling and no compiler.
+    more; by default only the `par` loops that you wrote have threads. `schedule(p)`, if given,
+    takes the place of `autoschedule`. A later process loads the kernel from the cache, with no
+    proof, no scheduling and no compiler.
     """
     from schedc.functions.jitted import Jitted
 

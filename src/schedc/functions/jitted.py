@@ -5,23 +5,21 @@ from __future__ import annotations
 import functools
 import pickle
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from schedc.analysis.checks import check_proc
 from schedc.cache import cached, kept
 from schedc.errors import SchedcTypeError
 from schedc.forking import lock_for
 from schedc.functions import keys
 from schedc.functions.base import Function, Variant
+from schedc.functions.callees import IN_PRECISION, with_typed_callees, zeroing_first
 from schedc.functions.interface import Interface
 from schedc.handles.decorators import checked, plain_function, proved
 from schedc.handles.procedure import Procedure
-from schedc.ir.nodes import Call, Proc, Stmt
+from schedc.ir.nodes import Proc
 from schedc.ir.scalars import PRECISIONS, Scalar
-from schedc.ir.traverse import map_exprs, map_stmts
 from schedc.runtime import call_support
 from schedc.runtime.arrays import dtype_name
 from schedc.runtime.in_process import Binary, Loaded
@@ -42,19 +40,20 @@ class Jitted(Function):
         caller: FrameType,
         outputs: str | Sequence[str],
         batch: str | None,
-        threads: int,
+        threads: int | None,
         schedule: Schedule | None,
     ) -> None:
         if not (schedule is None or callable(schedule)):
             raise SchedcTypeError(f"`schedule` must be a function of a procedure, not {schedule!r}")
         self._schedule = schedule
-        self._threads = checked_count(threads, "`threads`")
+        self._most_threads = 0 if threads is None else checked_count(threads, "`threads`")
         f = plain_function(f)
         self._parse = generic_parser(f, function_scope(f, caller))
         model = self._parse(Scalar.R)
         super().__init__(Interface(model, outputs, batch), model)
         functools.update_wrapper(self, f, updated=())
-        self._typed: dict[Scalar, Proc] = {}
+        self._typed: dict[Scalar, Proc] = {Scalar.R: model}
+        self._callees: dict[Scalar, Proc] = {}
         self._scheduled: dict[Proc, Procedure] = {}
 
         def prove() -> bytes:
@@ -73,10 +72,36 @@ class Jitted(Function):
                 message = f"`{param.name}` holds {name}, which is not one of schedc's types"
                 raise SchedcTypeError(message, at=param, hint=f"they are {', '.join(kinds)}")
             kind = kinds[name]
+        return self._in_precision(kind)
+
+    def _in_precision(self, kind: Scalar) -> Proc:
         with lock_for("parsing"):
             if kind not in self._typed:
-                self._typed[kind] = _with_typed_callees(self._parse(kind))
+                self._typed[kind] = with_typed_callees(self._parse(kind))
         return self._typed[kind]
+
+    @property
+    def _ir(self) -> Proc:
+        """What the parser takes it for, where another body calls it."""
+        return self._as_callee(Scalar.R)
+
+    def _as_callee(self, kind: Scalar) -> Proc:
+        """It is passed its outputs then, and so must zero them itself."""
+        outputs = self._interface.outputs
+
+        def prove(proc: Proc) -> bytes:
+            from schedc.functions.building import outputs_to_zero
+
+            return " ".join(outputs_to_zero(Procedure(proved(proc)), outputs)).encode()
+
+        with lock_for("parsing"):
+            if kind not in self._callees:
+                proc = self._in_precision(kind)
+                key = [keys.own_identity(), repr(outputs), *keys.meaning(proc)]
+                zeroed = cached(key, ".zeroed", functools.partial(prove, proc)).read_bytes()
+                self._callees[kind] = zeroing_first(proc, zeroed.decode().split())
+                self._callees[kind].memo[IN_PRECISION] = self._as_callee
+        return self._callees[kind]
 
     def _procedure(self, proc: Proc) -> Procedure:
         with lock_for("first call"):
@@ -89,13 +114,13 @@ class Jitted(Function):
             from schedc.platforms import native
             from schedc.stdlib.auto import autoschedule
 
-            return autoschedule(algorithm, native(), threads=self._threads)
+            return autoschedule(algorithm, native(), threads=self._most_threads or 1)
         from schedc.functions.building import version_of
 
         return version_of(algorithm, self._schedule(algorithm))
 
     def _load(self, proc: Proc) -> Variant:
-        options = repr((self._interface.outputs, self._threads))
+        options = repr((self._interface.outputs, self._most_threads))
         key = [keys.own_identity(), *keys.host_identity(), options, *keys.meaning(proc)]
         if self._schedule:
             key.append(keys.schedule_identity(self._schedule))
@@ -122,7 +147,7 @@ class Jitted(Function):
             scheduled = self._procedure(proc)
             zeroed = outputs_to_zero(scheduled, self._interface.outputs)
             stage("compiling")
-            program, binary = build_native(scheduled, self._threads)
+            program, binary = build_native(scheduled, self._most_threads)
             libraries = binary.library, call_support.build(program.compiler)
         files_read |= program.files_read
         return pickle.dumps([*map(Path.read_bytes, libraries), binary[1:], zeroed])
@@ -130,29 +155,3 @@ class Jitted(Function):
     def __reduce__(self) -> str:
         """By name, as a Python function is."""
         return self.__qualname__
-
-
-def _with_typed_callees(proc: Proc) -> Proc:
-    """In each procedure that it calls, `R` becomes the type of the arrays that are passed."""
-
-    def typed(s: Stmt) -> Stmt:
-        if not isinstance(s, Call) or s.callee.instr:
-            return s
-        passed = (a.type for p, a in zip(s.callee.params, s.args) if p.type is Scalar.R)
-        kind = next((kind for kind in passed if kind in PRECISIONS), None)
-        return replace(s, callee=_with_precision(s.callee, kind)) if kind else s
-
-    return replace(proc, body=map_stmts(proc.body, typed))
-
-
-def _with_precision(proc: Proc, kind: Scalar) -> Proc:
-    def retyped(node: Any) -> Any:
-        return replace(node, type=kind) if getattr(node, "type", None) is Scalar.R else node
-
-    if kind not in proc.memo:
-        body = map_stmts(map_exprs(proc.body, retyped), retyped)
-        params = tuple(map(retyped, proc.params))
-        proc.memo[kind] = _with_typed_callees(replace(proc, params=params, body=body))
-        check_proc(proc.memo[kind])
-    typed: Proc = proc.memo[kind]
-    return typed

@@ -105,7 +105,7 @@ def _subject(p: Procedure | Kernel | Function, field: Field) -> _Subject:
     outputs, threads = [], get_num_threads()
     if isinstance(p, Function):
         procedure, outputs = p.procedure_for(**field.values), p._interface.outputs
-        kernel, threads = procedure.compile(), min(threads, getattr(p, "_threads", threads))
+        kernel, threads = procedure.compile(), min(threads, p._most_threads or threads)
         arguments = p._checked((), field.values)[1].arguments(outputs)
     else:
         kernel = p if isinstance(p, Kernel) else p.compile()

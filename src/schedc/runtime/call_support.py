@@ -99,7 +99,8 @@ def _adapt(value: object) -> arrays.Array | None:
     if foreign.is_tensor(value) and (library := _library[0]) is not None:
         torch = sys.modules["torch"]
         functions = torch._C.is_grad_enabled, torch.Tensor.is_neg, torch.empty_like
-        objects = map(id, _held.setdefault(torch, (torch.Tensor, torch.nn.Parameter, *functions)))
+        known = torch.Tensor, torch.nn.Parameter, *functions, foreign.recorders(torch)
+        objects = map(id, _held.setdefault(torch, known))
         library.schedc_learn_tensors(words([*objects, foreign.tensor_describer(torch.Tensor)]))
     return foreign.as_array(value)
 

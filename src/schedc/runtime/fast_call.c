@@ -40,7 +40,7 @@ typedef struct { /* DLPack's DLTensor */
 
 /* What is known of PyTorch, once a call has met a tensor. */
 static struct torch {
-  object *tensor_type, *parameter_type, *is_grad_enabled, *is_neg, *empty_like;
+  object *tensor_type, *parameter_type, *is_grad_enabled, *is_neg, *empty_like, *recorders;
   int (*describe)(object *, tensor *); /* from DLPack's C exchange table, if it has one */
 } torch;
 
@@ -273,11 +273,14 @@ static const array *view_tensor(const param *p, object *value, view *v) {
   return a;
 }
 
+static const array *view_if_plain(const param *p, object *value, view *v) {
+  int is_tensor = value->type == torch.tensor_type || value->type == torch.parameter_type;
+  return is_tensor && is_plain(value) ? view_tensor(p, value, v) : 0;
+}
+
 /* The value as an array, if it is one of the parameter's element type. */
 static const array *view_of(const param *p, call *c, object *value, view *v) {
-  const array *a = value->type == py.array_type ? (const array *)value : 0;
-  if ((value->type == torch.tensor_type || value->type == torch.parameter_type) && is_plain(value))
-    a = view_tensor(p, value, v);
+  const array *a = value->type == py.array_type ? (const array *)value : view_if_plain(p, value, v);
   if (!a) {
     py.PyErr_Clear();
     a = (const array *)hold(c, py.PyObject_CallFunctionObjArgs(py.adapt, value, (object *)0));

@@ -12,6 +12,7 @@ typedef struct {
 
 typedef struct {
   object *slow_call;
+  object *watchers; /* only an operator has them, and its slow call is PyTorch's dispatcher */
   uint64_t taken, batched; /* a bit for each parameter */
   int64_t argument_count, output_count, variant_count;
   const int64_t *arguments, *outputs; /* the parameters, in the order of the call and its result */
@@ -62,8 +63,8 @@ static int take_input(const function *f, const param *p, call *c, int i, manner 
   if (p->kind <= BOOL) return take_control(p, value, &c->words[p->word]);
   if (is_number(value)) return take_number(p, c, i);
   view other, *v = m->model ? &other : &m->model_view;
-  const array *a = view_of(p, c, value, v);
-  if (!a) return 0;
+  const array *a = f->watchers ? view_if_plain(p, value, v) : view_of(p, c, value, v);
+  if (!a || a->dtype == py.none) return 0;
   if (a == &m->model_view.array && (a->flags & DENSE)) m->model = value;
   if (value->type != py.array_type && torch.tensor_type)
     m->are_tensors |= py.PyType_IsSubtype(value->type, torch.tensor_type);
@@ -118,6 +119,17 @@ static object *new_output(const function *f, const param *p, const call *c, int 
   return made;
 }
 
+/* See `Watchers` in foreign.py. */
+static int are_idle(object *watchers) {
+  for (intptr_t at = py.PyTuple_Size(watchers); at--;) {
+    object *pair = py.PyTuple_GetItem(watchers, at);
+    object *answer = py.PyObject_CallFunctionObjArgs(py.PyTuple_GetItem(pair, 0), (object *)0);
+    py.Py_DecRef(answer);
+    if (answer != py.PyTuple_GetItem(pair, 1)) return 0;
+  }
+  return 1;
+}
+
 static int run_variant(const function *f, const variant *chosen, call *c) {
   const kernel *k = chosen->kernel;
   manner m;
@@ -128,6 +140,7 @@ static int run_variant(const function *f, const variant *chosen, call *c) {
   c->zeroed = chosen->zeroed;
   for (int at = 0; at < f->argument_count; at++)
     if (!take_input(f, &k->params[f->arguments[at]], c, f->arguments[at], &m)) return 0;
+  if (m.are_tensors && !are_idle(torch.recorders)) return 0;
   if (f->output_count && !k->check(c->words, c->given)) return 0;
   for (int at = 0; at < f->output_count; at++) {
     int i = f->outputs[at];
@@ -162,14 +175,14 @@ static object *function_call(object *self, object *args, object *kwargs) {
   call c;
   c.held_count = 0;
   int fits = collect(f->variants->kernel, f->arguments, f->argument_count, &c, args, kwargs) &&
-             c.given == f->taken;
+             c.given == f->taken && (!f->watchers || are_idle(f->watchers));
   for (const variant *v = f->variants; fits && v < f->variants + f->variant_count; v++) {
     int has_run = run_variant(f, v, &c);
     object *result = has_run && conclude(v->kernel, &c, f->taken) ? result_of(f, &c) : 0;
     drop_held(&c);
     if (has_run || is_interrupted()) return result;
   }
-  return py.PyObject_Call(f->slow_call, args, kwargs);
+  return is_interrupted() ? 0 : py.PyObject_Call(f->slow_call, args, kwargs);
 }
 
 object *schedc_function(object *self) {

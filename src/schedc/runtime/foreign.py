@@ -20,6 +20,9 @@ _READ_ONLY, _COPIED = 1, 2
 _TYPE_LETTERS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
 _TYPE_CODES = {kind.dlpack_code: kind for kind in Scalar if kind.ml_dtype}
 
+Watchers = tuple[tuple[Callable[[], object], object], ...]
+"""Questions about PyTorch's state, each with the very object that it gives while that is idle."""
+
 
 def as_array(value: Any, what: str = "the argument") -> Array | None:
     """The memory of anything that exports some. None if the value is no kind of array."""
@@ -61,6 +64,23 @@ def note_write(value: object) -> None:
         torch.autograd.graph.increment_version(value)
 
 
+def recorders(torch: Any) -> Watchers:
+    """The tracer and forward-mode gradients, neither of which sees into a compiled call."""
+    level = partial(vars(torch.autograd.forward_ad).get, "_current_level")
+    return (torch._C._is_tracing, False), (level, -1)
+
+
+def require_no_tangent(value: object, what: str) -> None:
+    """A result with no tangent would pass for one whose tangent is zero."""
+    if not is_tensor(value):
+        return
+    if sys.modules["torch"].autograd.forward_ad.unpack_dual(value).tangent is not None:
+        raise SchedcValueError(
+            f"{what} has a forward-mode gradient, and a kernel records none",
+            hint="pass `tensor.detach()`",
+        )
+
+
 def require_no_gradients(tensor: Any, torch: Any, what: str) -> None:
     if tensor.requires_grad and torch.is_grad_enabled():
         raise SchedcValueError(
@@ -77,6 +97,8 @@ def tensor_memory(tensor: Any, what: str) -> Array:
     try:
         twin = _torch_twin(torch, tensor.dtype)
         array: Array = tensor.view(twin[0]).numpy().view(twin[1]) if twin else tensor.numpy()
+        if array.size and not tensor.data_ptr():  # NumPy was handed fresh memory in its place
+            raise RuntimeError("it has none, as under `torch.func.functionalize`")
     except (TypeError, RuntimeError) as error:
         raise SchedcValueError(
             f"{what} is a tensor whose memory cannot be used in place: {error}",

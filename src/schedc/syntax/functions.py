@@ -100,7 +100,7 @@ def flag(elaborator: Elaborator, node: ast.Call, name: str | None) -> bool:
 
 
 def arguments(
-    elaborator: Elaborator, node: ast.Call, count: int, option: str | None = None
+    elaborator: Elaborator, node: ast.Call, count: int, option: str | None = None, hint: str = ""
 ) -> Sequence[ast.expr]:
     """The positional arguments, of which there must be `count`."""
     if option is None:
@@ -108,7 +108,7 @@ def arguments(
     if len(node.args) != count:
         takes = f"{count} argument{'s' * (count != 1)}"
         message = f"`{shown(node.func)}` takes {takes}, not {len(node.args)}"
-        raise elaborator.type_error(node, message)
+        raise elaborator.type_error(node, message, hint)
     return node.args
 
 

@@ -28,7 +28,7 @@ from schedc.syntax.spelling import LOOP_MODES, unsupported
 
 
 def procedure_in(value: Any) -> Proc | None:
-    """The IR of a `Procedure`. Handles are a layer above this one, so it is known by its form."""
+    """The IR of a `Procedure` or a `@jit`. They are layers above, and so are known by form."""
     return value._ir if hasattr(type(value), "_ir") else None
 
 
@@ -185,11 +185,12 @@ class BodyElaborator:
                 return Noop(operands, functions.flag(elaborator, node, "required"), span=span)
         callee = procedure_in(elaborator.python_value(node.func))
         if callee is None:
-            hint = "a statement can call only what `@proc` or `@instr` made, or `noop`"
+            hint = "a statement can call only what `@proc`, `@jit` or `@instr` made, or `noop`"
             raise self.error(node.func, f"`{shown(node.func)}` is not a procedure", hint)
         option = "required" if is_noop_instr(callee) else None
         required = functions.flag(elaborator, node, option)
-        written = functions.arguments(elaborator, node, len(callee.params), option)
+        usage = f"pass every parameter: {', '.join([p.name.text for p in callee.params])}"
+        written = functions.arguments(elaborator, node, len(callee.params), option, usage)
         is_place_only = option and not (callee.instr and callee.instr.reads_operands)
         with self.types.hinting() if is_place_only else nullcontext():
             args = self.types.arguments(list(map(elaborator.expr, written)), callee)
