@@ -44,9 +44,7 @@ def block_dots(
     With `packs`, that is computed into a buffer, a tile's columns at a time, which all rows share.
     """
     update = one_in(proc, update, Write, "a reduction")  # type: ignore[arg-type]
-    top, sides = loop_in(proc, nest), [loop_in(proc, columns)]
-    if rows is not None:
-        sides.insert(0, loop_in(proc, rows))
+    top, *sides = (loop_in(proc, loop) for loop in (nest, *[rows] * (rows is not None), columns))
     expect(platform, Platform, "a Platform, such as `native()`")
     expect_tile(tile)
     expect(packs, bool, "True or False for `packs`")

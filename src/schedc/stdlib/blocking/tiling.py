@@ -2,26 +2,19 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping
 from typing import NamedTuple, cast
 
-from schedc import Index, Procedure, SchedcWarning, SchedulingError
+from schedc import Procedure, SchedulingError
 from schedc.authoring.cursors import Cursor, ForCursor
 from schedc.authoring.primitives import (
-    cut_loop,
-    delete_pass,
-    divide_loop,
-    eliminate_dead_code,
     lift_scope,
 )
-from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
-from schedc.stdlib.traversal import inner_loops, inner_stmts, lineage, solid, trips
-
-
-class Strip(NamedTuple):
-    outer: ForCursor  # over the tiles
-    inner: ForCursor  # within one
+from schedc.stdlib.arguments import expect, library_op, loop_in
+from schedc.stdlib.nests.strips import Strip as Strip
+from schedc.stdlib.nests.strips import hints_may_go as hints_may_go
+from schedc.stdlib.nests.strips import strip_mine as strip_mine
+from schedc.stdlib.traversal import inner_loops, inner_stmts, lineage, solid
 
 
 class Blocked(NamedTuple):
@@ -45,33 +38,6 @@ def innermost(nest: Cursor) -> ForCursor:
 def next_loop(loop: ForCursor) -> ForCursor:
     """The loop that a cut or a fission left after this one."""
     return cast(ForCursor, loop.next())
-
-
-@library_op
-def strip_mine(proc: Procedure, loop: ForCursor | str, size: int) -> tuple[Procedure, Strip]:
-    """Divide loop `i` into `io` over tiles and `ii` up to `min(size, what is left)`."""
-    loop = loop_in(proc, loop)
-    expect_count(size, "size")
-    names = [f"{loop.name()}o", f"{loop.name()}i"]
-    if loop.proves(trips(loop) % size == 0):
-        proc = divide_loop(proc, loop, size, names, perfect=True)
-        outer = proc.forward(loop)
-        return proc, Strip(outer, outer.body()[0])
-    proc = divide_loop(proc, loop, size, names, tail="guard")
-    outer = proc.forward(loop)
-    inner = outer.body()[0]
-    proc = cut_loop(proc, inner, Index.min(size, trips(loop) - size * outer))
-    inner = proc.forward(inner)
-    beyond = inner.next()
-    proc = eliminate_dead_code(proc, inner.body()[0])
-    with hints_may_go():
-        proc = delete_pass(eliminate_dead_code(proc, beyond.body()[0]))
-    return proc, Strip(proc.forward(loop), proc.forward(inner))
-
-
-def hints_may_go() -> warnings.catch_warnings[None]:
-    """For removing dead code whose hints live on in another copy."""
-    return warnings.catch_warnings(action="ignore", category=SchedcWarning)
 
 
 @library_op
