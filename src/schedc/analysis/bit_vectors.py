@@ -77,9 +77,7 @@ def _are_equal(a: Expr, b: Expr) -> bool:
 
     def named(e: Expr) -> str:
         if e not in names:
-            is_product = isinstance(e, Op) and e.op == "*"
-            parts = map(_without_idle_casts, e.operands) if is_product else e.operands
-            value = _value(e, [named(part) for part in parts]) if _is_known(e) else None
+            value = _value(e, [named(part) for part in e.operands]) if _is_known(e) else None
             name = names[e] = f"v{len(names)}"
             head = f"{name} () " + ("Bool" if e.type.is_bool else f"(_ BitVec {e.type.bits})")
             lines.append(f"(define-fun {head} {value})" if value else f"(declare-fun {head})")
@@ -87,15 +85,6 @@ def _are_equal(a: Expr, b: Expr) -> bool:
 
     claim = f"(assert (distinct {named(a)} {named(b)}))"
     return solver.decide_bits("".join([*lines, claim])) is solver.Verdict.IMPOSSIBLE
-
-
-def _without_idle_casts(factor: Expr) -> Expr:
-    """The solver is slow to match two products unless their factors are written alike."""
-    inner = factor
-    while isinstance(inner, Cast) and _is_known(inner):
-        if (inner := inner.arg).type is factor.type:
-            return inner if _are_equal(factor, inner) else factor
-    return factor
 
 
 def _value(e: Expr, parts: list[str]) -> str:

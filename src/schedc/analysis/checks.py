@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 
@@ -81,11 +81,18 @@ def check_proc(proc: Proc) -> None:
 
 
 def check_region(proc: Proc, region: Region, error: type[SchedcError] = SchedulingError) -> None:
-    """Prove the same of some statements that a rewrite has made. No-ops are passed over."""
-    if computes_indices(proc):  # their proofs may rest on any statement before them
-        _Checker(error, checks_noops=False).block(tracking(Context.entry(proc)), proc.body)
-    else:
-        check_stmts(Context.at(proc, region.start), stmts_in(proc, region), error)
+    """Prove the same of some statements that a rewrite has made. No-ops are passed over.
+
+    The proof of a computed index may rest on any statement before it, and so is made again. Most
+    need only a mask or a test beside them, which is far quicker to see.
+    """
+    if not computes_indices(proc):
+        return check_stmts(Context.at(proc, region.start), stmts_in(proc, region), error)
+    checker = _Checker(error, checks_noops=False)
+    try:
+        checker.each_alone(Context.entry(proc), proc.body, set(stmts_in(proc, region)))
+    except SchedcError:
+        checker.block(tracking(Context.entry(proc)), proc.body)
 
 
 def check_stmts(
@@ -144,6 +151,18 @@ class _Checker:
                     self.call(context, s)
             elif not is_noop(s):
                 self.stmt(context, s)
+            context = context.after(s)
+
+    def each_alone(self, context: Context, block: Sequence[Stmt], new: set[Stmt]) -> None:
+        """What is `new` or heeds integer data, knowing nothing of the values stored before it."""
+        for position, s in enumerate(block):
+            if isinstance(s, WindowStmt):
+                return self.block(tracking(context), block[position:])
+            if s in new or _heeds_integers(s):
+                self.block(tracking(context), [s])
+            else:
+                for field, inner in blocks(s):
+                    self.each_alone(context.inside(s, field), inner, new)
             context = context.after(s)
 
     def steady(self, context: Context, s: Stmt, later: Iterable[Stmt]) -> None:
@@ -314,6 +333,18 @@ def _require_affine(exprs: Iterable[Expr], checker: _Checker) -> None:
             hint="one side of `*` must be a constant, a divisor a positive constant, "
             "and data an element of an integer argument that is only read",
         )
+
+
+def _heeds_integers(s: Stmt) -> bool:
+    """Whether it tests integer data or takes an index from some, itself or in a callee."""
+    if "heeds_integers" not in s.memo:
+        parts = parts_of(s.operands)
+        deciding = parts_of(e for e in parts if e.type.is_control)
+        s.memo["heeds_integers"] = any(
+            is_computed_index(e) or (type(e) is Read and not e.type.concrete.is_float)
+            for e in deciding
+        ) or bool(isinstance(s, Call) and index_buffers(s.callee))
+    return bool(s.memo["heeds_integers"])
 
 
 def _involves_data(context: Context, claim: Formula) -> bool:

@@ -44,19 +44,21 @@ _MAX_EXTENT = 1 << 62
 
 
 def tracking(context: Context) -> Context:
-    """A procedure's context on entry, made to follow what its computed indices depend on."""
+    """The context, made to follow from here on what the computed indices depend on."""
     proc = context.proc
     least, greatest = Scalar.INDEX.limits
     facts = [within(least, p.name, greatest + 1) for p in proc.params if p.type.is_index]
     facts += [at_most(context.term(e), _MAX_EXTENT) for p in proc.params for e in p.shape]
-    names = _influences(proc)
-    indexed = [
-        e.name
-        for e in exprs_in(proc.body)
-        if isinstance(e, Read | Window) and expr_symbols(e) & names - {e.name}
-    ]
-    values = Values(names, tuple(dict.fromkeys(indexed)), {}, {})
-    return context.assuming(all_of(facts)).with_values(values)
+    if "followed" not in proc.memo:
+        names = _influences(proc)
+        indexed = [
+            e.name
+            for e in exprs_in(proc.body)
+            if isinstance(e, Read | Window) and expr_symbols(e) & names - {e.name}
+        ]
+        proc.memo["followed"] = names, tuple(dict.fromkeys(indexed))
+    names, buffers = proc.memo["followed"]
+    return context.assuming(all_of(facts)).with_values(Values(names, buffers, {}, {}))
 
 
 def _influences(proc: Proc) -> frozenset[Sym]:

@@ -85,9 +85,9 @@ def finish(
             new = without(new, unproved)
             change = find_change(old, new)
         verify_identities(old, new, change)
-        if computes_indices(old) or computes_indices(new) or (fields and _rests_on(new, fields)):
+        if computes_indices(old) > computes_indices(new) or (fields and _rests_on(new, fields)):
             require_proved(new, rest_of_block(new, (("body", 0),)))
-        elif reprove or Reliance.GUARDS in reliance(change.removed):
+        elif reprove or computes_indices(new) or Reliance.GUARDS in reliance(change.removed):
             require_proved(new, change.region)
     except SchedcError as error:
         error.listing = partial(underlined_listing, new)
