@@ -39,6 +39,8 @@ def _spilled(op: Speller, array: str, value: str) -> tuple[str, str]:
 def scalar(name: str, kind: str, a: str, b: str) -> str:
     if symbol := {"and": "&", "or": "|", "xor": "^"}.get(name):
         return f"{a} {symbol} {b}"
+    if name == "last":
+        return b
     if name == "fmaxf":
         return f"{a} != {a} ? {b} : {scalar('max', kind, a, b)}"
     if kind in NARROW_INTEGERS:
@@ -56,13 +58,15 @@ def binary(op: Speller, name: str) -> str:
     )
 
 
-def scan(op: Speller, verb: str, name: str) -> str:
+def scan(op: Speller, verb: str, name: str, exclusive: str | None) -> str:
     step = f"{{s}} = {scalar(name, op.type, '{s}', 'schedc_lanes[k]')};"
     spill = _spilled(op, "schedc_lanes", "{a}")
     if verb == "reduce":
         return _block(*spill, f"{_EACH} {step}")
     finish = f"{{dst}} = {op('load', src='schedc_lanes')};"
-    return _block(*spill, f"{_EACH} schedc_lanes[k] = {step}", finish)
+    if exclusive:
+        step = f"{{ {c_type(op.type)} schedc_old = {{s}}; {step} schedc_lanes[k] = schedc_old; }}"
+    return _block(*spill, f"{_EACH} {'' if exclusive else 'schedc_lanes[k] = '}{step}", finish)
 
 
 def look_up(op: Speller, clamped: str | None) -> str:

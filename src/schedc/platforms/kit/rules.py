@@ -207,7 +207,8 @@ RULES = (
     Rule("fma_into", lambda op: op("fma", c="{dst}")),
     Rule(f"({_FOLD})_into", lambda op, name: op(name, a="{dst}", b="{a}")),
     Rule("reduce_(min|max)", _extreme_lane),
-    Rule(f"(reduce|scan)_(?!fmaxf)({_FOLD})", shuffles.scan),
+    Rule(f"reduce_(?!fmaxf)({_FOLD})", shuffles.reduce_by_halves),
+    Rule(f"(reduce|scan)_(?!fmaxf)({_FOLD}|last)(_exclusive)?", shuffles.scan),
     Rule("load_masked", lambda op: _first_lanes(op, "load_zeroing")),
     Rule(r"(?!load|store|move)(\w+)_masked", _first_lanes),
     # Between types.
@@ -232,7 +233,7 @@ RULES = (
     # Fallbacks.
     Rule("(div)", by_lane.binary, _WIDE_INTEGERS),
     Rule("(floordiv|mod)", by_lane.binary, [*_WIDE_INTEGERS, *FLOATS]),
-    Rule(f"(reduce|scan)_({_FOLD})", by_lane.scan),
+    Rule(f"(reduce|scan)_({_FOLD}|last)(_exclusive)?", by_lane.scan),
     Rule("look_up(_clamped)?", by_lane.look_up),
     Rule(f"from_({_TYPE})", by_lane.conversion),
     Rule(f"store_({_TYPE})(_masked)?", by_lane.narrowing_store, ["f64", "i64", "ui64"]),

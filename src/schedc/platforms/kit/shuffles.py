@@ -26,11 +26,15 @@ def _identity(op: Speller, name: str) -> str:
     return {"mul": "1", "and": "-1"}.get(name, "-0.0" if is_float else "0")
 
 
+def _without_nan(op: Speller, name: str) -> list[str]:
+    """A `min` or `max` ignores a NaN only as its second operand."""
+    is_needed = name in ("min", "max") and op.type in FLOATS
+    return [f"a = {op(name, a=op.splat(_identity(op, name)), b='a')};"] if is_needed else []
+
+
 def _running_totals(op: Speller, name: str) -> str:
-    """Each lane meets the one 1, 2, 4... before it. A `min` or `max` first drops NaN lanes."""
-    steps = [f"{op.c_type} none = {op.splat(_identity(op, name))};"]
-    if name in ("min", "max") and op.type in FLOATS:
-        steps.append(f"a = {op(name, a='none', b='a')};")
+    """Each lane meets the one 1, 2, 4... before it."""
+    steps = [f"{op.c_type} none = {op.splat(_identity(op, name))};", *_without_nan(op, name)]
     for power in range(op.lanes.bit_length() - 1):
         earlier = op.with_constant(1 << power)("slide", a="a", b="none")
         steps.append(f"{op.c_type} earlier{power} = {earlier};")
@@ -38,16 +42,40 @@ def _running_totals(op: Speller, name: str) -> str:
     return op.function(f"scan_{name}", *steps, "return a;", a=op.c_type)
 
 
-def scan(op: Speller, verb: str, name: str) -> str:
-    """A reduction is a scan's last lane. `s` joins last, so that vectors do not wait for it."""
+def _with_lane(op: Speller, name: str, totals: str, lane: str, *first: str) -> str:
+    """After the statements `first`, one lane of `totals` joins `s`."""
+    value = f"schedc_lanes[{lane}]"
     statements = [
-        f"{op.c_type} schedc_totals = {_running_totals(op, name)};",
+        f"{op.c_type} schedc_totals = {totals};",
         f"{c_type(op.type)} schedc_lanes[{{W}}];",
         op("store", dst="schedc_lanes", src="schedc_totals") + ";",
-        *[f"{{dst}} = {op(name, a=op('broadcast'), b='schedc_totals')};"] * (verb == "scan"),
-        f"{{s}} = {scalar(name, op.type, '{s}', 'schedc_lanes[{W} - 1]')};",
+        *first,
+        f"{{s}} = {scalar(name, op.type, '{s}', value)};",
     ]
     return "\n  ".join(["{", *statements]) + "\n}"
+
+
+def reduce_by_halves(op: Speller, name: str) -> str:
+    steps = _without_nan(op, name)
+    for power in reversed(range(op.lanes.bit_length() - 1)):
+        upper = op.with_constant(1 << power)("upper", a="a")
+        steps.append(f"{op.c_type} upper{power} = {upper};")
+        steps.append(f"a = {op(name, a='a', b=f'upper{power}')};")
+    return _with_lane(op, name, op.function(f"fold_{name}", *steps, "return a;", a=op.c_type), "0")
+
+
+def scan(op: Speller, verb: str, name: str, exclusive: str | None) -> str:
+    """A reduction is a scan's last lane. `s` joins last, so that vectors do not wait for it."""
+    totals = "{a}" if name == "last" else _running_totals(op, name)
+    if verb == "reduce":
+        return _with_lane(op, name, totals, "{W} - 1")
+    value = "schedc_totals" if name == "last" else op(name, a=op("broadcast"), b="schedc_totals")
+    steps = [f"{op.c_type} schedc_each = {value};"]
+    if exclusive:
+        steps.append(f"{op.c_type} schedc_old = {op('broadcast')};")
+        value = op.with_constant(1)("slide", a="schedc_each", b="schedc_old")
+    steps.append(f"{{dst}} = {value if exclusive else 'schedc_each'};")
+    return _with_lane(op, name, totals, "{W} - 1", *steps)
 
 
 def interleaved(op: Speller, verb: str, count: str) -> str:

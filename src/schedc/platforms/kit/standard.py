@@ -117,6 +117,15 @@ def _widened(own: str) -> dict[str, str]:
     }
 
 
+def _scans(own: str, name: str, update: str) -> dict[str, Operation]:
+    """Each lane gets `s` after its own update of that, or before."""
+    signature = f"dst: {own}, s: {own} scalar, a: {own}"
+    return {
+        f"scan_{name}": Operation(signature, f"{update}\ndst[i] = s"),
+        f"scan_{name}_exclusive": Operation(signature, f"dst[i] = s\n{update}"),
+    }
+
+
 def _folds(own: str, name: str, value: str) -> dict[str, Operation]:
     """A call may not pass one register as both output and input, so `_into` is a form apart."""
 
@@ -128,9 +137,7 @@ def _folds(own: str, name: str, value: str) -> dict[str, Operation]:
         f"{name}_into": _on_registers(own, into("dst[i]")),
         f"reduce_{name}": Operation(f"s: {own} scalar, a: {own}", into("s")),
         f"reduce_{name}_element": Operation(f"s: {own}[1] element, a: {own}", into("s[0]")),
-        f"scan_{name}": Operation(
-            f"dst: {own}, s: {own} scalar, a: {own}", into("s") + "\ndst[i] = s"
-        ),
+        **_scans(own, name, into("s")),
     }
 
 
@@ -216,6 +223,8 @@ def standard_operations(own: str) -> dict[str, Operation]:
         table |= {name: _on_registers(own, text, True) for name, text in _CONTRACTING.items()}
     for name in filter(values.__contains__, FOLDS):
         table |= _folds(own, name, values[name])
+    table["reduce_last"] = Operation(f"s: {own} scalar, a: {own}", "s = a[i]")
+    table["scan_last_exclusive"] = _scans(own, "last", "s = a[i]")["scan_last_exclusive"]
     table["broadcast"] = Operation(f"dst: {own}, s: {own} scalar", "dst[i] = s")
     table["broadcast_element"] = Operation(f"dst: {own}, s: {own}[1] element", "dst[i] = s[0]")
     for stored in (own, *_WIDENED.get(own, ())):

@@ -15,7 +15,7 @@ from schedc.platforms.x86.intrinsics import Shape, load_bits, resized, store_bit
 
 
 def spellings(v: Shape) -> Spellings:
-    table: Spellings = {"slide": partial(_slide, v)}
+    table: Spellings = {"slide": partial(_slide, v), "upper": partial(_upper, v)}
     if not v.is_full:
         return table
     table |= {"zip_low": v.op("unpacklo", "{a}", "{b}"), "zip_high": v.op("unpackhi", "{a}", "{b}")}
@@ -46,6 +46,16 @@ def _slide(v: Shape, by: int) -> str:
     else:
         below = v.call("permute2x128_si256", a, b, 2)
     return v.from_bits(below if size == 16 else v.call("alignr_epi8", a, below, 16 - size))
+
+
+def _upper(v: Shape, start: int) -> str:
+    """As its first `start` lanes, the next so many of `{a}`."""
+    size, a = start * v.element // 8, v.to_bits("{a}")
+    if size < 16:
+        return v.from_bits(v.call("alignr_epi8", a, a, size))
+    if v.width == 512:
+        return v.from_bits(v.call("alignr_epi32", a, a, size // 4))
+    return v.from_bits(v.call("permute2x128_si256", a, a, 1))
 
 
 def _permute(v: Shape, entries: int) -> str | None:
