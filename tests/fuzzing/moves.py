@@ -201,7 +201,10 @@ def fold_branch(scene):
 
 @generator(2)
 def lift_conditional(scene):
-    return scene.stmt("Assign", "Reduce", "If", where=lambda s: " else " in s.cursor.heading())
+    def chooses(s):
+        return any(word in s.cursor.heading() for word in (" else ", "= m", "= select"))
+
+    return scene.stmt("Assign", "Reduce", "If", where=chooses)
 
 
 @generator(1.5)
@@ -225,6 +228,39 @@ def split_reduction(scene):
     loop, by = sorted([str(scene.pick(*s.loops)) for _ in "12"])
     slot = scene.pick(None, None, None, f"{scene.variable(s)} % 4 / 2")
     return f"{loop}, {s}, {scene.pick(1, 2, 3)}, DRAM, {by}, {slot!r}"
+
+
+def _is_under_if(s):
+    return s.loops and s.parent.kind == "If"
+
+
+@generator(3)
+def pick_winner(scene):
+    return scene.stmt("Assign", where=_is_under_if).loops[-1]
+
+
+@generator(3)
+def screen_trips(scene):
+    s = scene.stmt(*WRITES, where=_is_under_if)
+    others = [t for t in s.loops[-1].inside if t.parent.kind == "If" and scene.rarely()]
+    rare = ", ".join(map(str, [s, *others]))
+    return f"{s.loops[-1]}, [{rare}], {scene.pick('i32', 'i64', 'i64')!r}"
+
+
+@generator(1.5)
+def stop_when_idle(scene):
+    guard = scene.stmt("If", where=lambda s: s.loops and (len(s.block) == 1 or scene.rarely()))
+    return f"{scene.pick(*guard.loops)}, {guard}"
+
+
+@generator(1.5)
+def carry_in_scalar(scene):
+    return scene.stmt(*WRITES, where=lambda s: s.parent and s.parent.kind == "For")
+
+
+@generator(2)
+def isolate_update(scene):
+    return scene.stmt(*WRITES, where=lambda s: not len(s.cursor.idx()) or scene.rarely())
 
 
 # Statements and expressions

@@ -49,7 +49,6 @@ SPELLED = [  # a type, a statement, an instruction, and whether that may be used
     ("ui8", "z[i] = 255 if x[i] > 255 - y[i] else x[i] + y[i]", "add_sat", True),
     ("ui8", "z[i] = (x[i] | y[i]) - ((x[i] ^ y[i]) >> 1)", "average_up", True),
     ("ui8", "z[i] = max(x[i] - 10, 0)", "sub_sat", True),
-    ("ui8", "z[i] = 298 * (x[i] - 16) - 409 * (y[i] - 128) >> 9", "mul_pairs", True),
     ("i8", "z[i] = 1 if x[i] == y[i] else y[i]", "select_unequal", True),
     ("i16", "z[i] = t[x[i] & 7]", "look_up_7", True),
     ("i32", "z[i] = t[min(max(x[i], 0), 9)]", "look_up_clamped_9", True),

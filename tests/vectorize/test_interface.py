@@ -115,7 +115,7 @@ def test_a_test_on_the_index_within_a_divided_loop_whatever_its_name(outer, tail
 
 
 def test_a_refusal_has_no_name_that_a_stage_made_up():
-    for body in "y[i + 1] = y[i] + x[i]", "if x[i] > 0.0: y[0] += mystery(x[i]) * 2.0":
+    for body in "y[i + 1] = x[i] - y[i]", "if x[i] > 0.0: y[0] += mystery(x[i]) * 2.0":
         source = f"def f(n: size, x: f32[n], y: f32[n + 1]):\n for i in seq(0, n):\n  {body}"
         with pytest.raises(SchedulingError) as refusal:
             vectorize(define(source, mystery=sin), "i", AVX2)
@@ -146,13 +146,12 @@ def test_an_inner_loop_of_a_divided_one():
         ("y[i] = x[i % 4]", r"`y\[i\] = x\[i % 4\]`.*to load `x`"),
         ("y[0] = x[i] - y[0]", "not a reduction"),
         ("y[0] = y[0] + y[0] + x[i]", "not a reduction"),
-        ("y[0] = fmaxf(y[0], x[i]); x[i] = y[0]", "nothing else in loop `i` uses"),
+        ("y[0] = max(x[i], y[0]); x[i] = y[0]", "nothing else in loop `i` uses"),
         ("y[i] = x[i / 3]", "one element for each 3 lanes"),
-        ("y[i + 1] = y[i] + 1.0", r"does to `y` on trip `i - 1`"),
+        ("y[i + 1] = 2.0 * y[i] + 1.0", r"does to `y` on trip `i - 1`"),
         ("y[i] = x[(i + 1) / 2]", "groups may not start"),
-        ("y[0] = x[i]", "not a reduction"),
-        ("y[0] += x[i]; x[i] = y[0]", "nothing else in loop `i` uses"),
-        ("if x[i] > 0.0: break", "`break`: a trip may stop the loop"),
+        ("y[0] += x[i]; x[i] = y[0]; y[0] *= 2.0", "nothing else in loop `i` uses"),
+        ("if y[i] > 0.0: break\n  y[i + 1] = x[i]", "`break`: a trip may stop the loop"),
         ("k = i32(x[i]) & 1; x[i] = 0.0; y[i] = y[k]", "an index reads the local `k`"),
         ("y[i] = f32(i % 3)", "an index that moves unevenly"),
         ("noop(i, required=True); y[i] = x[i]", "several lanes at once"),

@@ -77,7 +77,9 @@ def test_it_matches_the_plain_loop_and_touches_nothing_past_the_end(name, settin
                 assert_same(ours.ravel(), theirs.ravel(), f"{name} at n = {n}")
 
 
-@pytest.mark.parametrize("name", [name for name in KERNELS if name != "narrow_totals"])
+@pytest.mark.parametrize(
+    "name", sorted(KERNELS.keys() - {"narrow_totals", "lanes_that_leave_early"})
+)
 def test_no_scalar_code_writes_an_array(name):
     for s in walk_stmts(vectorized(name, "avx2").body()):
         assert not isinstance(s, AssignCursor | ReduceCursor) or len(s.idx()) == 0, s.heading()

@@ -23,7 +23,7 @@ BUDGET = 1_000_000
 _Attempt = tuple[str, float]
 _PLAIN = (("(check-sat)", 0.03), ("(check-sat-using (using-params smt :arith.solver 2))", 1.0))
 _QUANTIFIED = (("(check-sat-using qsat)", 0.2),)  # where the default tactic often gives up
-_BITS = (("(check-sat-using (then (! simplify :sort_sums true) bit-blast aig sat))", 3.0),)
+_BITS = (("(check-sat-using (then simplify bit-blast aig sat))", 3.0),)
 
 _SMALL_VALUES = ((0, 3), (0, 9), (-64, 65))
 _VALUE = re.compile(r"\(shown\d+ (?:\(- (\d+)\)|(\d+))\)")

@@ -27,12 +27,15 @@ from schedc.rewrites.noops import *
 from schedc.rewrites.simplification.statements import *
 from schedc.rewrites.statements.motion import *
 from schedc.rewrites.statements.writes import *
+from schedc.rewrites.vectors.carries import *
 from schedc.rewrites.vectors.conditionals import *
 from schedc.rewrites.vectors.conversions import *
 from schedc.rewrites.vectors.lockstep import *
 from schedc.rewrites.vectors.operands import *
 from schedc.rewrites.vectors.partial_reductions import *
 from schedc.rewrites.vectors.predication import *
+from schedc.rewrites.vectors.searches import *
+from schedc.rewrites.vectors.winners import *
 
 
 def _primitive(name: str) -> object:

@@ -18,10 +18,13 @@ from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in, s
 from schedc.stdlib.vectorizer import (
     Vectorized,
     dividing,
+    exits,
     integers,
     interleaving,
     lowering,
     preparing,
+    scans,
+    searches,
 )
 from schedc.stdlib.vectorizer.dividing import Loops, Surroundings
 from schedc.stdlib.vectorizer.planning import plan_lanes
@@ -67,18 +70,11 @@ def _vectorize(proc: Procedure, loop: ForCursor, options: Options) -> tuple[Proc
     proc = preparing.inline_calls(proc, loop)
     proc = preparing.settle_buffers(proc, loop)
     proc = interleaving.unroll_members(proc, loop)
-    proc = integers.join_statements(proc, loop)
-    proc = integers.mask_indices(proc, loop)
-    proc = preparing.lift_conditionals(proc, loop)
-    proc = preparing.simplify_indices(proc, loop)
-    preparing.refuse_divergence(proc.forward(loop))
-    surroundings = Surroundings(proc.forward(loop))
-    plans = plan_lanes(proc.forward(loop), options)
-    proc, pieces = preparing.cut_at_tests(proc, loop, plans[-1].lanes)
-    made = []
-    for piece in pieces:
-        proc, loops = _lower_by_best_plan(proc, piece, plans)
-        made.append(loops)
+    surroundings, made = Surroundings(proc.forward(loop)), list[Loops]()
+    proc, searching = searches.untie_search(proc, loop, options)
+    for part in searching:
+        proc, loops = _vectorize_part(proc, *part)
+        made += loops
     with catch_warnings(action="ignore", category=SchedcWarning):  # of hints in dead copies
         proc = tidy(proc, surroundings.block(proc), keep_loops=True)
     parts = made[0].main, made[0].remainder, made[0].tail
@@ -86,10 +82,30 @@ def _vectorize(proc: Procedure, loop: ForCursor, options: Options) -> tuple[Proc
     return proc, Vectorized(main, remainder, tail, surroundings.block(proc))
 
 
+def _vectorize_part(
+    proc: Procedure, loop: ForCursor, options: Options
+) -> tuple[Procedure, list[Loops]]:
+    proc = integers.join_statements(proc, loop)
+    proc = integers.mask_indices(proc, loop)
+    proc = preparing.lift_conditionals(proc, loop)
+    proc = preparing.simplify_indices(proc, loop)
+    preparing.refuse_divergence(proc.forward(loop))
+    plans = plan_lanes(proc.forward(loop), options)
+    proc, pieces = preparing.cut_at_tests(proc, loop, plans[-1].lanes)
+    made = []
+    for piece in pieces:
+        proc, vectors = exits.leave_together(proc, piece, plans[-1])
+        for each in vectors or [piece]:
+            proc, loops = _lower_by_best_plan(proc, each, plans[-1:] if vectors else plans)
+            made.append(loops)
+    return proc, made
+
+
 def _lower(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedure, Loops]:
     written = proc.forward(loop)
-    surroundings = Surroundings(written)
-    proc, reduces = lowering.split_reductions(proc, loop, plan)
+    proc, updates = scans.isolate_scans(proc, loop, plan)
+    surroundings = Surroundings(proc.forward(loop))
+    proc, reduces = lowering.split_reductions(proc, loop, plan, updates)
     proc = preparing.flatten_branches(proc, loop)
     proc = integers.pair_products(proc, loop, plan.selector)
     proc = interleaving.stage_records(proc, loop, plan)
@@ -97,6 +113,7 @@ def _lower(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedure, Loo
     proc, loops = dividing.divide_into_vectors(proc, loop, plan, reduces)
     proc, loops = dividing.interleave_accumulators(proc, loops, plan, surroundings.block(proc))
     proc = lowering.run_in_lockstep(proc, loops.over_lanes, plan, written)
+    proc = scans.replace_scans(proc, surroundings.block(proc), plan)
     proc, warnings = lowering.replace_by_instructions(proc, surroundings.block(proc), plan)
     proc = dividing.unroll_vectors(proc, loops, plan, surroundings)
     for message in dict.fromkeys(warnings):

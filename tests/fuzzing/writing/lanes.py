@@ -63,9 +63,48 @@ def _lane_statement(scope, name):
     return [a_write(scope.with_buffer(only), only)]
 
 
+def _contest(scope):
+    """An argmax or a search, or nearly one."""
+    score = scope.pick("g[i]", "g[i]", "abs(g[i])", scope.value(scope.buffers["g"].working_kind, 1))
+    record = scope.pick("o", "o", "o", "h[0]", "g[0]")
+    test = f"{score} {scope.pick('>', '>', '<', '>=', '<=', '==')} {record}"
+    test = scope.pick(*[test] * 5, f"not {test}", f"{test} {scope.pick('and', 'or')} h[i] > 0")
+    lines = [f"{record} = {scope.pick(*[score] * 6, 'g[i + 1]')}"] * scope.chance(0.8)
+    lines += [scope.pick("s = i", "s = i", "s = h[i]", "s += 1.0", "s = o", "h[1] = i")]
+    scope.rng.shuffle(lines)
+    lines += ["break"] * ("par" not in scope.features and scope.chance(0.25))
+    return [f"if {test}:", *indented(lines)]
+
+
+def _scan(scope):
+    """A value that each trip hands to the next, in a scalar or in memory."""
+    if scope.chance(0.3):
+        earlier = scope.pick("g[i + 1]", "g[i + 1]", "g[i]")
+        return [f"g[i + 2] {scope.pick('=', '=', '+=')} {earlier} {scope.pick('+', '*')} g[0]"]
+    outer = scope.without_buffer("o")
+    update = scope.pick(*[outer.update(scope.buffers["o"], "o")] * 4, ["o = g[i]"])
+    if scope.chance(0.2):
+        update = [f"if {outer.data_test()}:", *indented(update)]
+    before, after = scope.pick(([], ["h[i] = o"]), (["h[i] = o"], []), (["h[i] = o"], ["g[i] = o"]))
+    return [*before, *update, *after]
+
+
+def _leaving(scope):
+    """An inner loop that each lane leaves in its own time."""
+    step = scope.pick("v += 1.0", "v = 2.0 * v - 3.0", "h[i] = l", "s += v")
+    parts = [[step], [f"if v {scope.pick('>', '<')} 2.0:", "    break"], ["v += l"]]
+    scope.rng.shuffle(parts)
+    loop = ["for l in range(4):", *indented([line for part in parts for line in part])]
+    loop = [f"if {scope.data_test()}:", *indented(loop)] if scope.chance(0.25) else loop
+    return ["v: f32 = g[i]", *loop, "g[i] = v"]
+
+
 def long_loop(scope):
     inner = _along(scope, "i")
     body = [line for _ in range(scope.pick(1, 1, 2)) for line in _lane_statement(inner, "i")]
+    if scope.chance(0.3):
+        tied = scope.pick(_contest, _contest, _scan, _scan, _leaving)(inner)
+        body = scope.pick(tied, tied, tied, body + tied, tied + body)
     trips = scope.pick("seq(0, m)", "seq(0, m)", "seq(1, m + 1)")
     if "par" in scope.features:
         trips = "par(0, m)"

@@ -12,8 +12,8 @@ from schedc.handles.statement_cursors import IfCursor
 from schedc.ir.build import literal, op, or_pass
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import is_pass
-from schedc.ir.nodes import Assign, Expr, If, Op, Read, Reduce, Stmt
-from schedc.ir.precision import addend, settle_precision
+from schedc.ir.nodes import Assign, Expr, ExternCall, If, Op, Read, Reduce, Stmt
+from schedc.ir.precision import addend, depends_on_use, settle_precision
 from schedc.ir.reductions import is_element
 from schedc.ir.traverse import Block, map_expr, with_operands
 from schedc.rewrites.arguments import IfCursorA, StmtCursorA
@@ -33,7 +33,8 @@ def lift_conditional(proc: Procedure, stmt: StmtCursor) -> Procedure:
     """Compute a statement's first `a if c else b` by an `if` before it, into a new scalar.
 
     If that is all of an assignment's right side, the `if` assigns the target itself. One on the
-    right of an `and` or an `or` is passed over, since it may not be evaluated.
+    right of an `and` or an `or` is passed over, since it may not be evaluated. An assignment of
+    a `select`, `max` or `min` that may leave its target as it is counts as a conditional.
 
     Example:
         def shift(n: size, x: f32[n], y: f32[n]):
@@ -42,7 +43,7 @@ def lift_conditional(proc: Procedure, stmt: StmtCursor) -> Procedure:
 
         p = lift_conditional(p, "y[_] += _")
     """
-    s = stmt._node
+    s = _as_choice(stmt._node)
     head = replace(s, body=(), orelse=()) if isinstance(s, If) else s
     require_chosen_precisions((head,))
     # The settled form says what is meant. The form as written is kept wherever it means the same.
@@ -62,6 +63,22 @@ def lift_conditional(proc: Procedure, stmt: StmtCursor) -> Procedure:
 
     rest = plainest(_as_source(reading(meant, settled)), [reading(written, s)])
     return edit(proc, stmt._region, [*before, rest])
+
+
+def _as_choice(s: Stmt) -> Stmt:
+    if not isinstance(s, Assign) or _first_conditional(s):
+        return s
+    match s.rhs:
+        case ExternCall(f, (a, b, then, other)) if f.is_stock and f.name() == "select":
+            test, values = op(">", b, a), [a, b, then, other]
+        case Op("max" | "min" as name, (other, then)):
+            test, values = op(">" if name == "max" else "<", then, other), [then, other]
+        case _:
+            return s
+    is_exact = all(e.type is s.target.type and not depends_on_use(e) for e in values)
+    if not (is_exact and (is_element(then, s.target) or is_element(other, s.target))):
+        return s
+    return replace(s, rhs=op("if", then, test, other))
 
 
 def _first_conditional(s: Stmt) -> Op | None:

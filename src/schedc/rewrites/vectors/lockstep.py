@@ -16,6 +16,7 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import ForCursor
 from schedc.ir import build
 from schedc.ir.binding import expr_symbols, stmt_symbols, substitute, substitute_expr
+from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import (
     is_inert,
     is_noop,
@@ -71,7 +72,8 @@ def lockstep(proc: Procedure, loop: ForCursor, lanes: int) -> Procedure:
 
     Each local buffer gains a last dimension for the lanes, unless it is in `DRAM` and the same in
     every lane. Loops and ifs that do not depend on the lane stay outside the new loops. A hint, or
-    a loop or an if of hints, runs once, for lane 0.
+    a loop or an if of hints, runs once, for lane 0. A copy of an outer scalar stays in one loop
+    with a write to that scalar beside it, as a scan needs.
 
     If the loop may be short, or its body is one `if` that cuts it short, then the spare lanes load
     zero and store nothing. No trip may need what an earlier trip does later.
@@ -104,7 +106,7 @@ def lockstep(proc: Procedure, loop: ForCursor, lanes: int) -> Procedure:
     active = build.loop(node.name, 0, build.op("min", count, lanes), body)
     require_lanes_in_order(context, active)
     spreader = _Spreader(context, active, lanes, None if is_full else count)
-    spread = _with_simple_indices(context, spreader.block(body))
+    spread = _with_simple_indices(context, spreader.body(body))
     result = edit(proc, loop._region, spread)
     require_spare_lanes_set(result._ir, spreader.unmasked)
     return result
@@ -169,16 +171,34 @@ def require_lanes_in_order(context: Context, loop: For) -> None:
     effects = Effects.of(context, [loop]).under(loop.body)
     if not find_conflict(effects, effects, earlier_lane, [loop.name]):
         return
-    for position, s in enumerate(loop.body):
-        overtaking = loop.body[: position + bool(blocks(s))]
+    for run in _runs(loop.body):
+        overtaking = loop.body[: loop.body.index(run[0]) + bool(blocks(run[0]))]
         require_no_conflict(
-            effects.under([s]),
+            effects.under(run),
             effects.under(overtaking),
             f"the trips of loop `{loop.name}` can run side by side",
             earlier_lane,
             [loop.name],
             hint="a trip needs what an earlier one does, unless they are a whole vector apart",
         )
+
+
+def _runs(body: Block) -> list[Block]:
+    """The statements one by one, but for each that copies a scalar beside a write to it."""
+    local, runs = {s.name for s in body if isinstance(s, Alloc)}, list[Block]()
+
+    def copies(s: Stmt, write: Stmt) -> bool:
+        if not (isinstance(s, Assign) and isinstance(write, Assign | Reduce)):
+            return False
+        is_outer_scalar = not write.target.idx and write.target.name not in local
+        return is_outer_scalar and same_exprs(s.rhs, write.target)
+
+    for s in body:
+        if runs and len(runs[-1]) == 1 and (copies(s, runs[-1][0]) or copies(runs[-1][0], s)):
+            runs[-1] += (s,)
+        else:
+            runs.append((s,))
+    return runs
 
 
 class _Spreader:
@@ -188,6 +208,7 @@ class _Spreader:
         self.local = {s.name for s in allocs}
         self.arrays = {s.name for s in allocs if s.shape}
         self.varying = {loop.name, *(s.name for s in allocs if s.mem is not DRAM)}
+        self.varying.update(*(_targets(s) for run in _runs(loop.body) if run[1:] for s in run))
         self.unmasked: set[object] = set()  # the tags of the `if`s that spare lanes run
         size = 0
         while size < len(self.varying):
@@ -213,6 +234,10 @@ class _Spreader:
         writes_local = isinstance(s, Assign | Reduce) and s.target.name in self.local
         return writes_local and not stmt_symbols(s) & self.varying
 
+    def body(self, body: Block) -> Block:
+        made = ((self.over_lanes(run),) if run[1:] else self.block(run) for run in _runs(body))
+        return tuple([s for block in made for s in block])
+
     def block(self, block: Block) -> Block:
         return tuple([new for s in block for new in self.stmt(s)])
 
@@ -228,11 +253,12 @@ class _Spreader:
             for field, block in blocks(s):
                 s = with_block(s, field, self.block(block))
             return (s,)
-        if self.runs_once(s):
-            return (s,)
+        return (s if self.runs_once(s) else self.over_lanes((s,)),)
+
+    def over_lanes(self, stmts: Block) -> Stmt:
         lane = self.lane.copy()
-        body = substitute(self.indexed([self.masked(s)]), {self.lane: lane})
-        return (replace(build.loop(lane, 0, self.lanes, body), span=s.span),)
+        body = substitute(self.indexed([self.masked(s) for s in stmts]), {self.lane: lane})
+        return replace(build.loop(lane, 0, self.lanes, body), span=stmts[0].span)
 
     def masked(self, s: Stmt) -> Stmt:
         """What spare lanes leave in local buffers is never seen, so long as they stay in bounds."""

@@ -119,7 +119,7 @@ class _Flattener:
         self.out: list[Stmt] = []
         inside = list(walk_stmts((*branch.body, *branch.orelse)))
         targets = [s.target for s in inside if isinstance(s, Assign | Reduce)]
-        typed = (e for e in (*walk_expr(branch.cond), *targets) if e.type.is_data)
+        typed = (e for e in (*_values_in(branch.cond), *targets) if e.type.is_data)
         self.is_wide = any(own_type(e).bits == 64 for e in typed)
         self.private: set[Sym] = {s.name for s in inside if isinstance(s, Alloc)}
         self.choose = self.chooser(branch.cond)
@@ -218,6 +218,12 @@ class _Flattener:
         test = map_expr(test, lambda e: replace(e, tag=object()))
         self.out.append(If(test, (then,), (other,), span=self.branch.span))
         return Read(name, (), a.type)
+
+
+def _values_in(e: Expr) -> list[Expr]:
+    """It and its parts, but for indices."""
+    parts = () if isinstance(e, Read) else e.operands
+    return [e, *(value for part in parts for value in _values_in(part))]
 
 
 def _fresh(read: Read) -> Read:

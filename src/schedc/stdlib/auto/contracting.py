@@ -69,7 +69,10 @@ class _Roles:
                 break
             self.top = axis
         self.axes = nest.below(self.top)
-        self.summed = sorted(nest.summed(self.axes), key=lambda axis: min(counts[axis], 8))
+        self.summed = nest.summed(self.axes)
+        # A C compiler writes out short loops of constant length, unless they hold tests.
+        if nest.guards(self.top) or not all(trips(nest[a]).constant() for a in self.summed[-1:]):
+            self.summed.sort(key=lambda axis: min(counts[axis], 8))
 
     def _moves_panels(self, axis: Axis) -> bool:
         return any(self.nest.moving(read, [axis]) for read in self.across)
@@ -196,9 +199,7 @@ def _blocked(
     depth = prod(roles.counts[axis] for axis in roles.summed)
     if (parts := ceil(depth / layout.depth)) > 1 and roles.counts[longest] >= parts:
         blocks[nest[longest]] = ceil(roles.counts[longest] / parts)
-    width, count = int(layout.width * scale), roles.counts[roles.columns]
-    if count > width:  # blocks of one size, and as many for each thread
-        width = ceil(count / (goal.threads * ceil(count / width / goal.threads)))
+    width = int(layout.width * scale)
     if (trips(columns).limits()[1] or width + 1) > width:
         blocks = {columns: width, **blocks}
     options: dict[str, Any] = {"tile": layout.tile}

@@ -45,13 +45,18 @@ def ranked_plans(
         estimate = Estimate(survey, body, order)
         is_same = tuple(order) == body.loops
         # A loop that ties its trips together may be a scan or a search that `vectorize` knows.
-        last = [order[-1]] if order[-1] not in wide and not loops_in(order[-1].body()) else []
+        last = [order[-1]] if order[-1] not in wide and _is_innermost(order[-1]) else []
         for axis in (None, *wide, *last):
             plan = estimate.plan(axis, jammable)
             stays = axis and order[: order.index(axis) + 1] == body.loops[: order.index(axis) + 1]
             cycles = plan.cycles + (burdens.get(axis, 0.0) if axis and stays else 0.0)
             plans.append(plan._replace(cycles=cycles * (1 if is_same else WORTH_A_CHANGE)))
     return sorted((plan for plan in plans if plan.cycles < inf), key=lambda plan: plan.cycles)
+
+
+def _is_innermost(loop: ForCursor) -> bool:
+    """But for loops under an `if`, which in a search seldom run."""
+    return not any(isinstance(s, ForCursor) for s in loop.body())
 
 
 def _advances(body: Body, loop: ForCursor) -> bool:

@@ -109,8 +109,6 @@ def _panels(
     panel = tile[1] * lanes
     # A strip stays in L1 while the panels go by, and they in L2 while the strips do.
     depth = 3 * L1 // 4 // (tile[0] * rows.operands * element) * group
-    if rows.work or dot or not rows.is_dense_in_depth:  # each block of columns packs the rows anew
-        depth = min(depth, 256 * group)
     deep = shape.depth / ceil(shape.depth / depth)
     width = max(int(L2 / 2 * group / (deep * element * columns.operands)) // panel, 1) * panel
     width = min(width, 1024 // panel * panel)
@@ -142,7 +140,7 @@ def _panels(
 
 def _dots(shape: Shape, tile: tuple[int, int], lanes: int, packs: bool) -> Layout:
     rows, columns = shape.rows, shape.columns
-    extra = 0 if packs else tile[1] * columns.work / 2  # it may use the units that do not multiply
+    extra = 0 if packs else tile[1] * columns.work
     count = ceil(columns.trips / tile[1])
     cycles = count * shape.depth / lanes * _strips(shape, tile, shape.steps, extra)
     size = rows.trips * shape.depth * rows.operands * shape.type.bits() / 8

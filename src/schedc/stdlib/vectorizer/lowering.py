@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import TypeGuard
 
 from schedc import Procedure, SchedulingError, Window
@@ -17,7 +16,6 @@ from schedc.authoring.cursors import (
 )
 from schedc.authoring.primitives import (
     bind_operands,
-    flatten_branch,
     hoist_invariants,
     lockstep,
     replace,
@@ -27,11 +25,11 @@ from schedc.authoring.primitives import (
 )
 from schedc.errors import UnificationError
 from schedc.platforms.kit import Place, Row
-from schedc.stdlib.traversal import inner_stmts, solid, walk, walk_stmts
+from schedc.stdlib.traversal import walk, walk_stmts
 from schedc.stdlib.vectorizer.integers import narrow
 from schedc.stdlib.vectorizer.interleaving import replace_records
 from schedc.stdlib.vectorizer.plans import Plan
-from schedc.stdlib.vectorizer.preparing import divides, guard_of, is_one_vector
+from schedc.stdlib.vectorizer.preparing import divides, fold_extrema, guard_of, is_one_vector
 from schedc.stdlib.vectorizer.refusing import (
     lacks,
     not_a_reduction,
@@ -43,14 +41,14 @@ from schedc.stdlib.vectorizer.selection import Binding, Missing
 from schedc.stdlib.vectorizer.terms import Term, Write, is_control
 
 
-def split_reductions(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedure, bool]:
+def split_reductions(
+    proc: Procedure, loop: ForCursor, plan: Plan, scans: Sequence[Write]
+) -> tuple[Procedure, bool]:
     """Give each lane its own accumulator for whatever every trip writes. Says if there was any."""
-    for s in _shared_writes(proc.forward(loop), plan):
-        branch = s.parent()
-        if not s.reduction() and isinstance(branch, IfCursor) and solid(inner_stmts(branch)) == [s]:
-            with suppress(SchedulingError):  # `if x > m: m = x` becomes a maximum
-                proc = flatten_branch(proc, branch)
-    updates = _shared_writes(proc.forward(loop), plan)
+    proc = fold_extrema(proc, loop)
+    updates = [
+        s for s in _shared_writes(proc.forward(loop), plan) if s not in map(proc.forward, scans)
+    ]
     for s in updates:
         if not s.reduction():
             raise not_a_reduction(s)

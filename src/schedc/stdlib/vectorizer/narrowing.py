@@ -51,7 +51,8 @@ def _cheapest(ways: Iterable[Way]) -> Way:
 
 def is_root(term: Term) -> bool:
     """Whether a term that is no operand of integer arithmetic may have a better form."""
-    if not is_arithmetic(term) or term.is_uniform:
+    is_widened_copy = [part.op for part in term.walk()] == ["cast", "cast", "read"]
+    if not is_arithmetic(term) or (term.is_uniform and not is_widened_copy):
         return False
     return len({part.type for part in term.walk()}) > 1 or bits(term.type) < 32
 

@@ -22,6 +22,13 @@ class Options(NamedTuple):
     flush_subnormals: bool
 
 
+class Part(NamedTuple):
+    """One of the loops to vectorize, where a stage has made several of one."""
+
+    loop: ForCursor
+    options: Options
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
     """One way to vectorize.

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import cast
+from typing import TypeGuard, cast
 
 from schedc import Condition, ExoType, Index, Procedure, SchedulingError
 from schedc.authoring.cursors import (
     AllocCursor,
     AssignConfigCursor,
+    AssignCursor,
     BinaryOpCursor,
     BlockCursor,
     CallCursor,
     CastCursor,
     ConditionalCursor,
+    Cursor,
     ExprCursor,
     ForCursor,
     IfCursor,
@@ -34,7 +36,15 @@ from schedc.authoring.primitives import (
     sink_alloc,
 )
 from schedc.errors import LimitError
-from schedc.stdlib.traversal import solid, walk, walk_stmts
+from schedc.stdlib.traversal import (
+    accesses,
+    inner_stmts,
+    lineage,
+    solid,
+    uses_variable,
+    walk,
+    walk_stmts,
+)
 from schedc.stdlib.vectorizer.refusing import refusal
 from schedc.stdlib.vectorizer.terms import (
     Lanes,
@@ -240,6 +250,38 @@ def _turning_point(loop: ForCursor, branch: IfCursor, test: BinaryOpCursor) -> I
     # The test is now `gap OP 0`, where `gap` grows. It turns on reaching 0, or on passing it.
     on_passing = branch.proves(gap >= 0) if op in ("==", "!=") else op in ("<=", ">")
     return (slope - 1 + on_passing - gap.substitute({loop: 0})) // slope
+
+
+def shared_writes(loop: ForCursor) -> list[Write]:
+    """Those to places outside the loop that do not follow its variable."""
+    reader, writes = Lanes(loop, 1, ()), (s for s in walk_stmts([loop]) if isinstance(s, Write))
+    outer = (s for s in writes if not reader.is_local(s))
+    return [s for s in outer if not any(uses_variable(index, loop) for index in s.idx())]
+
+
+def fold_extrema(proc: Procedure, loop: ForCursor) -> Procedure:
+    """`if x > m: m = x` becomes a maximum."""
+    for s in shared_writes(proc.forward(loop)):
+        branch = s.parent()
+        if not s.reduction() and isinstance(branch, IfCursor) and solid(inner_stmts(branch)) == [s]:
+            with suppress(SchedulingError):
+                flat = flatten_branch(proc, branch)
+                proc = flat if flat.forward(s).reduction() else proc
+    return proc
+
+
+def is_exit_test(s: Cursor) -> TypeGuard[IfCursor]:
+    """Whether it is round all of a loop's body, and stays false once it is, as after a `break`."""
+    if not isinstance(s, IfCursor) or s.orelse():
+        return False
+    around = s.parent()
+    if not isinstance(around, ForCursor | IfCursor) or len(inner_stmts(around)) > 1:
+        return False
+    loop = next((each for each in lineage(s) if isinstance(each, ForCursor)), None)
+    assigned = {t.buffer() for t in walk_stmts(s.body()) if isinstance(t, AssignCursor)}
+    changes = any(read.buffer() in assigned for read in accesses(s.cond()))
+    is_outermost = around == loop or is_exit_test(around)
+    return bool(loop and is_outermost and changes and not uses_variable(s.cond(), loop))
 
 
 def flatten_branches(proc: Procedure, loop: ForCursor) -> Procedure:

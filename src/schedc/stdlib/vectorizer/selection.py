@@ -218,7 +218,7 @@ class Selector:
         return all(self._matches(pattern, a, b, fit) for a, b in zip(shape.args, term.args))
 
     def _is_operand(self, place: Place | None, term: Term, fit: _Fit) -> bool:
-        if term.op == "read" and term.place is place:
+        if term.op == "read" and term.place is place and not term.is_computed_element:
             fit.constant = fit.constant if term.constant is None else int(term.constant)
             if term.element != fit.target.element:
                 return True

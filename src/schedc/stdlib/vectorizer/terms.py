@@ -53,6 +53,12 @@ class Term(NamedTuple):
         return self.op != "count" and all(arg.is_uniform for arg in self.args)
 
     @property
+    def is_computed_element(self) -> bool:
+        """Such as `x[k]` for a variable `k`. No instruction can be given a window there."""
+        parts = walk(self.cursor) if self.cursor and self.place is Place.ELEMENT else ()
+        return any(isinstance(part, CastCursor) for part in parts)
+
+    @property
     def group(self) -> int | None:
         """How many adjacent lanes share each element of a register, if several do."""
         return int(self.constant) if self.place is Place.REGISTER and self.constant else None

@@ -1,0 +1,211 @@
+"""Loops in which only the last trip to act leaves a trace, as in an argmax."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from schedc.analysis.context import Context
+from schedc.analysis.dependence import require_no_conflict
+from schedc.analysis.effects import Effects
+from schedc.errors import SchedulingError
+from schedc.handles.procedure import Procedure
+from schedc.handles.statement_cursors import ForCursor
+from schedc.ir import build
+from schedc.ir.binding import expr_symbols, substitute
+from schedc.ir.equivalence import same_exprs
+from schedc.ir.hints import solid
+from schedc.ir.node import Sym
+from schedc.ir.nodes import Assign, Cast, Expr, For, If, Op, Read, Reduce, Stmt
+from schedc.ir.operators import MIRRORED
+from schedc.ir.paths import splice
+from schedc.ir.precision import depends_on_use
+from schedc.ir.reductions import COMBINERS, is_element
+from schedc.ir.scalars import Scalar
+from schedc.ir.traverse import Block, blocks, map_stmts, walk_expr, walk_stmts
+from schedc.rewrites.arguments import ForCursorA
+from schedc.rewrites.control.scopes import branch, extent, on_trip, require_unchanged
+from schedc.rewrites.editing import edit, require_room
+from schedc.rewrites.expressions.exactness import require_chosen_precisions
+from schedc.rewrites.operation import sched_op
+from schedc.rewrites.vectors import probing
+from schedc.rewrites.vectors.predication import require_plain_writes
+from schedc.rewrites.vectors.probing import loop_like, scalar
+from schedc.rewrites.vectors.temporaries import Temporaries
+
+__all__ = ["pick_winner"]
+
+_ORDERS = {">": "max", ">=": "max", "<": "min", "<=": "min"}
+
+
+class _Contest(NamedTuple):
+    """The test `score OP record`, under which `setter` makes the score the record."""
+
+    test: Expr
+    score: Expr
+    op: str
+    record: Read
+    setter: Assign
+
+
+@sched_op([ForCursorA])
+def pick_winner(proc: Procedure, loop: ForCursor) -> Procedure:
+    """Find, by reductions, the last trip that would write anything, and run that trip alone.
+
+    All writes but those to locals must be assignments in one branch of an `if`, to places that no
+    trip changes or reads. One may be a record, as in `if v > best: best = v`, with any of
+    `< <= > >=`. Then a first loop finds the best score, and a second the trip that has it. Ties and
+    NaNs go as they did. A cursor to the loop forwards to the first.
+
+    Example:
+        def argmax(n: size, x: f32[n], best: f32, at: i64):
+            for i in seq(0, n):
+                if x[i] > best:
+                    best = x[i]
+                    at = i
+
+        p = pick_winner(p, "i")
+    """
+    node, context = loop._node, Context.at(proc._ir, loop._path)
+    probing.require_sequential(node)
+    require_plain_writes(node.body)
+    require_chosen_precisions(node.body)
+    require_unchanged(context, [node.lo, node.hi], node)
+    require_room(proc, node.body, 3)
+    local = probing.declared_in([node])
+    path, writes = _acting_branch(node, local)
+    contest = _contest(path[-1], writes)
+    require_no_trace(context, node, writes, contest)
+
+    def probe(result: Read, combiner: str, value: Expr, *tests: Expr) -> Stmt:
+        """A loop that reduces `value` over the trips that pass every test but the contest."""
+        update: Stmt = Assign(result, build.op(combiner, _anew(result), value), node.span)
+        if contest:
+            guards = [*_other_tests(path[-1], contest), *tests]
+            update = branch(build.conjunction(guards), [update]) if guards else update
+            body = map_stmts(node.body, lambda s: update if s is path[-1] else s)
+        else:
+            body = map_stmts(node.body, lambda s: update if s is writes[0] else s)
+        return loop_like(node, probing.sliced(body, result.name, local))
+
+    temporaries, stmts, search = Temporaries(proc._ir), list[Stmt](), list[Stmt]()
+    is_short = context.proves(build.op("<=", extent(node), Scalar.I32.limits[1]))
+    kind, ties = Scalar.I32 if is_short else Scalar.I64, list[Expr]()
+    if contest:
+        own, order = contest.record.type, _ORDERS[contest.op]
+        top = temporaries.bind("top", COMBINERS[order].identity(own), own, stmts, node.span)
+        stmts.append(probe(_anew(top), order, contest.score))
+        ties.append(build.op("==", contest.score, _anew(top)))
+    choice = "min" if contest and "=" not in contest.op else "max"
+    trip = temporaries.bind("winner", COMBINERS[choice].identity(kind), kind, search, node.span)
+    number = build.sub(node.name, node.lo) if node.hi is not extent(node) else node.name
+    search.append(probe(_anew(trip), choice, Cast(build.as_expr(number), kind), *ties))
+    search.append(_one_trip(node, trip, _without_tests(node.body, path, writes[0])))
+    if contest:
+        stmts.append(branch(build.op(contest.op, top, contest.record), search))
+    stmts = stmts or search
+    stmts[2] = replace(stmts[2], tag=node.tag)
+    result = edit(proc, loop._region, stmts, reprove=True)
+    if contest:
+        guarded = walk_stmts([stmts[2]]) if _other_tests(path[-1], contest) else ()
+        probing.require_reads_set(result._ir, guarded)
+        gate = branch(build.op(contest.op, contest.record, contest.record), ())
+        probing.require_reads_set(splice(proc._ir, loop._region, [gate]), [gate])
+    return result
+
+
+def _anew(read: Read) -> Read:
+    return scalar(read.name, read.type)
+
+
+def _acting_branch(loop: For, local: set[Sym]) -> tuple[list[If], list[Assign]]:
+    """The `if`s down to the one branch that writes anything outside the loop, and those writes."""
+
+    def writes_in(stmts: Iterable[Stmt]) -> list[Assign | Reduce]:
+        writes = (s for s in stmts if isinstance(s, Assign | Reduce))
+        return [s for s in writes if s.target.name not in local]
+
+    writes, path, block = writes_in(walk_stmts(loop.body)), list[If](), loop.body
+    while writes and not (path and writes_in(block) == writes):
+        sides = [(s, inner) for s in block if isinstance(s, If) for _, inner in blocks(s)]
+        found = [(s, inner) for s, inner in sides if writes_in(walk_stmts(inner)) == writes]
+        if not found:
+            break
+        path.append(found[0][0])
+        block = found[0][1]
+    if not path or writes_in(block) != writes:
+        message = f"the writes of loop `{loop.name}` must all be in one branch of an `if`"
+        raise SchedulingError(message, at=loop)
+    for s in writes:
+        if isinstance(s, Reduce) or expr_symbols(s.target) & local:
+            raise SchedulingError("a later trip would not overwrite this", at=s)
+    return path, [s for s in writes if isinstance(s, Assign)]
+
+
+def _contest(test: If, writes: list[Assign]) -> _Contest | None:
+    """The record must hold each score exactly, and so must have its type."""
+    if solid(test.orelse):
+        return None
+    inner = (s.target.name for s in walk_stmts(test.body) if isinstance(s, Assign | Reduce))
+    changed = set(inner)
+    for e in build.conjuncts([test.cond]):
+        if not isinstance(e, Op) or e.op not in _ORDERS:
+            continue
+        for op, (score, record) in (e.op, e.args), (MIRRORED[e.op], e.args[::-1]):
+            for s in writes:
+                is_stored = same_exprs(s.rhs, score) or same_exprs(Cast(s.rhs, score.type), score)
+                is_exact = score.type is s.target.type and not depends_on_use(score)
+                is_steady = not expr_symbols(score) & (changed - {w.target.name for w in writes})
+                if is_element(record, s.target) and is_stored and is_exact and is_steady:
+                    assert isinstance(record, Read)
+                    return _Contest(e, score, op, record, s)
+    return None
+
+
+def _other_tests(test: If, contest: _Contest) -> list[Expr]:
+    return [e for e in build.conjuncts([test.cond]) if e is not contest.test]
+
+
+def require_no_trace(
+    context: Context, loop: For, writes: list[Assign], contest: _Contest | None
+) -> None:
+    """Nothing reads what a trip writes, but for the next contest, which reads the record alone."""
+    effects, claim = Effects.of(context, [loop]), f"only one trip of loop `{loop.name}` matters"
+    for s in writes:
+        reads = effects.reads()
+        if contest and s is contest.setter:
+            test = next((a for a in reads if a.node is contest.record), None)
+            reads = Effects(context, [a for a in reads if a is not test])
+        require_no_conflict(effects.under([s]).writes(), reads, claim, reductions_commute=False)
+
+
+def _without_tests(body: Block, path: list[If], write: Assign) -> Block:
+    """The body, for a trip that is known to act. A test on indices may keep an access in bounds."""
+    tags = {s.tag for s in path}
+
+    def taken(s: Stmt) -> Stmt | Block:
+        if not isinstance(s, If) or s.tag not in tags or not _tests_data(s.cond):
+            return s
+        if write not in walk_stmts(s.body):
+            return s.orelse
+        kept = [e for e in build.conjuncts([s.cond]) if not _tests_data(e)]
+        return branch(build.conjunction(kept), s.body) if kept else s.body
+
+    return map_stmts(body, taken)
+
+
+def _tests_data(e: Expr) -> bool:
+    return any(part.type.is_data for part in walk_expr(e))
+
+
+def _one_trip(loop: For, trip: Read, body: Block) -> Stmt:
+    """The body on that trip, counted from 0, if the loop has it."""
+    count = Cast(extent(loop), Scalar.LITERAL)
+    if (value := build.constant_value(extent(loop))) is not None:
+        count = build.literal(value)  # type: ignore[assignment]
+    found = [build.op("<=", build.literal(0), _anew(trip)), build.op("<", _anew(trip), count)]
+    ends = _anew(trip), build.op("+", _anew(trip), build.literal(1))
+    lo, hi = (Cast(e, Scalar.INDEX) for e in ends)
+    body = substitute(body, {loop.name: on_trip(loop, loop.name)})
+    return branch(build.conjunction(found), [replace(loop, lo=lo, hi=hi, body=body, tag=object())])

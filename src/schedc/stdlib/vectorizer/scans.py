@@ -1,0 +1,119 @@
+"""The stages for a loop in which each trip hands a value to the next, as in a running total."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from schedc import Index, Procedure, SchedcError, SchedulingError, Window
+from schedc.authoring.cursors import BlockCursor, ForCursor, IfCursor, ReadCursor, ReduceCursor
+from schedc.authoring.primitives import (
+    carry_in_scalar,
+    cut_loop,
+    flatten_branch,
+    isolate_update,
+    reorder_stmts,
+    replace,
+    stage_mem,
+)
+from schedc.stdlib.traversal import accesses, solid, trips, walk_stmts
+from schedc.stdlib.vectorizer.plans import Plan
+from schedc.stdlib.vectorizer.preparing import divides, fold_extrema, shared_writes
+from schedc.stdlib.vectorizer.refusing import refusal
+from schedc.stdlib.vectorizer.terms import Lanes, Write
+
+_NAMES = {"+": "add", "*": "mul", "&": "and", "|": "or", "^": "xor", None: "last"}
+
+
+def isolate_scans(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedure, list[Write]]:
+    """Give each value that is handed on an update and a copy, which are one instruction's work.
+
+    Also gives the updates. The trips past the last whole vector get a scalar loop. A loop whose
+    trips hand on anything else is left for the later stages to refuse.
+    """
+    with suppress(SchedcError):
+        new, done = fold_extrema(_with_scalars(proc, loop), loop), list[Write]()
+        while left := [s for s in _carried(new.forward(loop)) if s not in map(new.forward, done)]:
+            new, update = _isolated(new, loop, left[-1])
+            done.append(update)
+        if done and not divides(plan.lanes, whole := new.forward(loop)):
+            count = Index.max(0, trips(whole)) // plan.lanes * plan.lanes
+            new = cut_loop(new, loop, whole.resolve_index(whole.lo() + count))
+        return new if done else proc, done
+    return proc, []
+
+
+def _with_scalars(proc: Procedure, loop: ForCursor) -> Procedure:
+    """`y[i] = y[i - 1] + x[i]` hands its value on through memory."""
+    loop = proc.forward(loop)
+    reader, reads = Lanes(loop, 1, ()), list[ReadCursor]()
+    for s in loop.body():
+        reads += [a for a in accesses(s) if isinstance(a, ReadCursor) and len(a.idx())]
+        if isinstance(s, Write) and not reader.is_local(s) and any(map(reader.varies, s.idx())):
+            own = [a for a in reads if a.buffer() == s.buffer()]
+            if any(_is_one_trip_behind(a, s, loop) for a in own):
+                proc = carry_in_scalar(proc, s)
+    return proc
+
+
+def _is_one_trip_behind(read: ReadCursor, write: Write, loop: ForCursor) -> bool:
+    pairs = zip(map(Index, read.idx()), map(Index, write.idx()))
+    return all((at - to.substitute({loop: loop - 1})).constant() == 0 for at, to in pairs)
+
+
+def _carried(loop: ForCursor) -> list[Write]:
+    """The shared writes that are not mere reductions, whose totals nothing else reads."""
+    writes = shared_writes(loop)
+    reads = [a for a in accesses(loop) if isinstance(a, ReadCursor)]
+    totals = [s for s in writes if s.reduction() and not isinstance(s, ReduceCursor)]
+
+    def is_read(place: Write) -> bool:
+        own = [a for a in (*reads, *totals) if a.buffer() == place.buffer()]
+        same = [a for a in own if Window(a) == Window(place)]
+        return len(same) > 2 * sum(isinstance(a, Write) for a in same)
+
+    return [s for s in writes if not s.reduction() or is_read(s)]
+
+
+def _isolated(proc: Procedure, loop: ForCursor, s: Write) -> tuple[Procedure, Write]:
+    if len(s.idx()):
+        proc = stage_mem(proc, loop, Window(s), f"{s.name()}_held")
+    updates = [t for t in _carried(proc.forward(loop)) if t.buffer() == proc.forward(s).buffer()]
+    for update in updates:
+        while isinstance(branch := proc.forward(update).parent(), IfCursor):
+            proc = flatten_branch(proc, branch)
+    first, last = proc.forward(updates[0]), proc.forward(updates[-1])
+    if not first.parent() == last.parent() == proc.forward(loop):
+        raise SchedulingError("it is updated in an inner loop")
+    if first != last:
+        between = first.expand(0, len(first.expand(0, None)) - len(last.expand(0, None)))
+        proc = stage_mem(proc, between, Window(first), f"{s.name()}_change", accum=True)
+        first = [t for t in _carried(proc.forward(loop)) if t.name() == first.name()][-1]
+    return isolate_update(_with_readers_last(proc, first), first), first
+
+
+def _with_readers_last(proc: Procedure, update: Write) -> Procedure:
+    """The update is to move before the statements that read the old value, so what it needs
+    must come before those."""
+    earlier = list(update.expand(None, 0))[:-1]
+    readers = [s for s in earlier if any(a.buffer() == update.buffer() for a in accesses(s))]
+    for s in earlier[earlier.index(readers[0]) :] if readers else ():
+        with suppress(SchedulingError):
+            while s not in readers and proc.forward(readers[0]) in proc.forward(s).expand(None, 0):
+                proc = reorder_stmts(proc, proc.forward(s).expand(1, 0))
+    return proc
+
+
+def replace_scans(proc: Procedure, block: BlockCursor, plan: Plan) -> Procedure:
+    """Lockstep has left each update in one loop with its copy."""
+    for loop in [s for s in walk_stmts(block) if isinstance(s, ForCursor)]:
+        stmts = solid(loop.body())
+        updates = [s for s in stmts if isinstance(s, Write) and not len(s.idx())]
+        if len(stmts) == 2 and len(updates) == 1 and all(isinstance(s, Write) for s in stmts):
+            (s,) = updates
+            fold = _NAMES.get(s.reduction(), s.reduction())
+            name = f"scan_{fold}" + "_exclusive" * (s == stmts[1])
+            if not (row := plan.selector.row(s.type().spelling(), name, None)):
+                missing = f"`{plan.options.platform.name}` has no {plan.lanes}-lane `{name}`"
+                raise refusal(s, f"{missing} on {s.type().spelling()}", "leave this loop scalar")
+            proc = replace(proc, loop, row.instruction, quiet=True)
+    return proc
