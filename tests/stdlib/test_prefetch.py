@@ -43,6 +43,17 @@ def test_every_line_of_a_later_row_is_prefetched(capfd, extent, width):
     assert len(addresses) <= len(lines) + 2
 
 
+def test_a_computed_index_is_prefetched_and_loaded_in_bounds(capfd):
+    p = define("""
+        def probe(n: size, dim: size, table: f32[9, 1], idx: i32[n], out: f32[1]):
+            for k in seq(0, n):
+                out[0] += table[(idx[k] * 3) & 7, 0]
+    """)
+    p = prefetch_ahead(p, "table[_]", "k", 2, CPU, prefetch_instr=SHOW)
+    table, addresses = prefetched(p, capfd, 1)
+    assert addresses == [table[row].ctypes.data for row in (5, 3)]
+
+
 def test_an_aligned_row_gets_one_prefetch_a_line(capfd):
     p = gather(32, "aligned(table, 64)")
     p = prefetch_ahead(p, "table[_]", "k", 3, CPU, prefetch_instr=SHOW)

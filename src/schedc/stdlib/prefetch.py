@@ -16,10 +16,8 @@ from schedc.authoring.cursors import (
 from schedc.authoring.primitives import (
     add_loop,
     delete_pass,
-    insert_noop,
     insert_noop_call,
     insert_pass,
-    replace,
 )
 from schedc.errors import SchedcTypeError, SchedcValueError
 from schedc.stdlib.arguments import cursor_in, library_op, loop_in, one_in
@@ -55,14 +53,12 @@ def insert_prefetch(
             f"`{prefetch_instr.name()}` takes ({names})",
             hint="give a `locality_hint` if it takes one, and None if it does not",
         )
+    place = cursor_in(p, mem_operand) if isinstance(mem_operand, Cursor) else mem_operand
     if parameters[0].is_tensor():
-        place = cursor_in(p, mem_operand) if isinstance(mem_operand, Cursor) else mem_operand
-        window = one_in(p, gap, GapCursor, "a gap").resolve_window(place)
+        place = window = one_in(p, gap, GapCursor, "a gap").resolve_window(place)
         if window.dims() and not window.shape():  # `A[i]` becomes `A[i:i + 1]`
-            window = Window(window, [*window.dims()[:-1], window.ranges()[-1]])
-        return insert_noop_call(p, gap, prefetch_instr, [window, *hint])
-    p, (noop,) = insert_noop(p, gap, mem_operand, *hint, rc=True)
-    return replace(p, noop, prefetch_instr)
+            place = Window(window, [*window.dims()[:-1], window.ranges()[-1]])
+    return insert_noop_call(p, gap, prefetch_instr, [place, *hint])
 
 
 @library_op
