@@ -38,6 +38,8 @@ REDUCTIONS = [
     ("f64", "s = max(0.5, max(3, max(s, -1)))", "max"),
     ("i16", "s = x[i] if x[i] > s else s", "max"),
     ("f32", "s = fmaxf(x[i], s)", "fmaxf"),
+    ("f32", "s = maximum(x[i], maximum(s, y[i]))", "maximum"),
+    ("i16", "s = minimum(s, x[i])", "minimum"),
 ]
 
 

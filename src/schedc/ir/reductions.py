@@ -47,6 +47,8 @@ COMBINERS = {
         Combiner("^", None, lambda least, most: 0, wraps=True),
         Combiner("max", -math.inf, min, is_idempotent=True),
         Combiner("min", math.inf, max, is_idempotent=True),
+        Combiner("maximum", -math.inf, min, is_idempotent=True),
+        Combiner("minimum", math.inf, max, is_idempotent=True),
         Combiner("fmaxf", math.nan, min, is_idempotent=True),
     )
 }
