@@ -227,3 +227,9 @@ def test_a_float_of_a_bound_value_prints_as_that_value():
         return proc_from_source(str(bind_expr(p, "f64(k[i])", "wide")))
 
     assert_as_python("for i in range(n):\n d[i] = float(k[i]) / 3", schedule=bound)
+
+
+def test_a_named_condition_is_not_inverted_bit_by_bit():
+    assert_as_python("mask = 1 if x[0] > 0 else 0\nout[0] = ~mask")
+    with pytest.raises(SchedcError, match="write `not`"):
+        proc_from_source(source("is_positive = x[0] > 0\nif ~is_positive:\n out[0] = 1"))

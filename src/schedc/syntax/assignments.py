@@ -176,6 +176,8 @@ class Assignments:
         return Read(local.name, (), local.type, span)
 
     def _store(self, place: Read, value: Expr, span: Span | None) -> None:
+        if value.type.is_bool and place.name in self.inference.locals:
+            self.elaborator.flags.add(place.name)
         value = self.types.data(value)
         self._give(place, value)
         self.emit(Assign(place, value, span=span))

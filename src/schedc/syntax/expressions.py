@@ -46,6 +46,7 @@ class Elaborator:
         self.types = TypeChecker(scope)
         self.python = metaprogramming.Interpreter(self)
         self.depth = 0
+        self.flags: set[Sym] = set()  # the undeclared locals that have been given a condition
 
     def error(self, node: ast.AST, message: str, hint: str = "") -> ParseError:
         return ParseError(message, at=self.span(node), hint=hint)
@@ -115,7 +116,7 @@ class Elaborator:
             case ast.Not():
                 test = self.types.condition(e)  # of a number, that is already a negation
                 return replace(negated(test) if test is e else test.operands[0], span=span)
-            case ast.Invert() if e.type.is_bool:
+            case ast.Invert() if e.type.is_bool or (type(e) is Read and e.name in self.flags):
                 raise self.type_error(node, "`~` is for integers", "write `not`")
             case ast.Invert():
                 return build.op("^", e, -1, span=span)
