@@ -100,6 +100,8 @@ def check_hinted_result(move, plain, before, after, trial):
     found = interpreted(after.procedure, state)
     is_same = isinstance(found, dict) and not changes(wanted, found)
     expect(is_same, "with hints the results differ", lambda: f"{found}\n{after.procedure}")
+    if move.operation == "vectorize" and "if " in str(before.procedure):
+        return  # a hint in a branch that is flattened then runs on other trips
     old, new = [], []
     if before.reference.run(state, sightings=old) and after.reference.run(state, sightings=new):
         for mark in {sighting.mark for sighting in new}:
