@@ -70,7 +70,8 @@ def _user_frame() -> tuple[Span | None, int]:
     depth = 1
     while frame is not None:
         file = frame.f_code.co_filename
-        if not file.startswith(_NOT_THE_USERS):
+        is_dispatcher = str(frame.f_globals.get("__name__")).startswith("torch.")
+        if not (file.startswith(_NOT_THE_USERS) or is_dispatcher):
             return Span(file, frame.f_lineno), depth
         frame, depth = frame.f_back, depth + 1
     return None, depth

@@ -158,6 +158,11 @@ def test_the_example_trains_as_pytorchs_own_layer_does():
     assert ours[-1] < ours[0] / 2
 
 
+def test_an_operators_refusal_shows_the_callers_line():
+    with pytest.raises(SchedcError, match=r"(?s)`w` must have shape.*scaled_op\(values"):
+        scaled_op(values(3, 5), values(4), 1.0)
+
+
 def test_bad_declarations():
     with pytest.raises(SchedcError, match="library::name"):
         schedc.torch.custom_op("scaled", scaled)
