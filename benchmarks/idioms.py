@@ -15,7 +15,7 @@ import timing
 # isort: split
 import ml_dtypes
 import numpy as np
-from schedules import small_loops
+import small_loops
 
 from schedc import Procedure, Target, platforms
 from schedc.stdlib.vectorize import vectorize
