@@ -10,7 +10,7 @@ from random import Random
 import numpy as np
 import pytest
 
-from benchmarks.schedules import small_loops
+from benchmarks import small_loops
 from schedc import SchedcError, SchedcWarning, platforms, proc_from_source
 from schedc.stdlib.scheduling import fold_branch, split_reduction, vectorize
 from tests.fuzzing.writing import idioms
