@@ -92,8 +92,11 @@ def product(platform, threads, layout, p):
     dot = platform.instruction(layout.dot, "i32") if layout.dot else None
     p = register_tile(p, "ti", platform, dot=dot)
     p = register_tile(p, "j", platform, dot=dot)
+    sums = p.find_loop("s", many=True) if layout.dot else []
     row_bytes = layout.steps * layout.group if layout.dot else 2
     p = _stream(p, p.find_loop("b", many=True)[-1], "codes", row_bytes * layout.panel, platform)
+    for steps in sums:
+        p = unroll_loop(divide_loop(p, steps, 4, ["so", "si"], perfect=True), "si")
     return parallelize_loop(p, "p") if threads > 1 else p
 
 

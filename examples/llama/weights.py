@@ -5,11 +5,10 @@ from __future__ import annotations
 import struct
 
 import gguf
-import ml_dtypes
 import numpy as np
 
 TYPES = ("F32", "F16", "BF16", "Q8_0", "Q4_0", "Q4_1", "Q6_K")
-DTYPES = {"f32": "f4", "f16": "f2", "bf16": ml_dtypes.bfloat16, "i8": "i1", "ui8": "u1"}
+DTYPES = {"f32": "f4", "f16": "f2", "bf16": "bfloat16", "i8": "i1", "ui8": "u1"}
 CHUNK = 1 << 22  # about as many weights are repacked at once
 
 
@@ -115,6 +114,8 @@ def _unpack(rows, kind, layout):
     """Each row's floats; or its codes, with a group of them in each element, and its scales."""
     if kind.name == "Q4_1":
         return [gguf.dequantize(rows, kind).astype(np.float16)]
+    if kind.name == "BF16":
+        import ml_dtypes  # noqa: F401  (teaches NumPy the type, but is slow to load)
     if not layout.dot:
         return [rows.view(DTYPES[layout.code])]
     blocks = rows.reshape(len(rows), -1, gguf.GGML_QUANT_SIZES[kind][1])
