@@ -34,14 +34,14 @@ def float_product(define, layout):
 
 
 def quantized_product(define, layout):
-    P, B, G, STEPS = layout.panel, layout.block, layout.group, layout.steps
+    P, B, G, S, STEPS = layout.panel, layout.block, layout.group, layout.streams, layout.steps
 
     @define
     def product(
         n: size,
         panels: size,
         blocks: size,
-        codes: {layout.code}[panels, blocks, STEPS, G * P],
+        codes: {layout.code}[S, panels, blocks, STEPS, G * P],
         scales: {layout.scale}[panels, blocks, P],
         x: f32[n, B * blocks],
         y: f32[n, P * panels],
@@ -73,14 +73,17 @@ def quantized_product(define, layout):
                         if layout.offset > 0:
                             dot = bias[t, b]
                         for s in range(STEPS):
-                            for k in range(G):
-                                w, a = G * j + k, G * s + k
-                                if layout.nibbles:
-                                    dot += (i32(codes[p, b, s, w]) & 15) * i32(q[t, b, a]) + (
-                                        i32(codes[p, b, s, w]) >> 4
-                                    ) * i32(q[t, b, a + B // 2])
-                                else:
-                                    dot += i32(codes[p, b, s, w]) * i32(q[t, b, a])
+                            for c in range(S):
+                                for k in range(G):
+                                    w, a = G * j + k, G * (S * s + c) + k
+                                    if layout.nibbles:
+                                        dot += (i32(codes[c, p, b, s, w]) & 15) * i32(
+                                            q[t, b, a]
+                                        ) + (i32(codes[c, p, b, s, w]) >> 4) * i32(
+                                            q[t, b, a + B // 2]
+                                        )
+                                    else:
+                                        dot += i32(codes[c, p, b, s, w]) * i32(q[t, b, a])
                         total += f32(dot) * (f32(scales[p, b, j]) * unit[t, b])
                     y[t, P * p + j] = total
 
@@ -109,14 +112,14 @@ def float_rows(define, layout):
 
 
 def quantized_rows(define, layout):
-    P, B, G, STEPS = layout.panel, layout.block, layout.group, layout.steps
+    P, B, G, S, STEPS = layout.panel, layout.block, layout.group, layout.streams, layout.steps
 
     @define
     def rows(
         n: size,
         panels: size,
         blocks: size,
-        codes: {layout.code}[panels, blocks, STEPS, G * P],
+        codes: {layout.code}[S, panels, blocks, STEPS, G * P],
         scales: {layout.scale}[panels, blocks, P],
         tokens: i32[n],
         x: f32[n, B * blocks],
@@ -127,8 +130,8 @@ def quantized_rows(define, layout):
             p, j = tokens[t] // P, tokens[t] % P
             for b in range(blocks):
                 scale = f32(scales[p, b, j])
-                for i in range(G * STEPS):
-                    code = i32(codes[p, b, i // G, G * j + i % G])
+                for i in range(G * S * STEPS):
+                    code = i32(codes[i // G % S, p, b, i // G // S, G * j + i % G])
                     if layout.nibbles:
                         x[t, B * b + B // 2 + i] = f32((code >> 4) - layout.offset) * scale
                         code &= 15

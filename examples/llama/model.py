@@ -33,7 +33,7 @@ def kernel(algorithm, schedule, threads, *constants):
 class Matrix:
     def __init__(self, file, threads, *tensors):
         self.layout, arrays = file.matrix(tensors, cache(partial(schedules.layout_for, native())))
-        self.arrays, self.rows = arrays, len(arrays[0]) * self.layout.panel
+        self.arrays, self.rows = arrays, len(arrays[-1]) * self.layout.panel
         product = algorithms.quantized_product if self.layout.dot else algorithms.float_product
         self._product = partial(kernel(product, schedules.product, threads, self.layout), *arrays)
 
@@ -84,6 +84,7 @@ class Model:
         self._load(file, partial(Matrix, file, threads))
         if file.unread:
             raise file.error(f"a plain Llama has no tensor {next(iter(file.unread))}")
+        self._keys = self._values = np.zeros((0, 0, 0))
         self.reset()
 
     def _load(self, file, matrix):
@@ -95,24 +96,21 @@ class Model:
             self._output = matrix(file.take("output.weight", self.vocabulary, width))
         self._gain = file.vector("output_norm.weight", width)
 
-        def layer(name):
-            qkv = (
-                ("attn_q", count * group * size),
-                ("attn_k", count * size),
-                ("attn_v", count * size),
-            )
+        def layer(k):
+            def stacked(depth, **rows):
+                return matrix(*(file.take(f"blk.{k}.{n}.weight", rows[n], depth) for n in rows))
+
+            keys = count * size
             return Layer(
-                file.vector(name("attn_norm"), width),
-                matrix(*(file.take(name(part), rows, width) for part, rows in qkv)),
-                matrix(file.take(name("attn_output"), width, count * group * size)),
-                file.vector(name("ffn_norm"), width),
-                matrix(*(file.take(name(part), hidden, width) for part in ("ffn_gate", "ffn_up"))),
-                matrix(file.take(name("ffn_down"), width, hidden)),
+                file.vector(f"blk.{k}.attn_norm.weight", width),
+                stacked(width, attn_q=group * keys, attn_k=keys, attn_v=keys),
+                stacked(group * keys, attn_output=width),
+                file.vector(f"blk.{k}.ffn_norm.weight", width),
+                stacked(width, ffn_gate=hidden, ffn_up=hidden),
+                stacked(hidden, ffn_down=width),
             )
 
-        self._layers = [
-            layer(f"blk.{k}.{{}}.weight".format) for k in range(file.number("block_count"))
-        ]
+        self._layers = [layer(k) for k in range(file.number("block_count"))]
 
     def reset(self):
         """Empty the context."""
@@ -138,18 +136,14 @@ class Model:
         self.position += len(tokens)
         return logits
 
-    _keys = _values = np.zeros((0, 0, 0))
-
     def _reserve(self, positions):
         """The cache grows by doubling, since a file's whole context may not fit in memory."""
         (count, _, size, page, span), held = self._heads, self._values.shape[2]
         if positions > held:
-            pages, both = (
-                -(-min(max(2 * positions, 512), self.context) // page),
-                (len(self._layers), count),
-            )
-            keys = np.zeros((*both, pages, size, page), np.float16)
-            values = np.zeros((*both, pages * page, -(-size // span) * span), np.float16)
+            layers = len(self._layers)
+            pages = -(-min(max(positions, 2 * held, 512), self.context) // page)
+            keys = np.zeros((layers, count, pages, size, page), np.float16)
+            values = np.zeros((layers, count, pages * page, -(-size // span) * span), np.float16)
             if held:
                 keys[:, :, : held // page], values[:, :, :held] = self._keys, self._values
             self._keys, self._values = keys, values

@@ -8,7 +8,7 @@ from schedc.stdlib.blocking import register_tile
 from schedc.stdlib.prefetch import prefetch_ahead
 from schedc.stdlib.scheduling import *
 
-AHEAD = 2048  # bytes by which a stream from memory is prefetched
+AHEAD = 1024  # bytes by which a stream from memory is prefetched
 
 
 class Layout(NamedTuple):
@@ -16,6 +16,7 @@ class Layout(NamedTuple):
 
     A quantized weight is `(code - offset) * scale`, and `block` of them share the scale. The
     instruction `dot` multiplies `group` adjacent codes by as many activations of type `factor`.
+    Such groups are dealt to `streams` arrays in turn, since a core reads a few faster than one.
     """
 
     panel: int
@@ -25,6 +26,7 @@ class Layout(NamedTuple):
     offset: int = 0
     block: int = 32
     scale: str = "f16"
+    streams: int = 4
 
     @property
     def nibbles(self):
@@ -37,7 +39,8 @@ class Layout(NamedTuple):
 
     @property
     def steps(self):
-        return self.block // self.group // (1 + self.nibbles)
+        """A block's groups in each stream."""
+        return self.block // self.group // self.streams // (1 + self.nibbles)
 
     @property
     def top(self):
@@ -92,11 +95,11 @@ def product(platform, threads, layout, p):
     dot = platform.instruction(layout.dot, "i32") if layout.dot else None
     p = register_tile(p, "ti", platform, dot=dot)
     p = register_tile(p, "j", platform, dot=dot)
-    sums = p.find_loop("s", many=True) if layout.dot else []
+    streams = p.find_loop("c", many=True) if layout.dot else []
     row_bytes = layout.steps * layout.group if layout.dot else 2
     p = _stream(p, p.find_loop("b", many=True)[-1], "codes", row_bytes * layout.panel, platform)
-    for steps in sums:
-        p = unroll_loop(divide_loop(p, steps, 4, ["so", "si"], perfect=True), "si")
+    for loop in streams:
+        p = unroll_loop(p, loop)
     return parallelize_loop(p, "p") if threads > 1 else p
 
 

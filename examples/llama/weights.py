@@ -83,21 +83,28 @@ class File:
             parts = [gguf.dequantize(p, t.tensor_type).view("u1") for p, t in zip(parts, tensors)]
         kind = kinds.pop() if len(kinds) == 1 else gguf.GGMLQuantizationType.F32
         layout, rows = layout_for(kind.name), np.concatenate(parts) if parts[1:] else parts[0]
-        panels, step, arrays = -(-len(rows) // layout.panel), CHUNK // layout.panel // depth + 1, []
+        panels, step = -(-len(rows) // layout.panel), CHUNK // layout.panel // depth + 1
+        arrays = self._arrays(layout, panels, depth)
         for first in range(0, panels, step):
             chunk = rows[first * layout.panel : (first + step) * layout.panel]
             if missing := -len(chunk) % layout.panel:
                 chunk = np.pad(chunk, ((0, missing), (0, 0)))
-            packed = [_side_by_side(a, layout.panel) for a in _unpack(chunk, kind, layout)]
-            arrays = arrays or [self._allocate((panels, *a.shape[1:]), a.dtype) for a in packed]
-            for array, part in zip(arrays, packed):
-                array[first : first + step] = part
-        if layout.dot:
-            arrays[0] = arrays[0].view(DTYPES[layout.code])
+            for place, part in zip(_by_rows(layout, *arrays), _unpack(chunk, kind, layout)):
+                place[first : first + step] = part.reshape(-1, *place.shape[1:])
         return layout, arrays
 
-    def _allocate(self, shape, dtype):
+    def _arrays(self, layout, panels, depth):
+        if not layout.dot:
+            return [self._allocate(layout.code, panels, depth, layout.panel)]
+        blocks, row = depth // layout.block, layout.group * layout.panel
+        codes = self._allocate(layout.code, layout.streams, panels, blocks, layout.steps, row)
+        return [codes, self._allocate(layout.scale, panels, blocks, layout.panel)]
+
+    def _allocate(self, precision, *shape):
         """From large arrays, for which NumPy asks for huge pages, and aligned to cache lines."""
+        if precision == "bf16":
+            import ml_dtypes  # noqa: F401  (teaches NumPy the type, but is slow to load)
+        dtype = np.dtype(DTYPES[precision])
         size = int(np.prod(shape)) * dtype.itemsize
         if len(self._spare) < size + 64:
             self._spare = np.empty(max(size + 64, 1 << 26), np.uint8)
@@ -106,16 +113,17 @@ class File:
         return taken.view(dtype).reshape(shape)
 
 
-def _side_by_side(rows, panel):
-    return np.moveaxis(rows.reshape(-1, panel, *rows.shape[1:]), 1, -1)
+def _by_rows(layout, codes, *scales):
+    """Views in the file's order: by panel, by row, and then along the row."""
+    if layout.dot:
+        codes = np.moveaxis(codes.view(f"u{layout.group}"), 0, -2)
+    return [np.moveaxis(array, -1, 1) for array in (codes, *scales)]
 
 
 def _unpack(rows, kind, layout):
     """Each row's floats; or its codes, with a group of them in each element, and its scales."""
     if kind.name == "Q4_1":
         return [gguf.dequantize(rows, kind).astype(np.float16)]
-    if kind.name == "BF16":
-        import ml_dtypes  # noqa: F401  (teaches NumPy the type, but is slow to load)
     if not layout.dot:
         return [rows.view(DTYPES[layout.code])]
     blocks = rows.reshape(len(rows), -1, gguf.GGML_QUANT_SIZES[kind][1])

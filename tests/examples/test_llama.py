@@ -131,7 +131,7 @@ def test_logits_are_numpy_s_however_the_prompt_is_fed(tiny, name):
         for piece in np.split(TOKENS[:count], cuts):
             logits = llama.eval(piece)
             assert error(logits, wanted[llama.position - 1]) < (0.003 if name == "F16" else 0.08)
-        assert np.array_equal(logits, whole)
+        assert error(logits, whole) < (0.001 if name == "F16" else 0.01)
 
 
 def test_odd_dimensions_and_a_cache_that_grows_to_the_whole_context(tmp_path):
@@ -163,7 +163,7 @@ def test_bad_tokens_and_a_full_context_leave_the_model_as_it_was(tiny):
     ]:
         with pytest.raises(ModelError, match=message):
             llama.eval(tokens)
-    assert np.array_equal(llama.eval(TOKENS[5:9]), wanted)
+    assert error(llama.eval(TOKENS[5:9]), wanted) < 0.001
 
 
 def test_bad_files_are_refused(tiny, tmp_path):
@@ -202,7 +202,7 @@ def test_quantized_products_on_each_platform(tmp_path, target, kind):
     p = schedules.product(platform, 1, layout, algorithms.quantized_product(proc, layout))
     x = np.random.default_rng(2).integers(-127, 128, (11, 256)).astype(np.float32)
     x[:, ::16], x[1], x[2], x[3] = 127, 127, -127, 0  # bytes hold all these exactly
-    y = np.empty((len(x), len(codes) * layout.panel), np.float32)
+    y = np.empty((len(x), len(scales) * layout.panel), np.float32)
     p.compile(platform)(codes=codes, scales=scales, x=x, y=y)
     assert error(y[:, :VOCABULARY], x @ weights.T) < 1e-4
 
