@@ -208,6 +208,7 @@ def test_a_refusal_says_what_to_write(body, message):
         "c = 0\nfor i in range(n):\n c += x[i] > 0\nout[0] = c / n\nout[1] = c / 4 * c + c // 2",
         "c = 0\nfor i in range(n):\n c += 1\n step = 1 / c\n x[i] *= step\n d[i] /= c",
         "s = 1\nfor i in range(n):\n s /= 2\nout[0] = s",
+        "for i in range(n):\n d[i] = 1 / (i + 1) * k[i]\n x[i] *= 3 / n",
     ],
 )
 def test_a_counter_divides_as_a_python_int(body):

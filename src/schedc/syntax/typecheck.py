@@ -354,4 +354,6 @@ def negated(condition: Expr) -> Expr:
 
 def as_float(e: Expr) -> Expr:
     """Python's `float(e)`: a double that gives way to the float that it meets."""
+    if type(e) is Const:
+        return Const(float(e.value), Scalar.LITERAL, e.span)
     return Cast(Cast(control_in(e) or e, Scalar.F64), Scalar.LITERAL, e.span)
