@@ -44,7 +44,8 @@ def block_dots(
     With `packs`, that is computed into a buffer, a tile's columns at a time, which all rows share.
     """
     update = one_in(proc, update, Write, "a reduction")  # type: ignore[arg-type]
-    top, *sides = (loop_in(proc, loop) for loop in (nest, *[rows] * (rows is not None), columns))
+    top = loop_in(proc, nest)
+    sides = [loop_in(proc, loop) for loop in ([columns] if rows is None else [rows, columns])]
     expect(platform, Platform, "a Platform, such as `native()`")
     expect_tile(tile)
     expect(packs, bool, "True or False for `packs`")
