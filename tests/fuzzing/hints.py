@@ -20,7 +20,14 @@ _LAYOUTS |= {"interleave_loop", "fission_into_singles", "vectorize", *_ON_NESTS}
 _VALUES_MOVE = {"reuse_buffer", "lockstep", "hoist_invariants", "vectorize", *_ON_NESTS}
 
 _MOVING = {"lift_scope", "reorder_loops", "replace", "outline", "flatten_branch", "lockstep"}
-_MOVING |= {"join_loops", "pick_winner", "screen_trips", "stop_when_idle", *_ON_NESTS}
+_MOVING |= {
+    "join_loops",
+    "fold_branch",
+    "pick_winner",
+    "screen_trips",
+    "stop_when_idle",
+    *_ON_NESTS,
+}
 """These take hints into or out of loops and ifs, where they then run on other trips."""
 
 _SHAPED_BY_HINTS = {"extract_subproc", "outline", "autoschedule"}

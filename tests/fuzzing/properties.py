@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from contextlib import suppress
 
@@ -37,7 +38,7 @@ class Violation(AssertionError):
 
 def expect(condition, name, details=""):
     if not condition:
-        raise Violation(f"{name}\n{details() if callable(details) else details}")
+        raise Violation(f"{name}\n{details() if inspect.isroutine(details) else details}")
 
 
 def _on(state, faults):

@@ -379,3 +379,16 @@ def test_on_hexagon_no_load_shares_a_packet_with_a_store_that_it_may_follow():
     x = np.float64([2, 3])
     kernel(np.uint8([1, 1]), np.zeros(256), x)
     assert x[0] == 7 and "mem_noshuf" not in kernel.assembly()
+
+
+def test_a_hint_in_a_branch_does_not_block_folding_it():
+    p = define("""
+        def f(x: i32[4], y: i32[4]):
+            for i in seq(0, 4):
+                if x[i] > 1:
+                    noop(x[i + 9])
+                    y[i] = 7
+    """)
+    q = fold_branch(p, "if _: _")
+    assert "noop(x[i + 9])" in str(q)
+    assert_same(p, q)

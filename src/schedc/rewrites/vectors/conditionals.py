@@ -11,7 +11,7 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import IfCursor
 from schedc.ir.build import literal, op, or_pass
 from schedc.ir.equivalence import same_exprs
-from schedc.ir.hints import is_pass
+from schedc.ir.hints import is_hint, is_pass
 from schedc.ir.nodes import Assign, Expr, ExternCall, If, Op, Read, Reduce, Stmt
 from schedc.ir.precision import addend, depends_on_use, settle_precision
 from schedc.ir.reductions import is_element
@@ -130,7 +130,10 @@ def fold_branch(proc: Procedure, if_cursor: IfCursor) -> Procedure:
     """
     branch = if_cursor._node
     require_test_on_data(branch.cond)
-    sides = [[s for s in side if not is_pass(s)] for side in (branch.body, branch.orelse)]
+    hints = [s for s in (*branch.body, *branch.orelse) if is_hint(s)]
+    sides = [
+        [s for s in side if not (is_hint(s) or is_pass(s))] for side in (branch.body, branch.orelse)
+    ]
     require_one_integer_write(branch, sides)
     write = (*sides[0], *sides[1])[0]
     assert isinstance(write, Assign | Reduce)
@@ -143,7 +146,7 @@ def fold_branch(proc: Procedure, if_cursor: IfCursor) -> Procedure:
         return map_expr(write.target, lambda e: replace(e, tag=object()))
 
     choice = op("if", value(sides[0]), branch.cond, value(sides[1]), span=branch.span)
-    result = edit(proc, if_cursor._region, [replace(write, rhs=choice)], reprove=True)
+    result = edit(proc, if_cursor._region, [*hints, replace(write, rhs=choice)], reprove=True)
     root = Context.at(proc._ir, if_cursor._path).root(write.target.name)
     require_no_new_race(proc._ir, result._ir, if_cursor._path, root)
     return result
