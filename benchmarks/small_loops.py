@@ -261,3 +261,140 @@ def unpack_nibbles(n: size, q: ui8[n], y: i8[2, n]):
     for i in range(n):
         y[0, i] = (q[i] & 15) - 8
         y[1, i] = (q[i] >> 4) - 8
+
+
+# Argmax, and searches.
+
+
+@proc
+def argmax(n: size, x: f32[n], at: i64[1]):
+    best = x[0]
+    at[0] = 0
+    for i in range(n):
+        if x[i] > best:
+            best = x[i]
+            at[0] = i
+
+
+@proc
+def last_argmin_i16(n: size, x: i16[n], at: i32[1]):
+    best: i16 = 32767
+    for i in range(n):
+        if x[i] <= best:
+            best = x[i]
+            at[0] = i
+
+
+@proc
+def argmax_of_rows(n: size, x: f32[n], at: i32[n]):
+    for row in range(n // 24):
+        best = -inf
+        for i in range(24):
+            if x[24 * row + i] > best:
+                best = x[24 * row + i]
+                at[row] = i
+
+
+@proc
+def top_eight(n: size, x: f32[n], top: f32[8]):
+    for j in range(8):
+        top[j] = -inf
+    for i in range(n):
+        if x[i] > top[7]:
+            top[7] = x[i]
+            for j in range(7, 0, -1):
+                if top[j] <= top[j - 1]:
+                    break
+                top[j], top[j - 1] = top[j - 1], top[j]
+
+
+@proc
+def find_pair(n: size, x: ui8[n + 2], at: i64[1]):
+    at[0] = -1
+    for i in range(n):
+        if x[i] == 13 and x[i + 1] == 10 and x[i + 2] == 13:
+            at[0] = i
+            break
+
+
+# Scans, and totals by other operators than a sum.
+
+
+@proc
+def prefix_sum(n: size, x: i32[n], y: i32[n]):
+    total: i32 = 0
+    for i in range(n):
+        total += x[i]
+        y[i] = total
+
+
+@proc
+def offsets_i64(n: size, x: i64[n], y: i64[n]):
+    total: i64 = 0
+    for i in range(n):
+        y[i] = total
+        total += x[i]
+
+
+@proc
+def cumulative_f32(n: size, x: f32[n], y: f32[n + 1]):
+    y[0] = 0.0
+    for i in range(n):
+        y[i + 1] = y[i] + x[i]
+
+
+@proc
+def running_peak(n: size, x: i16[n], y: i16[n]):
+    peak = x[0]
+    for i in range(n):
+        peak = max(peak, x[i])
+        y[i] = peak
+
+
+@proc
+def delta_decode(n: size, x: ui8[n], y: ui8[n]):
+    value: ui8 = 0
+    for i in range(n):
+        value += x[i]
+        y[i] = value
+
+
+@proc
+def bit_totals(n: size, x: ui32[n], s: ui32[3]):
+    for i in range(n):
+        s[0] &= x[i]
+        s[1] |= x[i]
+        s[2] ^= x[i]
+
+
+@proc
+def product(n: size, x: i32[n], s: i32[1]):
+    for i in range(n):
+        s[0] *= x[i] | 1
+
+
+# Inner loops that each lane leaves in its own time.
+
+
+@proc
+def halvings(n: size, x: ui32[n], count: i32[n]):
+    for i in range(n):
+        v, steps = x[i], i32(0)
+        for _ in range(32):
+            if v == 0:
+                break
+            v >>= 1
+            steps += 1
+        count[i] = steps
+
+
+@proc
+def newton_roots(n: size, x: f32[n], y: f32[n]):
+    for i in range(n):
+        a, root = abs(x[i]), f32(1.0)
+        for _ in range(50):
+            better = 0.5 * (root + a / root)
+            if abs(better - root) < 1e-6:
+                break
+            root = better
+        y[i] = root

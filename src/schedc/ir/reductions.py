@@ -165,6 +165,8 @@ def _is_exact(step: _Step, combiner: Combiner, kind: Scalar) -> bool:
 def _gathered(steps: list[_Step], combiner: Combiner, kind: Scalar) -> Expr:
     """What the steps bring to the target, with each operand in the type that it had."""
     (node, value, _), *later = steps
+    if type(value) is Read and value.type is kind and not later and not _subtracts(node):
+        return value
     is_whole = isinstance(value, Const) and isinstance(value.value, int)
     if later or _subtracts(node) or not is_whole:
         value = _typed(value, node.type)

@@ -72,7 +72,7 @@ def _contest(scope):
     lines = [f"{record} = {scope.pick(*[score] * 6, 'g[i + 1]')}"] * scope.chance(0.8)
     lines += [scope.pick("s = i", "s = i", "s = h[i]", "s += 1.0", "s = o", "h[1] = i")]
     scope.rng.shuffle(lines)
-    lines += ["break"] * ("par" not in scope.features and scope.chance(0.25))
+    lines += ["break"] * scope.chance(0.25)
     return [f"if {test}:", *indented(lines)]
 
 
@@ -102,7 +102,7 @@ def _leaving(scope):
 def long_loop(scope):
     inner = _along(scope, "i")
     body = [line for _ in range(scope.pick(1, 1, 2)) for line in _lane_statement(inner, "i")]
-    if scope.chance(0.3):
+    if "par" not in scope.features and scope.chance(0.3):
         tied = scope.pick(_contest, _contest, _scan, _scan, _leaving)(inner)
         body = scope.pick(tied, tied, tied, body + tied, tied + body)
     trips = scope.pick("seq(0, m)", "seq(0, m)", "seq(1, m + 1)")

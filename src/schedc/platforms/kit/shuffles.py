@@ -71,7 +71,10 @@ def scan(op: Speller, verb: str, name: str, exclusive: str | None) -> str:
         return _with_lane(op, name, totals, "{W} - 1")
     value = "schedc_totals" if name == "last" else op(name, a=op("broadcast"), b="schedc_totals")
     steps = [f"{op.c_type} schedc_each = {value};"]
-    if exclusive:
+    inverse = {"add": "sub", "xor": "xor"}.get(name) if op.type not in FLOATS else None
+    if exclusive and inverse:
+        value = op(inverse, a="schedc_each", b="{a}")
+    elif exclusive:
         steps.append(f"{op.c_type} schedc_old = {op('broadcast')};")
         value = op.with_constant(1)("slide", a="schedc_each", b="schedc_old")
     steps.append(f"{{dst}} = {value if exclusive else 'schedc_each'};")

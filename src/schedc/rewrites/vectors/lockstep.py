@@ -194,8 +194,9 @@ def _runs(body: Block) -> list[Block]:
         return is_outer_scalar and same_exprs(s.rhs, write.target)
 
     for s in body:
-        if runs and len(runs[-1]) == 1 and (copies(s, runs[-1][0]) or copies(runs[-1][0], s)):
-            runs[-1] += (s,)
+        last = next((run for run in reversed(runs) if solid(run)), ())
+        if len(last) == 1 and (copies(s, *last) or copies(*last, s)):
+            runs[runs.index(last)] += (s,)
         else:
             runs.append((s,))
     return runs

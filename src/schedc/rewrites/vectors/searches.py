@@ -18,7 +18,7 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import ForCursor, IfCursor
 from schedc.ir import build
 from schedc.ir.binding import clone, expr_symbols, rename
-from schedc.ir.hints import solid
+from schedc.ir.hints import is_required, solid, without_noops
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Assign, For, If, Param, Read, Reduce, Stmt
 from schedc.ir.scalars import Scalar
@@ -31,7 +31,7 @@ from schedc.rewrites.arguments import (
     PrecisionA,
     StmtCursorA,
 )
-from schedc.rewrites.control.scopes import branch, extent, require_unchanged
+from schedc.rewrites.control.scopes import branch, extent, header, require_unchanged
 from schedc.rewrites.editing import edit, require_room
 from schedc.rewrites.operation import sched_op
 from schedc.rewrites.vectors import probing
@@ -64,14 +64,14 @@ def screen_trips(
         p = screen_trips(p, "i", "at = _")
     """
     node, context = loop._node, Context.at(proc._ir, loop._path)
-    kind, tags, exits = precision or Scalar.I32, {s._node.tag for s in rare}, exit_tests(node)
+    kind, tags, exits = precision or Scalar.I32, {s._node.tag for s in rare}, _exit_tests(node)
     probing.require_sequential(node)
     require_unchanged(context, [node.lo, node.hi], node)
     require_countable(context, loop, rare, kind)
     require_room(proc, node.body, 3)
     body = exits[-1].body if exits else node.body
     usual = _without_branches(body, tags)
-    require_plain_writes(usual)
+    require_plain_writes((*usual, *filter(is_required, walk_stmts(node.body))))
     for test in exits:
         require_unchanged(context, [test.cond], replace(node, body=usual))
 
@@ -103,6 +103,12 @@ def screen_trips(
     result = edit(proc, loop._region, stmts, reprove=True)
     probing.require_reads_set(result._ir, early)
     return result
+
+
+def _exit_tests(loop: For) -> list[If]:
+    """Hints beside them do not count."""
+    tags = {s.tag for s in exit_tests(replace(loop, body=without_noops(loop.body)))}
+    return [s for s in walk_stmts(loop.body) if isinstance(s, If) and s.tag in tags]
 
 
 def _without_branches(
@@ -208,7 +214,7 @@ def stop_when_idle(proc: Procedure, loop: ForCursor, guard: IfCursor) -> Procedu
     busy = [scalar(name, Scalar.I32) for _ in range(5)]
     probe: Stmt = Assign(busy[0], build.op("|", busy[1], build.literal(1)), node.span)
     for scope in reversed(nest):
-        probe = replace(scope, body=(probe,))
+        probe = replace(header(scope), body=(probe,))
     (probe,) = clone([probe])
     trip = branch(build.negation(is_zero(busy[2])), [*node.body, cleared(busy[3]), probe])
     stmts = [*setup, Assign(busy[4], build.literal(1)), replace(node, body=(trip,))]
@@ -221,7 +227,7 @@ def _nest_down_to(loop: For, guard: If) -> list[For | If]:
     nest: list[For | If] = []
     while guard not in nest:
         match solid((nest[-1] if nest else loop).body):
-            case [For() | If() as scope] if not any(inner for _, inner in blocks(scope)[1:]):
+            case [For() | If() as scope] if not any(solid(inner) for _, inner in blocks(scope)[1:]):
                 nest.append(scope)
             case _:
                 raise SchedulingError(

@@ -86,6 +86,8 @@ def _vectorized(survey: Survey, body: Body, plan: Plan) -> Procedure:
         result = result or vectorize(proc, plan.axis, survey.goal.platform, **options)
     if result.asserts() != proc.asserts():
         raise SchedulingError("it would need a unit stride")
+    if raised and survey.carried(plan.axis) == "order":
+        raise SchedulingError(str(raised[0].message))
     if raised:
         wary = Estimate(survey, body, plan.order, shuffles=False)
         if wary.cycles(plan.axis, {}) > wary.cycles(None, {}):

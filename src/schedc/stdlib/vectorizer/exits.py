@@ -21,7 +21,7 @@ from schedc.authoring.primitives import (
 )
 from schedc.errors import warn
 from schedc.stdlib.nests.moving import lift_loop
-from schedc.stdlib.traversal import accesses, inner_blocks, lineage, walk_stmts
+from schedc.stdlib.traversal import accesses, inner_blocks, lineage, solid, walk_stmts
 from schedc.stdlib.vectorizer.dividing import Surroundings
 from schedc.stdlib.vectorizer.plans import Plan
 from schedc.stdlib.vectorizer.preparing import divides, is_exit_test, is_one_vector
@@ -53,8 +53,10 @@ def leave_together(
 def _diverging(lanes: ForCursor) -> Iterator[ForCursor]:
     reader = Lanes(lanes, 1, ())
     for s in walk_stmts(lanes.body()):
-        if isinstance(s, ForCursor) and is_exit_test(test := s.body()[0]):
-            yield from [s] if reader.parts_lanes(test) else []
+        if isinstance(s, ForCursor) and any(
+            map(reader.parts_lanes, filter(is_exit_test, s.body()))
+        ):
+            yield s
 
 
 def _with_lanes_inside(proc: Procedure, lanes: ForCursor, plan: Plan) -> Procedure:
@@ -108,7 +110,7 @@ def _stopping(proc: Procedure, around: list[Cursor]) -> Procedure:
     loops = [s for s in around if isinstance(s, ForCursor)]
     for loop in reversed(loops):
         proc = lift_loop(proc, loop)
-    return stop_when_idle(proc, loops[0], loops[0].body()[0])
+    return stop_when_idle(proc, loops[0], solid(loops[0].body())[0])
 
 
 def _rank(alloc: AllocCursor) -> int:

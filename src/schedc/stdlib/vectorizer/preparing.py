@@ -275,7 +275,7 @@ def is_exit_test(s: Cursor) -> TypeGuard[IfCursor]:
     if not isinstance(s, IfCursor) or s.orelse():
         return False
     around = s.parent()
-    if not isinstance(around, ForCursor | IfCursor) or len(inner_stmts(around)) > 1:
+    if not isinstance(around, ForCursor | IfCursor) or len(solid(inner_stmts(around))) > 1:
         return False
     loop = next((each for each in lineage(s) if isinstance(each, ForCursor)), None)
     assigned = {t.buffer() for t in walk_stmts(s.body()) if isinstance(t, AssignCursor)}

@@ -15,12 +15,14 @@ from schedc.authoring.primitives import (
     replace,
     stage_mem,
 )
+from schedc.errors import warn
 from schedc.stdlib.traversal import accesses, solid, trips, walk_stmts
 from schedc.stdlib.vectorizer.plans import Plan
 from schedc.stdlib.vectorizer.preparing import divides, fold_extrema, shared_writes
 from schedc.stdlib.vectorizer.refusing import refusal
 from schedc.stdlib.vectorizer.terms import Lanes, Write
 
+FEWEST_LANES = 8  # that gain from a scan of 64-bit integers, which scalar code takes one a cycle
 _NAMES = {"+": "add", "*": "mul", "&": "and", "|": "or", "^": "xor", None: "last"}
 
 
@@ -116,4 +118,6 @@ def replace_scans(proc: Procedure, block: BlockCursor, plan: Plan) -> Procedure:
                 missing = f"`{plan.options.platform.name}` has no {plan.lanes}-lane `{name}`"
                 raise refusal(s, f"{missing} on {s.type().spelling()}", "leave this loop scalar")
             proc = replace(proc, loop, row.instruction, quiet=True)
+            if s.type().is_integer() and s.type().bits() == 64 and plan.lanes < FEWEST_LANES:
+                warn(f"a scan of just {plan.lanes} integers may be slower than the plain loop")
     return proc

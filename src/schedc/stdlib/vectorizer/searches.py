@@ -16,6 +16,7 @@ from schedc.authoring.cursors import (
     ExternFunctionCursor,
     ForCursor,
     IfCursor,
+    ReadCursor,
     StmtCursor,
 )
 from schedc.authoring.primitives import (
@@ -170,16 +171,25 @@ def _by_screening(
     rare = _rare(loop)
     if not rare:
         raise SchedulingError("nothing makes its events rare")
-    kinds = [a.type() for a in accesses(loop) if uses_variable(a, loop) and len(a.idx())]
+    tested = _tested(loop)
+    streams = (a for a in accesses(loop) if isinstance(a, ReadCursor) and a.buffer() in tested)
+    kinds = [a.type() for a in streams if uses_variable(a, loop)]
     widest = max(kinds, key=ExoType.bits, default=ExoType.I32)
     block = max(SCREENED, options.interleave or 0) * options.platform.vector_width(widest)
     names = [f"{loop.name()}o", loop.name()]
     proc = divide_loop(proc, loop, block, names, tail="cut", perfect=divides(block, loop))
     loop = proc.forward(loop).body()[0]
-    proc = screen_trips(proc, loop, rare, "i64" if widest.bits() == 64 else "i32")
+    proc = screen_trips(proc, loop, rare, _counter(options, widest.bits(), block * len(rare)))
     choice = cast(IfCursor, proc.forward(loop).next())
     usual = list(choice.body()) if choice.orelse() else []
     return proc, [Part(cast(ForCursor, s), options) for s in (loop, *usual)]
+
+
+def _counter(options: Options, width: int, most: int) -> str:
+    """A type that counts so far, and takes no more room than the data unless it must."""
+    held = {kind.type for kind in options.platform.library.registers}
+    fitting = (f"ui{size}" for size in (8, 16) if size >= width and most < 1 << size)
+    return next(filter(held.__contains__, fitting), "i64" if width == 64 else "i32")
 
 
 def _rare(loop: ForCursor) -> list[StmtCursor]:
@@ -202,5 +212,5 @@ def _rare(loop: ForCursor) -> list[StmtCursor]:
 
 
 def _exit_tests(scope: StmtCursor) -> Iterator[IfCursor]:
-    while is_exit_test(scope := inner_stmts(scope)[0]):
-        yield scope
+    for s in filter(is_exit_test, inner_stmts(scope)):
+        yield from (s, *_exit_tests(s))
