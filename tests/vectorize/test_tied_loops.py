@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from schedc import SchedulingError, platforms, proc_from_source
+from schedc import SchedcWarning, SchedulingError, platforms, proc_from_source
 from schedc.libs.externs import select
 from schedc.stdlib.scheduling import (
     carry_in_scalar,
@@ -22,6 +22,8 @@ from tests.support.numbers import assert_same
 from tests.support.snippets import snippet
 from tests.support.toolchains import EXHAUSTIVE, need_target
 from tests.vectorize.tied_loops import EXITS, SCANS, SEARCHES, TIED, WINNERS
+
+pytestmark = pytest.mark.filterwarnings("ignore:a scan of just")
 
 ONE_OF_EACH = "last_greatest", "top_five", "offsets", "running_minimum", "delays", "escape_time"
 RUNS = {"avx2": tuple(TIED)} | {
@@ -109,6 +111,11 @@ def test_the_vector_loop_stops_when_every_lane_has_left():
     assert (x == 100).all()
 
 
+def test_a_scan_that_may_not_pay_draws_a_warning():
+    with pytest.warns(SchedcWarning, match="a scan of just 4 integers"):
+        vectorize(plain("offsets_in_place"), "i", platforms.get("avx2"))
+
+
 def loop(body, before=""):
     signature = "x: f32[9], y: f32[9], b: f32, s: f32, k: i8[9], m: i8"
     return snippet(signature, f"{before}\nfor i in range(8):\n " + body.replace("\n", "\n "))
@@ -167,6 +174,7 @@ UNSET = "u: f32[9]\nu[0] = 9.0"
         (winner, "if x[i] > y[0]: y[0] = x[i]; y[0] = 0.0", "only one trip"),
         (winner, "t = x[i]\nif t > b: t = 0.0; b = t", "only one trip"),
         (winner, "if k[i] + k[i] > m: m = k[i] + k[i]", "only one trip"),
+        (winner, "if x[i] > x[m & 7]: m = i + 1", "only one trip"),
         (winner, "if x[i] > b and u[i] > 0.0: b = x[i]", "`u` has a value"),
         (screen, "x[i] = y[i]\nif x[i] > b: s = i", "made before"),
         (screen, "if x[i] > b: s = i\nx[i + 1] = y[i]", "made before"),

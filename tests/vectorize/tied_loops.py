@@ -50,6 +50,7 @@ WINNERS = {
         "x: f32[3, n], best: f32, at: i32",
         f"{LOOP}\n d = 0.0\n for k in range(3): d += abs(x[k, i])\n if d < best: best = d; at = i",
     ),
+    "by_its_place": (f"{X}, at: i64", f"k = 0\n{LOOP}\n if abs(x[i]) > abs(x[k]): k = i\nat = k"),
     "last_match": ("x: i32[n], at: i32", f"{LOOP}\n if x[i] == 3: at = i"),
 }
 
@@ -71,10 +72,6 @@ SEARCHES = {
     "steep_drop": (
         "x: i32[n], last: i32, at: i32",
         f"{LOOP}\n if x[i] < last - 12: at = i; break\n last = x[i]",
-    ),
-    "argmax_by_index": (
-        f"{X}, at: i64",
-        f"k = 0\n{LOOP}\n if x[i] > x[k]: k = i\nat = k",
     ),
     "argmax_taking_nan": contest("f32", "not x[i] <= best"),
     "argmax_stopping_at_nan": (

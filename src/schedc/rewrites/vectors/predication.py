@@ -10,12 +10,12 @@ from schedc.analysis.flow import require_set
 from schedc.errors import SchedulingError
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import IfCursor
-from schedc.ir.build import op
+from schedc.ir.build import literal, op
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import is_noop, is_pass, is_required, solid
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Assign, Cast, Const, Expr, For, If, Op, Read, Reduce, Stmt
-from schedc.ir.precision import addend, fitted_test, own_type
+from schedc.ir.precision import addend, fitted_test
 from schedc.ir.printing import expr_text
 from schedc.ir.reductions import as_extremum, as_reduction
 from schedc.ir.scalars import Scalar
@@ -118,9 +118,6 @@ class _Flattener:
         self.temporaries, self.branch = temporaries, branch
         self.out: list[Stmt] = []
         inside = list(walk_stmts((*branch.body, *branch.orelse)))
-        targets = [s.target for s in inside if isinstance(s, Assign | Reduce)]
-        typed = (e for e in (*_values_in(branch.cond), *targets) if e.type.is_data)
-        self.is_wide = any(own_type(e).bits == 64 for e in typed)
         self.private: set[Sym] = {s.name for s in inside if isinstance(s, Alloc)}
         self.choose = self.chooser(branch.cond)
 
@@ -141,12 +138,8 @@ class _Flattener:
         return self.out
 
     def holder(self, kind: Scalar) -> Scalar:
-        """A type that holds every value of this one. Those tested and chosen share one width."""
-        if kind.bits >= (64 if self.is_wide else 32):
-            return kind
-        if kind.is_integer:
-            return Scalar.I64 if self.is_wide else Scalar.I32
-        return Scalar.F64 if self.is_wide else Scalar.F32
+        """A type of 32 bits or more that holds every value of this one."""
+        return kind if kind.bits >= 32 else Scalar.I32 if kind.is_integer else Scalar.F32
 
     def write_one_place(self, a: Stmt, b: Stmt) -> bool:
         both_assign = isinstance(a, Assign) and isinstance(b, Assign)
@@ -212,18 +205,25 @@ class _Flattener:
         ]
         return partial(self.choice, op(cond.op.replace(">", "<"), *tested, span=cond.span))
 
+    def resized(self, test: Op) -> Op:
+        """The same test at the other width. Converting its outcome spares converting the values."""
+        kinds = (Scalar.I32, Scalar.I64)
+        own, other = kinds if test.args[0].type.bits == 32 else kinds[::-1]
+
+        def held(value: Expr, kind: Scalar) -> Read:
+            return self.temporaries.bind("outcome", value, kind, self.out, self.branch.span)
+
+        outcome = self.choice(test, held(literal(1), own), held(literal(0), own))
+        return op("<", held(literal(0), other), held(outcome, other), span=test.span)
+
     def choice(self, test: Expr, a: Read, b: Read) -> Read:
+        if isinstance(test, Op) and _tests_data(test) and test.args[0].type.bits != a.type.bits:
+            test = self.resized(test)
         name = self.temporaries.declare("chosen", a.type, self.out)
         then, other = (Assign(Read(name, (), a.type), _fresh(side)) for side in (a, b))
         test = map_expr(test, lambda e: replace(e, tag=object()))
         self.out.append(If(test, (then,), (other,), span=self.branch.span))
         return Read(name, (), a.type)
-
-
-def _values_in(e: Expr) -> list[Expr]:
-    """It and its parts, but for indices."""
-    parts = () if isinstance(e, Read) else e.operands
-    return [e, *(value for part in parts for value in _values_in(part))]
 
 
 def _fresh(read: Read) -> Read:

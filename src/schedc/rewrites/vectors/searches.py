@@ -31,7 +31,7 @@ from schedc.rewrites.arguments import (
     PrecisionA,
     StmtCursorA,
 )
-from schedc.rewrites.control.scopes import branch, extent, header, require_unchanged
+from schedc.rewrites.control.scopes import branch, extent, require_unchanged
 from schedc.rewrites.editing import edit, require_room
 from schedc.rewrites.operation import sched_op
 from schedc.rewrites.vectors import probing
@@ -214,7 +214,8 @@ def stop_when_idle(proc: Procedure, loop: ForCursor, guard: IfCursor) -> Procedu
     busy = [scalar(name, Scalar.I32) for _ in range(5)]
     probe: Stmt = Assign(busy[0], build.op("|", busy[1], build.literal(1)), node.span)
     for scope in reversed(nest):
-        probe = replace(header(scope), body=(probe,))
+        bare = replace(scope, orelse=()) if isinstance(scope, If) else scope
+        probe = replace(bare, body=(probe,))
     (probe,) = clone([probe])
     trip = branch(build.negation(is_zero(busy[2])), [*node.body, cleared(busy[3]), probe])
     stmts = [*setup, Assign(busy[4], build.literal(1)), replace(node, body=(trip,))]

@@ -17,14 +17,23 @@ from schedc.ir.binding import expr_symbols, substitute
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import solid
 from schedc.ir.node import Sym
-from schedc.ir.nodes import Assign, Cast, Expr, For, If, Op, Read, Reduce, Stmt
+from schedc.ir.nodes import Alloc, Assign, Cast, Expr, For, If, Op, Param, Read, Reduce, Stmt
 from schedc.ir.operators import MIRRORED
 from schedc.ir.paths import splice
 from schedc.ir.precision import depends_on_use
 from schedc.ir.reductions import COMBINERS, is_element
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import Block, blocks, map_stmts, walk_expr, walk_stmts
+from schedc.ir.traverse import (
+    Block,
+    blocks,
+    map_expr,
+    map_stmts,
+    walk_expr,
+    walk_stmts,
+    with_operands,
+)
 from schedc.rewrites.arguments import ForCursorA
+from schedc.rewrites.buffers.reindexing import extents
 from schedc.rewrites.control.scopes import branch, extent, on_trip, require_unchanged
 from schedc.rewrites.editing import edit, require_room
 from schedc.rewrites.expressions.exactness import require_chosen_precisions
@@ -40,13 +49,14 @@ _ORDERS = {">": "max", ">=": "max", "<": "min", "<=": "min"}
 
 
 class _Contest(NamedTuple):
-    """The test `score OP record`, under which `setter` makes the score the record."""
+    """The test `score OP record`, under which `setter` makes the record equal to the score."""
 
     test: Expr
     score: Expr
     op: str
-    record: Read
+    record: Expr
     setter: Assign
+    holder: Expr  # the record's read of what the setter writes
 
 
 @sched_op([ForCursorA])
@@ -55,8 +65,9 @@ def pick_winner(proc: Procedure, loop: ForCursor) -> Procedure:
 
     All writes but those to locals must be assignments in one branch of an `if`, to places that no
     trip changes or reads. One may be a record, as in `if v > best: best = v`, with any of
-    `< <= > >=`. Then a first loop finds the best score, and a second the trip that has it. Ties and
-    NaNs go as they did. A cursor to the loop forwards to the first.
+    `< <= > >=`, or the place of one, as in `if x[i] > x[k]: k = i`. Then a first loop finds the
+    best score, and a second the trip that has it. Ties and NaNs go as they did. A cursor to the
+    loop forwards to the first.
 
     Example:
         def argmax(n: size, x: f32[n], best: f32, at: i64):
@@ -75,7 +86,7 @@ def pick_winner(proc: Procedure, loop: ForCursor) -> Procedure:
     require_room(proc, node.body, 3)
     local = probing.declared_in([node])
     path, writes = _acting_branch(node, local)
-    contest = _contest(path[-1], writes)
+    contest = _contest(context.inside(node), local, path[-1], writes)
     require_no_trace(context, node, writes, contest)
 
     def probe(result: Read, combiner: str, value: Expr, *tests: Expr) -> Stmt:
@@ -93,7 +104,7 @@ def pick_winner(proc: Procedure, loop: ForCursor) -> Procedure:
     is_short = context.proves(build.op("<=", extent(node), Scalar.I32.limits[1]))
     kind, ties = Scalar.I32 if is_short else Scalar.I64, list[Expr]()
     if contest:
-        own, order = contest.record.type, _ORDERS[contest.op]
+        own, order = contest.score.type, _ORDERS[contest.op]
         top = temporaries.bind("top", COMBINERS[order].identity(own), own, stmts, node.span)
         stmts.append(probe(_anew(top), order, contest.score))
         ties.append(build.op("==", contest.score, _anew(top)))
@@ -103,7 +114,7 @@ def pick_winner(proc: Procedure, loop: ForCursor) -> Procedure:
     search.append(probe(_anew(trip), choice, Cast(build.as_expr(number), kind), *ties))
     search.append(_one_trip(node, trip, _without_tests(node.body, path, writes[0])))
     if contest:
-        stmts.append(branch(build.op(contest.op, top, contest.record), search))
+        stmts.append(branch(build.op(contest.op, top, _clamped(context, contest)), search))
     stmts = stmts or search
     stmts[2] = replace(stmts[2], tag=node.tag)
     result = edit(proc, loop._region, stmts, reprove=True)
@@ -143,24 +154,66 @@ def _acting_branch(loop: For, local: set[Sym]) -> tuple[list[If], list[Assign]]:
     return path, [s for s in writes if isinstance(s, Assign)]
 
 
-def _contest(test: If, writes: list[Assign]) -> _Contest | None:
-    """The record must hold each score exactly, and so must have its type."""
+def _contest(context: Context, local: set[Sym], test: If, writes: list[Assign]) -> _Contest | None:
     if solid(test.orelse):
         return None
     inner = (s.target.name for s in walk_stmts(test.body) if isinstance(s, Assign | Reduce))
-    changed = set(inner)
+    changed = local.intersection(inner)
     for e in build.conjuncts([test.cond]):
         if not isinstance(e, Op) or e.op not in _ORDERS:
             continue
         for op, (score, record) in (e.op, e.args), (MIRRORED[e.op], e.args[::-1]):
-            for s in writes:
-                is_stored = same_exprs(s.rhs, score) or same_exprs(Cast(s.rhs, score.type), score)
-                is_exact = score.type is s.target.type and not depends_on_use(score)
-                is_steady = not expr_symbols(score) & (changed - {w.target.name for w in writes})
-                if is_element(record, s.target) and is_stored and is_exact and is_steady:
-                    assert isinstance(record, Read)
-                    return _Contest(e, score, op, record, s)
+            is_typed = score.type.is_data and not (score.type.is_literal or depends_on_use(score))
+            if is_typed and not expr_symbols(score) & changed and not expr_symbols(record) & local:
+                for s in writes:
+                    holders = [part for part in walk_expr(record) if is_element(part, s.target)]
+                    if len(holders) == 1 and _sets_record(context, s, record, score):
+                        return _Contest(e, score, op, record, s, holders[0])
     return None
+
+
+def _sets_record(context: Context, s: Assign, record: Expr, score: Expr) -> bool:
+    """Whether the write is sure to leave the record exactly equal to the score."""
+    if is_element(record, s.target):
+        is_stored = same_exprs(s.rhs, score) or same_exprs(Cast(s.rhs, score.type), score)
+        return is_stored and score.type is s.target.type
+    kind = s.target.type
+    if not (isinstance(s.rhs, Cast) and s.rhs.type.is_literal and kind.is_integer):
+        return False
+    index = s.rhs.arg
+
+    def stored(e: Expr) -> Expr:
+        return (
+            index if isinstance(e, Cast) and e.type.is_index and is_element(e.arg, s.target) else e
+        )
+
+    if not (index.type.is_index and same_exprs(map_expr(record, stored), score)):
+        return False
+    fits = build.op("<=", kind.limits[0], index), build.op("<=", index, kind.limits[1])
+    return kind is Scalar.I64 or context.proves(build.conjunction(fits))
+
+
+def _clamped(context: Context, contest: _Contest) -> Expr:
+    """The record, with its place clamped to its array. That changes nothing where a trip would have
+    read it, and spares each later rewrite a proof by induction."""
+
+    def within(index: Expr, length: Expr) -> Expr:
+        if not (isinstance(index, Cast) and index.arg is contest.holder):
+            return index
+        least = build.op("max", Cast(index.arg, Scalar.I64), build.literal(0))
+        return replace(index, arg=build.op("min", least, _as_data(build.sub(length, 1))))
+
+    def clamped(e: Expr) -> Expr:
+        if not (isinstance(e, Read) and isinstance(context.declaration(e.name), Alloc | Param)):
+            return e
+        return with_operands(e, list(map(within, e.idx, extents(context, e.name))))
+
+    return map_expr(contest.record, clamped)
+
+
+def _as_data(index: Expr) -> Expr:
+    value = build.constant_value(index)
+    return Cast(index, Scalar.LITERAL) if value is None else build.literal(value)
 
 
 def _other_tests(test: If, contest: _Contest) -> list[Expr]:
@@ -175,7 +228,7 @@ def require_no_trace(
     for s in writes:
         reads = effects.reads()
         if contest and s is contest.setter:
-            test = next((a for a in reads if a.node is contest.record), None)
+            test = next((a for a in reads if a.node is contest.holder), None)
             reads = Effects(context, [a for a in reads if a is not test])
         require_no_conflict(effects.under([s]).writes(), reads, claim, reductions_commute=False)
 
@@ -201,9 +254,7 @@ def _tests_data(e: Expr) -> bool:
 
 def _one_trip(loop: For, trip: Read, body: Block) -> Stmt:
     """The body on that trip, counted from 0, if the loop has it."""
-    count = Cast(extent(loop), Scalar.LITERAL)
-    if (value := build.constant_value(extent(loop))) is not None:
-        count = build.literal(value)  # type: ignore[assignment]
+    count = _as_data(extent(loop))
     found = [build.op("<=", build.literal(0), _anew(trip)), build.op("<", _anew(trip), count)]
     ends = _anew(trip), build.op("+", _anew(trip), build.literal(1))
     lo, hi = (Cast(e, Scalar.INDEX) for e in ends)

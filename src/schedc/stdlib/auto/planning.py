@@ -15,10 +15,11 @@ from schedc.stdlib.auto.costs import (
     is_rectangular,
     may_stop_early,
 )
-from schedc.stdlib.auto.survey import Body, Survey, loops_in
+from schedc.stdlib.auto.survey import Body, Survey, Write, loops_in
 from schedc.stdlib.traversal import uses_variable
 
 MOST_REORDERED = 5  # innermost loops
+SEARCH_GAIN = 2
 WORTH_A_CHANGE = 1.12  # of order, which may cost the locality between statements
 
 
@@ -48,6 +49,9 @@ def ranked_plans(
         last = [order[-1]] if order[-1] not in wide and _is_innermost(order[-1]) else []
         for axis in (None, *wide, *last):
             plan = estimate.plan(axis, jammable)
+            if axis and axis in last and _only_tests(axis):
+                cycles = min(plan.cycles, estimate.plan(None, jammable).cycles / SEARCH_GAIN)
+                plan = plan._replace(cycles=cycles, tile={})
             stays = axis and order[: order.index(axis) + 1] == body.loops[: order.index(axis) + 1]
             cycles = plan.cycles + (burdens.get(axis, 0.0) if axis and stays else 0.0)
             plans.append(plan._replace(cycles=cycles * (1 if is_same else WORTH_A_CHANGE)))
@@ -59,13 +63,20 @@ def _is_innermost(loop: ForCursor) -> bool:
     return not any(isinstance(s, ForCursor) for s in loop.body())
 
 
+def _only_tests(loop: ForCursor) -> bool:
+    """Whether all that it changes is under an `if`. What a search does there counts for little."""
+    writes = (s for s in loop.body() if isinstance(s, Write))
+    return all(s.buffer() in list(loop.body()) for s in writes)
+
+
 def _advances(body: Body, loop: ForCursor) -> bool:
     """Whether each trip writes new elements, as in a sweep of rows and unlike a step in time."""
     return all(loop in t.moves or loop in t.owners for t in body.touches if t.writes)
 
 
 def _orders(body: Body, free: list[ForCursor]) -> list[Order]:
-    """Those in which each loop is within the ones that its bounds need."""
+    """Those in which each loop is within the ones that its bounds need. One that may stop early
+    keeps its place, without which it could not."""
     count = 0
     while count < min(len(free), MOST_REORDERED) and body.loops[-1 - count] in free:
         count += 1
@@ -77,6 +88,8 @@ def _orders(body: Body, free: list[ForCursor]) -> list[Order]:
         if uses_variable(inner.lo(), outer)
         or uses_variable(inner.hi(), outer)
         or "par" in (outer.mode(), inner.mode())
+        or may_stop_early(outer)
+        or may_stop_early(inner)
     ]
     orders = ((*fixed, *order) for order in permutations(moving))
     return [order for order in orders if all(order.index(a) < order.index(b) for a, b in needs)]

@@ -12,10 +12,10 @@ from schedc.authoring.cursors import ForCursor, ReduceCursor
 from schedc.authoring.history import note
 from schedc.authoring.primitives import split_reduction
 from schedc.stdlib.arguments import surviving
-from schedc.stdlib.auto.costs import Estimate, Plan, channel_loop
+from schedc.stdlib.auto.costs import Estimate, Plan, channel_loop, may_stop_early
 from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.planning import ranked_plans
-from schedc.stdlib.auto.survey import Body, Survey
+from schedc.stdlib.auto.survey import Body, Survey, loops_in
 from schedc.stdlib.nests import jam
 from schedc.stdlib.traversal import trips
 from schedc.stdlib.vectorize import vectorize
@@ -115,6 +115,8 @@ def _with_lasting_totals(survey: Survey, body: Body, axis: ForCursor) -> Procedu
 def _interleave(survey: Survey, body: Body, plan: Plan) -> int:
     """Enough vectors a trip to hide an update's latency, or the loop's own cost."""
     assert plan.axis
+    if any(map(may_stop_early, loops_in(plan.axis.body()))):
+        return survey.goal.pick("interleave", (2, 1, 4))
     if plan.axis != body.loops[-1] or len(survey.within(plan.axis)) > 1:
         return 1
     estimate = Estimate(survey, body, plan.order)

@@ -48,19 +48,19 @@ def divide_into_vectors(
         return proc, Loops([loop])
     name, masks_all = loop.name(), plan.options.masks_every_vector
     cut = "guard" if masks_all else "cut_and_guard"
-    proc, main, tail = _divided(proc, loop, plan.lanes, [f"{name}o", name], cut)
+    proc, main, tail = divided(proc, loop, plan.lanes, [f"{name}o", name], cut)
     wanted = plan.options.interleave or (ACCUMULATORS if reduces and not masks_all else 1)
     count = main.hi().constant()
     interleave = wanted if count is None else min(wanted, count)
     group = remainder = None
     if interleave > 1:
-        proc, main, remainder = _divided(proc, main, interleave, [f"{name}o", f"{name}u"], "cut")
+        proc, main, remainder = divided(proc, main, interleave, [f"{name}o", f"{name}u"], "cut")
         group = cast(ForCursor, main.body()[0])
     over_lanes = [each.body()[0] for each in (tail, group or main, remainder) if each]
     return proc, Loops(cast("list[ForCursor]", over_lanes), main, group, remainder, tail)
 
 
-def _divided(
+def divided(
     proc: Procedure, loop: ForCursor, factor: int, names: list[str], tail: str
 ) -> tuple[Procedure, ForCursor, Any]:
     """With the outer loop, and what follows it for the trips left over, if anything does."""

@@ -7,25 +7,37 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import TypeGuard, cast
 
-from schedc import Procedure, SchedulingError
-from schedc.authoring.cursors import AllocCursor, Cursor, ForCursor, IfCursor, StmtCursor
+from schedc import ExoType, Procedure, SchedulingError
+from schedc.authoring.cursors import (
+    AllocCursor,
+    AssignCursor,
+    BinaryOpCursor,
+    Cursor,
+    ForCursor,
+    IfCursor,
+    LiteralCursor,
+    StmtCursor,
+)
 from schedc.authoring.primitives import (
     delete_buffer,
-    divide_loop,
     flatten_branch,
     rearrange_dim,
+    reorder_loops,
     reorder_stmts,
     set_memory,
+    set_precision,
     sink_alloc,
     stop_when_idle,
 )
 from schedc.errors import warn
 from schedc.stdlib.nests.moving import lift_loop
-from schedc.stdlib.traversal import accesses, inner_blocks, lineage, solid, walk_stmts
-from schedc.stdlib.vectorizer.dividing import Surroundings
+from schedc.stdlib.traversal import accesses, inner_blocks, inner_stmts, lineage, solid, walk_stmts
+from schedc.stdlib.vectorizer.dividing import Surroundings, divided
 from schedc.stdlib.vectorizer.plans import Plan
-from schedc.stdlib.vectorizer.preparing import divides, is_exit_test, is_one_vector
+from schedc.stdlib.vectorizer.preparing import is_exit_test, is_one_vector
 from schedc.stdlib.vectorizer.terms import Lanes, compared_data
+
+TOGETHER = 2  # vectors, so that one's arithmetic hides the other's latency
 
 
 def leave_together(
@@ -38,14 +50,13 @@ def leave_together(
     """
     if not (first := next(_diverging(proc.forward(loop)), None)):
         return proc, []
-    loop, new = proc.forward(loop), proc
     with suppress(SchedulingError):
-        if not is_one_vector(loop, plan.lanes):
-            names, is_whole = [f"{loop.name()}o", f"{loop.name()}i"], divides(plan.lanes, loop)
-            new = divide_loop(proc, loop, plan.lanes, names, tail="cut", perfect=is_whole)
-            loop = new.forward(loop).body()[0]
-        new = _with_lanes_inside(new, loop, plan)
-        return new, _loops_named(loop.name(), Surroundings(loop), new)
+        new, groups = _divided(proc, proc.forward(loop), plan)
+        places = [Surroundings(new.forward(group)) for group in groups]
+        name = loop.name() if groups == [proc.forward(loop)] else f"{loop.name()}i"
+        for group in groups:
+            new = _with_lanes_inside(new, new.forward(group), name, plan)
+        return new, [s for place in places for s in _loops_named(name, place, new)]
     warn(f"loop `{first.name()}` runs all its trips, even when every lane has left it")
     return proc, []
 
@@ -59,24 +70,42 @@ def _diverging(lanes: ForCursor) -> Iterator[ForCursor]:
             yield s
 
 
-def _with_lanes_inside(proc: Procedure, lanes: ForCursor, plan: Plan) -> Procedure:
-    made, name = Surroundings(lanes), lanes.name()
+def _divided(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedure, list[ForCursor]]:
+    """Gives the nests whose trips are to run together: several vectors, and then one."""
+    if is_one_vector(loop, plan.lanes):
+        return proc, [loop]
+    name, options = loop.name(), plan.options
+    count = (options.interleave or TOGETHER) if options.platform.register_arrays else 1
+    proc, main, _ = divided(proc, loop, plan.lanes, [f"{name}o", f"{name}i"], "cut")
+    rest = None
+    if 1 < count <= (main.hi().constant() or count):
+        proc, main, rest = divided(proc, main, count, [f"{name}o", f"{name}u"], "cut")
+    return proc, [each.body()[0] for each in (main, rest) if each]
+
+
+def _with_lanes_inside(proc: Procedure, lanes: ForCursor, name: str, plan: Plan) -> Procedure:
+    """`lanes` is the loop of that name, or one over several vectors that is round it."""
+    made, depth = Surroundings(lanes), 1 + (lanes.name() != name)
     for alloc in _allocs(lanes):
         proc = _sunk(proc, proc.forward(alloc))
     allocs = _allocs(proc.forward(lanes))
+    if plan.lanes < plan.options.platform.vector_width("i32"):
+        for flag in filter(_is_flag, allocs):  # its masks are then as wide as the data
+            proc = set_precision(proc, flag, "i64")
     while found := next((k for s in _loops_named(name, made, proc) for k in _diverging(s)), None):
         around = list(takewhile(lambda s: not _is_named(s, name), lineage(found)))
         try:
-            proc = _stopping(proc, around)
+            proc = _stopping(proc, around, depth)
         except SchedulingError:  # with no `if` round it, all lanes enter the loop
             for s in around:
                 if isinstance(s, IfCursor) and compared_data(s.cond()):
                     proc = flatten_branch(proc, s)
-            proc = _stopping(proc, around)
+            proc = _stopping(proc, around, depth)
     for old in allocs:
         new = proc.forward(old)
         if (rank := _rank(new)) > _rank(old):
-            proc = rearrange_dim(proc, new, [*range(1, rank), 0]) if rank > 1 else proc
+            order = sorted(range(rank), key=lambda dim: dim == depth - 1)  # the lanes go last
+            proc = rearrange_dim(proc, new, order) if _rank(old) else proc
             proc = set_memory(proc, new, plan.selector.home(new.type().spelling()))
     return proc
 
@@ -101,16 +130,34 @@ def _sunk(proc: Procedure, alloc: AllocCursor) -> Procedure:
     return proc
 
 
+def _is_flag(alloc: AllocCursor) -> bool:
+    """Whether it is only ever set to 0 or 1 and compared with those, so that any type will do."""
+
+    def is_bit(e: Cursor) -> bool:
+        return isinstance(e, LiteralCursor) and e.value() in (0, 1)
+
+    def is_plain(use: Cursor) -> bool:
+        if isinstance(use, AssignCursor):
+            return is_bit(use.rhs())
+        test = use.parent()
+        return isinstance(test, BinaryOpCursor) and test.op() == "==" and is_bit(test.rhs())
+
+    uses = (a for s in _users(alloc) for a in accesses(s) if a.buffer() == alloc)
+    return alloc.type() is ExoType.I32 and all(map(is_plain, uses))
+
+
 def _users(alloc: AllocCursor) -> list[StmtCursor]:
     return [s for s in alloc.expand(0, None) if any(a.buffer() == alloc for a in accesses(s))]
 
 
-def _stopping(proc: Procedure, around: list[Cursor]) -> Procedure:
+def _stopping(proc: Procedure, around: list[Cursor], depth: int) -> Procedure:
     """`around` is the loop that is to stop, and then what lies between it and the lanes."""
     loops = [s for s in around if isinstance(s, ForCursor)]
     for loop in reversed(loops):
-        proc = lift_loop(proc, loop)
-    return stop_when_idle(proc, loops[0], solid(loops[0].body())[0])
+        proc = lift_loop(proc, loop, depth)
+    proc = stop_when_idle(proc, loops[0], solid(loops[0].body())[0])
+    probe = inner_stmts(proc.forward(loops[0]).body()[0])[-1]
+    return reorder_loops(proc, probe) if depth > 1 else proc  # so that its lanes are combined once
 
 
 def _rank(alloc: AllocCursor) -> int:
