@@ -349,6 +349,9 @@ class Context:
     def declares(self, name: Sym) -> bool:
         return name in self._bindings
 
+    def is_buffer(self, name: Sym) -> bool:
+        return name in self._bindings and isinstance(self._bindings[name].meaning, View)
+
     def declaration(self, name: Sym) -> Declaration:
         declaration = self._bindings[name].declaration
         assert not isinstance(declaration, ForAll)

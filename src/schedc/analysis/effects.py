@@ -87,6 +87,10 @@ class Access:
         return self.reduction.combiner if self.reduction else None
 
     @property
+    def is_per_thread(self) -> bool:
+        return not isinstance(self.location, Sym) and self.location[0].is_per_thread
+
+    @property
     def name(self) -> str:
         if isinstance(self.location, Sym):
             return self.location.text

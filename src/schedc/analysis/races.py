@@ -28,6 +28,8 @@ def find_race(
     With `may_reduce`, two reductions of one kind are no race.
     """
     effects = Effects.of(context, [loop]).under(loop.body)
+    if loop.mode is LoopMode.PAR:  # `require_own_state` sees to what each thread has of its own
+        effects = effects.where(lambda a: not a.is_per_thread)
     if on is not None:
         effects = effects.on(on)
     return _across_trips(effects, effects, loop, reductions_commute=may_reduce)

@@ -21,7 +21,8 @@ from schedc.errors import MemGenError
 from schedc.ir.binding import free_symbols
 from schedc.ir.hints import is_noop_instr
 from schedc.ir.memory import StaticMemory
-from schedc.ir.nodes import Alloc, Call, Proc
+from schedc.ir.node import LoopMode
+from schedc.ir.nodes import Alloc, Call, For, Proc
 from schedc.ir.precision import settle_precision
 from schedc.ir.traverse import walk_stmts
 
@@ -51,6 +52,7 @@ def body_function(file: SourceFile, proc: Proc, taken_names: Iterable[str]) -> c
     if exit.is_used:
         body.append(cstmt.Text("return true;"))
     specifiers, result = file.dialect.specifiers(proc, False), "bool" if exit.is_used else "void"
+    specifiers = " ".join([*_function_attributes(proc), specifiers]).strip()
     function = cstmt.Function(file.function_names[proc], parameters, body, specifiers, result)
     return mark_unused(function)
 
@@ -100,6 +102,20 @@ def _slots_restored_on_error(proc: Proc) -> Iterator[None]:
 def _may_open_region(callee: Proc) -> bool:
     """Whether it is an instruction that starts an OpenMP region, which no `return` may leave."""
     return callee.instr is not None and "omp " in callee.instr.template
+
+
+def _function_attributes(proc: Proc) -> list[str]:
+    """Those that its memories need. OpenMP makes a function of a loop's body, without them."""
+    stmts = list(walk_stmts(proc.body))
+    allocs = [s for s in stmts if isinstance(s, Alloc) and s.mem.function_attributes]
+    loops = [s for s in stmts if isinstance(s, For) and s.mode is LoopMode.PAR]
+    if allocs and loops:
+        raise MemGenError(
+            f"`{proc.name}` allocates in {allocs[0].mem.name()}, so it cannot have a `par` loop",
+            culprits=[(allocs[0], ""), (loops[0], "")],
+            hint="outline the code that uses that memory",
+        )
+    return list(dict.fromkeys(s.mem.function_attributes for s in allocs))
 
 
 def _check_static_memories(proc: Proc) -> None:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import assert_never
 
 from schedc.analysis.context import Context
+from schedc.analysis.unit_state import require_not_erased
 from schedc.backend import cstmt
 from schedc.backend.allocation import allocate, free
 from schedc.backend.buffers import location
@@ -45,6 +46,8 @@ def emit_block(frame: Frame, block: Block, context: Context) -> list[cstmt.Stmt]
             try:
                 out += _emit(frame, s)
                 for alloc in dying.get(position, ()):
+                    if alloc.mem.erased_by:
+                        require_not_erased(alloc, block[block.index(alloc) + 1 : position + 1])
                     out.append(free(frame, alloc))
             except MemGenError as error:
                 if not error.culprits:  # a memory knows no more than a printable location

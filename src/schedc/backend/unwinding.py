@@ -30,5 +30,7 @@ class Exit:
 
     def release(self, buffer: Sym, free: cstmt.Text) -> None:
         """Complete the branches. A memory may keep state, so it is asked only once how to free."""
+        # The code after a branch still needs the macro that a memory has defined for the buffer.
+        lines = [line for line in free.text.splitlines() if not line.lstrip().startswith("#undef")]
         for branch in self._branches.pop(buffer):
-            branch.insert(-1, free)
+            branch.insert(-1, cstmt.Text("\n".join(lines)))

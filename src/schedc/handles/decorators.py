@@ -86,23 +86,32 @@ def instr_from_source(
 
 
 @overload
-def config(_cls: type, *, readwrite: bool = True) -> Config: ...
+def config(_cls: type, *, readwrite: bool = True, per_thread: bool = False) -> Config: ...
 @overload
-def config(*, readwrite: bool = True) -> Callable[[type], Config]: ...
+def config(*, readwrite: bool = True, per_thread: bool = False) -> Callable[[type], Config]: ...
 @entry_point
 def config(
-    _cls: type | None = None, *, readwrite: bool = True
+    _cls: type | None = None, *, readwrite: bool = True, per_thread: bool = False
 ) -> Config | Callable[[type], Config]:
     """Make global state from a class of `name: type` lines.
 
-    With `readwrite=False`, only the bodies of instructions may touch it.
+    With `readwrite=False`, only the bodies of instructions may touch it. Such a config may be
+    `per_thread`: each trip of a `par` loop must then set it before relying on it.
     """
     _check_kind("readwrite", readwrite, bool)
+    _check_kind("per_thread", per_thread, bool)
+    if per_thread and readwrite:
+        raise SchedcValueError(
+            "all threads share a config that plain code may touch",
+            hint="give `readwrite=False` with `per_thread=True`",
+        )
 
     def define(cls: type, depth: int = 1) -> Config:
         if not isinstance(cls, type):
             raise SchedcTypeError(f"`@config` goes on a class, not on a {type(cls).__name__}")
-        return parse_config(cls, sys._getframe(depth), readwrite)
+        made = parse_config(cls, sys._getframe(depth), readwrite)
+        made.is_per_thread = per_thread
+        return made
 
     return define if _cls is None else define(_cls, _CALLER + 1)
 

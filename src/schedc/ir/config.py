@@ -12,6 +12,8 @@ from schedc.ir.scalars import Scalar
 class Config:
     """Global state, declared with `@config`."""
 
+    is_per_thread = False  # here, so that a config pickled without it has it too
+
     def __init__(self, name: str, fields: Iterable[tuple[str, Scalar]], readwrite: bool) -> None:
         self._name = name
         self._fields = dict(fields)

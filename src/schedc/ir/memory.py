@@ -8,6 +8,7 @@ from math import prod
 from typing import ClassVar
 
 from schedc.errors import MemGenError, entry_point
+from schedc.ir.config import Config
 
 ARRAY_ALIGNMENT = 64  # a cache line, and the widest x86 vector
 _MOST_STACK_ELEMENTS = 256
@@ -89,6 +90,14 @@ class Memory:
 
     # Each window of its last dimension is a C variable whose first bytes are the lanes, in order.
     has_packed_lanes: ClassVar[bool] = False
+    # The target features that code which uses it needs, as for an instruction.
+    requires: ClassVar[tuple[str, ...]] = ()
+    # Each thread has its own, and C names none of another's.
+    is_per_thread: ClassVar[bool] = False
+    # An instruction that writes this config destroys what the memory holds.
+    erased_by: ClassVar[Config | None] = None
+    # What C needs before the definition of a function that allocates here.
+    function_attributes: ClassVar[str] = ""
 
     def __init_subclass__(cls) -> None:
         # A promise about one allocator says nothing about another that overrides it.

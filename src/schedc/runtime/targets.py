@@ -11,7 +11,7 @@ from functools import cache
 from schedc.backend.dialect import Dialect
 from schedc.errors import SchedcTypeError, SchedcValueError, ToolchainError, entry_point
 from schedc.ir.node import LoopMode
-from schedc.ir.nodes import Call, For, Proc
+from schedc.ir.nodes import Alloc, Call, For, Proc, Stmt
 from schedc.ir.traverse import reachable_procs, walk_stmts
 from schedc.runtime import cpu
 from schedc.runtime.runners import InProcess, Runner
@@ -141,15 +141,18 @@ def implied_target(procs: Sequence[Proc]) -> Target | None:
 
 
 def check_features(proc: Proc, target: Target) -> None:
-    """Refuse an instruction that the target lacks, which could only end in SIGILL."""
-    calls = [s for p in reachable_procs([proc]) for s in walk_stmts(p.body) if isinstance(s, Call)]
-    for call, instruction in [*((s, s.callee) for s in calls[::-1]), (None, proc)]:
-        requires = instruction.instr.requires if instruction.instr else ()
+    """Refuse an instruction or a memory that the target lacks, which could only end in SIGILL."""
+    stmts = [s for p in reachable_procs([proc]) for s in walk_stmts(p.body)][::-1]
+    uses = [*((s, s.callee) for s in stmts if isinstance(s, Call)), (None, proc)]
+    needs: list[tuple[Stmt | None, str, tuple[str, ...]]]
+    needs = [(s, callee.name, callee.instr.requires) for s, callee in uses if callee.instr]
+    needs += [(s, s.mem.name(), s.mem.requires) for s in stmts if isinstance(s, Alloc)]
+    for stmt, user, requires in needs:
         if missing := [name for name in requires if name not in target.features]:
             lacking = "this CPU" if target.name == "native" else f"target `{target.name}`"
             raise ToolchainError(
-                f"`{instruction.name}` needs {', '.join(missing)}, which {lacking} lacks",
-                at=call,
+                f"`{user}` needs {', '.join(missing)}, which {lacking} lacks",
+                at=stmt,
                 hint="compile for the platform that it was scheduled for, "
                 "`p.compile(target=platform)`, which runs under an emulator or a model if it must",
             )

@@ -23,6 +23,7 @@ from dataclasses import replace
 from schedc.analysis.checks import check_stmts
 from schedc.analysis.context import Context
 from schedc.analysis.races import shared_totals
+from schedc.analysis.unit_state import require_own_state
 from schedc.backend.allocation import may_fail
 from schedc.backend.frame import SourceFile
 from schedc.backend.motion import LoopScope
@@ -66,6 +67,7 @@ def parted(file: SourceFile, proc: Proc) -> Proc:
     def visit(context: Context, s: Stmt) -> Block:
         if not (isinstance(s, For) and _is_parallel(s)):
             return (s,)
+        require_own_state(context, s)
         return _reducing(context, s) or _allocating(file, s) or (s,)
 
     return replace(proc, body=_rewritten(entry_context(proc), proc.body, visit))
