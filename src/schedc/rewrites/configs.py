@@ -6,25 +6,28 @@ lineage records that, and `call_eqv` checks it at each caller.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from typing import cast
 
 from schedc.analysis.context import Context
 from schedc.analysis.effects import Effects, Kind
 from schedc.analysis.flow import find_flow, lifetime, require_no_flow
-from schedc.analysis.usage import written_fields
+from schedc.analysis.unit_state import require_own_state
+from schedc.analysis.usage import written_buffers, written_fields
 from schedc.cursors.places import StmtPlace, edit_expr
-from schedc.errors import SchedcTypeError, SchedulingError, user_line
+from schedc.errors import ConfigError, OperandError, SchedcTypeError, SchedulingError, user_line
 from schedc.handles.cursors import Cursor, ExprCursor, GapCursor, StmtCursor
 from schedc.handles.fragments import new_expression
 from schedc.handles.procedure import Procedure
+from schedc.ir.binding import clone, free_symbols
 from schedc.ir.config import Config, ConfigField
 from schedc.ir.equivalence import same_stmts
 from schedc.ir.hints import is_noop
-from schedc.ir.node import Sym
+from schedc.ir.node import LoopMode, Sym
 from schedc.ir.nodes import (
     Call,
     Const,
     Expr,
+    For,
     Proc,
     Read,
     ReadConfig,
@@ -33,7 +36,17 @@ from schedc.ir.nodes import (
     Var,
     WriteConfig,
 )
-from schedc.ir.paths import Path, Region, ancestors, block_around, sibling, splice, stmt_at
+from schedc.ir.paths import (
+    Path,
+    Region,
+    ancestors,
+    block_around,
+    declarations_at,
+    sibling,
+    splice,
+    stmt_at,
+    stmts_in,
+)
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.scalars import Scalar
 from schedc.rewrites.arguments import (
@@ -42,12 +55,15 @@ from schedc.rewrites.arguments import (
     ConfigFieldA,
     ExprCursorA,
     GapCursorA,
+    ListA,
+    OptionalA,
+    ProcA,
     StmtCursorA,
 )
-from schedc.rewrites.editing import edit, finish
+from schedc.rewrites.editing import edit, finish, require_proved
 from schedc.rewrites.operation import sched_op
 
-__all__ = ["bind_config", "delete_config", "write_config"]
+__all__ = ["bind_config", "delete_config", "hoist_config", "insert_config", "write_config"]
 
 
 @sched_op([ExprCursorA, ConfigA, ConfigFieldA])
@@ -70,7 +86,7 @@ def bind_config(proc: Procedure, var_cursor: ExprCursor, config: Config, field: 
     read = ReadConfig(config, field, kind, span=variable.span)
     user = edit_expr(stmt_at(proc._ir, region.start), var_cursor._place.route, lambda _: read)
     new = splice(proc._ir, region, [write, user])
-    changes = _changed_fields(new, region.start, write, intended=read)
+    changes = changed_fields(new, Region(region.start), intended=read)
     return finish(proc, new, config_changes=changes, reprove=isinstance(user, Call))
 
 
@@ -107,7 +123,7 @@ def write_config(
     require_simple_value(value)
     write = WriteConfig(config, field, value, span=user_line())
     new = splice(proc._ir, gap_cursor._region, [write])
-    return finish(proc, new, config_changes=_changed_fields(new, gap_cursor._path, write))
+    return finish(proc, new, config_changes=changed_fields(new, Region(gap_cursor._path)))
 
 
 def require_simple_value(e: Expr) -> None:
@@ -134,8 +150,117 @@ def delete_config(proc: Procedure, stmt_cursor: StmtCursor) -> Procedure:
         p = delete_config(p, "Mode.level = _ #1")
     """
     require_no_buffer_writes(Effects.at(proc._ir, stmt_cursor._region), stmt_cursor._node)
-    changes = _changed_fields(proc._ir, stmt_cursor._path, stmt_cursor._node)
+    changes = changed_fields(proc._ir, stmt_cursor._region)
     return edit(proc, stmt_cursor._region, [], config_changes=changes)
+
+
+@sched_op([GapCursorA, ProcA, OptionalA(ListA(AnyA))])
+def insert_config(
+    proc: Procedure, gap_cursor: GapCursor, setter: Procedure, args: list[object] | None = None
+) -> Procedure:
+    """Insert a call of a procedure that writes only config fields, if no later read would notice.
+
+    Example:
+        def clear(x: f32[1]):
+            x[0] = 0.0
+
+        @config
+        class Mode:
+            level: index
+
+        @proc
+        def set_level(level: index):
+            Mode.level = level
+        p = insert_config(p, p.body().before(), set_level, [2])
+    """
+    callee, path, args = setter._ir, gap_cursor._path, args or []
+    require_setter(callee)
+    if len(args) != len(callee.params):
+        raise OperandError(f"`{callee.name}` takes {len(callee.params)} arguments, not {len(args)}")
+    given = (proc.forward(arg) if isinstance(arg, Cursor) else arg for arg in args)
+    values = tuple(new_expression(proc._ir, path, v, p) for v, p in zip(given, callee.params))
+    new = splice(proc._ir, gap_cursor._region, [Call(callee, values, False, span=user_line())])
+    require_proved(new, Region(path))
+    return finish(proc, new, config_changes=changed_fields(new, Region(path)))
+
+
+def require_setter(callee: Proc) -> None:
+    if written_buffers(callee) or not written_fields(callee):
+        raise SchedulingError(f"`{callee.name}` must write config fields, and nothing else")
+
+
+@sched_op([StmtCursorA, OptionalA(GapCursorA)])
+def hoist_config(
+    proc: Procedure, stmt_cursor: StmtCursor, gap_cursor: GapCursor | None = None
+) -> Procedure:
+    """Move a statement that writes only config fields to an earlier gap, out of any loops between.
+
+    The fields must still have its values where it stood, and no read may see another value. Where
+    they have them already, the statement just goes; with no gap, they must.
+
+    Example:
+        def clear(n: size, x: f32[n]):
+            for i in seq(0, n):
+                x[i] = 0.0
+
+        @config
+        class Mode:
+            level: index
+        p = write_config(p, p.find("x[_] = _").before(), Mode, "level", 2)
+        p = hoist_config(p, "Mode.level = _", p.find_loop("i").before())
+    """
+    s, new, path, changes = stmt_cursor._node, proc._ir, stmt_cursor._path, []
+    require_no_buffer_writes(Effects.at(new, Region(path)), s)
+    require_config_write(s)
+    if gap_cursor is not None and not _is_in_force(new, path):
+        gap = gap_cursor._path
+        require_leads_to(new, gap, path, s)
+        new = splice(new, gap_cursor._region, clone([s]))
+        require_proved(new, Region(gap))
+        changes = changed_fields(new, Region(gap))
+        path = (*sibling(path[: len(gap)], 1), *path[len(gap) :])
+    require_in_force(new, path, s)
+    return finish(proc, splice(new, Region(path), []), config_changes=changes)
+
+
+def require_config_write(s: Stmt) -> None:
+    if not isinstance(s, WriteConfig | Call) or not written_fields(s):
+        raise SchedulingError(f"`{stmt_head(s)}` is not a write of config fields", at=s)
+
+
+def require_leads_to(proc: Proc, gap: Path, path: Path, s: Stmt) -> None:
+    (*outer, (field, position)), depth = gap, len(gap) - 1
+    is_round = len(path) > depth and list(path[:depth]) == outer and path[depth][0] == field
+    if not is_round or position > path[depth][1]:
+        raise SchedulingError("the gap must come before the statement, in a block round it", at=s)
+    if hidden := free_symbols([s]) - {d.name for d in declarations_at(proc, gap)}:
+        raise SchedulingError(f"`{min(map(str, hidden))}` is not in scope at the gap", at=s)
+
+
+def _is_in_force(proc: Proc, path: Path) -> bool:
+    """Whether the statement changes nothing. Another thread's configuration does not count."""
+    if _altered(proc, Region(path)):
+        return False
+    if not any(config.is_per_thread for config, _ in written_fields(stmt_at(proc, path))):
+        return True
+    loops = [at for at, s in ancestors(proc, path) if type(s) is For and s.mode is LoopMode.PAR]
+    try:
+        for at in loops:
+            without = splice(proc, Region(path), [])
+            require_own_state(Context.at(without, at), cast(For, stmt_at(without, at)))
+    except ConfigError:
+        return False
+    return True
+
+
+def require_in_force(proc: Proc, path: Path, s: Stmt) -> None:
+    if not _is_in_force(proc, path):
+        raise SchedulingError(
+            f"could not prove that what `{stmt_head(s)}` sets would still hold where it stands",
+            at=s,
+            hint="something between may write the same fields, or change its arguments; "
+            "and each thread of a `par` loop may need its own configuration",
+        )
 
 
 def require_no_buffer_writes(effects: Effects, s: Stmt) -> None:
@@ -147,24 +272,21 @@ def require_no_buffer_writes(effects: Effects, s: Stmt) -> None:
             )
 
 
-def _changed_fields(
-    proc: Proc, path: Path, s: Stmt, intended: Expr | None = None
-) -> list[ConfigField]:
-    """The fields that `s`, at `path`, may leave changed on return. Refuses if a read sees one."""
+def changed_fields(proc: Proc, region: Region, intended: Expr | None = None) -> list[ConfigField]:
+    """The fields that the statements may leave changed on return. Refuses if a read sees one."""
     changed: list[ConfigField] = []
-    if _only_repeats(proc, path, s):
-        return changed
-    for key in _altered_by(Context.at(proc, path), s):
+    path, stmts = region.start, stmts_in(proc, region)
+    for key in _altered(proc, region):
         effects = lifetime(proc, key, path)
-        writes = effects.under([s])
+        writes = effects.under(stmts)
         require_no_flow(
             effects,
             writes,
-            effects.outside([s]).where(lambda access: access.node is not intended),
-            f"no read sees the value that `{stmt_head(s)}` writes",
+            effects.outside(stmts).where(lambda access: access.node is not intended),
+            f"no read sees the value that `{stmt_head(stmts[0])}` writes",
             hint="the field must be written again before it is next read",
         )
-        on_return = effects.then_read(key, s)
+        on_return = effects.then_read(key, stmts[0])
         if find_flow(on_return, writes, on_return.where(lambda access: not access.stmts)):
             changed.append(key)
     return changed
@@ -173,7 +295,7 @@ def _changed_fields(
 def _only_repeats(proc: Proc, path: Path, s: Stmt) -> bool:
     """Whether the same statement has surely run, and nothing since has changed what it touches.
 
-    This sees the repeated writes of computed data, whose values `_altered_by` cannot compare.
+    This sees the repeated writes of computed data, whose values `_altered` cannot compare.
     """
     own = Effects.at(proc, Region(path))
     if own.reads().by_location().keys() & own.writes().by_location().keys():
@@ -189,7 +311,11 @@ def _only_repeats(proc: Proc, path: Path, s: Stmt) -> bool:
     return False
 
 
-def _altered_by(context: Context, s: Stmt) -> Iterable[ConfigField]:
-    """The fields that it writes, less those that provably hold the value already."""
-    after = context.after(s)
-    return [key for key in written_fields(s) if not context.agrees_with(after, key)]
+def _altered(proc: Proc, region: Region) -> list[ConfigField]:
+    """The fields that the statements write, less those that provably hold the value already."""
+    context, stmts = Context.at(proc, region.start), stmts_in(proc, region)
+    if len(stmts) == 1 and _only_repeats(proc, region.start, stmts[0]):
+        return []
+    after = context.after_all(stmts)
+    fields = dict.fromkeys(key for s in stmts for key in written_fields(s))
+    return [key for key in fields if not context.agrees_with(after, key)]

@@ -20,11 +20,13 @@ from schedc.ir import build
 from schedc.ir.hints import is_noop, is_required, solid
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Call, Const, Expr, If, Op, Proc, Stride, Var, WindowStmt
-from schedc.ir.paths import Region, splice
+from schedc.ir.paths import Region, sibling, splice
 from schedc.ir.printing import expr_text, stmts_text
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, walk_stmts
-from schedc.rewrites.arguments import BlockCursorA, BoolA, ProcA
+from schedc.rewrites.arguments import BlockCursorA, BoolA, ListA, OptionalA, ProcA
+from schedc.rewrites.calls.configuring import require_unread, settings, without_opening_writes
+from schedc.rewrites.configs import changed_fields, require_setter
 from schedc.rewrites.editing import finish
 from schedc.rewrites.operation import Arguments, sched_op
 from schedc.rewrites.unification.fitting import fit
@@ -38,9 +40,13 @@ def _callee(value: Any, arguments: Arguments) -> Procedure:
     return ProcA(value, arguments)
 
 
-@sched_op([BlockCursorA, _callee, BoolA])
+@sched_op([BlockCursorA, _callee, BoolA, OptionalA(ListA(ProcA))])
 def replace(
-    proc: Procedure, block_cursor: BlockCursor, subproc: Procedure, quiet: bool = False
+    proc: Procedure,
+    block_cursor: BlockCursor,
+    subproc: Procedure,
+    quiet: bool = False,
+    setters: list[Procedure] | None = None,
 ) -> Procedure:
     """Replace statements by a call of `subproc`, inferring its arguments.
 
@@ -60,6 +66,10 @@ def replace(
     The callee's asserts are proved. The one exception is a unit stride on a window argument whose
     strides are unknown: that is added to this procedure's asserts, with a warning.
 
+    `setters` are instructions that write only config fields. Where the callee asserts a field's
+    value, and the field may have another, a call of one goes first. A callee may also open with
+    config writes of its own that the block lacks. No other code may see a value from either.
+
     Example:
         def clear(x: f32[4, 8]):
             for i in seq(0, 4):
@@ -73,7 +83,7 @@ def replace(
         ''')
         p = replace(p, "for j in _: _", zero)
     """
-    callee, start = subproc._ir, block_cursor._path
+    callee, start = without_opening_writes(subproc._ir, block_cursor._stmts), block_cursor._path
     stmts = _leading(block_cursor._stmts, callee)
     context = Context.at(proc._ir, start)
     try:
@@ -83,19 +93,28 @@ def replace(
             theirs, ours = (indent(stmts_text(body), "    ") for body in (callee.body, stmts))
             error.hint = f"`{callee.name}` is\n{theirs}\nand the block is\n{ours}"
         raise
-    call = _clamped(context, stmts, call)
+    call = rebuilt(_clamped(context, stmts, call), callee=subproc._ir)
     guard = _guard_on_sizes(context, stmts, call)
     for test in guard:
         context = context.assuming(test)
     assumed = _unit_strides_to_assume(proc._ir, context, call)
     for assertion in assumed:
         context = context.assuming(assertion)
-    require_valid_call(context, call)
-    guarded = If(build.conjunction(guard), (call,), (), span=call.span) if guard else call
-    new = splice(proc._ir, Region(start, len(stmts)), [*hints, guarded])
+    for setter in setters or ():
+        require_setter(setter._ir)
+    calls = (*settings(context, call, [s._ir for s in setters]), call) if setters else (call,)
+    for each in calls:
+        require_valid_call(context, each)
+        context = context.after(each)
+    guarded = [If(build.conjunction(guard), calls, (), span=call.span)] if guard else calls
+    new = splice(proc._ir, Region(start, len(stmts)), [*hints, *guarded])
     if assumed:
         new = rebuilt(new, asserts=(*new.asserts, *assumed))
-    result = finish(proc, new, merges_noops=True)
+    changes = []
+    if added := [*calls[:-1], *subproc._ir.body[: -len(callee.body)]]:
+        require_unread(added, stmts)
+        changes = changed_fields(new, Region(sibling(start, len(hints)), len(guarded)))
+    result = finish(proc, new, merges_noops=True, config_changes=changes)
     for assertion in assumed:
         warn(
             f"`{callee.name}` needs `{expr_text(assertion)}`, so `{new.name}` now asserts it, "
