@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from schedc import *
+from schedc import Target
 from schedc.errors import ConfigError, MemGenError, ToolchainError
 from schedc.libs.memories import DRAM_STACK
 from schedc.stdlib.scheduling import *

@@ -46,10 +46,9 @@ def _only_configures(s: Stmt) -> bool:
 
 
 def require_unread(writes: Sequence[Stmt], stmts: Block) -> None:
+    changed = {field for write in writes for field in written_fields(write)}
     for s in stmts:
-        for config, field in read_fields(s).intersection(
-            f for w in writes for f in written_fields(w)
-        ):
+        for config, field in read_fields(s) & changed:
             raise SchedulingError(
                 f"the block reads {config.name()}.{field}, which configuring the call would change",
                 at=s,
