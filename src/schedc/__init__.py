@@ -25,7 +25,6 @@ from schedc.errors import SchedcValueError as SchedcValueError
 from schedc.errors import ToolchainError as ToolchainError
 from schedc.errors import UnificationError as UnificationError
 from schedc.errors import UnsupportedError as UnsupportedError
-from schedc.functions.decorator import jit
 from schedc.handles.decorators import config, instr, instr_from_source, proc, proc_from_source
 from schedc.handles.indices import Condition as Condition
 from schedc.handles.indices import Index as Index
@@ -58,6 +57,7 @@ _LAZY = {
     "Countdown": "schedc.backend.hardware_loops.rules",
     "cpu_features": "schedc.runtime.cpu",
     "tune": "schedc.tuning",
+    "jit": "schedc.functions.decorator",
     "function": "schedc.functions.listed",
     "Function": "schedc.functions.base",
     "report": "schedc.reporting.measuring",
@@ -85,6 +85,7 @@ if TYPE_CHECKING:
     from schedc.backend.hardware_loops.rules import HardwareLoops as HardwareLoops
     from schedc.backend.hardware_loops.rules import PostUpdate as PostUpdate
     from schedc.functions.base import Function as Function
+    from schedc.functions.decorator import jit as jit
     from schedc.functions.listed import function as function
     from schedc.handles.compiling import compile_procs, compile_procs_to_strings
     from schedc.handles.display.history import Change as Change
