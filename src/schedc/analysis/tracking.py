@@ -171,7 +171,7 @@ class Values:
         result = self.forgetting(context, s)
         for view in self._scalars(context, s):
             value = result.element(view, ())
-            for name, is_upper, start, slope in bounds:
+            for name, is_upper, start, slope in _tightest(bounds):
                 if name is view.root:
                     limited = integers.up_to if is_upper else integers.at_least
                     value = limited(value, start + trips * slope)
@@ -209,6 +209,15 @@ class Values:
         for step in sorted(steps):
             guesses += _Bound(name, True, first, step), _Bound(name, False, first, -step)
         yield from dict.fromkeys(guesses)
+
+
+def _tightest(bounds: list[_Bound]) -> Iterator[_Bound]:
+    """Of those that differ by a constant, one is enough. Each more doubles a proof's cases."""
+    groups: dict[object, list[_Bound]] = {}
+    for bound in bounds:
+        groups.setdefault(bound._replace(start=bound.start.linear), []).append(bound)
+    for group in groups.values():
+        yield (min if group[0].is_upper else max)(group, key=lambda bound: bound.start.constant)
 
 
 def _holding(context: Context, bounds: list[_Bound], trips: Affine) -> list[_Bound]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice, product
 
 from schedc.arith import solver
@@ -195,6 +196,7 @@ def _latest(term: Affine, ranks: dict[Sym, int]) -> Atom:
     return max(term.terms, key=rank) if len(term.terms) > 1 else next(iter(term.terms))
 
 
+@lru_cache(maxsize=1024)
 def _own_bounds(atom: Atom) -> list[Affine]:
     """Terms that are non-negative by what the atom is."""
     if type(atom) is Sym:

@@ -32,6 +32,8 @@ def isolate_scans(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedu
     Also gives the updates. The trips past the last whole vector get a scalar loop. A loop whose
     trips hand on anything else is left for the later stages to refuse.
     """
+    if _compacts(proc.forward(loop)):
+        return proc, []
     with suppress(SchedcError):
         new, done = fold_extrema(_with_scalars(proc, loop), loop), list[Write]()
         while left := [s for s in _carried(new.forward(loop)) if s not in map(new.forward, done)]:
@@ -42,6 +44,13 @@ def isolate_scans(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedu
             new = cut_loop(new, loop, whole.resolve_index(whole.lo() + count))
         return new if done else proc, done
     return proc, []
+
+
+def _compacts(loop: ForCursor) -> bool:
+    """Whether a running count says where to store. Those stores would go one lane at a time."""
+    changing = {s.buffer() for s in shared_writes(loop)}
+    writes = (a for a in accesses(loop) if isinstance(a, Write))
+    return any(read.buffer() in changing for s in writes for read in accesses(s.idx()))
 
 
 def _with_scalars(proc: Procedure, loop: ForCursor) -> Procedure:
