@@ -79,6 +79,16 @@ def corner(dst: [f32][2, 2]):
 def set_count(k: index):
     Cfg.n = k
 
+def counting_copy(n: size, dst: [f32][n], src: [f32][n]):
+    Cfg.n = 2
+    for i in seq(0, n):
+        dst[i] = src[i]
+
+def counted_copy(n: size, dst: [f32][n], src: [f32][n]):
+    assert Cfg.n == n
+    for i in seq(0, n):
+        dst[i] = src[i]
+
 def amplify(dst: [f32][2]):
     if Cfg.on:
         dst[Cfg.n % 2] = dst[0] * Cfg.gain

@@ -19,7 +19,7 @@ _MODULES = {
     "stdlib": """vectorize cleanup cse auto_stage_mem binary_specialize cut_loop_and_unroll
         fission_into_singles hoist_from_loop interleave_loop parallelize_all_reductions
         replace_all round_loop stage_compute tile_loops unroll_and_jam outline""",
-    "blocking": "strip_mine block_loops pack register_block software_pipeline",
+    "blocking": "strip_mine block_loops pack register_block software_pipeline block_product block_dots",
     "prefetch": "prefetch_ahead prefetch_offset_from_access insert_prefetch",
     "hardware_loops": "mark_hardware_loops",
     "gpu": "map_elements map_rows",
@@ -143,6 +143,15 @@ def register_block(scene):
 
     shape = f"{scene.pick(1, 1, 2)}, {scene.pick(1, 1, 1, 2)}, prefetch={scene.rarely()}"
     return f"{scene.stmt('For', where=is_product)}, {_platform(scene)}, {shape}"
+
+
+@generator(1, "block_product", "block_dots")
+def block_product(scene):
+    s = scene.stmt(*WRITES, where=lambda s: len(s.loops) > 2 and _is_scalar(s.loops[0]))
+    rows, columns = scene.rng.sample(list(s.loops), 2)
+    tile = scene.pick(1, 2, 3), scene.pick(1, 2)
+    options = f"{_platform(scene)}, tile={tile}, packs={scene.pick(True, False)}"
+    return f"{s}, {s.loops[0]}, {rows}, {columns}, {options}"
 
 
 @generator(0.6)

@@ -486,6 +486,8 @@ def replace(scene):
     if s.kind != "For" or last.kind not in WRITES or scene.pick(True, False):
         return f"{s}, lookalike(p, {s}, {scene.rng.randrange(10**6)})"
     if last.kind == "Assign":
+        if last.rhs.kind == "Read" and scene.pick(True, False):
+            return f"{s}, " + scene.pick("counting_copy", "counted_copy, setters=[set_count]")
         return f"{s}, {'copy' if last.rhs.kind == 'Read' else scene.pick()}"
     return f"{s}, {'add_pair' if last.rhs.kind == 'Read' else 'axpy'}"
 
@@ -512,6 +514,18 @@ def bind_config(scene):
 def write_config(scene):
     values = "'n', 1", "'n', 2", "'on', 'on'", "'gain', 's'", "'step', 'stride(y, 0)'"
     return f"{scene.gap()[1]}, Cfg, {scene.pick(*values)}"
+
+
+@generator(0.4)
+def insert_config(scene):
+    s, gap = scene.gap()
+    return f"{gap}, set_count, [{scene.pick('1', '2', scene.index(s))!r}]"
+
+
+@generator(2)
+def hoist_config(scene):
+    s = scene.stmt(where=lambda s: not s.body and s.words & {"Cfg", "set_count"})
+    return f"{s}, {scene.pick(None, scene.gap()[1], *(f'{x}.before()' for x in s.loops * 3))}"
 
 
 @generator(2)

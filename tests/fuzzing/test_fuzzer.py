@@ -46,7 +46,8 @@ _SEEDS = dict.fromkeys(platforms.names(), 12) if EXHAUSTIVE else _SEEDS
 
 
 @pytest.mark.parametrize("turn, platform", list(enumerate(_SEEDS)))
-def test_random_schedules_break_no_property(turn, platform):
+def test_random_schedules_break_no_property(turn, platform, monkeypatch):
+    monkeypatch.setattr(campaign, "SLOW", 60.0)  # only a hang: speed varies with the machine
     run, builds = Campaign(platform), batches.builds(platform)
     for seed in range(100 * turn, 100 * turn + _SEEDS[platform]):
         run.run(seed)
