@@ -31,7 +31,7 @@ NOT_CALLED_BY_USERS = {
     *("ArgOrAllocCursorA", "BlockCursorA", "BoolA", "ProcA"),
 }
 RESULTS = {"Blocked", "Candidate", "Counts", "Packed", "Pipelined", "RegisterBlocked", "Strip"}
-RESULTS |= {"Report", "Tuning", "Vectorized"}
+RESULTS |= {"Report", "Tensorized", "Tuning", "Vectorized"}
 
 
 def public_callables():

@@ -80,7 +80,7 @@ def weighted_window(n: size, x: f32[n + 2], y: f32[n]):
             y[i] += x[i + k] * f32(k - 2)
 
 
-@nest("pack vectorize jam", m=200, n=300, d=12)
+@nest("block_product", m=200, n=300, d=12)
 def farthest(m: size, n: size, d: size, a: f32[m, d], b: f32[n, d], y: f32[m, n]):
     for i in range(m):
         for j in range(n):

@@ -57,11 +57,11 @@ def test_optimized_instructions_at_other_lengths(name, bits, cc, start):
         made = (
             library.instruction(
                 kind,
-                operation,
-                kind.table[operation].usual[0] if kind.table[operation].has_constant else None,
+                name,
+                (row.usual or row.constants)[0] if row.has_constant else None,
             )
             for kind in library.registers
-            for operation in list(kind.table)[start::89]
+            for name, row in list(kind.table.items())[start::89]
         )
         sample = [instruction for instruction in made if instruction]
     check_instructions(sample, platform, cc=cc, opt="-O1")

@@ -14,7 +14,7 @@ from schedc.authoring.cursors import AllocCursor, ExprCursor, ForCursor, ReadCur
 from schedc.authoring.history import note
 from schedc.platforms.kit import Row
 from schedc.stdlib.arguments import surviving
-from schedc.stdlib.auto.goal import Goal
+from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.survey import Body, Survey, Write, from_data, loops_in
 from schedc.stdlib.auto.tiling import Layout, Shape, Side, layouts
 from schedc.stdlib.blocking import block_dots, block_product, strip_mine
@@ -37,6 +37,7 @@ ROWS_AT_ONCE = 192  # whose own arrays live side by side
 DOTS = ("ui8_i8", "i8_ui8", "i8", "ui8", "i16", "bf16_flushing")
 
 
+@stage
 def block_products(proc: Procedure, goal: Goal) -> Procedure:
     """Give each heavy product the packing and the tile that suit its shape."""
     bodies = Survey.of(proc, goal).heavy_bodies(share=0.01)
