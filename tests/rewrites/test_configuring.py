@@ -14,7 +14,11 @@ from schedc.stdlib.scheduling import *
 STATE = "static _Thread_local int64_t unit_pitch;"
 
 
-@config(readwrite=False, per_thread=True)
+class HELD(DRAM_STACK):
+    is_per_thread, requires = True, ("held",)
+
+
+@config(readwrite=False, per_thread=True, erases=[HELD])
 class Unit:
     pitch: stride
 
@@ -164,10 +168,6 @@ def test_trips_must_leave_a_thread_s_state_alike():
         uneven.c_code_str()
     with pytest.raises(SchedcError, match="readwrite=False"):
         config(per_thread=True)
-
-
-class HELD(DRAM_STACK):
-    is_per_thread, erased_by, requires = True, Unit, ("held",)
 
 
 def test_what_a_unit_s_memory_forbids():

@@ -50,7 +50,9 @@ def require_not_erased(alloc: Alloc, lifetime: Block) -> None:
     while lifetime and alloc.name not in free_symbols(lifetime[:1]):
         lifetime = lifetime[1:]
     for s in walk_stmts(lifetime):
-        if isinstance(s, Call) and alloc.mem.erased_by in dict(written_fields(s)):
+        if isinstance(s, Call) and any(
+            issubclass(alloc.mem, c.erases) for c, _ in written_fields(s)
+        ):
             raise MemGenError(
                 f"`{s.callee.name}` erases {alloc.mem.name()}, while `{alloc.name}` is there",
                 culprits=[(s, "configures the unit"), (alloc, "is in use")],

@@ -52,7 +52,6 @@ def body_function(file: SourceFile, proc: Proc, taken_names: Iterable[str]) -> c
     if exit.is_used:
         body.append(cstmt.Text("return true;"))
     specifiers, result = file.dialect.specifiers(proc, False), "bool" if exit.is_used else "void"
-    specifiers = " ".join([*_function_attributes(proc), specifiers]).strip()
     function = cstmt.Function(file.function_names[proc], parameters, body, specifiers, result)
     return mark_unused(function)
 
@@ -104,7 +103,7 @@ def _may_open_region(callee: Proc) -> bool:
     return callee.instr is not None and "omp " in callee.instr.template
 
 
-def _function_attributes(proc: Proc) -> list[str]:
+def function_attributes(proc: Proc) -> list[str]:
     """Those that its memories need. OpenMP makes a function of a loop's body, without them."""
     stmts = list(walk_stmts(proc.body))
     allocs = [s for s in stmts if isinstance(s, Alloc) and s.mem.function_attributes]

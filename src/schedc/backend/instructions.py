@@ -18,6 +18,7 @@ from schedc.backend.signatures import memory_of, pointer_type
 from schedc.errors import SchedcTypeError
 from schedc.ir.binding import free_symbols
 from schedc.ir.hints import is_hint, is_noop, noop_only_params
+from schedc.ir.memory import StaticMemory
 from schedc.ir.node import InstrInfo
 from schedc.ir.nodes import Call, Expr, Param
 from schedc.ir.printing import expr_text
@@ -96,7 +97,12 @@ class _Placeholders:
         for dim, stride in enumerate(view.strides):
             self.makers[f"{name}:stride{dim}"] = partial(stride.within, cexpr.POSTFIX)
         if param.is_window:
-            self.makers.setdefault(f"{name}_int", lambda: view.storage.name)
+            self.makers.setdefault(f"{name}_int", lambda: self._name(view))
+
+    def _name(self, view: View) -> str:
+        if issubclass(view.storage.memory, StaticMemory) and not view.storage.memory.has_address():
+            view.place(self.call.span)  # which refuses a window that the name would not stand for
+        return view.storage.name
 
     def _overhangs(self, arg: Expr, view: View) -> bool:
         """A masked operand may start outside a local array, whose bounds the C compiler knows."""

@@ -97,7 +97,8 @@ class Library:
         if body.name == public_name and file.demands[proc].may_fail:
             file.function_names[proc] = self._declare(f"{proc.name}_body")
         is_own_entry = public_name == file.function_names[proc]
-        specifiers = file.dialect.specifiers(proc, is_own_entry)
+        own = file.dialect.specifiers(proc, is_own_entry)
+        specifiers = " ".join([*functions.function_attributes(proc), own]).strip()
         body = replace(body, name=file.function_names[proc], specifiers=specifiers)
         parts = file.dialect.definitions(proc, body)
         if public_name and not is_own_entry:

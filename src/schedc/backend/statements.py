@@ -7,6 +7,7 @@ from typing import assert_never
 
 from schedc.analysis.context import Context
 from schedc.analysis.unit_state import require_not_erased
+from schedc.analysis.usage import written_fields
 from schedc.backend import cstmt
 from schedc.backend.allocation import allocate, free
 from schedc.backend.buffers import location
@@ -46,7 +47,7 @@ def emit_block(frame: Frame, block: Block, context: Context) -> list[cstmt.Stmt]
             try:
                 out += _emit(frame, s)
                 for alloc in dying.get(position, ()):
-                    if alloc.mem.erased_by:
+                    if written_fields(frame.proc):
                         require_not_erased(alloc, block[block.index(alloc) + 1 : position + 1])
                     out.append(free(frame, alloc))
             except MemGenError as error:

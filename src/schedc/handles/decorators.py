@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from types import FrameType, FunctionType
 from typing import Any, overload
@@ -16,6 +16,7 @@ from schedc.errors import ParseError, SchedcTypeError, SchedcValueError, entry_p
 from schedc.handles.procedure import Procedure
 from schedc.ir.collector import CollectorPause
 from schedc.ir.config import Config
+from schedc.ir.memory import Memory
 from schedc.ir.node import InstrInfo
 from schedc.ir.nodes import Proc
 from schedc.syntax.procedures import parse_config, parse_function, parse_source
@@ -86,20 +87,28 @@ def instr_from_source(
 
 
 @overload
-def config(_cls: type, *, readwrite: bool = True, per_thread: bool = False) -> Config: ...
+def config(_cls: type, **options: Any) -> Config: ...
 @overload
-def config(*, readwrite: bool = True, per_thread: bool = False) -> Callable[[type], Config]: ...
+def config(**options: Any) -> Callable[[type], Config]: ...
 @entry_point
 def config(
-    _cls: type | None = None, *, readwrite: bool = True, per_thread: bool = False
+    _cls: type | None = None,
+    *,
+    readwrite: bool = True,
+    per_thread: bool = False,
+    erases: Sequence[type[Memory]] = (),
 ) -> Config | Callable[[type], Config]:
     """Make global state from a class of `name: type` lines.
 
     With `readwrite=False`, only the bodies of instructions may touch it. Such a config may be
-    `per_thread`: each trip of a `par` loop must then set it before relying on it.
+    `per_thread`: each trip of a `par` loop must then set it before relying on it. `erases`
+    names the memories whose contents are lost when it is written.
     """
     _check_kind("readwrite", readwrite, bool)
     _check_kind("per_thread", per_thread, bool)
+    is_list = isinstance(erases, list | tuple)
+    if not is_list or not all(isinstance(m, type) and issubclass(m, Memory) for m in erases):
+        raise SchedcTypeError(f"`erases` must be a list of memories, not {erases!r}")
     if per_thread and readwrite:
         raise SchedcValueError(
             "all threads share a config that plain code may touch",
@@ -110,7 +119,7 @@ def config(
         if not isinstance(cls, type):
             raise SchedcTypeError(f"`@config` goes on a class, not on a {type(cls).__name__}")
         made = parse_config(cls, sys._getframe(depth), readwrite)
-        made.is_per_thread = per_thread
+        made.is_per_thread, made.erases = per_thread, tuple(erases)
         return made
 
     return define if _cls is None else define(_cls, _CALLER + 1)

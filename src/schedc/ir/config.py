@@ -12,7 +12,9 @@ from schedc.ir.scalars import Scalar
 class Config:
     """Global state, declared with `@config`."""
 
-    is_per_thread = False  # here, so that a config pickled without it has it too
+    # Here, so that a config pickled without them has them too.
+    is_per_thread = False
+    erases: tuple[type, ...] = ()
 
     def __init__(self, name: str, fields: Iterable[tuple[str, Scalar]], readwrite: bool) -> None:
         self._name = name

@@ -8,7 +8,6 @@ from math import prod
 from typing import ClassVar
 
 from schedc.errors import MemGenError, entry_point
-from schedc.ir.config import Config
 
 ARRAY_ALIGNMENT = 64  # a cache line, and the widest x86 vector
 _MOST_STACK_ELEMENTS = 256
@@ -94,8 +93,6 @@ class Memory:
     requires: ClassVar[tuple[str, ...]] = ()
     # Each thread has its own, and C names none of another's.
     is_per_thread: ClassVar[bool] = False
-    # An instruction that writes this config destroys what the memory holds.
-    erased_by: ClassVar[Config | None] = None
     # What C needs before the definition of a function that allocates here.
     function_attributes: ClassVar[str] = ""
 
