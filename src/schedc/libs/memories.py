@@ -15,8 +15,10 @@ from schedc.authoring.memory import (
     fixed_declaration,
     generate_offset,
 )
+from schedc.libs.tiles import AMX_TILE
 
 __all__ = [
+    "AMX_TILE",
     "AVX2",
     "AVX512",
     "DRAM",

@@ -8,18 +8,21 @@ from typing import TYPE_CHECKING
 from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
 from schedc.platforms.registry import PLATFORMS, get, names, native
 
+_LAZY = {"MatrixUnit": "matrix_unit", "Platform": "platform"}
+
 if TYPE_CHECKING:
+    from schedc.platforms.matrix_unit import MatrixUnit
     from schedc.platforms.platform import Platform
 else:
 
     def __getattr__(name):
         """A program that names only instructions does not wait for the rest."""
-        if name != "Platform":
+        if name not in _LAZY:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return import_module(f"{__name__}.platform").Platform
+        return getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
 
 
-__all__ = ["Platform", "get", "names", "native", "register"]
+__all__ = ["MatrixUnit", "Platform", "get", "names", "native", "register"]
 
 
 @entry_point

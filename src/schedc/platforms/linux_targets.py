@@ -24,7 +24,7 @@ _LACKS_C_LIBRARY = re.compile(r"\b(?:bits/[\w-]+|std\w+)\.h\b|cannot find (?:\S*
 
 
 @dataclass(frozen=True, kw_only=True)
-class _QemuUser(Emulator):
+class QemuUser(Emulator):
     c_library: str
 
     def load(self, program: Any) -> Any:
@@ -37,6 +37,9 @@ class _QemuUser(Emulator):
             if _LACKS_C_LIBRARY.search(str(error)):  # which the compiler only recommends
                 error.hint = f"install {self.c_library}"
             raise
+
+
+_QemuUser = QemuUser  # as stored kernels name it
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Architecture:
         self, name: str, flags: tuple[str, ...], features: tuple[str, ...], cpu: str
     ) -> Target:
         """`cpu` is QEMU's. A `par` loop runs in order, as clang has no OpenMP to link across."""
-        runner = _QemuUser(
+        runner = QemuUser(
             command=(f"qemu-{self.name}", "-cpu", cpu),
             package="qemu-user",
             linkers=(_gcc(self.name),),

@@ -12,6 +12,7 @@ from schedc.forking import cached_property
 from schedc.platforms import portable, registry
 from schedc.platforms.kit import Library, Registers
 from schedc.platforms.kit.operations import NARROW_INTEGERS, SMALL_FLOATS
+from schedc.platforms.matrix_unit import MatrixUnit
 
 
 def _spelling(precision: str | ExoType) -> str:
@@ -26,7 +27,8 @@ class Platform:
 
     `target` is how its code is built and run. `tail` says how `vectorize` ends a loop by default:
     with one masked vector after whole ones, or, where masks are free, by masking every vector.
-    `register_arrays` is false where C cannot make an array of the vector type.
+    `register_arrays` is false where C cannot make an array of the vector type. `matrix_unit` is
+    what multiplies tiles, if anything does.
     """
 
     is_gpu: ClassVar[bool] = False
@@ -40,6 +42,7 @@ class Platform:
     tail: Literal["mask", "predicate"] = "mask"
     register_arrays: bool = True
     prefetch: Procedure = field(default_factory=lambda: portable.prefetch)
+    matrix_unit: MatrixUnit | None = None
 
     def __repr__(self) -> str:
         return f"<Platform {self.name}>"

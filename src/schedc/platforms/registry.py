@@ -16,8 +16,10 @@ PLATFORMS: dict[str, Platform | str] = {
     "avx2": "schedc.platforms.x86.platforms:AVX2_PLATFORM",
     "avx512": "schedc.platforms.x86.platforms:AVX512_PLATFORM",
     "avx512_vnni": "schedc.platforms.x86.platforms:AVX512_VNNI_PLATFORM",
+    "amx": "schedc.platforms.amx:PLATFORM",
     "neon": "schedc.platforms.neon.platform:NEON_PLATFORM",
     "neon_dot": "schedc.platforms.neon.platform:NEON_DOT_PLATFORM",
+    "sme": "schedc.platforms.sme:PLATFORM",
     "sve": "schedc.platforms.sve.platforms:SVE_PLATFORM",
     "sve256": "schedc.platforms.sve.platforms:SVE256_PLATFORM",
     "sve512": "schedc.platforms.sve.platforms:SVE512_PLATFORM",
@@ -43,6 +45,7 @@ _EXTENSIONS = {
     "avx2": (("avxvnni",), ""),
     "neon": (("dotprod", "i8mm", "bf16"), "neon_dot"),
 }
+_AMX = {"amx-tile", "amx-int8", "amx-bf16"}
 
 
 @entry_point
@@ -85,7 +88,7 @@ def native() -> Platform:
     if not found:
         return _named(base)
     if complete and found == known:
-        return _named(complete)
+        return _named("amx" if features >= _AMX else complete)
     module = import_module(str(PLATFORMS[base]).partition(":")[0])
     platform: Platform = module.extended("_".join([base, *found]), *found)
     return platform

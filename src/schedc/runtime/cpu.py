@@ -25,6 +25,7 @@ _ALIASES = {
     "avx2_0": "avx2",
     "supplementalsse3": "ssse3",
 }
+AMX_FEATURES = ("amx-tile", "amx-int8", "amx-bf16")
 _COMPUTE_CAPABILITY = (75, 76)  # the NVIDIA driver's attributes for its two numbers
 
 
@@ -39,7 +40,16 @@ def architecture() -> str:
 def cpu_features() -> frozenset[str]:
     """The instruction sets that this host runs, such as `avx2`, `avx512f`, `neon` and `sve`."""
     found = _darwin_features() if sys.platform == "darwin" else parse_cpuinfo(_cpuinfo())
+    if "amx_tile" in found and _is_amx_granted():
+        found |= {name for name in AMX_FEATURES if name.replace("-", "_") in found}
     return frozenset(found | {_ALIASES[name] for name in found & _ALIASES.keys()})
+
+
+def _is_amx_granted() -> bool:
+    """Asks Linux for the tiles' state: `arch_prctl(ARCH_REQ_XCOMP_PERM, XFEATURE_XTILEDATA)`."""
+    import ctypes
+
+    return bool(ctypes.CDLL(None).syscall(*map(ctypes.c_long, (158, 0x1023, 18))) == 0)
 
 
 @cache

@@ -14,7 +14,7 @@ from schedc.ir.node import LoopMode
 from schedc.ir.nodes import Alloc, Call, For, Proc, Stmt
 from schedc.ir.traverse import reachable_procs, walk_stmts
 from schedc.runtime import cpu
-from schedc.runtime.runners import InProcess, Runner
+from schedc.runtime.runners import Emulator, InProcess, Runner
 from schedc.runtime.tools import HOST_COMPILERS, Compiler, words
 
 
@@ -64,6 +64,7 @@ class Target:
 
 AVX2_FEATURES = ("sse", "sse2", "sse3", "ssse3", "sse4.1", "sse4.2", "avx", "avx2", "fma", "f16c")
 AVX512_FEATURES = (*AVX2_FEATURES, "avx512f", "avx512dq", "avx512bw", "avx512vl")
+VNNI_FEATURES = (*AVX512_FEATURES, "avx512vnni", "avx512vbmi", "avx512bf16")
 
 _X86_MODEL = os.path.join(os.path.dirname(__file__), "x86_model")
 _X86_CROSS_COMPILERS = (
@@ -72,14 +73,14 @@ _X86_CROSS_COMPILERS = (
 )
 
 
-def _x86(name: str, features: tuple[str, ...]) -> Target:
+def _x86(name: str, features: tuple[str, ...], on_model: Runner = Target.runner) -> Target:
     return Target(
         name=name,
         compilers=HOST_COMPILERS if cpu.architecture() == "x86_64" else _X86_CROSS_COMPILERS,
         flags=tuple(f"-m{feature}" for feature in features[features.index("avx2") :]),
         features=features,
         runner=InProcess(cpu_features=features),
-        fallback=Target(name=f"{name} (host model)", flags=(f"-I{_X86_MODEL}",)),
+        fallback=Target(name=f"{name} (host model)", flags=(f"-I{_X86_MODEL}",), runner=on_model),
     )
 
 
@@ -97,7 +98,9 @@ def _host_targets() -> dict[str, Target]:
         _native(),
         _x86("avx2", AVX2_FEATURES),
         _x86("avx512", AVX512_FEATURES),
-        _x86("avx512_vnni", (*AVX512_FEATURES, "avx512vnni", "avx512vbmi", "avx512bf16")),
+        _x86("avx512_vnni", VNNI_FEATURES),
+        # Its model stops the program on a breach, and so runs in another process.
+        _x86("amx", (*VNNI_FEATURES, *cpu.AMX_FEATURES), Emulator(link_flags=("-lm",))),
     )
     return {target.name: target for target in targets}
 

@@ -393,4 +393,6 @@ MODEL_BINARY(_mm_movehl_ps, __m128, ps, (i < 2 ? b : a).ps[i | 2])
 #define _mm256_broadcast_sd(p) _mm256_set1_pd(*(p))
 #define _mm_prefetch(p, hint) __builtin_prefetch(p, 0, hint)
 
+#include "tiles.h"
+
 #endif
