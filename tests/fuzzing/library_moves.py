@@ -19,7 +19,8 @@ _MODULES = {
     "stdlib": """vectorize cleanup cse auto_stage_mem binary_specialize cut_loop_and_unroll
         fission_into_singles hoist_from_loop interleave_loop parallelize_all_reductions
         replace_all round_loop stage_compute tile_loops unroll_and_jam outline""",
-    "blocking": "strip_mine block_loops pack register_block software_pipeline block_product block_dots",
+    "blocking": """strip_mine block_loops pack register_block software_pipeline block_product
+        block_dots""",
     "prefetch": "prefetch_ahead prefetch_offset_from_access insert_prefetch",
     "hardware_loops": "mark_hardware_loops",
     "gpu": "map_elements map_rows",
@@ -31,6 +32,7 @@ LIBRARY = {
     for module, names in _MODULES.items()
     if find_spec(f"schedc.stdlib.{module}")  # an older release can be fuzzed too
     for name in names.split()
+    if hasattr(import_module(f"schedc.stdlib.{module}"), name)
 }
 OPERATIONS = PRIMITIVES | CONTRACTS | LIBRARY
 ARGUMENT_NAMES = OPERATIONS | {"get": platforms.get, "lookalike": lookalike}

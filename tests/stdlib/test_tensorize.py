@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import numpy as np
 import pytest
+from ml_dtypes import bfloat16
 
 from schedc import *
 from schedc.libs.memories import DRAM_STACK, Memory
@@ -11,7 +12,7 @@ from schedc.stdlib.scheduling import *
 from tests.support.snippets import snippet
 
 SIZES = [(1, 1, 1), (4, 8, 4), (7, 19, 21), (13, 33, 10)]
-NUMPY = {"f32": "f4", "i32": "i4", "i16": "i2", "i8": "i1", "ui8": "u1"}
+NUMPY = {"f32": "f4", "i32": "i4", "i16": "i2", "i8": "i1", "ui8": "u1", "bf16": bfloat16}
 
 
 class TILE(Memory):

@@ -9,12 +9,12 @@ from math import ceil, prod
 from typing import Any
 
 from schedc import Procedure, SchedcError
-from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, ExprCursor, ForCursor, ReadCursor, ReduceCursor
 from schedc.authoring.history import note
 from schedc.platforms.kit import Row
 from schedc.stdlib.arguments import surviving
 from schedc.stdlib.auto.goal import Goal, stage
+from schedc.stdlib.auto.offloading import offloaded, product_for
 from schedc.stdlib.auto.survey import Body, Survey, Write, from_data, loops_in
 from schedc.stdlib.auto.tiling import Layout, Shape, Side, layouts
 from schedc.stdlib.blocking import block_dots, block_product, strip_mine
@@ -136,7 +136,16 @@ class _Roles:
 def _by_best_plan(proc: Procedure, update: Write, goal: Goal) -> Procedure:
     survey = Survey.of(proc, goal)
     body = next(b for b in survey.bodies if any(t.cursor == update for t in b.touches))
-    plans = sorted(_plans(survey, body, update), key=lambda plan: plan[0])
+    nest = Nest(*as_one_update(proc, update, body.loops[0]))
+    counts = {axis: max(survey.trips[loop], 1) for axis, loop in zip(nest.axes, body.loops)}
+    products = _products(nest, counts)
+    try:
+        if done := _on_matrix_unit(proc, update, products, goal):
+            return done
+    except SchedcError as error:
+        reason = error.message.partition("\n")[0]
+        proc = note(proc, f"The product into {update.name()} is not for the matrix unit: {reason}.")
+    plans = sorted(_plans(products, body, goal), key=lambda plan: plan[0])
     if not plans:
         return proc
     skipped, reason = goal.pick("product", range(min(len(plans), 4))), ""
@@ -148,17 +157,35 @@ def _by_best_plan(proc: Procedure, update: Write, goal: Goal) -> Procedure:
     return note(proc, f"The product into {update.name()} is not blocked: {reason}.")
 
 
-def _plans(survey: Survey, body: Body, update: Write) -> Iterator[tuple[float, _Roles, Layout]]:
-    nest = Nest(*as_one_update(survey.proc, update, body.loops[0]))
-    counts = {axis: max(survey.trips[loop], 1) for axis, loop in zip(nest.axes, body.loops)}
+def _products(nest: Nest, counts: dict[Axis, float]) -> list[_Roles]:
     free = [axis for axis in nest.axes if not nest.summed([axis])]  # inner ones win ties
-    candidates = (
-        _Roles(nest, counts, sides) for n in (2, 1) for sides in permutations(free[::-1], n)
-    )
-    for roles in filter(_Roles.is_product, candidates):
+    sides = (each for count in (2, 1) for each in permutations(free[::-1], count))
+    return [roles for each in sides if (roles := _Roles(nest, counts, each)).is_product()]
+
+
+def _on_matrix_unit(
+    proc: Procedure, update: Write, products: list[_Roles], goal: Goal
+) -> Procedure | None:
+    """A single row or column would leave most of a tile idle."""
+    full = [r for r in products if len(r.sides) == 2 and all(r.counts[a] > 1 for a in r.sides)]
+    if not full or not (instr := product_for(full[0].nest, goal)):
+        return None
+    if not goal.pick("matrix unit", (True, False)):
+        return None
+    roles = max(full, key=lambda r: is_dense([r.nest.stmt], r.nest[r.columns]))
+    nest = Nest(proc, update, roles.nest.axes)
+    top = _apart(nest, roles.top) if _has_other_nests(nest, roles.top) else roles.top
+    return offloaded(nest, top, roles.sides, roles.counts, instr, goal)
+
+
+def _plans(
+    products: list[_Roles], body: Body, goal: Goal
+) -> Iterator[tuple[float, _Roles, Layout]]:
+    dot = _dot_product(products[0].nest, goal) if products else None
+    for roles in products:
         shape = roles.shape()
         repeats = body.runs / (shape.rows.trips * shape.columns.trips * shape.depth)
-        for layout in layouts(shape, survey.goal.platform, _dot_product(nest, survey.goal)):
+        for layout in layouts(shape, goal.platform, dot):
             if layout.is_dots or len(roles.sides) == 2:
                 yield repeats * layout.cycles, roles, layout
 
@@ -170,14 +197,8 @@ def _dot_product(nest: Nest, goal: Goal) -> tuple[str, Row] | None:
     usable = [(n, r) for n, r in rows if r and (goal.flush_subnormals or not r.operation.flushes)]
     for name, row in sorted(usable, key=lambda pair: pair[1].cost / (pair[1].axes[-1].trips or 1)):
         instr = library.instruction(kind, shared := f"dot_into_{name}_left_shared")
-        if instr is None or row.by_lane:
-            continue
-        for match in Unit(instr).matches(nest.stmt):
-            with suppress(SchedcError):
-                for operand, uses in match.bindings:
-                    precision = operand.type.spelling()
-                    primitives.precompute(nest.proc, uses, nest.stmt, [], "t", None, precision)
-                return shared, row
+        if instr and not row.by_lane and Unit(instr).takes(nest):
+            return shared, row
     return None
 
 

@@ -7,11 +7,11 @@ from math import ceil, prod
 
 from schedc import Procedure
 from schedc.authoring import primitives
-from schedc.authoring.cursors import ForCursor, StmtCursor
+from schedc.authoring.cursors import CallCursor, ForCursor, StmtCursor
 from schedc.authoring.history import note
 from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.survey import Survey, loops_around, loops_in
-from schedc.stdlib.traversal import inner_stmts
+from schedc.stdlib.traversal import inner_stmts, walk_stmts
 
 LEAST_WORK = 15_000  # cycles in a run of a loop, below which waking the threads costs too much
 EVEN = 0.8  # the share of the time for which all threads must have a trip
@@ -35,12 +35,23 @@ def _parallel(survey: Survey, stmts: Iterable[StmtCursor]) -> Iterator[ForCursor
     for s in stmts:
         if not isinstance(s, ForCursor):
             yield from _parallel(survey, inner_stmts(s))
-        elif _work_a_run(survey, s) >= LEAST_WORK:
+        elif _work_a_run(survey, s) >= LEAST_WORK and not _holds_a_unit(s):
             count, threads = survey.trips[s], survey.goal.threads
             carried = survey.carried(s) if count >= 2 else "order"
             is_best = carried == "nothing" and count >= EVEN * threads * ceil(count / threads)
             inner = [] if is_best else list(_parallel(survey, s.body()))
             yield from inner or [s] * (carried != "order")
+
+
+def _holds_a_unit(loop: ForCursor) -> bool:
+    """Other threads have a unit that is not configured, or none of their own."""
+    calls = (s for s in walk_stmts(loop.body()) if isinstance(s, CallCursor))
+    return any(
+        arg.mem().is_per_thread or arg.mem().is_shared()
+        for call in calls
+        for arg in call.subproc().args()
+        if arg.is_tensor()
+    )
 
 
 def _work_a_run(survey: Survey, loop: ForCursor) -> float:

@@ -1,5 +1,6 @@
 """Blocking for caches and registers, and overlapping the trips of a loop."""
 
+from schedc.stdlib.blocking.configuring import hoist_configs
 from schedc.stdlib.blocking.dots import block_dots
 from schedc.stdlib.blocking.holding import register_tile
 from schedc.stdlib.blocking.packing import Packed, pack
@@ -19,6 +20,7 @@ __all__ = [
     "block_dots",
     "block_loops",
     "block_product",
+    "hoist_configs",
     "pack",
     "register_block",
     "register_tile",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from schedc import DRAM, Memory, Procedure, SchedcError, SchedulingError
+from schedc import DRAM, ExoType, Memory, Procedure, SchedcError, SchedulingError
 from schedc.authoring import primitives
 from schedc.authoring.cursors import (
     AllocCursor,
@@ -17,8 +17,9 @@ from schedc.authoring.cursors import (
 )
 from schedc.errors import warn
 from schedc.platforms import Platform, get, names
+from schedc.stdlib.blocking.configuring import is_setter
 from schedc.stdlib.blocking.nest import Axis, Nest
-from schedc.stdlib.blocking.units import Operand
+from schedc.stdlib.blocking.units import Operand, Unit
 from schedc.stdlib.replacing import check_call_mem_types
 from schedc.stdlib.traversal import walk, walk_stmts
 
@@ -41,11 +42,33 @@ def owner(operand: Operand, moves: Moves) -> Platform | None:
     return next(holds, None) if moves is not None or operand.memory.is_register() else None
 
 
-def replaced(nest: Nest, axis: Axis, instr: Procedure) -> Procedure:
+def listed(moves: Moves) -> Sequence[Procedure]:
+    """Those that were given, or else those of a platform's matrix unit."""
+    if isinstance(moves, Platform):
+        return moves.matrix_unit.moves if moves.matrix_unit else ()
+    return moves or ()
+
+
+def reloads(target: Operand, moves: Moves, in_part: bool) -> bool:
+    """Whether there are instructions to load a tile of results and to store it, or part of one."""
+    found = set()
+    for instr in listed(moves):
+        arrays = [arg for arg in instr.args() if arg.is_tensor()]
+        memories = {arg.mem() for arg in arrays if arg.type() is target.type}
+        if len(memories) == 2 and target.memory in memories:
+            with suppress(SchedulingError):
+                unit = Unit(instr)
+                if not (in_part and any(lane.is_fixed for lane in unit.lanes)):
+                    found.add(unit.target.memory)
+    return len(found) > 1
+
+
+def replaced(nest: Nest, axis: Axis, instr: Procedure, moves: Moves = None) -> Procedure:
     """`replace`, with the arguments in the instruction's own memories and precisions."""
-    block = nest[axis].as_block()
-    result: Procedure = primitives.replace(nest.proc, block, instr, quiet=True)
-    call = next(s for s in walk_stmts(result.forward(block)) if isinstance(s, CallCursor))
+    block, setters = nest[axis].as_block(), [*filter(is_setter, listed(moves))]
+    result: Procedure = primitives.replace(nest.proc, block, instr, True, setters or None)
+    calls = (s for s in walk_stmts(result.forward(block)) if isinstance(s, CallCursor))
+    call = next(s for s in calls if s.subproc() not in setters)
     pairs = zip(instr.args(), call.args())
     buffers = [(p, a) for p, a in pairs if isinstance(a, ReadCursor | WindowExprCursor)]
     is_typed = all(
@@ -66,14 +89,22 @@ def moved(nest: Nest, operand: Operand, moves: Moves) -> bool:
     axes = [dim[0] for dim in operand.dims if dim]
     if not axes:
         return False
-    trial.apply(primitives.tidy, axes[0], keep_loops=True)
+    trial.shorten(axes)
     platform = owner(operand, moves)
+    instrs = list(_own_moves(platform, operand) if platform else _suited(listed(moves), operand))
     for axis in axes:
-        for instr in _own_moves(platform, operand) if platform else moves or ():  # type: ignore[union-attr]
+        for instr in instrs:
             with suppress(SchedcError):
-                nest.proc = replaced(trial, axis, instr)
+                nest.proc = replaced(trial, axis, instr, moves)
                 return True
     return False
+
+
+def _suited(instrs: Sequence[Procedure], operand: Operand) -> Iterator[Procedure]:
+    kinds = operand.type, ExoType.R
+    for instr in instrs:
+        if any(arg.is_tensor() and arg.type() in kinds for arg in instr.args()):
+            yield instr
 
 
 def _own_moves(platform: Platform, operand: Operand) -> Iterator[Procedure]:

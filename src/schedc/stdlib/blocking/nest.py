@@ -163,6 +163,12 @@ class Nest:
         if not (loop.proves(lo == loop.lo()) and loop.proves(hi == loop.hi())):
             self.apply(primitives.resize_loop, axis, lo, hi)
 
+    def shorten(self, axes: Sequence[Axis]) -> None:
+        """Give the innermost loops the bounds that their guards amount to, and tidy them."""
+        for axis in axes if self.guards(axes[0]) else ():
+            self.narrow(axis)
+        self.apply(primitives.tidy, axes[0], keep_loops=True)
+
     def unused(self, name: str) -> str:
         taken = {s.name() for s in walk_stmts(self.proc.body()) if isinstance(s, AllocCursor)}
         taken |= {arg.name() for arg in self.proc.args()}

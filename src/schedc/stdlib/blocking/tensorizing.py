@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 from schedc import Procedure, SchedcError, SchedulingError
 from schedc.authoring import primitives
 from schedc.authoring.cursors import BlockCursor, CallCursor, ForCursor
-from schedc.platforms import Platform
+from schedc.platforms import Platform, get, names
 from schedc.stdlib.arguments import expect, library_op, loop_in
 from schedc.stdlib.blocking import tiles
-from schedc.stdlib.blocking.moving import Moves, is_plain, move
+from schedc.stdlib.blocking.configuring import hoist_configs
+from schedc.stdlib.blocking.matrices import TiledProduct
+from schedc.stdlib.blocking.moving import Moves, is_plain, listed
 from schedc.stdlib.blocking.nest import Axis, Nest, Write
-from schedc.stdlib.blocking.products import as_one_update
+from schedc.stdlib.blocking.products import as_one_update, expect_tile
 from schedc.stdlib.blocking.units import Hosts, Match, Unit, size_of
 from schedc.stdlib.traversal import lineage, walk_stmts
 from schedc.stdlib.vectorizer.dividing import Surroundings
@@ -23,7 +25,7 @@ MOST_TRIES = 6
 
 
 class Tensorized(NamedTuple):
-    call: CallCursor  # of the instruction
+    call: CallCursor  # of the instruction, or of the function that its memory needed
     block: BlockCursor  # all that the loop became
 
 
@@ -34,35 +36,62 @@ def tensorize(
     instr: Procedure,
     *,
     moves: Moves = None,
+    tile: Sequence[int] | None = None,
     rc: bool = False,
 ) -> Any:
     """Do the deepest statement of a nest by an instruction, itself a perfect nest round one write.
 
     The loops are tiled to its shape, and each operand is converted and packed as it needs. A
     product is padded with zeros to whole tiles; of any other nest the last trips stay as loops.
-    `moves` are the instructions that load, store and clear its memories, or a platform that has
-    them; a stock platform's registers need none. With `rc`, it gives `(procedure, Tensorized)`.
+    `moves` are the instructions that load, store and clear its memories and that configure it, or
+    a platform that has them; a stock platform's instructions need none. Configuration is hoisted
+    out of the nest. For a product of matrices, `tile` is how many tiles of results, down and
+    across, are held at once. With `rc`, it gives `(procedure, Tensorized)`.
     """
     loop = loop_in(proc, loop)
     expect(instr, Procedure, "an instruction")
     expect_moves(moves)
     expect(rc, bool, "True or False for `rc`")
     unit, surroundings, failure = Unit(instr), Surroundings(loop), None
+    moves = _home_of(unit) if moves is None else moves
+    if tile is not None:
+        expect_tile(tile)
+    elif isinstance(moves, Platform) and moves.matrix_unit and instr in moves.matrix_unit.products:
+        tile = moves.matrix_unit.tile
     for nest, match, hosts in islice(fits(proc, deepest(loop), loop, unit), MOST_TRIES):
-        for copies_all in False, True:
+        for copies_all in (False,) if tile else (False, True):
+            fit = nest.fork(), nest.axis_of(loop), unit, match, hosts
             try:
-                proc = _fitted(
-                    nest.fork(), nest.axis_of(loop), unit, match, hosts, moves, copies_all
-                )
+                if tile:
+                    proc = TiledProduct(*fit, tile).scheduled(moves)
+                else:
+                    proc = _fitted(*fit, moves, copies_all)
             except SchedcError as error:
                 failure = failure or error
                 continue
+            if listed(moves):
+                proc = hoist_configs(proc, surroundings.block(proc))
             proc = primitives.tidy(proc, surroundings.block(proc))
             block = surroundings.block(proc)
-            calls = (s for s in walk_stmts(block) if isinstance(s, CallCursor))
-            made = Tensorized(next(call for call in calls if call.subproc() == instr), block)
+            made = Tensorized(next(_calls_leading_to(instr, block)), block)
             return (proc, made) if rc else proc
     raise failure or misfit(deepest(loop), unit)
+
+
+def _calls_leading_to(instr: Procedure, block: BlockCursor) -> Iterator[CallCursor]:
+    for s in walk_stmts(block):
+        if isinstance(s, CallCursor) and (
+            (callee := s.subproc()) == instr
+            or (callee.is_out_of_line() and any(_calls_leading_to(instr, callee.body())))
+        ):
+            yield s
+
+
+def _home_of(unit: Unit) -> Platform | None:
+    """The known platform whose matrix unit has the instruction."""
+    platforms = map(get, names()) if len(unit.target.dims) == 2 and unit.instr.is_instr() else ()
+    units = ((platform, platform.matrix_unit) for platform in platforms)
+    return next((p for p, own in units if own and unit.instr in own.products), None)
 
 
 def expect_moves(moves: object) -> None:
@@ -155,11 +184,4 @@ def _fitted(
     if held:
         tiles.place(nest, held, target)
     tiles.replace_lanes(nest, unit.instr, unit.lanes, {unit.lanes[0]: staged}, [], moves)
-    return _finished(nest.proc, held, unit, moves) if held else nest.proc
-
-
-def _finished(proc: Procedure, held: tiles.Held, unit: Unit, moves: Moves) -> Procedure:
-    if held.start:
-        move(start := Nest(proc, held.start, held.axes), unit.target, moves)
-        proc = start.proc
-    return tiles.store(Nest(proc, held.finish, held.axes), held, unit.target, moves)
+    return tiles.started_and_stored(nest.proc, held, target, moves) if held else nest.proc

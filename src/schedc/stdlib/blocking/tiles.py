@@ -79,21 +79,25 @@ def lay_out(
     return merge_dims(proc, pack.alloc, operand) if set(operand.lanes) <= set(dims) else proc
 
 
-def cut_lanes(nest: Nest, hosts: Hosts, tail: str) -> None:
-    """Each host is left to count the instructions."""
+def cut_lanes(nest: Nest, hosts: Hosts, tail: str, shortens: bool = True) -> None:
+    """Each host is left to count the instructions. With `shortens`, the last of those that take a
+    size is given a smaller one."""
     for host in dict.fromkeys(hosts.values()):
         outer, *others = lanes = cut_from(hosts, host)
         size = outer.size
         for lane in others:
             size *= lane.size
-        nest.divide(host, host, lanes[-1], size, tail if outer.is_fixed else "min")
+        nest.divide(host, host, lanes[-1], size, "min" if shortens and not outer.is_fixed else tail)
         for lane in lanes[:-1]:
             size //= lane.size
             nest.divide(lanes[-1], lane, lanes[-1], size)
 
 
-def hold(nest: Nest, target: Operand, copies: Sequence[Axis], summed: Sequence[Axis]) -> Held:
-    """Give the target a buffer of a tile for each trip of `copies`, round the summed loops."""
+def hold(
+    nest: Nest, target: Operand, copies: Sequence[Axis], summed: Sequence[Axis], loads: bool = False
+) -> Held:
+    """Give the target a buffer of a tile for each trip of `copies`, round the summed loops. Its
+    sums start from nothing, unless it `loads`."""
     axes = [*copies, *target.lanes]
     nest.order([*axes, *summed])
     nest.isolate(axes[0])
@@ -102,7 +106,7 @@ def hold(nest: Nest, target: Operand, copies: Sequence[Axis], summed: Sequence[A
         nest.lift_guards(summed[0])
     block = nest[summed[0]] if summed else nest.stmt
     name = nest.unused(f"{nest.stmt.name()}_tile")
-    nest.apply(primitives.stage_mem, block, Window(nest.stmt), name, bool(summed))
+    nest.apply(primitives.stage_mem, block, Window(nest.stmt), name, bool(summed) and not loads)
     alloc, block = cast(AllocCursor, nest.stmt.buffer()), nest.proc.forward(block)
     start = None if block.prev() == alloc else statement_in(block.prev())
     finish, depth = statement_in(block.next()), lineage(block).index(nest[axes[0]])
@@ -113,6 +117,7 @@ def hold(nest: Nest, target: Operand, copies: Sequence[Axis], summed: Sequence[A
     nest.apply(primitives.fission, block.after(), depth)
     if start:
         nest.apply(primitives.fission, block.before(), depth)
+    if start and not loads:
         starting = Nest(nest.proc, start, axes)
         starting.remove_guards(axes[0], axes)
         nest.proc = starting.proc
@@ -125,10 +130,23 @@ def place(nest: Nest, held: Held, target: Operand) -> None:
     nest.apply(primitives.set_memory, held.alloc, target.memory)
 
 
-def store(finish: Nest, held: Held, target: Operand, moves: Moves) -> Procedure:
-    """By one instruction if there is one, and else by way of a plain copy of the tile."""
+def started_and_stored(
+    proc: Procedure, held: Held, target: Operand, moves: Moves, in_part: bool = False
+) -> Procedure:
+    if held.start:
+        move(start := Nest(proc, held.start, held.axes), target, moves)
+        proc = start.proc
+    return store(Nest(proc, held.finish, held.axes), held, target, moves, in_part)
+
+
+def store(
+    finish: Nest, held: Held, target: Operand, moves: Moves, in_part: bool = False
+) -> Procedure:
+    """By one instruction if there is one, and else by way of a plain copy of the tile. `in_part`
+    says that an instruction can store part of a tile."""
     top = held.axes[0]
-    if is_plain(target.memory) or (not finish.guards(top) and moved(finish, target, moves)):
+    may_fit = in_part or not finish.guards(top)
+    if is_plain(target.memory) or (may_fit and moved(finish, target, moves)):
         return finish.proc
     alloc = finish.proc.forward(held.alloc)
     dims = [Lane(dim[0].name, 0) for dim in target.dims if dim]
@@ -175,8 +193,8 @@ def replace_lanes(
     for pack, operand in made:
         move(copy := Nest(nest.proc, pack.filling, pack.axes), operand, moves)
         nest.proc = copy.proc
-    nest.apply(primitives.tidy, lanes[0], keep_loops=True)
-    nest.proc = replaced(nest, lanes[0], instr)
+    nest.shorten(lanes)
+    nest.proc = replaced(nest, lanes[0], instr, moves)
 
 
 def _inside_cast(e: ExprCursor, operand: Operand) -> ExprCursor:

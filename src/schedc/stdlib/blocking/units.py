@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from schedc import ExoType, Index, Memory, Procedure, SchedulingError, Window
+from schedc import ExoType, Index, Memory, Procedure, SchedcError, SchedulingError, Window
+from schedc.authoring import primitives
 from schedc.authoring.cursors import (
     ArgCursor,
     BinaryOpCursor,
@@ -113,6 +115,16 @@ class Unit:
             else:
                 if all(use.is_same_as(b.uses[0]) for b in bound.values() for use in b.uses):
                     yield Match(list(bound.values()), swaps)
+
+    def takes(self, nest: Nest) -> bool:
+        """Whether it has the statement's arithmetic, and its types are sure to hold the factors."""
+        for match in self.matches(nest.stmt):
+            with suppress(SchedcError):
+                for operand, uses in match.bindings:
+                    precision = operand.type.spelling()
+                    primitives.precompute(nest.proc, uses, nest.stmt, [], "t", None, precision)
+                return True
+        return False
 
     def placings(self, nest: Nest, axes: Sequence[Axis], match: Match) -> list[tuple[float, Hosts]]:
         """The ways to cut the instruction's loops from these, each with a rough cost."""
