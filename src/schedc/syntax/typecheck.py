@@ -145,6 +145,13 @@ class TypeChecker:
         return e
 
     def stride(self, e: Expr) -> Expr:
+        """A stride, a constant multiple of one, such as a pitch in bytes, or an index."""
+        match e:
+            case Op("*", (Const() as factor, side) | (side, Const() as factor)):
+                if side.type is Scalar.STRIDE:
+                    return with_operands(
+                        e, [a if a is side else self.affine(factor) for a in e.args]
+                    )
         return e if e.type is Scalar.STRIDE else self.affine(e)
 
     # Data.
