@@ -11,6 +11,7 @@ from schedc.analysis.overflow import MAX_ELEMENTS
 from schedc.arith.terms import Affine, at_most, within
 from schedc.backend import cexpr, cstmt
 from schedc.backend.buffers import Holder, Storage, dense_strides, location
+from schedc.backend.capacity import occupy
 from schedc.backend.ctext import declares, declares_array, declares_static, identifiers
 from schedc.backend.expressions import pinned, value
 from schedc.backend.frame import Frame
@@ -44,6 +45,8 @@ def allocate(frame: Frame, s: Alloc) -> list[cstmt.Stmt]:
     given = identifiers(" ".join([name, *arguments[2]]))
     frame.file.captured |= frame.names.reserve(identifiers(text) - given)
 
+    if shape and s.mem.capacity is not None:
+        occupy(frame, s, (_most_bytes(frame, s, shape) or 0) * 8 // s.type.bits)
     if s.mem.is_shared() or declares_static(text):
         frame.demands.shared_buffers.append(s)
     if shape and frame.file.has_heap:
@@ -71,6 +74,7 @@ def free(frame: Frame, s: Alloc) -> cstmt.Stmt:
     text = s.mem.free(*arguments) or ""
     stmt = cstmt.Text(f"{text}\n{DRAM.free(*arguments)}" if storage.is_moved else text)
     frame.exit.release(s.name, stmt)
+    frame.occupants.pop(s, None)
     return stmt
 
 

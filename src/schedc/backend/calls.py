@@ -7,6 +7,7 @@ from itertools import combinations
 from schedc.arith.terms import ZERO
 from schedc.backend import cexpr, cstmt
 from schedc.backend.buffers import Holder, Storage, View
+from schedc.backend.capacity import require_room
 from schedc.backend.expressions import Translator
 from schedc.backend.frame import Frame
 from schedc.backend.names import CONTEXT
@@ -127,6 +128,8 @@ def procedure_call(frame: Frame, call: Call) -> list[cstmt.Stmt]:
             args.append(address)
     demands = frame.file.demands[call.callee]
     frame.demands.shared_buffers += demands.shared_buffers[:1]
+    for memory, count in demands.elements.items():
+        require_room(frame, memory, count, call, call.callee.name)
     c_call = cexpr.call(frame.file.function_names[call.callee], *args)
     stmt: cstmt.Stmt = cstmt.Text(f"{c_call};")
     if demands.may_fail:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
@@ -92,6 +92,9 @@ class Demands:
     def __init__(self) -> None:
         self.shared_buffers: list[Alloc] = []  # the allocations that all threads would share
         self.stack_bytes = 0  # of arrays
+        self.elements: Counter[MemoryClass] = (
+            Counter()
+        )  # the most at once, in each memory with a capacity
         self.may_fail = False  # for want of memory. Its function then returns whether it finished
 
 
@@ -120,6 +123,7 @@ class Frame:
         self.own_trips: dict[Sym, tuple[cexpr.Expr, cexpr.Expr]] = {}  # of loops that parts share
         self.labels = 0
         self.demands = Demands()
+        self.occupants: dict[Alloc, int] = {}  # live buffers that count against a capacity
         self.exit = exit
         self.register_indices: set[Sym] = set()  # variables that index an array of registers
 

@@ -11,6 +11,7 @@ from schedc.analysis.usage import written_buffers
 from schedc.backend import cexpr, cstmt
 from schedc.backend.calls import forwarding_call, procedure_call
 from schedc.backend.contracts import CHECKS_MACRO, assumptions, entry_checks
+from schedc.backend.fences import fenced
 from schedc.backend.frame import Frame, SourceFile
 from schedc.backend.parallel.parting import THREADS, entry_context, parted
 from schedc.backend.parameters import Convention, bind_parameters
@@ -35,7 +36,8 @@ def body_function(file: SourceFile, proc: Proc, taken_names: Iterable[str]) -> c
     callees = dict.fromkeys(s.callee for s in walk_stmts(proc.body) if isinstance(s, Call))
     may_return = file.has_heap and not any(map(_may_open_region, callees))
     exit = Exit("return false;" if may_return else ABORT)
-    frame = Frame(file, settle_precision(parted(file, within_64_bits(proc))), taken_names, exit)
+    settled = settle_precision(parted(file, within_64_bits(proc)))
+    frame = Frame(file, fenced(settled), taken_names, exit)
     frame.demands.stack_bytes = max((file.demands[p].stack_bytes for p in callees), default=0)
     frame.context = entry_context(frame.proc)
     body: list[cstmt.Stmt] = []

@@ -12,6 +12,7 @@ from schedc.backend.allocation import allocate, free
 from schedc.backend.buffers import location
 from schedc.backend.calls import procedure_call
 from schedc.backend.expressions import Translator, converted, pinned, start_of, value
+from schedc.backend.fences import is_fence
 from schedc.backend.frame import Frame
 from schedc.backend.instructions import instruction_call
 from schedc.backend.loops import sequential_loop
@@ -71,7 +72,8 @@ def _last_uses(block: Block) -> dict[int, list[Alloc]]:
             last.update({owners[name]: position for name in stmt_symbols(s) if name in owners})
     dying = defaultdict(list)
     for alloc in reversed(last):
-        dying[last[alloc]].append(alloc)
+        is_awaited = any(map(is_fence, block[last[alloc] + 1 : last[alloc] + 2]))
+        dying[last[alloc] + is_awaited].append(alloc)
     return dying
 
 

@@ -96,6 +96,10 @@ class Memory:
     is_per_thread: ClassVar[bool] = False
     # An instruction that writes this config destroys what the memory holds.
     erased_by: ClassVar[Config | None] = None
+    # How many elements it holds. Buffers that are live together, in callees too, must fit.
+    capacity: ClassVar[int | None] = None
+    # Copies to and from it run behind the host's back, and this C waits for them all.
+    fence: ClassVar[str] = ""
     # What C needs before the definition of a function that allocates here.
     function_attributes: ClassVar[str] = ""
 
