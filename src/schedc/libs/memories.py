@@ -15,6 +15,7 @@ from schedc.authoring.memory import (
     fixed_declaration,
     generate_offset,
 )
+from schedc.libs.gemmini_memories import GEMM_ACCUM, GEMM_SCRATCH
 
 __all__ = [
     "AVX2",
@@ -22,6 +23,8 @@ __all__ = [
     "DRAM",
     "DRAM_STACK",
     "DRAM_STATIC",
+    "GEMM_ACCUM",
+    "GEMM_SCRATCH",
     "MDRAM",
     "MemGenError",
     "Memory",
