@@ -27,6 +27,7 @@ PLATFORMS: dict[str, Platform | str] = {
     "cuda": "schedc.platforms.gpu.cuda:PLATFORM",
     "amdgcn": "schedc.platforms.gpu.amdgcn:PLATFORM",
     "ascend": "schedc.platforms.ascend:PLATFORM",
+    "gemmini": "schedc.platforms.gemmini.platform:PLATFORM",
     "helium": "schedc.platforms.helium:PLATFORM",
     "hexagon": "schedc.platforms.hexagon:PLATFORM",
 }
