@@ -93,6 +93,10 @@ class Memory:
     requires: ClassVar[tuple[str, ...]] = ()
     # Each thread has its own, and C names none of another's.
     is_per_thread: ClassVar[bool] = False
+    # How many elements it holds. Buffers that are live together, in callees too, must fit.
+    capacity: ClassVar[int | None] = None
+    # Copies to and from it run behind the host's back, and this C waits for them all.
+    fence: ClassVar[str] = ""
     # What C needs before the definition of a function that allocates here.
     function_attributes: ClassVar[str] = ""
 
