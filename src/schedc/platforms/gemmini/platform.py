@@ -6,6 +6,7 @@ from schedc.platforms import plain_c
 from schedc.platforms.gemmini.configs import SETTERS as _SETTERS
 from schedc.platforms.gemmini.instructions import INSTRUCTIONS
 from schedc.platforms.gemmini.target import TARGET
+from schedc.platforms.matrix_unit import MatrixUnit
 from schedc.platforms.platform import Platform
 
 PRODUCTS = [INSTRUCTIONS["do_product_i8"]]
@@ -17,6 +18,7 @@ SETTERS = [
     _SETTERS[f"config_{name}"]
     for name in ("ld_i8", "ld_i8_id1", "ld_i8_id2", "st_acc_i32", "matmul")
 ]
+_UNIT = MatrixUnit(PRODUCTS, [*MOVES, *SETTERS], tile=(8, 8))  # which fill the accumulator
 
 # Its host is a scalar core.
-PLATFORM = Platform("gemmini", TARGET, plain_c.PLATFORM.library)
+PLATFORM = Platform("gemmini", TARGET, plain_c.PLATFORM.library, matrix_unit=_UNIT)

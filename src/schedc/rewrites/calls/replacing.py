@@ -170,13 +170,20 @@ def _guard_on_sizes(context: Context, stmts: Block, call: Call) -> list[Expr]:
     """Tests that the sizes are positive, if some may not be and the block then does nothing."""
     pairs = zip(call.callee.params, call.args)
     sizes = dict.fromkeys(arg for param, arg in pairs if param.type is Scalar.SIZE)
-    tests: list[Expr] = [build.op(">", size, 0) for size in sizes]
+    tests: list[Expr] = [build.op(">", _unclamped(size), 0) for size in sizes]
     tests = [test for test in tests if not context.proves(test)]
     if not tests or is_noop(call) or any(map(is_required, walk_stmts(stmts))):
         return []
     skipped = context.assuming(build.negation(build.conjunction(tests)))
     writes = map(Instance, Effects.of(skipped, stmts).writes())
     return [] if any(skipped.facts.allows(write.happens) for write in writes) else tests
+
+
+def _unclamped(size: Expr) -> Expr:
+    match size:
+        case Op("max", (Const(0), inner)):
+            return inner
+    return size
 
 
 def _unit_strides_to_assume(proc: Proc, context: Context, call: Call) -> list[Expr]:

@@ -91,7 +91,7 @@ def moved(nest: Nest, operand: Operand, moves: Moves) -> bool:
         return False
     trial.shorten(axes)
     platform = owner(operand, moves)
-    instrs = list(_own_moves(platform, operand) if platform else _suited(listed(moves), operand))
+    instrs = [*_own_moves(platform, operand)] if platform else _suited(nest.proc, moves, operand)
     for axis in axes:
         for instr in instrs:
             with suppress(SchedcError):
@@ -100,11 +100,12 @@ def moved(nest: Nest, operand: Operand, moves: Moves) -> bool:
     return False
 
 
-def _suited(instrs: Sequence[Procedure], operand: Operand) -> Iterator[Procedure]:
+def _suited(proc: Procedure, moves: Moves, operand: Operand) -> list[Procedure]:
+    """The least used first: where several do one thing, each may keep its own configuration."""
+    calls = [s.subproc().name() for s in walk_stmts(proc.body()) if isinstance(s, CallCursor)]
     kinds = operand.type, ExoType.R
-    for instr in instrs:
-        if any(arg.is_tensor() and arg.type() in kinds for arg in instr.args()):
-            yield instr
+    typed = (m for m in listed(moves) if any(a.is_tensor() and a.type() in kinds for a in m.args()))
+    return sorted(typed, key=lambda instr: calls.count(instr.name()))
 
 
 def _own_moves(platform: Platform, operand: Operand) -> Iterator[Procedure]:
