@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from schedc import DRAM, config, instr, proc
+from schedc.compat.exo.gemmini import FUNCTIONS as _FUNCTIONS
 from schedc.libs.externs import relu, select
 from schedc.libs.memories import GEMM_ACCUM, GEMM_SCRATCH
 from schedc.platforms.gemmini.configs import CONFIGS as _CONFIGS
@@ -17,7 +18,7 @@ from schedc.platforms.gemmini.scaling import acc_scale, clamp
 from schedc.stdlib import scheduling as _scheduling
 
 _SCHEDULING = {name: value for name, value in vars(_scheduling).items() if name[0] != "_"}
-_GATHERED = {**_SCHEDULING, **_CONFIGS, **_INSTRUCTIONS}
+_GATHERED = {**_SCHEDULING, **_FUNCTIONS, **_CONFIGS, **_INSTRUCTIONS}
 globals().update(_GATHERED)
 
 if TYPE_CHECKING:

@@ -6,13 +6,14 @@ since a plain write would not reach the device.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from schedc import Config, Procedure, config, instr_from_source
 from schedc.libs.gemmini_memories import HEADER
 
 if TYPE_CHECKING:
-    stride = f32 = Any
+    stride = int
+    f32 = float
 
 _register = config(readwrite=False, per_thread=True)
 
