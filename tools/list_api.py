@@ -27,6 +27,7 @@ PUBLIC_MODULES = [
         libs.externs libs.memories
         platforms platforms.kit platforms.portable platforms.x86 platforms.neon platforms.sve
         platforms.sve_vla platforms.sve_vls platforms.rvv platforms.helium platforms.hexagon
+        platforms.amx platforms.sme platforms.gemmini
         platforms.ascend platforms.gpu platforms.sve.platforms platforms.rvv.platforms
         stdlib.scheduling stdlib.analysis stdlib.auto stdlib.blocking stdlib.nests
         stdlib.gpu stdlib.prefetch stdlib.vectorize

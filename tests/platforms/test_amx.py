@@ -119,7 +119,7 @@ def test_a_host_without_the_unit_gets_an_error(tmp_path):
     with pytest.raises(ToolchainError, match="needs amx-tile, which this CPU lacks"):
         run_own(p, "native")
     if "avx2" in cpu_features():
-        q = snippet("", "configure()", configure=amx.configure)
+        q = snippet("", "configure()", configure=amx.tile_configure)
         source = q.c_code_str("amx") + "\nint main(void) { snippet(NULL); }"
         command = ["gcc", "-mamx-tile", "-xc", "-", "-o", tmp_path / "main"]
         subprocess.run(command, input=source, text=True, check=True)
@@ -130,7 +130,7 @@ def test_a_host_without_the_unit_gets_an_error(tmp_path):
 @pytest.mark.parametrize("cc", ["x86_64-linux-gnu-gcc", CLANG or "clang"])
 def test_the_real_intrinsics_assemble(cc):
     need_programs(cc)
-    stock = tensorize(product(), "i", amx.product["i8", "i8"])
+    stock = tensorize(product(), "i", amx.tdpbssd)
     for p in stock, own_kernel(configuring(*SHAPES)):
         kernel = p.compile("amx", cc=cc, opt="-O2")
         text = kernel.assembly()
@@ -158,7 +158,7 @@ def test_the_real_intrinsics_assemble(cc):
     ],
 )
 def test_what_does_not_fit_a_tile_is_refused(body, message):
-    names = dict(AMX_TILE=AMX_TILE, clear=clear, configure=amx.configure)
+    names = dict(AMX_TILE=AMX_TILE, clear=clear, configure=amx.tile_configure)
     with pytest.raises(MemGenError, match=message):
         snippet("n: size", body, **names).c_code_str()
     assert not any(AMX_TILE.is_chunk_allocated)
@@ -166,7 +166,7 @@ def test_what_does_not_fit_a_tile_is_refused(body, message):
 
 
 def test_a_thread_cannot_rely_on_another_s_configuration():
-    q = tensorize(product(), "i", amx.product["i8", "i8"])
+    q = tensorize(product(), "i", amx.tdpbssd)
     with pytest.raises(ConfigError, match="its own thread"):
         parallelize_loop(q, "io").c_code_str("amx")
 

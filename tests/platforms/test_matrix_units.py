@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numpy as np
 import pytest
 
 from benchmarks.matrix_units import unit_counts
@@ -10,7 +11,9 @@ from schedc import *
 from schedc.errors import MemGenError
 from schedc.platforms import get
 from schedc.stdlib.auto import autoschedule
+from schedc.stdlib.blocking import tensorize
 from schedc.stdlib.scheduling import *
+from tests.auto.test_autoschedule import replayed
 from tests.stdlib.test_tensorize import NUMPY, check_product, product
 from tests.support.snippets import snippet
 from tests.support.toolchains import need_target
@@ -42,18 +45,19 @@ def test_a_plain_product_reaches_the_unit(name, left, right, term, order):
     few, many = (unit_counts(q, get(name), M=n, N=n, K=n) for n in (128, 256))
     assert many["products"] == 8 * few["products"] > 0
     assert many["configurations"] == few["configurations"] > 0
-    check_product(q, name, SIZES)
+    check_product(q, name, SIZES, "-O1")
 
 
 @pytest.mark.parametrize("name", UNITS)
 def test_the_quantized_layer(name):
     need_target(name)
     fast, rng = quantized_linear.schedule(get(name)), np.random.default_rng(0)
+    assert name != "gemmini" or replayed(fast) == fast
     assert unit_counts(fast, get(name), rows=16, outputs=16, inputs=64)["products"]
     for rows, outputs, inputs in (1, 1, 1), (37, 150, 201):
         x, w = (rng.integers(-128, 128, (n, inputs), np.int8) for n in (rows, outputs))
         bias, y = rng.integers(-9999, 9999, outputs, np.int32), np.zeros((rows, outputs), np.int8)
-        fast.compile(name)(x=x, w=w, bias=bias, scale=2**-10, y=y)
+        fast.compile(name, opt="-O1")(x=x, w=w, bias=bias, scale=2**-10, y=y)
         totals = (x.astype(np.int32) @ w.T.astype(np.int32) + bias).astype(np.float32)
         assert (y == np.rint(totals * 2**-10).clip(0, 127)).all()
 
@@ -88,7 +92,8 @@ def test_threads_share_a_product_if_each_has_a_unit(name):
     q = autoschedule(product(), get(name), dict(M=256, N=8192, K=256), threads=2)
     assert "tensorize(" in q.history().script()
     assert (" par(" in str(q)) == (name != "gemmini")
-    check_product(q, name, [(300, 40, 70)])
+    assert name != "amx" or replayed(q) == q
+    check_product(q, name, [(300, 40, 70)], "-O1")
 
 
 def test_bf16_needs_leave_to_flush():
@@ -120,7 +125,7 @@ def test_each_product_does_what_its_body_says_at_its_types_limits(name):
 def test_more_tiles_than_there_are_is_an_error(name):
     p = product().partial_eval(M=256, N=256, K=64)
     q = tensorize(p, "i", get(name).matrix_unit.products[name == "sme"], tile=(9, 8))
-    with pytest.raises(MemGenError, match=r"in use|holds"):
+    with pytest.raises(MemGenError, match=r"in use|past the capacity"):
         q.c_code_str(name)
 
 

@@ -78,9 +78,9 @@ def product(a="i8", b="i8", c="i32", term="i32(A[i, k]) * i32(B[k, j])", order="
     return snippet(f"M: size, N: size, K: size, {arrays}", f"{loops}   C[i, j] += {term}")
 
 
-def check_product(p, target="native", sizes=SIZES):
+def check_product(p, target="native", sizes=SIZES, opt="-O3"):
     kinds = [NUMPY[arg.type().spelling()] for arg in p.args()[3:]]
-    kernel, rng = p.compile(target=target), np.random.default_rng(0)
+    kernel, rng = p.compile(target, opt=opt), np.random.default_rng(0)
     for m, n, k in sizes:
         A, B, C = (
             rng.integers(-128, 128, s).astype(t) for s, t in zip([(m, k), (k, n), (m, n)], kinds)

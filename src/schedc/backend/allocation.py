@@ -12,7 +12,7 @@ from schedc.arith.terms import Affine, at_most, within
 from schedc.backend import cexpr, cstmt
 from schedc.backend.buffers import Holder, Storage, dense_strides, location
 from schedc.backend.capacity import occupy
-from schedc.backend.ctext import declares, declares_array, declares_static, identifiers
+from schedc.backend.ctext import declares, declares_array, declares_static, identifiers, macros
 from schedc.backend.expressions import pinned, value
 from schedc.backend.frame import Frame
 from schedc.backend.scalar import c_type
@@ -44,6 +44,8 @@ def allocate(frame: Frame, s: Alloc) -> list[cstmt.Stmt]:
     text = s.mem.alloc(*arguments) or ""
     given = identifiers(" ".join([name, *arguments[2]]))
     frame.file.captured |= frame.names.reserve(identifiers(text) - given)
+    if "#define" in text:  # a macro, unlike a variable, captures a struct's member too
+        frame.file.captured |= frame.file.members.intersection(macros(text))
 
     if shape and s.mem.capacity is not None:
         occupy(frame, s, (_most_bytes(frame, s, shape) or 0) * 8 // s.type.bits)

@@ -23,6 +23,7 @@ from schedc.ir.traverse import exprs_in, walk_stmts
 _WORD = re.compile(r"[^\W\d]\w*")
 _CALLED_OR_TYPE = re.compile(r"\b[A-Za-z_]\w*(?=\()|\b[A-Za-z_]\w*_t\b")
 _PROSE = re.compile(r"[^;=(\[]*\w \w+ \w[^;=(\[]*")
+_MEMBER = re.compile(r"(?:\.|->)\s*([^\W\d]\w*)")
 _INCLUDED = re.compile(r'#\s*include\s*"([^"\n]+)"')
 
 
@@ -32,6 +33,7 @@ class ForeignCode:
     globals: the file-level C.
     declared: the names that it declares, which no function may have.
     spelled: the names that it may mention within a function, which no variable may have.
+    members: the names of structs' members, which no buffer that is a macro may have.
     """
 
     def __init__(self, procs: Sequence[Proc], dialect: Spelling) -> None:
@@ -53,6 +55,8 @@ class ForeignCode:
         texts += [extern.globl(c_type(kind)) for extern, kind in externs]
         self.globals = _merged(text for text in texts if text and text.strip())
 
+        templates = " ".join(info.template for info in instrs.values())
+        self.members = {"data", "strides", *_MEMBER.findall(" ".join([templates, *self.globals]))}
         self.declared: set[str] = set()
         self.spelled: set[str] = set()
         for text in _with_headers([*self.globals, dialect.preamble(), dialect.prelude()]):

@@ -104,6 +104,7 @@ class SourceFile:
         self.context_struct = context_struct
         self.function_names: dict[Proc, str] = {}  # what a call of each calls
         self.captured: set[str] = set()  # variables that a memory turned out to spell too
+        self.members: set[str] = set()  # the names that follow a `.` or a `->`
         self.window_structs: set[str] = set()  # their definitions
         self.demands: dict[Proc, Demands] = defaultdict(Demands)  # of each procedure emitted
         self.has_heap = True

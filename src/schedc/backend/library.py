@@ -9,6 +9,7 @@ from schedc.backend import cstmt, functions, header
 from schedc.backend.context_struct import ContextStruct
 from schedc.backend.contracts import CHECK_DEFINITIONS, CHECKS_MACRO
 from schedc.backend.cstmt import sections
+from schedc.backend.ctext import identifiers
 from schedc.backend.foreign import ForeignCode
 from schedc.backend.frame import SourceFile, Spelling
 from schedc.backend.names import Names, exported_name, runtime_names
@@ -55,6 +56,9 @@ class Library:
         self.exports = {proc: exported_name(proc.name + suffix, declared) for proc in listed}
         self.file = SourceFile(
             dialect, context_struct or ContextStruct(reachable_procs(listed), stem)
+        )
+        self.file.members = self._foreign.members | identifiers(
+            self.file.context_struct.definition()
         )
         self._file_names = {*self.exports.values(), header.guard_of(stem), f"{stem}_Context"}
         self._file_names |= declared | self._foreign.spelled

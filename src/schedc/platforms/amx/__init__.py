@@ -1,6 +1,6 @@
 """The `amx` platform: Intel's tile unit, beside the vectors of `avx512_vnni`.
 
-Its instructions use whole tiles, so `configure` gives all eight 16 rows of 64 bytes.
+Its instructions use whole tiles, so `tile_configure` gives all eight 16 rows of 64 bytes.
 """
 
 from __future__ import annotations
@@ -11,18 +11,6 @@ from schedc import Procedure, config, instr_from_source
 from schedc.libs.memories import AMX_TILE
 from schedc.platforms.matrix_unit import MatrixUnit
 from schedc.platforms.x86.platforms import AVX512_VNNI_PLATFORM
-
-__all__ = [
-    "AMX_TILE",
-    "PLATFORM",
-    "Tiles",
-    "configure",
-    "load",
-    "product",
-    "release",
-    "store",
-    "zero",
-]
 
 _BYTES = {"i8": 1, "ui8": 1, "bf16": 2, "i32": 4, "f32": 4}
 _TOTALS = ("i32", "f32")
@@ -38,7 +26,7 @@ static const unsigned char schedc_whole_tiles[64] = {
 class Tiles:
     """Whether every tile is configured as 16 rows of 64 bytes."""
 
-    whole: bool  # type: ignore[annotation-unchecked]
+    whole: bool
 
 
 def _instr(source: str, c: str, feature: str = "amx-tile", c_global: str = "") -> Procedure:
@@ -79,36 +67,40 @@ def t{name}({", ".join(f"{operand} @ AMX_TILE" for operand in operands)}):
     return _instr(source, c, "amx-bf16" if left == "bf16" else "amx-int8")
 
 
-configure = _instr(
+tile_configure = _instr(
     "def tile_configure():\n    Tiles.whole = True\n",
     "_tile_loadconfig(schedc_whole_tiles);",
     c_global=AMX_TILE.global_() + _WHOLE_TILES,
 )
-release = _instr(
+tile_release = _instr(
     "def tile_release():\n    Tiles.whole = False\n",
     "_tile_release();",
     c_global="#include <immintrin.h>",
 )
+tdpbssd = _product("dpbssd", "i8", "i8", "i32")
+tdpbusd = _product("dpbusd", "ui8", "i8", "i32")
+tdpbsud = _product("dpbsud", "i8", "ui8", "i32")
+tdpbuud = _product("dpbuud", "ui8", "ui8", "i32")
+tdpbf16ps = _product("dpbf16ps", "bf16", "bf16", "f32")
 
 _LOAD = "_tile_loadd({dst_int}, &{src_data}, {src:stride0} * BYTES);"
 _STORE = "_tile_stored({src_int}, &{dst_data}, {dst:stride0} * BYTES);"
-load = {k: _move("load", k, "dst: {0} @ AMX_TILE, src: {0}", "src[i, j]", _LOAD) for k in _BYTES}
-store = {k: _move("store", k, "dst: {0}, src: {0} @ AMX_TILE", "src[i, j]", _STORE) for k in _BYTES}
-zero = {k: _move("zero", k, "dst: {0} @ AMX_TILE", "0", "_tile_zero({dst_int});") for k in _TOTALS}
-product = {
-    ("i8", "i8"): _product("dpbssd", "i8", "i8", "i32"),
-    ("ui8", "i8"): _product("dpbusd", "ui8", "i8", "i32"),
-    ("i8", "ui8"): _product("dpbsud", "i8", "ui8", "i32"),
-    ("ui8", "ui8"): _product("dpbuud", "ui8", "ui8", "i32"),
-    ("bf16", "bf16"): _product("dpbf16ps", "bf16", "bf16", "f32"),
-}
+_MOVES = [
+    *(_move("load", k, "dst: {0} @ AMX_TILE, src: {0}", "src[i, j]", _LOAD) for k in _BYTES),
+    *(_move("store", k, "dst: {0}, src: {0} @ AMX_TILE", "src[i, j]", _STORE) for k in _BYTES),
+    *(_move("zero", k, "dst: {0} @ AMX_TILE", "0", "_tile_zero({dst_int});") for k in _TOTALS),
+]
+globals().update({move.name(): move for move in _MOVES})
 
 _UNIT = MatrixUnit(
-    [*product.values()],
-    [*load.values(), *store.values(), *zero.values(), configure],
+    [tdpbssd, tdpbusd, tdpbsud, tdpbuud, tdpbf16ps],
+    [*_MOVES, tile_configure],
     tile=(2, 2),
-    flushing=[product["bf16", "bf16"]],
-    release=release,
+    flushing=[tdpbf16ps],
+    release=tile_release,
     cache=1 << 20,
 )
 PLATFORM = replace(AVX512_VNNI_PLATFORM, name="amx", target="amx", matrix_unit=_UNIT)
+
+__all__ = ["AMX_TILE", "Tiles", "tile_release"]
+__all__ += [each.name() for each in (*_UNIT.products, *_UNIT.moves)]

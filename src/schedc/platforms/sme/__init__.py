@@ -13,11 +13,6 @@ from schedc.platforms.neon.platform import NEON_DOT_PLATFORM
 from schedc.platforms.sme.memories import HEADER, STREAMING, ZA
 from schedc.platforms.sme.target import TARGET
 
-__all__ = [
-    *("PLATFORM", "STREAMING", "ZA", "Streaming"),
-    *("load", "load_vector", "product", "start", "store", "zero"),
-]
-
 _SUFFIXES = {"f32": "f32", "i32": "s32", "i8": "s8", "ui8": "u8"}
 _TOTALS = ("f32", "i32")
 _CHECK = """
@@ -101,7 +96,7 @@ def {name}(c: [{total}][16, 16] @ ZA, {vectors}):
     return _instr(source, f"{intrinsic}_za32_{_SUFFIXES[left]}_m({operands});")
 
 
-start = _instr(
+sme_start = _instr(
     "def sme_start():\n    Streaming.ready = True\n",
     "if (svcntsb() < 64) SCHEDC_NO_SME();",
     HEADER + _CHECK,
@@ -109,18 +104,23 @@ start = _instr(
 # A load straight into ZA would clear the row's other columns.
 _LOAD = "svwrite_hor_za32_m({dst_int}, schedc_row, FIRST, svld1(FIRST, ROW));"
 _STORE = "svst1_hor_za32({src_int}, schedc_row, FIRST, ROW);"
-load = {kind: _rows("load", kind, "src", _LOAD) for kind in _TOTALS}
-store = {kind: _rows("store", kind, "dst", _STORE) for kind in _TOTALS}
-zero = {kind: _zero(kind) for kind in _TOTALS}
-load_vector = {kind: _load_vector(kind) for kind in ("f32", "i8", "ui8")}
-product = {
-    ("f32", "f32"): _product("fmopa", "svmopa", "f32", "f32"),
-    ("i8", "i8"): _product("smopa", "svmopa", "i8", "i8"),
-    ("ui8", "i8"): _product("usmopa", "svusmopa", "ui8", "i8"),
-    ("i8", "ui8"): _product("sumopa", "svsumopa", "i8", "ui8"),
-    ("ui8", "ui8"): _product("umopa", "svmopa", "ui8", "ui8"),
-}
+_MOVES = [
+    *(_load_vector(kind) for kind in ("f32", "i8", "ui8")),
+    *(_rows("load", kind, "src", _LOAD) for kind in _TOTALS),
+    *(_rows("store", kind, "dst", _STORE) for kind in _TOTALS),
+    *map(_zero, _TOTALS),
+]
+globals().update({move.name(): move for move in _MOVES})
+fmopa = _product("fmopa", "svmopa", "f32", "f32")
+smopa = _product("smopa", "svmopa", "i8", "i8")
+usmopa = _product("usmopa", "svusmopa", "ui8", "i8")
+sumopa = _product("sumopa", "svsumopa", "i8", "ui8")
+umopa = _product("umopa", "svmopa", "ui8", "ui8")
 
-_MOVES = [*load_vector.values(), *load.values(), *store.values(), *zero.values(), start]
-_UNIT = MatrixUnit([*product.values()], _MOVES, tile=(2, 2), cache=8 << 20)
+_UNIT = MatrixUnit(
+    [fmopa, smopa, usmopa, sumopa, umopa], [*_MOVES, sme_start], tile=(2, 2), cache=8 << 20
+)
 PLATFORM = replace(NEON_DOT_PLATFORM, name="sme", target=TARGET, matrix_unit=_UNIT)
+
+__all__ = ["STREAMING", "ZA", "Streaming"]
+__all__ += [each.name() for each in (*_UNIT.products, *_UNIT.moves)]

@@ -44,4 +44,4 @@ class STREAMING(SVE):
 
     @classmethod
     def needed_bits(cls, prim_type: str, lanes: int) -> int:
-        return 0  # `start` has checked
+        return 0  # `sme_start` has checked

@@ -44,8 +44,8 @@ def offloaded(
     rows, columns = sides
     place, batches = Surroundings(nest[nest.axes[0]]), nest.axes[: nest.axes.index(top)]
     depth = prod(counts[axis] for axis in nest.summed(nest.below(top)))
-    is_shared = goal.threads > 1 and prod(counts.values()) >= LEAST_SHARED
-    if is_shared and shape.target.memory.is_per_thread:
+    is_large = goal.threads > 1 and prod(counts.values()) >= LEAST_SHARED
+    if is_large and not shape.target.memory.is_shared():
         many = (axis for axis in batches if counts.get(axis, 0) >= goal.threads)
         parts = next((axis for axis in many if carried(nest[axis]) == "nothing"), None)
         share = ceil(counts[rows] / goal.threads / height) * height
@@ -54,10 +54,9 @@ def offloaded(
         fitting = int(unit.cache * 8 / (depth * instr.args()[-1].type().bits()))
         if counts[columns] > max(fitting, width):
             _blocks(nest, columns, top, max(fitting // width, 1) * width)
-    proc = tensorize(nest.proc, nest[top], instr, moves=goal.platform)
-    if settings := settings_in(place.block(proc)):
-        is_within_loop = any(s.parent() != place.block(proc).parent() for s in settings)
-        proc = hoist_configs(proc, place.block(proc)) if is_within_loop else proc
+    proc = tensorize(nest.proc, nest[top], instr, moves=goal.platform, tile=unit.tile)
+    if nest.axes[0] is not top:
+        proc = hoist_configs(proc, place.block(proc))
     for setting in settings_in(place.block(proc)) if unit.release else ():
         with suppress(SchedulingError):  # later code may rely on the configuration
             proc = primitives.insert_config(proc, setting.expand(0, 1).after(), unit.release)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from itertools import takewhile
 
 from schedc import Procedure, SchedulingError
 from schedc.authoring import primitives
@@ -32,6 +33,11 @@ def settings_in(block: BlockCursor) -> list[StmtCursor]:
     ]
 
 
+def _is_per_thread(setting: StmtCursor) -> bool:
+    writes = setting.subproc().body() if isinstance(setting, CallCursor) else [setting]
+    return any(isinstance(s, AssignConfigCursor) and s.config().is_per_thread for s in writes)
+
+
 @library_op
 def hoist_configs(proc: Procedure, block: BlockCursor | StmtCursor | str = WHOLE) -> Procedure:
     """Move each write of config fields out of as many of the block's loops as it can leave, and
@@ -40,6 +46,10 @@ def hoist_configs(proc: Procedure, block: BlockCursor | StmtCursor | str = WHOLE
     depth = len(lineage(block[0]))
     for setting in settings_in(block):
         around = [s for s in lineage(setting)[1 : 1 - depth or None] if isinstance(s, StmtCursor)]
+        if _is_per_thread(setting):
+            around = [
+                *takewhile(lambda s: not isinstance(s, ForCursor) or s.mode() != "par", around)
+            ]
         loops = [k for k, s in enumerate(around) if isinstance(s, ForCursor)]
         for gap in [s.before() for s in reversed(around[loops[0] :])] if loops else [None]:
             with suppress(SchedulingError):

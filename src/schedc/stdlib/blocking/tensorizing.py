@@ -12,7 +12,7 @@ from schedc.authoring.cursors import BlockCursor, CallCursor, ForCursor
 from schedc.platforms import Platform, get, names
 from schedc.stdlib.arguments import expect, library_op, loop_in
 from schedc.stdlib.blocking import tiles
-from schedc.stdlib.blocking.configuring import hoist_configs
+from schedc.stdlib.blocking.configuring import hoist_configs, is_setter
 from schedc.stdlib.blocking.matrices import TiledProduct
 from schedc.stdlib.blocking.moving import Moves, is_plain, listed
 from schedc.stdlib.blocking.nest import Axis, Nest, Write
@@ -69,7 +69,7 @@ def tensorize(
             except SchedcError as error:
                 failure = failure or error
                 continue
-            if listed(moves):
+            if any(map(is_setter, listed(moves))):
                 proc = hoist_configs(proc, surroundings.block(proc))
             proc = primitives.tidy(proc, surroundings.block(proc))
             block = surroundings.block(proc)
