@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import repeat
 
@@ -10,7 +11,7 @@ from schedc.analysis.context import Context
 from schedc.analysis.dependence import find_conflict
 from schedc.analysis.effects import Access, Effects, Kind
 from schedc.analysis.integers import Computed
-from schedc.analysis.tracking import tracking
+from schedc.analysis.tracking import influences_indices, tracking
 from schedc.analysis.usage import (
     computes_indices,
     index_buffers,
@@ -50,7 +51,7 @@ from schedc.ir.nodes import (
 from schedc.ir.paths import Region, stmts_in
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.scalars import LEAST_SIZES
-from schedc.ir.traverse import blocks, operands, parts_of, walk_stmts
+from schedc.ir.traverse import blocks, operands, parts_of, same_nodes, walk_stmts
 
 _BOUNDS_HINT = "tighten the loop's bounds, guard the access with an `if`, or add an assert"
 _DATA_HINT = "mask or clamp the index, or test it with an `if`; its arithmetic may wrap"
@@ -93,6 +94,18 @@ def check_region(proc: Proc, region: Region, error: type[SchedcError] = Scheduli
         checker.each_alone(Context.entry(proc), proc.body, set(stmts_in(proc, region)))
     except SchedcError:
         checker.block(tracking(Context.entry(proc)), proc.body)
+
+
+def check_change(old: Proc, new: Proc, region: Region, removed: Iterable[Stmt]) -> None:
+    """`check_region`, for a procedure that differs from a proved one only there. If no computed
+    index can notice the change, the proofs of the other statements stand."""
+    is_alike = same_nodes((*old.params, *old.asserts), (*new.params, *new.asserts))
+    if is_alike and computes_indices(old) and computes_indices(new):
+        context, stmts = tracking(Context.at(new, region.start)), stmts_in(new, region)
+        if not any(influences_indices(context, s, old) for s in (*removed, *stmts)):
+            with suppress(SchedcError):
+                return _Checker(SchedulingError, checks_noops=False).block(context, stmts)
+    check_region(new, region)
 
 
 def check_stmts(

@@ -8,13 +8,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import NamedTuple
 
 from schedc.analysis import integers
 from schedc.analysis.context import Context
 from schedc.analysis.usage import is_computed_index, written_names
 from schedc.analysis.views import Cell, View
-from schedc.arith.terms import Affine, Compound, Lookup, all_of, at_most, choice, equal, within
+from schedc.arith.terms import (
+    Affine,
+    Compound,
+    Formula,
+    Lookup,
+    all_of,
+    at_most,
+    choice,
+    equal,
+    negate,
+    within,
+)
 from schedc.errors import SchedcTypeError
 from schedc.ir.binding import expr_symbols
 from schedc.ir.build import add
@@ -49,6 +61,21 @@ def tracking(context: Context) -> Context:
     least, greatest = Scalar.INDEX.limits
     facts = [within(least, p.name, greatest + 1) for p in proc.params if p.type.is_index]
     facts += [at_most(context.term(e), _MAX_EXTENT) for p in proc.params for e in p.shape]
+    return context.assuming(all_of(facts)).with_values(Values(*_followed(proc), {}, {}))
+
+
+def influences_indices(context: Context, s: Stmt, earlier: Proc) -> bool:
+    """Whether it declares or may write something that a computed index depends on, in the
+    context's procedure or in an earlier version."""
+    names = _followed(context.proc)[0] | _followed(earlier)[0]
+    if isinstance(s, Alloc | WindowStmt):
+        return isinstance(s, WindowStmt) or s.name in names
+    roots = (context.root(name) if context.declares(name) else name for name in written_names(s))
+    return not names.isdisjoint(roots)
+
+
+def _followed(proc: Proc) -> tuple[frozenset[Sym], tuple[Sym, ...]]:
+    """The buffers that indices depend on, and those that they index."""
     if "followed" not in proc.memo:
         names = _influences(proc)
         indexed = [
@@ -58,7 +85,7 @@ def tracking(context: Context) -> Context:
         ]
         proc.memo["followed"] = names, tuple(dict.fromkeys(indexed))
     names, buffers = proc.memo["followed"]
-    return context.assuming(all_of(facts)).with_values(Values(names, buffers, {}, {}))
+    return names, buffers
 
 
 def _influences(proc: Proc) -> frozenset[Sym]:
@@ -221,12 +248,22 @@ def _tightest(bounds: list[_Bound]) -> Iterator[_Bound]:
 
 
 def _holding(context: Context, bounds: list[_Bound], trips: Affine) -> list[_Bound]:
-    def holds(bound: _Bound) -> bool:
+    """Most guesses are wrong, and one example refutes many of them at once."""
+
+    def claim(bound: _Bound) -> Formula:
         value = _values(context).element(context.buffer(bound.name), ())
         limit = bound.start + trips * bound.slope
-        return context.proves(at_most(value, limit) if bound.is_upper else at_most(limit, value))
+        return at_most(value, limit) if bound.is_upper else at_most(limit, value)
 
-    return list(filter(holds, bounds))
+    claims = {bound: each for bound in bounds if (each := claim(bound)) is not False}
+    while (every := all_of(claims.values())) is not True:
+        if not context.facts.allows(negate(every)):
+            break
+        truths = [choice(each, 1, 0) for each in claims.values()]
+        if (shown := context.facts.example(negate(every), truths)) is None:
+            return [bound for bound, each in claims.items() if context.proves(each)]
+        claims = dict(compress(claims.items(), shown))
+    return list(claims)
 
 
 def _values(context: Context) -> Values:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import partial
 
-from schedc.analysis.checks import check_region
+from schedc.analysis.checks import check_change, check_region
 from schedc.analysis.usage import Reliance, computes_indices, read_fields, reliance, written_fields
 from schedc.errors import SchedcError, SchedulingError
 from schedc.handles.procedure import Procedure
@@ -88,7 +88,7 @@ def finish(
         if computes_indices(old) > computes_indices(new) or (fields and _rests_on(new, fields)):
             require_proved(new, rest_of_block(new, (("body", 0),)))
         elif reprove or computes_indices(new) or Reliance.GUARDS in reliance(change.removed):
-            require_proved(new, change.region)
+            require_change_proved(old, new, change)
     except SchedcError as error:
         error.listing = partial(underlined_listing, new)
         raise
@@ -121,6 +121,11 @@ def require_in_scope(dangling: list[Dangling]) -> None:
 def require_proved(proc: Proc, region: Region) -> None:
     with as_refusal():
         check_region(proc, region)
+
+
+def require_change_proved(old: Proc, new: Proc, change: Change) -> None:
+    with as_refusal():
+        check_change(old, new, change.region, change.removed)
 
 
 def require_room(proc: Procedure, stmts: Block, copies: int) -> None:
