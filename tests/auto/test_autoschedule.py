@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -167,3 +168,15 @@ def test_a_budget_times_candidates_on_the_executor():
 def test_bad_arguments(args, options, message):
     with pytest.raises(SchedcError, match=message):
         autoschedule(*args, **options)
+
+
+def test_data_may_be_compared_with_a_loop_s_variable():
+    @proc
+    def until(n: size, stop: i8, x: f32[n], y: f32[n]):
+        for i in range(n):
+            y[i] = x[i] + 1.0
+            if stop < i:
+                break
+
+    with warnings.catch_warnings(action="error"):
+        assert_right(until, autoschedule(until, CPU), n=19)

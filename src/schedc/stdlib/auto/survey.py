@@ -255,7 +255,8 @@ def value_of(e: ExprCursor, values: Values) -> float:
     if isinstance(e, ReadCursor) and operands:
         return _SCATTER * sum(operands)
     if isinstance(e, ReadCursor):
-        return _SCATTER * sum(values.values()) if e.type().is_numeric() else values[e.declaration()]
+        known = None if e.type().is_numeric() else values.get(e.declaration())
+        return _SCATTER * sum(values.values()) if known is None else known
     if isinstance(e, UnaryMinusCursor):
         return -operands[0]
     name = _operation(e)
