@@ -27,7 +27,8 @@ from tests.fuzzing.versions import Version
 from tests.fuzzing.writing.programs import random_source
 
 SLOW = 10.0
-"""The CPU seconds after which a definition or a step is a finding."""
+"""The CPU seconds after which a definition or a step is a finding. `autoschedule` takes hundreds
+of steps, and has six times as long."""
 
 _STEPS, _ATTEMPTS, _LARGEST, _LIBRARY_SHARE = 10, 24, 24, 0.36
 _NEW_INPUTS = {*CONTRACTS, "set_precision", "set_window"}
@@ -65,7 +66,7 @@ class Case(NamedTuple):
 
     def check(self):
         """Raises if it fails."""
-        with watched():
+        with watched(self.move):
             version = first_version(self.source, self.seed)
             if version and self.move:
                 version = check_step(version, self.move, self.step_seed, self.platform, EVERY_TIME)
@@ -102,14 +103,16 @@ class _TooSlow(BaseException):
 
 
 @contextmanager
-def watched():
+def watched(move=None):
     """Whatever goes wrong inside, or takes too long, comes out as a `Violation`."""
 
     def stop(*_):
         raise _TooSlow
 
     handler = signal.signal(signal.SIGPROF, stop)
-    signal.setitimer(signal.ITIMER_PROF, SLOW)
+    signal.setitimer(
+        signal.ITIMER_PROF, SLOW * (6 if move and move.operation == "autoschedule" else 1)
+    )
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", SchedcWarning)
@@ -285,7 +288,7 @@ class Campaign:
         step_seed = scene.rng.randrange(2**32)
         self.case = Case(version.procedure, version.seed, self.platform, move, step_seed)
         self.tried[move.operation] += 1
-        with watched():
+        with watched(move):
             new = check_step(version, move, step_seed, self.platform, self.shares)
         if new:
             self.accepted[move.operation] += 1

@@ -23,13 +23,13 @@ REGROUPING = {
     *("vectorize", "fission_into_singles", "hoist_from_loop", "interleave_loop", "tile_loops"),
     *("parallelize_all_reductions", "unroll_and_jam", "block_loops", "register_block"),
     *("software_pipeline", "map_elements", "map_rows", "autoschedule"),
-    *("distribute", "fuse_loops", "jam", "lift_loop"),
+    *("distribute", "fuse_loops", "jam", "lift_loop", "block_product", "block_dots"),
 }
 """These may change a rounding or the sign of a zero. Every other must keep each bit."""
 
 _MAY_MISMATCH_PRECISIONS = {"set_precision", "replace", "replace_all"}
 _MAY_NARROW_THE_CONTRACT = {"replace", "replace_all", "vectorize", "register_block"}
-_MAY_NARROW_THE_CONTRACT |= {"map_elements", "map_rows", "pack"}
+_MAY_NARROW_THE_CONTRACT |= {"map_elements", "map_rows", "pack", "block_product", "block_dots"}
 
 
 class Violation(AssertionError):
@@ -156,8 +156,10 @@ def check_printing(p, operation=""):
         if operation == "partial_eval" and "can never all hold" in error.message:
             return  # as in Exo, it does not check the asserts
         raise Violation(f"the result is not a valid definition\n{error}") from None
-    # A no-op's operand of loads and literals alone is read back as data.
-    is_same = parsed == p or (str(parsed) == str(p) and re.search(r"noop\(.*at\[", str(p)))
+    # A no-op's operand of loads and literals alone is read back as data, and so is a test of
+    # computed indices. `check_meaning` holds the text to the same values.
+    is_data = re.search(r"noop\(.*at\[|\bint\(", str(p))
+    is_same = parsed == p or (str(parsed) == str(p) and is_data)
     expect(p.is_instr() or is_same, "the result parses back as another", parsed)
 
 

@@ -6,7 +6,20 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from schedc.ir.node import Node, Sym
-from schedc.ir.nodes import Alloc, Call, Const, Expr, For, ForAll, Op, Param, Proc, Stmt, WindowStmt
+from schedc.ir.nodes import (
+    Alloc,
+    Call,
+    Cast,
+    Const,
+    Expr,
+    For,
+    ForAll,
+    Op,
+    Param,
+    Proc,
+    Stmt,
+    WindowStmt,
+)
 from schedc.ir.scalars import Scalar
 
 
@@ -18,6 +31,15 @@ def fold_negated_literal(e: Expr) -> Expr:
     return e
 
 
+def _without_idle_casts(e: Any) -> Any:
+    """A control value that is converted may pass through the data literal type on its way."""
+    if type(e) is not Cast or type(inner := e.arg) is not Cast:
+        return e
+    if inner.type.is_literal and inner.arg.type.is_control and not e.type.is_literal:
+        return inner.arg if e.type.is_index else Cast(inner.arg, e.type, e.span, e.tag)
+    return e
+
+
 def _same(a: Any, b: Any, names: dict[Sym, Sym]) -> bool:
     if isinstance(a, Sym):
         return names.get(a, a) is b
@@ -26,6 +48,8 @@ def _same(a: Any, b: Any, names: dict[Sym, Sym]) -> bool:
     if not isinstance(a, Node):
         return bool(a == b)
     a, b = fold_negated_literal(a), fold_negated_literal(b)  # type: ignore[arg-type]
+    if type(a) is Cast or type(b) is Cast:
+        a, b = _without_idle_casts(a), _without_idle_casts(b)
     if type(a) is not type(b):
         return False
     if isinstance(a, Const):
