@@ -21,7 +21,8 @@ def product(M: size, N: size, K: size, A: {0}[M, K], B: {0}[K, N], C: {1}[M, N])
                 C[i, j] += {1}(A[i, k]) * {1}(B[k, j])
 """
 # The terms of each sum that one instruction adds, and how many operands a product needs loaded at
-# the least. Four tiles of results use each operand twice. Gemmini might load each just once.
+# the least. Four tiles of results use each operand twice. Gemmini might load each just once;
+# it has three load channels, a store and a product to configure.
 CASES = [
     ("amx", "i8", "i32", 64, 1),
     ("amx", "bf16", "f32", 32, 1),
@@ -85,7 +86,8 @@ def main():
         products = tiles * SIZE // depth
         least = {"products": products, "loads": int(products * loads) + tiles, "stores": tiles}
         cells = [f"{counts[kind]:,} ({count:,})" for kind, count in least.items()]
-        print(f"| `{name}`, {factor} | {' | '.join(cells)} | {counts['configurations']} |")
+        settings = f"{counts['configurations']} ({5 if name == 'gemmini' else 1})"
+        print(f"| `{name}`, {factor} | {' | '.join(cells)} | {settings} |")
 
 
 if __name__ == "__main__":
