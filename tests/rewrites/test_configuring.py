@@ -15,7 +15,7 @@ STATE = "static _Thread_local int64_t unit_pitch;"
 
 
 class HELD(DRAM_STACK):
-    is_per_thread, requires = True, ("held",)
+    is_per_thread, needed_features = True, ("held",)
 
 
 @config(readwrite=False, per_thread=True, erases=[HELD])

@@ -47,7 +47,7 @@ def allocate(frame: Frame, s: Alloc) -> list[cstmt.Stmt]:
     if "#define" in text:  # a macro, unlike a variable, captures a struct's member too
         frame.file.captured |= frame.file.members.intersection(macros(text))
 
-    if shape and s.mem.capacity is not None:
+    if shape and s.mem.most_live_elements is not None:
         occupy(frame, s, (_most_bytes(frame, s, shape) or 0) * 8 // s.type.bits)
     if s.mem.is_shared() or declares_static(text):
         frame.demands.shared_buffers.append(s)

@@ -10,7 +10,7 @@ from schedc.ir.nodes import Alloc, Stmt
 
 def occupy(frame: Frame, s: Alloc, count: int) -> None:
     """`count` is the most elements that it may have, or 0 if only its allocator will know."""
-    require_room(frame, defining_class(s.mem, "capacity"), count, s, s.name.text)
+    require_room(frame, defining_class(s.mem, "most_live_elements"), count, s, s.name.text)
     frame.occupants[s] = count
 
 
@@ -18,10 +18,11 @@ def require_room(frame: Frame, memory: MemoryClass, count: int, s: Stmt, name: s
     """For an allocation or a call. Subclasses share the memory that states the capacity."""
     live = {t: n for t, n in frame.occupants.items() if issubclass(t.mem, memory) and n}
     taken = sum(live.values())
-    if memory.capacity is not None and taken + count > memory.capacity:
+    most = memory.most_live_elements
+    if most is not None and taken + count > most:
         raise MemGenError(
             f"`{name}` needs up to {count} elements, which is past the capacity of "
-            f"{memory.name()}: {memory.capacity - taken} of {memory.capacity} are free",
+            f"{memory.name()}: {most - taken} of {most} are free",
             culprits=[(s, ""), *((t, f"holds {n}") for t, n in live.items())],
             hint="use smaller tiles, or keep fewer buffers live at once",
         )

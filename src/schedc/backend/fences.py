@@ -1,4 +1,4 @@
-"""Waiting for a unit whose copies run behind the host's back: see `Memory.fence`.
+"""Waiting for a unit whose copies run behind the host's back: see `Memory.copy_fence`.
 
 The host, the unit's loads and the unit's stores each keep their own order, and no order with the
 others. So a fence parts two of them that use one buffer, unless both only read it. A function's
@@ -53,7 +53,7 @@ def is_fence(s: Stmt) -> bool:
 
 
 def _fence_of(callee: Proc) -> str:
-    fences = (p.mem.fence for p in callee.params if p.mem and p.mem.fence)
+    fences = (p.mem.copy_fence for p in callee.params if p.mem and p.mem.copy_fence)
     return "\n".join(dict.fromkeys(fences)) if callee.instr else ""
 
 
@@ -139,7 +139,7 @@ class _Placer:
                     values.append(arg)
                     continue
                 values += arg.idx
-                if not (param.mem and param.mem.fence):
+                if not (param.mem and param.mem.copy_fence):
                     # A scalar is passed to the unit by value.
                     yield _Use(
                         self.root(arg.name), param.name in written, fence * bool(param.shape)
@@ -153,4 +153,4 @@ def _may_return(s: Stmt) -> bool:
     """Whether the function may free its buffers and return here, for want of memory."""
     if isinstance(s, Call) and not s.callee.instr:
         return any(map(_may_return, walk_stmts(s.callee.body)))
-    return isinstance(s, Alloc) and not s.mem.fence and may_fail(s)
+    return isinstance(s, Alloc) and not s.mem.copy_fence and may_fail(s)

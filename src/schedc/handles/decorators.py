@@ -87,9 +87,11 @@ def instr_from_source(
 
 
 @overload
-def config(_cls: type, **options: Any) -> Config: ...
+def config(_cls: type) -> Config: ...
 @overload
-def config(**options: Any) -> Callable[[type], Config]: ...
+def config(
+    *, readwrite: bool = True, per_thread: bool = False, erases: Sequence[type[Memory]] = ()
+) -> Callable[[type], Config]: ...
 @entry_point
 def config(
     _cls: type | None = None,

@@ -90,13 +90,13 @@ class Memory:
     # Each window of its last dimension is a C variable whose first bytes are the lanes, in order.
     has_packed_lanes: ClassVar[bool] = False
     # The target features that code which uses it needs, as for an instruction.
-    requires: ClassVar[tuple[str, ...]] = ()
+    needed_features: ClassVar[tuple[str, ...]] = ()
     # Each thread has its own, and C names none of another's.
     is_per_thread: ClassVar[bool] = False
     # How many elements it holds. Buffers that are live together, in callees too, must fit.
-    capacity: ClassVar[int | None] = None
+    most_live_elements: ClassVar[int | None] = None
     # Copies to and from it run behind the host's back, and this C waits for them all.
-    fence: ClassVar[str] = ""
+    copy_fence: ClassVar[str] = ""
     # What C needs before the definition of a function that allocates here.
     function_attributes: ClassVar[str] = ""
 

@@ -17,10 +17,12 @@ HEADER = "#include <include/gemmini.h>"
 
 
 class _Rows(Memory):
-    requires = ("gemmini",)
+    needed_features = ("gemmini",)
     is_per_thread = True
     # Gemmini's own macros do not tell the C compiler that they touch memory.
-    fence = '__asm__ volatile("" ::: "memory"); gemmini_fence(); __asm__ volatile("" ::: "memory");'
+    copy_fence = (
+        '__asm__ volatile("" ::: "memory"); gemmini_fence(); __asm__ volatile("" ::: "memory");'
+    )
     prefix: ClassVar[str]  # of its allocator's names
     row_bytes: ClassVar[int]
 
@@ -76,10 +78,10 @@ class _Rows(Memory):
 class GEMM_SCRATCH(_Rows):
     """Gemmini's scratchpad: 256 KiB, in rows of 16 `i8`. Only instructions can touch it."""
 
-    prefix, row_bytes, capacity = "gemm", DIM, 256 << 10
+    prefix, row_bytes, most_live_elements = "gemm", DIM, 256 << 10
 
 
 class GEMM_ACCUM(_Rows):
     """Gemmini's accumulator: 1024 rows of 16 `i32`. Only instructions can touch it."""
 
-    prefix, row_bytes, capacity = "gemm_acc", 4 * DIM, 16 << 10
+    prefix, row_bytes, most_live_elements = "gemm_acc", 4 * DIM, 16 << 10

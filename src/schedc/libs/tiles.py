@@ -73,7 +73,7 @@ class AMX_TILE(TileMemory):
 
     NUM_AMX_TILES = 8
     is_chunk_allocated: ClassVar[list[bool]] = [False] * NUM_AMX_TILES
-    requires = ("amx-tile",)
+    needed_features = ("amx-tile",)
 
     @classmethod
     def reset_allocations(cls) -> None:

@@ -149,7 +149,7 @@ def check_features(proc: Proc, target: Target) -> None:
     uses = [*((s, s.callee) for s in stmts if isinstance(s, Call)), (None, proc)]
     needs: list[tuple[Stmt | None, str, tuple[str, ...]]]
     needs = [(s, callee.name, callee.instr.requires) for s, callee in uses if callee.instr]
-    needs += [(s, s.mem.name(), s.mem.requires) for s in stmts if isinstance(s, Alloc)]
+    needs += [(s, s.mem.name(), s.mem.needed_features) for s in stmts if isinstance(s, Alloc)]
     for stmt, user, requires in needs:
         if missing := [name for name in requires if name not in target.features]:
             lacking = "this CPU" if target.name == "native" else f"target `{target.name}`"

@@ -17,7 +17,7 @@ class ZA(TileMemory):
     """The four tiles of 32-bit elements. Code uses 16 rows and columns of each."""
 
     is_chunk_allocated: ClassVar[list[bool]] = [False] * 4
-    requires = ("sme",)
+    needed_features = ("sme",)
     function_attributes = _STREAMING
 
     @classmethod
@@ -34,7 +34,7 @@ class STREAMING(SVE):
     """Vectors of 512 bits."""
 
     header = HEADER
-    requires = ("sme",)
+    needed_features = ("sme",)
     function_attributes = _STREAMING
     vector_types = {
         ("float", 16): "svfloat32_t",

@@ -44,5 +44,5 @@ _emulated = AARCH64.emulated(
 TARGET = replace(
     _emulated,
     compilers=tuple(c for c in AARCH64.cross if c.command == "clang"),  # gcc has SME from 14 on
-    runner=_Qemu(**vars(_emulated.runner) | {"support": _RUNTIME}),
+    runner=replace(_Qemu(**vars(_emulated.runner)), support=_RUNTIME),
 )

@@ -54,7 +54,7 @@ def offloaded(
         fitting = int(unit.cache * 8 / (depth * instr.args()[-1].type().bits()))
         if counts[columns] > max(fitting, width):
             _blocks(nest, columns, top, max(fitting // width, 1) * width)
-    proc = tensorize(nest.proc, nest[top], instr, moves=goal.platform, tile=unit.tile)
+    proc: Procedure = tensorize(nest.proc, nest[top], instr, moves=goal.platform, tile=unit.tile)
     if nest.axes[0] is not top:
         proc = hoist_configs(proc, place.block(proc))
     for setting in settings_in(place.block(proc)) if unit.release else ():

@@ -11,6 +11,7 @@ from schedc.authoring.cursors import (
     AssignConfigCursor,
     BlockCursor,
     CallCursor,
+    Cursor,
     ForCursor,
     StmtCursor,
 )
@@ -39,7 +40,7 @@ def _is_per_thread(setting: StmtCursor) -> bool:
 
 
 @library_op
-def hoist_configs(proc: Procedure, block: BlockCursor | StmtCursor | str = WHOLE) -> Procedure:
+def hoist_configs(proc: Procedure, block: Cursor | str = WHOLE) -> Procedure:
     """Move each write of config fields out of as many of the block's loops as it can leave, and
     drop those that repeat what holds already."""
     block = block_in(proc, block)
