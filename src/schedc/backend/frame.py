@@ -92,9 +92,7 @@ class Demands:
     def __init__(self) -> None:
         self.shared_buffers: list[Alloc] = []  # the allocations that all threads would share
         self.stack_bytes = 0  # of arrays
-        self.elements: Counter[MemoryClass] = (
-            Counter()
-        )  # the most at once, in each memory with a capacity
+        self.elements = Counter[MemoryClass]()  # the most at once, in each that has a capacity
         self.may_fail = False  # for want of memory. Its function then returns whether it finished
 
 
