@@ -49,6 +49,8 @@ TARGET = Target(
         *("-ffreestanding", "-nostdlibinc", "-fno-strict-overflow"),
         # Under QEMU 7.2, a load in the packet of a store to its address can get the old value.
         *("-mllvm", "-slot1-store-slot0-load=false"),
+        # clang 19's search for polynomial products can take hours on a loop of shifts and xors.
+        *("-mllvm", "-hlir-simplify-limit=0"),
     ),
     features=("hvx",),
     dialect=HexagonC(),
