@@ -105,7 +105,7 @@ def _fault(version, state, wanted, result, build):
     if not changes(wanted, result):
         return None
     regroups = bool(
-        re.search(_REGROUPING, "".join(re.findall(r"^def \w+|par\(", version.listing, re.M)))
+        re.search(_REGROUPING, " ".join(re.findall(r"^def \w+|par\(", version.listing, re.M)))
     )
     arithmetic = Arithmetic(grouping=regroups, subnormals=build.platform in _FLUSHING)
     allowed = version.reference.run(state, arithmetic)

@@ -254,6 +254,4 @@ class Arithmetic:
             return self.precision and name in ("sqrt", "floor_div", "mod")
         if not all(math.isfinite(value) for value in (result, *operands)):
             return True
-        if self.grouping and name in ("add", "sub") and any(float(v) * 4096 % 1 for v in operands):
-            return True  # a sum that is exact by luck may not be so in another order
         return _UNROUNDED[name](*(Fraction(float(value)) for value in operands)) != float(result)

@@ -66,8 +66,8 @@ def _lane_statement(scope, name):
 def _contest(scope):
     """An argmax or a search, or nearly one."""
     score = scope.pick("g[i]", "g[i]", "abs(g[i])", scope.value(scope.buffers["g"].working_kind, 1))
-    is_alike = scope.buffers["h"].kind == scope.buffers["g"].kind
-    record = scope.pick("o", "o", "o", "h[0]" if is_alike else "o", "g[0]")
+    records, kind = ("o", "o", "o", "h[0]", "g[0]"), scope.buffers["g"].kind
+    record = scope.pick(*(name for name in records if scope.buffers[name[0]].kind == kind))
     test = f"{score} {scope.pick('>', '>', '<', '>=', '<=', '==')} {record}"
     test = scope.pick(*[test] * 5, f"not {test}", f"{test} {scope.pick('and', 'or')} h[i] > 0")
     lines = [f"{record} = {scope.pick(*[score] * 6, 'g[i + 1]')}"] * scope.chance(0.8)
