@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from schedc import *
-from schedc import Target
+from schedc import Target, get_num_threads, set_num_threads
 from schedc.errors import ConfigError, MemGenError, ToolchainError
 from schedc.libs.memories import DRAM_STACK
 from schedc.stdlib.scheduling import *
@@ -195,3 +195,22 @@ def test_what_a_unit_s_memory_forbids():
         fine.compile()
     fine.compile(Target(name="holder", features=["held"]))(y)
     assert y == 1
+
+
+def test_the_thread_that_goes_on_has_run_a_trip_of_a_short_reduction():
+    @proc
+    def total(n: size, w: f32[n], s: f32[1], x: f32[4, 7], y: f32[4]):
+        set_pitch(1)
+        for i in par(0, n):
+            set_pitch(7)
+            s[0] += w[i]
+        gather(y, x[:, 0])
+
+    x, y = np.arange(28, dtype=np.float32).reshape(4, 7), np.zeros(4, np.float32)
+    kernel, before = total.compile(opt="-O0"), get_num_threads()
+    set_num_threads(2)
+    try:
+        kernel(1, y[:1].copy(), y[:1].copy(), x, y)
+    finally:
+        set_num_threads(before)
+    assert (y == x[:, 0]).all()

@@ -394,6 +394,8 @@ SCHEDC_INLINE bool schedc_product_overflows(int64_t a, int64_t factor) {
 /* Where one of `parts` even shares of the trips from lo to hi starts. */
 SCHEDC_INLINE int64_t schedc_part_start(int64_t lo, int64_t hi, int64_t part, int64_t parts) {
   uint64_t trips = hi > lo ? (uint64_t)hi - (uint64_t)lo : 0;
+  /* The first share is the calling thread's, which keeps the state that a trip leaves. */
+  if (trips < (uint64_t)parts) return (uint64_t)part < trips ? lo + part : lo + (int64_t)trips;
   return (int64_t)((uint64_t)lo + trips / parts * part + trips % parts * part / parts);
 }
 
