@@ -214,3 +214,10 @@ def test_the_thread_that_goes_on_has_run_a_trip_of_a_short_reduction():
     finally:
         set_num_threads(before)
     assert (y == x[:, 0]).all()
+
+
+def test_replace_configures_a_trip_whatever_held_before_the_threads():
+    p = insert_config(turn, turn.body().before(), set_pitch, ["stride(a, 0)"])
+    p = replace(parallelize_loop(p, "j"), "for r in _: _", gather, setters=[set_pitch])
+    assert len(p.find_all("set_pitch(_)")) == 2
+    check_turn(p)

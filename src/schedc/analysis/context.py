@@ -307,6 +307,11 @@ class Context:
         unknown = {key: inner._unknown() for key in written_fields(s)}
         return inner._with(fields={**self._fields, **unknown}) if unknown else inner
 
+    def without_thread_state(self, fields: Iterable[ConfigField]) -> Context:
+        """With nothing known of those of the fields that each thread has for itself."""
+        unknown = {key: self._unknown() for key in fields if key[0].is_per_thread}
+        return self._with(fields={**self._fields, **unknown})
+
     def _left_by_trips(self, s: For, before: Context, at: Context) -> dict[ConfigField, Affine]:
         """From within the loop: what is known of fields at a point that follows a trip or more."""
         end, variable = self.after_all(s.body), self.loops[-1].variable

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from schedc.analysis.context import Context
 from schedc.analysis.effects import Effects
 from schedc.analysis.flow import find_exposed_read
@@ -9,8 +11,22 @@ from schedc.analysis.usage import read_fields, written_fields
 from schedc.arith.terms import mentions
 from schedc.errors import ConfigError, MemGenError
 from schedc.ir.binding import free_symbols
-from schedc.ir.nodes import Alloc, Call, For
+from schedc.ir.config import ConfigField
+from schedc.ir.node import LoopMode
+from schedc.ir.nodes import Alloc, Call, For, Proc
+from schedc.ir.paths import Path, ancestors, block_around
 from schedc.ir.traverse import Block, walk_stmts
+
+
+def on_own_thread(proc: Proc, path: Path, fields: Collection[ConfigField]) -> Context:
+    """`Context.at`, but a trip of a `par` loop knows only what it has itself set per thread."""
+    context = Context.entry(proc)
+    for at, s in ancestors(proc, path):
+        context = context.after_all(block_around(proc, at)[: at[-1][1]])
+        context = context.inside(s, path[len(at)][0])
+        if type(s) is For and s.mode is LoopMode.PAR:
+            context = context.without_thread_state(fields)
+    return context.after_all(block_around(proc, path)[: path[-1][1]])
 
 
 def require_own_state(context: Context, loop: For) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace as rebuilt
+from functools import reduce
 from textwrap import indent
 from typing import Any
 
@@ -11,6 +12,8 @@ from schedc.analysis.checks import check_noop_call, check_stmts
 from schedc.analysis.context import Context
 from schedc.analysis.effects import Effects
 from schedc.analysis.instances import Instance
+from schedc.analysis.unit_state import on_own_thread
+from schedc.analysis.usage import read_fields
 from schedc.arith.terms import Affine, Lookup, atoms, conjuncts, equal
 from schedc.errors import SchedulingError, UnificationError, warn
 from schedc.handles.cursors import BlockCursor
@@ -100,9 +103,13 @@ def replace(
     assumed = _unit_strides_to_assume(proc._ir, context, call)
     for assertion in assumed:
         context = context.assuming(assertion)
-    for setter in setters or ():
-        require_setter(setter._ir)
-    calls = (*settings(context, call, [s._ir for s in setters]), call) if setters else (call,)
+    calls: Block = (call,)
+    if setters:
+        for setter in setters:
+            require_setter(setter._ir)
+        own = on_own_thread(proc._ir, start, read_fields(call))
+        own = reduce(Context.assuming, (*guard, *assumed), own)
+        calls = (*settings(own, call, [setter._ir for setter in setters]), call)
     for each in calls:
         require_valid_call(context, each)
         context = context.after(each)
