@@ -104,3 +104,14 @@ def test_outline_refuses_blocks_whose_operands_overlap_or_that_differ():
         outline(p, "for i in _: _", "add")
     with pytest.raises(ValueError, match="overlap"):
         outline(p, [p.body(), p.body()[1]], "add")
+
+
+def test_outline_knows_the_arguments_of_a_single_block():
+    p = snippet(
+        "n: size, x: f32[64]",
+        "for o in seq(0, (n + 63) / 64):\n"
+        " for i in seq(0, (min(64, n - 64 * o) + 7) / 8):\n"
+        "  x[i] += 1.0",
+    )
+    q, _ = outline(p, "for i in _: _", "part")
+    check_equivalent(p, q)

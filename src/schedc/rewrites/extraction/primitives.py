@@ -29,12 +29,13 @@ from schedc.rewrites.editing import edit, finish
 from schedc.rewrites.extraction.closure import Closure, Site
 from schedc.rewrites.extraction.narrowing import narrowed
 from schedc.rewrites.operation import sched_op
-from schedc.rewrites.unification.fitting import fit
+from schedc.rewrites.unification.fitting import Fit, fit
 from schedc.rewrites.unification.obligations import names_place
 
 __all__ = ["extract_subproc", "outline"]
 
 T = TypeVar("T")
+Model = TypeVar("Model")
 
 
 @sched_op([BlockCursorA, NameA, BoolA, BoolA])
@@ -106,9 +107,13 @@ def outline(proc: Procedure, blocks: list[BlockCursor], name: str) -> tuple[Proc
     blocks = _in_order(blocks)
     sites = [(Context.at(proc._ir, block._path), block._stmts) for block in blocks]
 
-    def shared(closure: Closure) -> tuple[Proc, list[list[Stmt]]]:
+    def shared(model: tuple[Path, Closure]) -> tuple[Proc, list[list[Stmt]]]:
+        origin, closure = model
         draft = closure.procedure(name)
-        fits = [(context, fit(context, stmts, draft)) for context, stmts in sites]
+        fits = [
+            (context, _fit(context, stmts, draft, closure.args if block._path == origin else None))
+            for block, (context, stmts) in zip(blocks, sites)
+        ]
         holds = [
             all(context.proves(context.callee(call).formula(a)) for context, (call, _) in fits)
             for a in draft.asserts
@@ -134,12 +139,22 @@ def outline(proc: Procedure, blocks: list[BlockCursor], name: str) -> tuple[Proc
     models = [(block._path, block._stmts) for block in blocks]
     hinted = [(path, stmts) for path, stmts in models if any(map(is_hint, walk_stmts(stmts)))]
     models += [(path, _without_hints(stmts)) for path, stmts in hinted]
-    candidates = (c for path, stmts in models for c in _closures(proc._ir, path, stmts, True))
+    candidates = ((at, c) for at, stmts in models for c in _closures(proc._ir, at, stmts, True))
     callee, replacements = _first_success(shared, candidates)
     new = proc._ir
     for block, stmts in zip(blocks[::-1], replacements[::-1]):
         new = splice(new, Region(block._path, len(block)), stmts)
     return finish(proc, new, merges_noops=True), Procedure(callee)
+
+
+def _fit(context: Context, stmts: Block, callee: Proc, known: tuple[Expr, ...] | None) -> Fit:
+    """Not every argument can be inferred, but those of the block that was the model are known."""
+    try:
+        return fit(context, stmts, callee)
+    except UnificationError:
+        if known is None:
+            raise
+    return fit(context, stmts, callee, known)
 
 
 def _shared_param(param: Param, uses: list[tuple[Context, Expr]]) -> Param:
@@ -200,7 +215,7 @@ def _loads_by_config(fact: Expr) -> bool:
     return ReadConfig in map(type, parts_of(index_reads([fact])))
 
 
-def _first_success(attempt: Callable[[Closure], T], closures: Iterable[Closure]) -> T:
+def _first_success(attempt: Callable[[Model], T], closures: Iterable[Model]) -> T:
     errors: list[SchedcError] = []
     for closure in closures:
         try:
