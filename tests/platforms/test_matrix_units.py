@@ -134,3 +134,12 @@ def test_the_configuration_cannot_be_taken_away(name, setting):
     q = tensorize(product(), "i", get(name).matrix_unit.products[0])
     with pytest.raises(SchedulingError):
         delete_config(q, f"{setting}()")
+
+
+def test_a_second_product_finds_sme_configured_by_the_first():
+    nest = "for i in range(16):\n for j in range(16):\n  for k in range(8):\n"
+    body = "".join(f"{nest}   {c}[i, j] += A[k, i] * A[k, j]\n" for c in "CD")
+    p = snippet("A: f32[8, 16], C: f32[16, 16], D: f32[16, 16]", body)
+    for loop in p.body():
+        p = tensorize(p, loop, get("sme").matrix_unit.products[0], tile=(1, 1))
+    assert p.c_code_str("sme").count("svmopa") == 2

@@ -221,3 +221,11 @@ def test_replace_configures_a_trip_whatever_held_before_the_threads():
     p = replace(parallelize_loop(p, "j"), "for r in _: _", gather, setters=[set_pitch])
     assert len(p.find_all("set_pitch(_)")) == 2
     check_turn(p)
+
+
+def test_an_outlined_block_asserts_the_configuration_that_it_finds():
+    p = configured()
+    p = hoist_config(p, "set_pitch(_) #1", p.find_loop("k").before())
+    q, sub = outline(p, "for k in _: _", "part")
+    assert "Unit.pitch == 3" in sub.asserts()
+    check_turn(q)

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 
 from schedc.analysis.context import Context
 from schedc.analysis.expressions import expression_of
-from schedc.analysis.usage import index_reads
+from schedc.analysis.usage import index_reads, written_fields
 from schedc.arith.terms import Affine
 from schedc.ir import build
 from schedc.ir.binding import Declaration, clone, expr_symbols, free_symbols, rename, rename_expr
 from schedc.ir.nodes import (
     Aligned,
     Alloc,
+    Call,
     Expr,
     For,
     If,
@@ -28,7 +29,7 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.paths import Path, ancestors, declarations_at
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import Block, walk_expr, walk_exprs
+from schedc.ir.traverse import Block, parts_of, walk_expr, walk_exprs, walk_stmts
 
 _BOUNDARIES = (64, 32, 16)
 
@@ -83,6 +84,7 @@ class Site:
             ordered.sort(key=lambda param: param.type.is_data)
         if widely:
             facts += self.config_facts(body)
+        facts += self.settings(body, widely)
         facts += [fact for p in ordered for fact in self.layout_facts(p, widely)]
         asserts = dict.fromkeys(fact for fact in facts if expr_symbols(fact) <= used)
         return Closure(tuple(ordered), tuple(map(self.arg, ordered)), tuple(asserts), body)
@@ -131,9 +133,23 @@ class Site:
     def config_facts(self, body: Block) -> Iterator[Expr]:
         for e in dict.fromkeys(walk_exprs(body)):
             if isinstance(e, ReadConfig) and e.type.is_index:
-                value = expression_of(self.context, self.context.term(e))
-                if value is not None and value != e:
-                    yield build.op("==", e, value)
+                yield from self.value_fact(e)
+
+    def value_fact(self, e: ReadConfig) -> Iterator[Expr]:
+        value = expression_of(self.context, self.context.term(e))
+        if value is not None and value != e:
+            yield build.op("==", e, value)
+
+    def settings(self, body: Block, even_if_written: bool) -> Iterator[Expr]:
+        """What is known of the config fields that the body's callees assert something of."""
+        written = set() if even_if_written else {key for s in body for key in written_fields(s)}
+        callees = dict.fromkeys(s.callee for s in walk_stmts(body) if isinstance(s, Call))
+        for e in (e for callee in callees for e in parts_of(callee.asserts)):
+            if isinstance(e, ReadConfig) and (e.config, e.field) not in written:
+                if e.type.is_bool:
+                    yield from filter(self.context.proves, (e, build.op("==", e, False)))
+                else:
+                    yield from self.value_fact(e)
 
     def layout_facts(self, param: Param, of_whole_buffers: bool) -> Iterator[Expr]:
         """Strides and alignment that the caller knows, and that a parameter's type does not say."""
