@@ -221,3 +221,8 @@ def test_a_star_import_is_all_that_a_program_needs():
     names = "proc instr config DRAM select relu divide_loop ForCursor repeat ConfigLoad_id2 clamp"
     assert {*names.split(), "old_split", "ld_i8_prototype"} <= globals().keys()
     assert not {"platform", "forms", "annotations"} & set(gemmini.__all__)
+
+
+def test_replace_all_finds_a_plain_form():
+    p = trial("for i in seq(0, 16):\n     for j in seq(0, 16): t[1, i, j] = x[i, j]")
+    assert replace_all(p, [zero_i8, ld_i8]).body()[-1].subproc() == ld_i8

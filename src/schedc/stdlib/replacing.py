@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import dropwhile
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from schedc import DRAM, ExoType, Memory, Procedure
 from schedc.authoring import primitives
 from schedc.authoring.cursors import (
+    AssignConfigCursor,
     AssignCursor,
     BinaryOpCursor,
     BlockCursor,
@@ -108,7 +110,7 @@ def _replace_each(
     for subproc in library:
         index = index or _Index(proc)
         before = proc
-        for block in index.candidates(_body_sketches(subproc), mem_aware):
+        for block in index.places(subproc, mem_aware):
             proc = _replaced(proc, block, subproc, mem_aware) or proc
             if once and proc is not before:
                 break
@@ -122,7 +124,7 @@ def replace_in_source_order(proc: Procedure, subprocs: Sequence[Procedure]) -> P
     index = _Index(proc)
     fitting: dict[StmtCursor, list[tuple[BlockCursor, Procedure]]] = {}
     for subproc in subprocs:
-        for block in index.candidates(_body_sketches(subproc), mem_aware=True):
+        for block in index.places(subproc, mem_aware=True):
             fitting.setdefault(block[0], []).append((block, subproc))
     for stmt in walk_stmts(proc.body()):
         results = (
@@ -168,6 +170,7 @@ class _Sketch(NamedTuple):
 
 
 _NOOP = _Sketch("noop", ())
+_CONFIG_WRITE = _Sketch((AssignConfigCursor,), ())
 _HINTS = _Sketch("a loop or an if of hints", ())
 
 
@@ -224,6 +227,13 @@ class _Index:
             return _joined(type(stmt), [_access_sketch(stmt), _expr_sketch(stmt.rhs())])
         inner = [self._sketch_block(block) for block in inner_blocks(stmt)]
         return _joined(type(stmt), [_joined(k, parts) for k, parts in enumerate(inner) if parts])
+
+    def places(self, subproc: Procedure, mem_aware: bool) -> Iterator[BlockCursor]:
+        """As for `replace`, a block may lack the config writes that the procedure opens with."""
+        whole = _body_sketches(subproc)
+        yield from self.candidates(whole, mem_aware)
+        if 0 < len(rest := [*dropwhile(_CONFIG_WRITE.__eq__, whole)]) < len(whole):
+            yield from self.candidates(rest, mem_aware)
 
     def candidates(self, wanted: list[_Sketch], mem_aware: bool) -> Iterator[BlockCursor]:
         for solid, start in self.runs.get(wanted[0].form, ()):
