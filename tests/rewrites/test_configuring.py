@@ -229,3 +229,19 @@ def test_an_outlined_block_asserts_the_configuration_that_it_finds():
     q, sub = outline(p, "for k in _: _", "part")
     assert "Unit.pitch == 3" in sub.asserts()
     check_turn(q)
+
+
+def test_a_plain_write_erases_too():
+    @config(erases=[DRAM_STACK])
+    class Bank:
+        number: index
+
+    @proc
+    def switches(y: f32):
+        t: f32[1] @ DRAM_STACK
+        t[0] = 1.0
+        Bank.number = 1
+        y = t[0]
+
+    with pytest.raises(MemGenError, match="erases DRAM_STACK"):
+        switches.c_code_str()

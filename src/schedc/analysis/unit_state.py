@@ -13,8 +13,9 @@ from schedc.errors import ConfigError, MemGenError
 from schedc.ir.binding import free_symbols
 from schedc.ir.config import ConfigField
 from schedc.ir.node import LoopMode
-from schedc.ir.nodes import Alloc, Call, For, Proc
+from schedc.ir.nodes import Alloc, Call, For, Proc, WriteConfig
 from schedc.ir.paths import Path, ancestors, block_around
+from schedc.ir.printing import stmt_head
 from schedc.ir.traverse import Block, walk_stmts
 
 
@@ -66,11 +67,12 @@ def require_not_erased(alloc: Alloc, lifetime: Block) -> None:
     while lifetime and alloc.name not in free_symbols(lifetime[:1]):
         lifetime = lifetime[1:]
     for s in walk_stmts(lifetime):
-        if isinstance(s, Call) and any(
+        if isinstance(s, Call | WriteConfig) and any(
             issubclass(alloc.mem, c.erases) for c, _ in written_fields(s)
         ):
+            culprit = s.callee.name if isinstance(s, Call) else stmt_head(s)
             raise MemGenError(
-                f"`{s.callee.name}` erases {alloc.mem.name()}, while `{alloc.name}` is there",
+                f"`{culprit}` erases {alloc.mem.name()}, while `{alloc.name}` is there",
                 culprits=[(s, "configures the unit"), (alloc, "is in use")],
                 hint="use hoist_config to move it before the buffer's first use",
             )
