@@ -177,3 +177,9 @@ def test_native_has_the_unit_where_the_cpu_does(monkeypatch):
     assert native().name == "avx512_vnni"
     features |= registry._AMX
     assert native() is get("amx")
+
+
+def test_a_tile_that_is_an_argument_has_no_number():
+    p = snippet("t: i32[4, 4] @ AMX_TILE", "clear(4, 4, t)", AMX_TILE=AMX_TILE, clear=clear)
+    with pytest.raises(MemGenError, match="`t` is an argument"):
+        p.c_code_str()

@@ -15,12 +15,12 @@ from schedc.backend.expressions import Translator
 from schedc.backend.frame import Frame
 from schedc.backend.hints import HintTranslator
 from schedc.backend.signatures import memory_of, pointer_type
-from schedc.errors import SchedcTypeError
+from schedc.errors import MemGenError, SchedcTypeError
 from schedc.ir.binding import free_symbols
 from schedc.ir.hints import is_hint, is_noop, noop_only_params
 from schedc.ir.memory import StaticMemory
 from schedc.ir.node import InstrInfo
-from schedc.ir.nodes import Call, Expr, Param
+from schedc.ir.nodes import Call, Expr, Param, Read, Window
 from schedc.ir.printing import expr_text
 
 _ENDS_WITH_STAR = re.compile(r"(?:^|[\s(,])\*\Z")
@@ -97,10 +97,22 @@ class _Placeholders:
         for dim, stride in enumerate(view.strides):
             self.makers[f"{name}:stride{dim}"] = partial(stride.within, cexpr.POSTFIX)
         if param.is_window:
-            self.makers.setdefault(f"{name}_int", lambda: self._name(view))
+            self.makers.setdefault(f"{name}_int", lambda: self._name(arg, view))
 
-    def _name(self, view: View) -> str:
+    def _name(self, arg: Expr, view: View) -> str:
         if issubclass(view.storage.memory, StaticMemory) and not view.storage.memory.has_address():
+            home = (
+                self.frame.facts.buffer(arg.name).storage
+                if isinstance(arg, Read | Window)
+                else None
+            )
+            if isinstance(home, Param):
+                raise MemGenError(
+                    f"`{home.name}` is an argument, so C has no name for its place in "
+                    f"{view.storage.memory.name()}",
+                    at=self.call,
+                    hint="allocate it in the procedure that uses it, or inline that procedure",
+                )
             view.place(self.call.span)  # which refuses a window that the name would not stand for
         return view.storage.name
 
