@@ -71,7 +71,7 @@ def configured():
 
 
 def test_a_unit_that_is_not_configured_is_refused():
-    with pytest.raises(SchedulingError, match=r"Unit\.pitch"):
+    with pytest.raises(SchedulingError, match=r"(?s)Unit\.pitch.*setters="):
         replace(turn, "for r in _: _", gather)
 
 

@@ -54,6 +54,8 @@ from schedc.ir.scalars import LEAST_SIZES
 from schedc.ir.traverse import blocks, operands, parts_of, same_nodes, walk_stmts
 
 _BOUNDS_HINT = "tighten the loop's bounds, guard the access with an `if`, or add an assert"
+_CALL_HINT = "assert the same of the caller's arguments"
+_SETTING_HINT = "set the field before the call; `replace(..., setters=[...])` and insert_config can"
 _DATA_HINT = "mask or clamp the index, or test it with an `if`; its arithmetic may wrap"
 
 
@@ -273,7 +275,8 @@ class _Checker:
                 )
             if not context.facts.proves(holds):
                 claim = f"this call meets `assert {expr_text(assertion)}` of `{callee.name}`"
-                self.require(context, holds, claim, s, "assert the same of the caller's arguments")
+                is_setting = ReadConfig in map(type, parts_of([assertion]))
+                self.require(context, holds, claim, s, _SETTING_HINT if is_setting else _CALL_HINT)
         for name, view in views:
             if reads_operands and name in places:
                 claim = f"what `{callee.name}` reads stays within `{view.name}`"
