@@ -226,3 +226,18 @@ def test_a_star_import_is_all_that_a_program_needs():
 def test_replace_all_finds_a_plain_form():
     p = trial("for i in seq(0, 16):\n     for j in seq(0, 16): t[1, i, j] = x[i, j]")
     assert replace_all(p, [zero_i8, ld_i8]).body()[-1].subproc() == ld_i8
+
+
+@pytest.mark.parametrize("source, pitch", [("i8[31, 16]", "16"), ("[i8][31, 16]", "stride(x, 0)")])
+def test_replace_infers_a_setter_that_doubles_its_argument(source, pitch):
+    p = proc_from_source(
+        f"""
+def halves(x: {source}, t: i8[16, 16] @ GEMM_SCRATCH):
+    assert stride(x, 1) == 1
+    for i in seq(0, 16):
+        for j in seq(0, 16):
+            t[i, j] = x[i * 2, j]""",
+        globals(),
+    )
+    p = replace(p, "for i in _: _", do_ld_i8_s2_id1, setters=[config_ld_i8_s2_id1])
+    assert f"config_ld_i8_s2_id1({pitch})" in str(p)

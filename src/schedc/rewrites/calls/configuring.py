@@ -101,8 +101,20 @@ def _as_passed(call: Call, e: Expr) -> Expr:
 def _setting(setter: Proc, wanted: dict[ConfigField, Expr], call: Call) -> Call | None:
     values: dict[Sym, Expr] = {}
     for s in setter.body:
-        if isinstance(s, WriteConfig) and isinstance(s.rhs, Var) and (s.config, s.field) in wanted:
-            values[s.rhs.name] = wanted[s.config, s.field]
+        if isinstance(s, WriteConfig) and (s.config, s.field) in wanted:
+            values.update(_solved(s.rhs, wanted[s.config, s.field]))
     if any(param.name not in values for param in setter.params):
         return None
     return Call(setter, tuple(values[p.name] for p in setter.params), False, span=call.span)
+
+
+def _solved(written: Expr, wanted: Expr) -> dict[Sym, Expr]:
+    """The argument for which a setter writes what is wanted, if it writes it or a multiple."""
+    match written, wanted:
+        case Var(name), _:
+            return {name: wanted}
+        case Op("*", (Const(int(factor)), part)), Const(int(number)) if factor:
+            return _solved(part, build.as_expr(number // factor))
+        case Op("*", (Const(factor), part)), Op("*", (Const(other), rest)) if factor == other:
+            return _solved(part, rest)
+    return {}
