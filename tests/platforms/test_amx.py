@@ -9,12 +9,13 @@ import pytest
 
 from schedc import *
 from schedc import cpu_features, instr_from_source
-from schedc.errors import ConfigError, MemGenError, ToolchainError
+from schedc.errors import ConfigError, MemGenError, SchedcWarning, ToolchainError
 from schedc.libs.memories import AMX_TILE
 from schedc.platforms import amx, get, native, registry
+from schedc.platforms.amx import Tiles
 from schedc.stdlib.blocking import tensorize
 from schedc.stdlib.scheduling import *
-from tests.stdlib.test_tensorize import product
+from tests.stdlib.test_tensorize import check_product, product
 from tests.support.snippets import snippet
 from tests.support.toolchains import CLANG, need_programs
 
@@ -183,3 +184,32 @@ def test_a_tile_that_is_an_argument_has_no_number():
     p = snippet("t: i32[4, 4] @ AMX_TILE", "clear(4, 4, t)", AMX_TILE=AMX_TILE, clear=clear)
     with pytest.raises(MemGenError, match="`t` is an argument"):
         p.c_code_str()
+
+
+@instr("_tile_loadd({dst_int}, &{src_data}, {src:stride0});")
+def load_groups(src: [i8][16, 16, 4], dst: [i8][16, 16, 4] @ AMX_TILE):
+    assert stride(src, 1) == 4 and stride(src, 2) == 1
+    for i in seq(0, 16):
+        for j in seq(0, 16):
+            for k in seq(0, 4):
+                dst[i, j, k] = src[i, j, k]
+
+
+@instr("_tile_dpbssd({c_int}, {a_int}, {b_int});")
+def multiply_groups(
+    a: [i8][16, 16, 4] @ AMX_TILE, b: [i8][16, 16, 4] @ AMX_TILE, c: [i32][16, 16] @ AMX_TILE
+):
+    assert Tiles.whole
+    for i in seq(0, 16):
+        for j in seq(0, 16):
+            for g in seq(0, 16):
+                for k in seq(0, 4):
+                    c[i, j] += i32(a[i, g, k]) * i32(b[g, j, k])
+
+
+def test_tensorize_takes_tiles_of_three_dimensions():
+    moves = [amx.tile_configure, load, clear, store]
+    q = tensorize(product(), "i", multiply_groups, moves=[*moves, load_groups], tile=(1, 2))
+    check_product(q, "amx", [(17, 35, 70)], "-O0")
+    with pytest.warns(SchedcWarning, match="no instruction does"):  # a tile's rows load together
+        tensorize(product().partial_eval(M=16, N=16, K=64), "i", multiply_groups, moves=moves)

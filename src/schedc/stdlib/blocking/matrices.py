@@ -20,7 +20,7 @@ from schedc.platforms import Platform
 from schedc.stdlib.blocking import tiles
 from schedc.stdlib.blocking.configuring import hoist_configs
 from schedc.stdlib.blocking.filling import fill_panels, fill_rows
-from schedc.stdlib.blocking.moving import Moves, is_plain, reloads
+from schedc.stdlib.blocking.moving import Moves, is_named, is_plain, reloads
 from schedc.stdlib.blocking.nest import Axis, Nest
 from schedc.stdlib.blocking.units import Binding, Hosts, Match, Operand, Unit, size_of
 from schedc.stdlib.traversal import uses_variable, walk, walk_stmts
@@ -89,7 +89,7 @@ class TiledProduct:
         if isinstance(moves, Platform):
             proc = self._filled(proc, moves)
         place = Surroundings(proc.forward(outermost))
-        proc = _with_separate_tiles(hoist_configs(proc, place.block(proc)), place, len(sides))
+        proc = _with_separate_tiles(hoist_configs(proc, place.block(proc)), place)
         return _in_own_function(proc, place.block(proc), target.memory)
 
     def _pack(self, binding: Binding, ragged: set[Axis], is_guarded: bool) -> None:
@@ -127,15 +127,16 @@ def _in_own_function(proc: Procedure, block: BlockCursor, memory: type[Memory]) 
     return primitives.outline(proc, [block], next(n for n in candidates if n not in names))[0]
 
 
-def _with_separate_tiles(proc: Procedure, place: Surroundings, rank: int) -> Procedure:
+def _with_separate_tiles(proc: Procedure, place: Surroundings) -> Procedure:
     """Tile registers are named by literals, so an array of them becomes a buffer for each."""
 
     def arrays(proc: Procedure) -> list[AllocCursor]:
-        allocs = (s for s in walk_stmts(place.block(proc)) if isinstance(s, AllocCursor))
-        held = (
-            s for s in allocs if issubclass(s.mem(), StaticMemory) and not s.mem().has_address()
-        )
-        return [s for s in held if len(s.shape()) > rank]
+        stmts = list(walk_stmts(place.block(proc)))
+        args = (arg for s in stmts if isinstance(s, CallCursor) for arg in s.args())
+        windows = (arg for arg in args if isinstance(arg, WindowExprCursor))
+        indexed = [e.buffer() for e in windows if not isinstance(e.idx()[0], tuple)]
+        allocs = (s for s in stmts if isinstance(s, AllocCursor))
+        return [s for s in allocs if is_named(s.mem()) and s in indexed]
 
     wanted = arrays(proc)
     for loop in walk_stmts(place.block(proc), node_first=False):

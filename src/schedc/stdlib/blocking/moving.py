@@ -15,6 +15,7 @@ from schedc.authoring.cursors import (
     ReadCursor,
     WindowExprCursor,
 )
+from schedc.authoring.memory import StaticMemory
 from schedc.errors import warn
 from schedc.platforms import Platform, get, names
 from schedc.stdlib.blocking.configuring import is_setter
@@ -29,6 +30,11 @@ Moves = Platform | Sequence[Procedure] | None
 def is_plain(memory: type[Memory]) -> bool:
     """Whether C can use its elements."""
     return issubclass(memory, DRAM)
+
+
+def is_named(memory: type[Memory]) -> bool:
+    """Whether an instruction takes one of its buffers by name, and so whole."""
+    return issubclass(memory, StaticMemory) and not memory.has_address()
 
 
 def owner(operand: Operand, moves: Moves) -> Platform | None:
@@ -92,7 +98,7 @@ def moved(nest: Nest, operand: Operand, moves: Moves) -> bool:
     trial.shorten(axes)
     platform = owner(operand, moves)
     instrs = [*_own_moves(platform, operand)] if platform else _suited(nest.proc, moves, operand)
-    for axis in axes:
+    for axis in axes[:1] if is_named(operand.memory) else axes:
         for instr in instrs:
             with suppress(SchedcError):
                 nest.proc = replaced(trial, axis, instr, moves)
