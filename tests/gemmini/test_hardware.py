@@ -241,3 +241,28 @@ def halves(x: {source}, t: i8[16, 16] @ GEMM_SCRATCH):
     )
     p = replace(p, "for i in _: _", do_ld_i8_s2_id1, setters=[config_ld_i8_s2_id1])
     assert f"config_ld_i8_s2_id1({pitch})" in str(p)
+
+
+def test_a_scalar_that_the_unit_copies_is_fenced():
+    row = "(uint32_t)(uintptr_t)&{t_data}"
+
+    @instr(f"gemmini_extended_mvin({{x}}, {row}, 1, 1);")
+    def put(x: i8, t: [i8][1, 16] @ GEMM_SCRATCH):
+        t[0, 0] = x
+
+    @instr(f"gemmini_extended_mvout({{x}}, {row}, 1, 1);")
+    def take(x: i8, t: [i8][1, 16] @ GEMM_SCRATCH):
+        x = t[0, 0]
+
+    @proc
+    def echo(scale: f32, y: i8[2]):
+        t: i8[1, 16] @ GEMM_SCRATCH
+        config_ld_i8(1)
+        config_st_acc_i8(scale, 1, False)
+        put(y[0], t)
+        y[0] = 0
+        take(y[1], t)
+        y[1] += 1
+
+    echo.compile("gemmini", opt="-O0")(1.0, y := np.array([5, 0], np.int8))
+    assert y.tolist() == [0, 6]

@@ -22,6 +22,7 @@ from schedc.ir.nodes import (
     Call,
     For,
     Noop,
+    Param,
     Proc,
     Read,
     Reduce,
@@ -43,7 +44,7 @@ def fenced(proc: Proc) -> Proc:
     callees = {s.callee for s in walk_stmts(proc.body) if isinstance(s, Call)}
     if not any(map(_fence_of, callees)):
         return proc
-    arguments = {_Use(p.name, True) for p in proc.params if p.shape}
+    arguments = {_Use(p.name, True) for p in proc.params if p.type.is_data}
     body, pending = _Placer(proc).block(proc.body, arguments)
     return replace(proc, body=(*body, *_fences(pending)))
 
@@ -55,6 +56,13 @@ def is_fence(s: Stmt) -> bool:
 def _fence_of(callee: Proc) -> str:
     fences = (p.mem.copy_fence for p in callee.params if p.mem and p.mem.copy_fence)
     return "\n".join(dict.fromkeys(fences)) if callee.instr else ""
+
+
+def _is_passed_by_value(callee: Proc, param: Param) -> bool:
+    """Whether it is a scalar that the template only ever loads, as `*{x}`."""
+    names = param.name.text, f"{param.name.text}_data"
+    pieces = callee.instr.pieces() if callee.instr else ()
+    return not param.shape and all(text.endswith("*") for text, name in pieces if name in names)
 
 
 @cache
@@ -140,10 +148,9 @@ class _Placer:
                     continue
                 values += arg.idx
                 if not (param.mem and param.mem.copy_fence):
-                    # A scalar is passed to the unit by value.
-                    yield _Use(
-                        self.root(arg.name), param.name in written, fence * bool(param.shape)
-                    )
+                    writes = param.name in written
+                    is_copied = fence and (writes or not _is_passed_by_value(s.callee, param))
+                    yield _Use(self.root(arg.name), writes, fence if is_copied else "")
         if _may_return(s):
             yield _Use(None, True)
         yield from (_Use(self.root(e.name), False) for e in parts_of(values) if type(e) is Read)
