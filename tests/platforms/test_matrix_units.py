@@ -143,3 +143,12 @@ def test_a_second_product_finds_sme_configured_by_the_first():
     for loop in p.body():
         p = tensorize(p, loop, get("sme").matrix_unit.products[0], tile=(1, 1))
     assert p.c_code_str("sme").count("svmopa") == 2
+
+
+def test_a_triangle_of_results():
+    body = "for i in range(19):\n for j in range(i + 1):\n  for k in range(16):\n"
+    p = snippet("A: i8[19, 16], C: i32[19, 19]", body + "   C[i, j] += A[i, k] * A[j, k]")
+    q = tensorize(p, "i", get("gemmini").matrix_unit.products[0], tile=(1, 1))
+    A = np.random.default_rng(0).integers(-128, 128, (19, 16), np.int8)
+    q.compile("gemmini", opt="-O0")(A, C := np.ones((19, 19), np.int32))
+    assert (1 + np.tril(A.astype(int) @ A.T) == C).all()

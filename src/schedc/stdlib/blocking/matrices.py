@@ -63,13 +63,16 @@ class TiledProduct:
         nest.sink_guards(top)
         self.is_padded |= bool(nest.guards(top))
         ragged = {axis for axis, size in self.sizes.items() if not nest.divides(axis, size)}
+        # No instruction loads or stores only those results that a test picks.
+        tests = (nest.moving(guard.cond(), nest.below(top)) for guard in nest.guards(top))
+        is_masked = any(axes and set(axes) <= set(sides) for axes in tests)
         for binding in self.bindings:
             self._pack(binding, ragged, bool(nest.guards(top)))
         blocks = [nest.split(axis, self.sizes[axis], tail="guard") for axis in sides]
         nest.order([*blocks, *sides])
         tiles.cut_lanes(nest, self.hosts, "guard", shortens=False)
         within = [*summed, *(lane for lane in lanes if lane not in target.lanes)]
-        is_direct = reloads(target, moves, in_part=not ragged.isdisjoint(sides))
+        is_direct = not is_masked and reloads(target, moves, in_part=not ragged.isdisjoint(sides))
         held = tiles.hold(nest, target, sides, within, loads=is_direct)
         nest.order([*summed, *sides, *lanes])
         nest.sink_guards(summed[0])
