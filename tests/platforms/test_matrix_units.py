@@ -152,3 +152,25 @@ def test_a_triangle_of_results():
     A = np.random.default_rng(0).integers(-128, 128, (19, 16), np.int8)
     q.compile("gemmini", opt="-O0")(A, C := np.ones((19, 19), np.int32))
     assert (1 + np.tril(A.astype(int) @ A.T) == C).all()
+
+
+def test_rows_that_are_quantized_one_at_a_time():
+    p = snippet(
+        "x: f32[16, 64], B: i8[64, 16], C: i32[16, 16]",
+        """
+        for i in range(16):
+            row: i8[64]
+            for k in range(64):
+                row[k] = x[i, k] * 3.0
+            for j in range(16):
+                s: i32 = 0
+                for k in range(64):
+                    s += row[k] * B[k, j]
+                C[i, j] = s
+        """,
+    )
+    q, rng = autoschedule(p, get("gemmini")), np.random.default_rng(0)
+    assert unit_counts(q, get("gemmini"))["products"] == 4
+    x, B = (rng.integers(-40, 40, shape, np.int8) for shape in [(16, 64), (64, 16)])
+    q.compile("gemmini", opt="-O0")(x.astype(np.float32), B, C := np.zeros((16, 16), np.int32))
+    assert (3 * x.astype(int) @ B == C).all()

@@ -133,14 +133,18 @@ class _Roles:
         return Side(self.counts[axis], len(own), work, *dense)
 
 
-def _by_best_plan(proc: Procedure, update: Write, goal: Goal) -> Procedure:
+def _surveyed(proc: Procedure, update: Write, goal: Goal) -> tuple[Body, list[_Roles]]:
     survey = Survey.of(proc, goal)
     body = next(b for b in survey.bodies if any(t.cursor == update for t in b.touches))
     nest = Nest(*as_one_update(proc, update, body.loops[0]))
     counts = {axis: max(survey.trips[loop], 1) for axis, loop in zip(nest.axes, body.loops)}
-    products = _products(nest, counts)
+    return body, _products(nest, counts)
+
+
+def _by_best_plan(proc: Procedure, update: Write, goal: Goal) -> Procedure:
+    body, products = _surveyed(proc, update, goal)
     try:
-        if done := _on_matrix_unit(proc, update, products, goal):
+        if done := _on_matrix_unit(proc, update, products, goal) or _row_by_row(proc, update, goal):
             return done
     except SchedcError as error:
         reason = error.message.partition("\n")[0]
@@ -176,6 +180,21 @@ def _on_matrix_unit(
     nest = Nest(proc, update, roles.nest.axes)
     top = _apart(nest, roles.top) if _has_other_nests(nest, roles.top) else roles.top
     return offloaded(nest, top, roles.sides, roles.counts, instr, goal)
+
+
+def _row_by_row(proc: Procedure, update: Write, goal: Goal) -> Procedure | None:
+    """A factor that each trip of a loop computes for itself is a row of a matrix."""
+    if not goal.platform.matrix_unit:
+        return None
+    nest = Nest(proc, update)
+    factors = (read.buffer() for read in arrays(update.rhs()) if not is_target(read, update))
+    homes = [buffer.parent() for buffer in factors if isinstance(buffer, AllocCursor)]
+    rows = next((axis for axis in nest.axes if nest[axis] in homes), None)
+    if not rows or nest.summed([rows]) or not product_for(nest, goal):
+        return None
+    _apart(nest, rows)
+    _, products = _surveyed(nest.proc, nest.stmt, goal)
+    return _on_matrix_unit(nest.proc, nest.stmt, products, goal)
 
 
 def _plans(
