@@ -266,3 +266,9 @@ def test_a_scalar_that_the_unit_copies_is_fenced():
 
     echo.compile("gemmini", opt="-O0")(1.0, y := np.array([5, 0], np.int8))
     assert y.tolist() == [0, 6]
+
+
+def test_a_setter_s_scalar_must_be_a_buffer():
+    p = trial("pass")
+    with pytest.raises(SchedcError, match="and the callee takes a data scalar for `scale`"):
+        insert_config(p, p.body().before(), config_st_acc_i8, [0.5, 16, True])

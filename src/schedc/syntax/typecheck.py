@@ -276,7 +276,7 @@ class TypeChecker:
             is_plain = param.type.is_index and param.type is not Scalar.STRIDE
             return self.index(e) if is_plain and not e.type.is_bool else self.typed(e, param.type)
         wanted = f"an array of rank {len(param.shape)}" if param.shape else "a data scalar"
-        takes = f"`{callee}` takes {wanted} for `{param.name}`"
+        takes = f"{callee} takes {wanted} for `{param.name}`"
         if not isinstance(e, Read | Window | ReadConfig) or e.type.is_control:
             raise _wrong(e, f"is not a buffer, and {takes}", "assign it to a buffer, and pass that")
         if (rank := self.rank(e)) != len(param.shape):
@@ -284,7 +284,8 @@ class TypeChecker:
         return e
 
     def arguments(self, args: Sequence[Expr], callee: Proc) -> tuple[Expr, ...]:
-        result = tuple([self.argument(e, p, callee.name) for e, p in zip(args, callee.params)])
+        name = f"`{callee.name}`"
+        result = tuple([self.argument(e, p, name) for e, p in zip(args, callee.params)])
         asserted = {e.name for e in parts_of(callee.asserts) if type(e) is Read}
         for e, param in zip(result, callee.params):
             if param.name in asserted and isinstance(e, Read | Window):
