@@ -103,7 +103,7 @@ def replace(
     assumed = _unit_strides_to_assume(proc._ir, context, call)
     for assertion in assumed:
         context = context.assuming(assertion)
-    calls: Block = (call,)
+    calls: tuple[Call, ...] = (call,)
     if setters:
         for setter in setters:
             require_setter(setter._ir)

@@ -147,7 +147,8 @@ class Site:
         for e in (e for callee in callees for e in parts_of(callee.asserts)):
             if isinstance(e, ReadConfig) and (e.config, e.field) not in written:
                 if e.type.is_bool:
-                    yield from filter(self.context.proves, (e, build.op("==", e, False)))
+                    either: list[Expr] = [e, build.op("==", e, False)]
+                    yield from (fact for fact in either if self.context.proves(fact))
                 else:
                     yield from self.value_fact(e)
 
