@@ -221,3 +221,54 @@ def test_a_star_import_is_all_that_a_program_needs():
     names = "proc instr config DRAM select relu divide_loop ForCursor repeat ConfigLoad_id2 clamp"
     assert {*names.split(), "old_split", "ld_i8_prototype"} <= globals().keys()
     assert not {"platform", "forms", "annotations"} & set(gemmini.__all__)
+
+
+def test_replace_all_finds_a_plain_form():
+    p = trial("for i in seq(0, 16):\n     for j in seq(0, 16): t[1, i, j] = x[i, j]")
+    assert replace_all(p, [zero_i8, ld_i8]).body()[-1].subproc() == ld_i8
+
+
+@pytest.mark.parametrize("source, pitch", [("i8[31, 16]", "16"), ("[i8][31, 16]", "stride(x, 0)")])
+def test_replace_infers_a_setter_that_doubles_its_argument(source, pitch):
+    p = proc_from_source(
+        f"""
+def halves(x: {source}, t: i8[16, 16] @ GEMM_SCRATCH):
+    assert stride(x, 1) == 1
+    for i in seq(0, 16):
+        for j in seq(0, 16):
+            t[i, j] = x[i * 2, j]""",
+        globals(),
+    )
+    p = replace(p, "for i in _: _", do_ld_i8_s2_id1, setters=[config_ld_i8_s2_id1])
+    assert f"config_ld_i8_s2_id1({pitch})" in str(p)
+
+
+def test_a_scalar_that_the_unit_copies_is_fenced():
+    row = "(uint32_t)(uintptr_t)&{t_data}"
+
+    @instr(f"gemmini_extended_mvin({{x}}, {row}, 1, 1);")
+    def put(x: i8, t: [i8][1, 16] @ GEMM_SCRATCH):
+        t[0, 0] = x
+
+    @instr(f"gemmini_extended_mvout({{x}}, {row}, 1, 1);")
+    def take(x: i8, t: [i8][1, 16] @ GEMM_SCRATCH):
+        x = t[0, 0]
+
+    @proc
+    def echo(scale: f32, y: i8[2]):
+        t: i8[1, 16] @ GEMM_SCRATCH
+        config_ld_i8(1)
+        config_st_acc_i8(scale, 1, False)
+        put(y[0], t)
+        y[0] = 0
+        take(y[1], t)
+        y[1] += 1
+
+    echo.compile("gemmini", opt="-O0")(1.0, y := np.array([5, 0], np.int8))
+    assert y.tolist() == [0, 6]
+
+
+def test_a_setter_s_scalar_must_be_a_buffer():
+    p = trial("pass")
+    with pytest.raises(SchedcError, match="and the callee takes a data scalar for `scale`"):
+        insert_config(p, p.body().before(), config_st_acc_i8, [0.5, 16, True])

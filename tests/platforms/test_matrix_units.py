@@ -134,3 +134,43 @@ def test_the_configuration_cannot_be_taken_away(name, setting):
     q = tensorize(product(), "i", get(name).matrix_unit.products[0])
     with pytest.raises(SchedulingError):
         delete_config(q, f"{setting}()")
+
+
+def test_a_second_product_finds_sme_configured_by_the_first():
+    nest = "for i in range(16):\n for j in range(16):\n  for k in range(8):\n"
+    body = "".join(f"{nest}   {c}[i, j] += A[k, i] * A[k, j]\n" for c in "CD")
+    p = snippet("A: f32[8, 16], C: f32[16, 16], D: f32[16, 16]", body)
+    for loop in p.body():
+        p = tensorize(p, loop, get("sme").matrix_unit.products[0], tile=(1, 1))
+    assert p.c_code_str("sme").count("svmopa") == 2
+
+
+def test_a_triangle_of_results():
+    body = "for i in range(19):\n for j in range(i + 1):\n  for k in range(16):\n"
+    p = snippet("A: i8[19, 16], C: i32[19, 19]", body + "   C[i, j] += A[i, k] * A[j, k]")
+    q = tensorize(p, "i", get("gemmini").matrix_unit.products[0], tile=(1, 1))
+    A = np.random.default_rng(0).integers(-128, 128, (19, 16), np.int8)
+    q.compile("gemmini", opt="-O0")(A, C := np.ones((19, 19), np.int32))
+    assert (1 + np.tril(A.astype(int) @ A.T) == C).all()
+
+
+def test_rows_that_are_quantized_one_at_a_time():
+    p = snippet(
+        "x: f32[16, 64], B: i8[64, 16], C: i32[16, 16]",
+        """
+        for i in range(16):
+            row: i8[64]
+            for k in range(64):
+                row[k] = x[i, k] * 3.0
+            for j in range(16):
+                s: i32 = 0
+                for k in range(64):
+                    s += row[k] * B[k, j]
+                C[i, j] = s
+        """,
+    )
+    q, rng = autoschedule(p, get("gemmini")), np.random.default_rng(0)
+    assert unit_counts(q, get("gemmini"))["products"] == 4
+    x, B = (rng.integers(-40, 40, shape, np.int8) for shape in [(16, 64), (64, 16)])
+    q.compile("gemmini", opt="-O0")(x.astype(np.float32), B, C := np.zeros((16, 16), np.int32))
+    assert (3 * x.astype(int) @ B == C).all()

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from schedc import *
-from schedc import Target
+from schedc import Target, get_num_threads, set_num_threads
 from schedc.errors import ConfigError, MemGenError, ToolchainError
 from schedc.libs.memories import DRAM_STACK
 from schedc.stdlib.scheduling import *
@@ -71,7 +71,7 @@ def configured():
 
 
 def test_a_unit_that_is_not_configured_is_refused():
-    with pytest.raises(SchedulingError, match=r"Unit\.pitch"):
+    with pytest.raises(SchedulingError, match=r"(?s)Unit\.pitch.*setters="):
         replace(turn, "for r in _: _", gather)
 
 
@@ -195,3 +195,53 @@ def test_what_a_unit_s_memory_forbids():
         fine.compile()
     fine.compile(Target(name="holder", features=["held"]))(y)
     assert y == 1
+
+
+def test_the_thread_that_goes_on_has_run_a_trip_of_a_short_reduction():
+    @proc
+    def total(n: size, w: f32[n], s: f32[1], x: f32[4, 7], y: f32[4]):
+        set_pitch(1)
+        for i in par(0, n):
+            set_pitch(7)
+            s[0] += w[i]
+        gather(y, x[:, 0])
+
+    x, y = np.arange(28, dtype=np.float32).reshape(4, 7), np.zeros(4, np.float32)
+    kernel, before = total.compile(opt="-O0"), get_num_threads()
+    set_num_threads(2)
+    try:
+        kernel(1, y[:1].copy(), y[:1].copy(), x, y)
+    finally:
+        set_num_threads(before)
+    assert (y == x[:, 0]).all()
+
+
+def test_replace_configures_a_trip_whatever_held_before_the_threads():
+    p = insert_config(turn, turn.body().before(), set_pitch, ["stride(a, 0)"])
+    p = replace(parallelize_loop(p, "j"), "for r in _: _", gather, setters=[set_pitch])
+    assert len(p.find_all("set_pitch(_)")) == 2
+    check_turn(p)
+
+
+def test_an_outlined_block_asserts_the_configuration_that_it_finds():
+    p = configured()
+    p = hoist_config(p, "set_pitch(_) #1", p.find_loop("k").before())
+    q, sub = outline(p, "for k in _: _", "part")
+    assert "Unit.pitch == 3" in sub.asserts()
+    check_turn(q)
+
+
+def test_a_plain_write_erases_too():
+    @config(erases=[DRAM_STACK])
+    class Bank:
+        number: index
+
+    @proc
+    def switches(y: f32):
+        t: f32[1] @ DRAM_STACK
+        t[0] = 1.0
+        Bank.number = 1
+        y = t[0]
+
+    with pytest.raises(MemGenError, match="erases DRAM_STACK"):
+        switches.c_code_str()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from schedc.analysis.context import Context
 from schedc.analysis.effects import Effects
 from schedc.analysis.flow import find_exposed_read
@@ -9,8 +11,23 @@ from schedc.analysis.usage import read_fields, written_fields
 from schedc.arith.terms import mentions
 from schedc.errors import ConfigError, MemGenError
 from schedc.ir.binding import free_symbols
-from schedc.ir.nodes import Alloc, Call, For
+from schedc.ir.config import ConfigField
+from schedc.ir.node import LoopMode
+from schedc.ir.nodes import Alloc, Call, For, Proc, WriteConfig
+from schedc.ir.paths import Path, ancestors, block_around
+from schedc.ir.printing import stmt_head
 from schedc.ir.traverse import Block, walk_stmts
+
+
+def on_own_thread(proc: Proc, path: Path, fields: Collection[ConfigField]) -> Context:
+    """`Context.at`, but a trip of a `par` loop knows only what it has itself set per thread."""
+    context = Context.entry(proc)
+    for at, s in ancestors(proc, path):
+        context = context.after_all(block_around(proc, at)[: at[-1][1]])
+        context = context.inside(s, path[len(at)][0])
+        if type(s) is For and s.mode is LoopMode.PAR:
+            context = context.without_thread_state(fields)
+    return context.after_all(block_around(proc, path)[: path[-1][1]])
 
 
 def require_own_state(context: Context, loop: For) -> None:
@@ -50,11 +67,12 @@ def require_not_erased(alloc: Alloc, lifetime: Block) -> None:
     while lifetime and alloc.name not in free_symbols(lifetime[:1]):
         lifetime = lifetime[1:]
     for s in walk_stmts(lifetime):
-        if isinstance(s, Call) and any(
+        if isinstance(s, Call | WriteConfig) and any(
             issubclass(alloc.mem, c.erases) for c, _ in written_fields(s)
         ):
+            culprit = s.callee.name if isinstance(s, Call) else stmt_head(s)
             raise MemGenError(
-                f"`{s.callee.name}` erases {alloc.mem.name()}, while `{alloc.name}` is there",
+                f"`{culprit}` erases {alloc.mem.name()}, while `{alloc.name}` is there",
                 culprits=[(s, "configures the unit"), (alloc, "is in use")],
                 hint="use hoist_config to move it before the buffer's first use",
             )
