@@ -124,8 +124,8 @@ class Printer:
 
     def cast(self, e: Cast, precedence: int) -> str:
         outer, self.division = self.division, "//"
-        if e.type.is_literal and constant_value(e.arg) is not None:
-            text = f"int({self.expr(e.arg)})"  # beside an integer, a literal has other rules
+        if e.type.is_literal and (value := constant_value(e.arg)) is not None:
+            text = f"int({value})"  # beside an integer, a literal has other rules
         elif e.type.is_literal and e.arg.type.is_control:
             text = self.expr(e.arg, precedence)
         elif e.type.is_literal:

@@ -12,6 +12,7 @@ from schedc.authoring.cursors import (
     Cursor,
     ForCursor,
     GapCursor,
+    ReadConfigCursor,
     ReadCursor,
     StmtCursor,
 )
@@ -112,7 +113,9 @@ def _scalar_arguments(nest: ForCursor) -> list[str]:
     return [*{b.name(): None for b in buffers if isinstance(b, ArgCursor) and not b.is_tensor()}]
 
 
-def _index_loads(cursor: Cursor) -> Iterator[ReadCursor]:
+def _index_loads(cursor: Cursor) -> Iterator[Cursor]:
+    if isinstance(cursor, ReadConfigCursor):
+        yield cursor
     if isinstance(cursor, ReadCursor) and not cursor.type().is_numeric():
         source = cursor.declaration()
         if isinstance(source, ArgCursor) and source.type().is_numeric():

@@ -77,7 +77,7 @@ def with_widened_operands(s: S) -> S:
         if isinstance(e, Op | ExternCall) and unlike_operands(e):
             wide = common_precision([a.type for a in e.args])
             if wide in (Scalar.I32, Scalar.I64, Scalar.F64):
-                alike = (wide, Scalar.LITERAL)
+                alike = (wide, Scalar.LITERAL, Scalar.BOOL)
                 return with_operands(e, [a if a.type in alike else cast(a, wide) for a in e.args])
         return e
 

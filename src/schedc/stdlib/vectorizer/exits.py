@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import takewhile
+from itertools import count, takewhile
 from typing import TypeGuard, cast
 
 from schedc import ExoType, Procedure, SchedulingError
@@ -51,9 +51,14 @@ def leave_together(
     if not (first := next(_diverging(proc.forward(loop)), None)):
         return proc, []
     with suppress(SchedulingError):
-        new, groups = _divided(proc, proc.forward(loop), plan)
+        # The loops over lanes are known by their name, so no inner loop may have it.
+        inner = {
+            s.name() for s in walk_stmts(proc.forward(loop).body()) if isinstance(s, ForCursor)
+        }
+        lane = next(n for k in count(1) if (n := loop.name() + "i" * k) not in inner)
+        new, groups = _divided(proc, proc.forward(loop), lane, plan)
         places = [Surroundings(new.forward(group)) for group in groups]
-        name = loop.name() if groups == [proc.forward(loop)] else f"{loop.name()}i"
+        name = loop.name() if groups == [proc.forward(loop)] else lane
         for group in groups:
             new = _with_lanes_inside(new, new.forward(group), name, plan)
         return new, [s for place in places for s in _loops_named(name, place, new)]
@@ -70,16 +75,18 @@ def _diverging(lanes: ForCursor) -> Iterator[ForCursor]:
             yield s
 
 
-def _divided(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedure, list[ForCursor]]:
+def _divided(
+    proc: Procedure, loop: ForCursor, lane: str, plan: Plan
+) -> tuple[Procedure, list[ForCursor]]:
     """Gives the nests whose trips are to run together: several vectors, and then one."""
     if is_one_vector(loop, plan.lanes):
         return proc, [loop]
     name, options = loop.name(), plan.options
-    count = (options.interleave or TOGETHER) if options.platform.register_arrays else 1
-    proc, main, _ = divided(proc, loop, plan.lanes, [f"{name}o", f"{name}i"], "cut")
+    together = (options.interleave or TOGETHER) if options.platform.register_arrays else 1
+    proc, main, _ = divided(proc, loop, plan.lanes, [f"{name}o", lane], "cut")
     rest = None
-    if 1 < count <= (main.hi().constant() or count):
-        proc, main, rest = divided(proc, main, count, [f"{name}o", f"{name}u"], "cut")
+    if 1 < together <= (main.hi().constant() or together):
+        proc, main, rest = divided(proc, main, together, [f"{name}o", f"{name}u"], "cut")
     return proc, [each.body()[0] for each in (main, rest) if each]
 
 
@@ -155,6 +162,8 @@ def _stopping(proc: Procedure, around: list[Cursor], depth: int) -> Procedure:
     loops = [s for s in around if isinstance(s, ForCursor)]
     for loop in reversed(loops):
         proc = lift_loop(proc, loop, depth)
+    if not loops:
+        raise SchedulingError("an inner loop has the name of the loop over the lanes")
     proc = stop_when_idle(proc, loops[0], solid(loops[0].body())[0])
     probe = inner_stmts(proc.forward(loops[0]).body()[0])[-1]
     return reorder_loops(proc, probe) if depth > 1 else proc  # so that its lanes are combined once

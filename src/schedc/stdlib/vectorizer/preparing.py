@@ -107,13 +107,13 @@ def settle_buffers(proc: Procedure, loop: ForCursor) -> Procedure:
     for buffer in dict.fromkeys(use.buffer() for use in used if use.type() is ExoType.R):
         proc = set_precision(proc, buffer, "f32")
     assigned = {use.buffer() for use in used if isinstance(use, Write)}
-    before = loop.prev()
-    while isinstance(before, AllocCursor) and before in assigned and not before.is_tensor():
+    for before in reversed(solid(loop.expand(None, 0))[:-1]):
+        if not isinstance(before, AllocCursor) or before not in assigned or before.is_tensor():
+            break
         try:
             proc = sink_alloc(proc, before)
         except SchedulingError:
             break
-        before = before.prev()
     return proc
 
 

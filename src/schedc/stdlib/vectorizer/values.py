@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
+from math import isfinite
 from random import Random
 
 from schedc.platforms.kit.operations import INTEGERS, bits, limits
@@ -93,7 +94,7 @@ class Values:
         self._leaves = 0
 
     def of(self, term: Term) -> Value:
-        if term.op == "literal":
+        if term.op == "literal" and isfinite(term.constant or 0):
             return self.literal(int(term.constant or 0), term.type)
         if term.op == "if" and is_plain_test(term.args[1]):
             then, test, otherwise = term.args
