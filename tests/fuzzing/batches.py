@@ -29,7 +29,7 @@ from tests.support.sanitized import SANITIZERS, STRICT, span_of, with_distinct_n
 _CONTEXT = struct.Struct("q?fq")
 _ALIGNMENT, _FILLER = 128, 0xFF  # which is NaN in every float, so that a stray read shows too
 _FLUSHING = {"helium"}
-_REGROUPING = r"mul_add|add_mul|mul_sub|sub_mul|fma|reduce_|dot|\bpar\("
+_REGROUPING = r"mul_add|add_mul|mul_sub|sub_mul|fma|reduce_|dot|scan|\bpar\("
 """These round other than their text says, so only what is exact is compared."""
 
 
@@ -62,8 +62,10 @@ def _running_target(platform):
 def is_emitted(version, platform):
     """Emission may refuse, as for a race, a memory, or a loop of a kind that the target lacks."""
     try:
-        compile_procs_to_strings([version.procedure], "batch.h", target=platform)
+        source, _ = compile_procs_to_strings([version.procedure], "batch.h", target=platform)
     except SchedcError:
+        return False
+    if "<math.h>" in source and getattr(resolve_target(platform).runner, "freestanding", False):
         return False
     return not version.procedure.is_instr()
 

@@ -40,6 +40,8 @@ _DEAD_ENDS = r"^(hardware_loop|bind_loop|make_instr|set_window) |get\(|2\*\*6"
 They are those that take a platform, and those that shift a loop to near 2^63.
 """
 
+_TAKE_HINTS_ALONE = {"outline", "software_pipeline"}  # as a block, where no other code is
+
 
 class Shares(NamedTuple):
     """How often each costly oracle is asked about a step. Its results are always compared."""
@@ -176,7 +178,7 @@ def check_step(old, move, step_seed, platform, shares):
     if hinted:
         other = _applied(move, hinted, arguments, options)
         is_alike = isinstance(q, SchedcError) == isinstance(other, SchedcError)
-        is_alike = is_alike or (operation == "outline" and isinstance(q, SchedcError))
+        is_alike = is_alike or (operation in _TAKE_HINTS_ALONE and isinstance(q, SchedcError))
         expect(is_alike, "hints change the verdict", lambda: f"{q}\nagainst\n{other}\non\n{hinted}")
     if isinstance(q, SchedcError):
         return None
@@ -216,8 +218,9 @@ def _check_result(old, new, move, arguments, asks):
         properties.check_script(new.procedure)
     if asks.printing:
         made = callees(new.procedure) if operation in ("extract_subproc", "outline") else []
-        for each in [new.procedure, *made]:
-            properties.check_printing(each, operation)
+        parsed, *_ = [properties.check_printing(p, operation) for p in [new.procedure, *made]]
+        if parsed and parsed != new.procedure:
+            properties.check_same_outcomes(new, parsed)
     return True
 
 

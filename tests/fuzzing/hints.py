@@ -13,11 +13,24 @@ from tests.fuzzing.versions import changes, interpreted
 
 _ON_NESTS = {"distribute", "fuse_loops", "jam", "lift_loop", "shrink_buffer", "autoschedule"}
 _LAYOUTS = {"expand_dim", "resize_dim", "divide_dim", "mult_dim", "rearrange_dim", "unroll_buffer"}
-_LAYOUTS |= {"autolift_alloc", "reuse_buffer", "lockstep", "hoist_invariants"}
-_LAYOUTS |= {"interleave_loop", "fission_into_singles", "vectorize", *_ON_NESTS}
+_LAYOUTS |= {"autolift_alloc", "isolate_update", "reuse_buffer", "lockstep", "hoist_invariants"}
+_LAYOUTS |= {
+    "interleave_loop",
+    "fission_into_singles",
+    "software_pipeline",
+    "vectorize",
+    *_ON_NESTS,
+}
 """After these an element of a temporary has another address, so it is known by its value."""
 
-_VALUES_MOVE = {"reuse_buffer", "lockstep", "hoist_invariants", "vectorize", *_ON_NESTS}
+_VALUES_MOVE = {
+    "reuse_buffer",
+    "isolate_update",
+    "lockstep",
+    "hoist_invariants",
+    "vectorize",
+    *_ON_NESTS,
+}
 
 _MOVING = {"lift_scope", "reorder_loops", "replace", "outline", "flatten_branch", "lockstep"}
 _MOVING |= {

@@ -146,6 +146,8 @@ def check_contract(operation, arguments, old, new):
 
 def check_printing(p, operation=""):
     """It parses back to an equal procedure, which passes the checks of a definition."""
+    if len({each.name() for each in callees(p)}) < len(set(callees(p))):
+        return None  # as when two platforms each bring a `prefetch`
     allocations = [s.cursor for s in statements(p) if s.kind == "Alloc"]
     names = NAMES | {each.mem().name(): each.mem() for each in allocations}
     try:
@@ -156,11 +158,17 @@ def check_printing(p, operation=""):
         if operation == "partial_eval" and "can never all hold" in error.message:
             return  # as in Exo, it does not check the asserts
         raise Violation(f"the result is not a valid definition\n{error}") from None
-    # A no-op's operand of loads and literals alone is read back as data, and so is a test of
-    # computed indices. `check_meaning` holds the text to the same values.
-    is_data = re.search(r"noop\(.*at\[|\bint\(", str(p))
-    is_same = parsed == p or (str(parsed) == str(p) and is_data)
-    expect(p.is_instr() or is_same, "the result parses back as another", parsed)
+    # Where control values meet data, the same text may be read as either: see docs/soundness.md.
+    is_mixed = re.search(r"noop\(.*at\[|\b(int|float)\(", str(p))
+    expect(p.is_instr() or parsed == p or is_mixed, "the result parses back as another", parsed)
+    return parsed
+
+
+def check_same_outcomes(version, parsed):
+    for state, wanted in version.runs:
+        got = interpreted(parsed, state)
+        is_same = isinstance(got, dict) and not changes(wanted, got)
+        expect(is_same, "the result's text computes something else", _on(state, [str(got)]))
 
 
 def check_forwarding(operation, scene, q):

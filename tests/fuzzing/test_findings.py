@@ -392,3 +392,23 @@ def test_a_hint_in_a_branch_does_not_block_folding_it():
     q = fold_branch(p, "if _: _")
     assert "noop(x[i + 9])" in str(q)
     assert_same(p, q)
+
+
+@pytest.mark.filterwarnings("ignore::schedc.SchedcWarning")
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["for i in seq(0, 8):", " u[i] = ui32(inf) - ui32(x[i])"],
+        ["for i in seq(0, 8):", " for ii in seq(0, 4):", "  x[i] += 1.0", "  if x[i] > 2.0: break"],
+        ["t: f32", "noop(x[0])", "for i in seq(0, 8):", " t = x[i] + 1.0", " x[i] = t * t"],
+    ],
+)
+def test_loops_that_upset_vectorize(lines):
+    p = define("def f(x: f32[8], u: ui32[8]):\n " + "\n ".join(lines))
+    check_equivalent(p, vectorize(p, "i", get("c")))
+
+
+def test_binding_one_side_of_a_conditional_leaves_its_test_alone():
+    text = "def f(x: f32[2], u: ui32[2]):\n u[0] = max(u[1], int(x[0])) if x[1] > 0.0 else u[1]"
+    p = bind_expr(define(text), "max(_, _)", "side")
+    check_equivalent(p, lift_conditional(p, "u[_] = _"))

@@ -6,7 +6,7 @@ import ast
 from dataclasses import replace
 
 from tests.fuzzing.oracle.expressions import OPERATIONS, Variable
-from tests.fuzzing.oracle.literals import Literal, Refused, as_in_numpy, holds, is_whole
+from tests.fuzzing.oracle.literals import Literal, Refused, as_in_numpy, holds, is_whole, promoted
 from tests.fuzzing.oracle.numbers import FLOATS, INTEGERS, LIMITS, STORAGE, TYPES
 
 
@@ -50,7 +50,9 @@ def assignment(s, scope, found):
     """Python itself computes every value before it stores any."""
     if isinstance(s, ast.AugAssign):
         if _is_local(s.target, scope, found):
-            found.give(s.target, scope.value(s.value))
+            value = scope.value(s.value)
+            is_narrow = not isinstance(value, Literal) and value.kind in INTEGERS
+            found.give(s.target, value._replace(kind=promoted(value.kind)) if is_narrow else value)
         return _augmented(s, scope)
     (target,) = s.targets
     pairs = (
