@@ -412,3 +412,14 @@ def test_binding_one_side_of_a_conditional_leaves_its_test_alone():
     text = "def f(x: f32[2], u: ui32[2]):\n u[0] = max(u[1], int(x[0])) if x[1] > 0.0 else u[1]"
     p = bind_expr(define(text), "max(_, _)", "side")
     check_equivalent(p, lift_conditional(p, "u[_] = _"))
+
+
+def test_a_vector_loop_that_can_never_run_leaves_no_code():
+    p = define("""
+        def f(n: size, c: i64[6], s: f64):
+            assert n <= 4
+            for i in seq(0, (n - 1) / 3):
+                s += c[3 * i + 1]
+                s += c[3 * i + 2]
+    """)
+    check_equivalent(p, vectorize(p, "i", get("avx2"), interleave=4), target="avx2")

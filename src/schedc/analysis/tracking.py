@@ -52,6 +52,7 @@ from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import exprs_in, parts_of, walk_stmts
 
 _MAX_DEPTH = 40  # of a term that is kept. A hash's value is deeper, and says nothing.
+_MOST_SEARCHES = 64  # for one loop's invariants in one proof. Each loop round it multiplies them
 _MAX_EXTENT = 1 << 62
 
 
@@ -208,6 +209,8 @@ class Values:
     def _invariants(self, context: Context, s: For) -> list[_Bound]:
         if (context, s) in self.invariants:
             return self.invariants[context, s]
+        if sum(loop is s for _, loop in self.invariants) >= _MOST_SEARCHES:
+            return []
         bounds = [b for view in self._scalars(context, s) for b in self._guesses(context, s, view)]
         bounds = _holding(context, bounds, Affine.of(0))
         while bounds:

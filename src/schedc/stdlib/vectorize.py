@@ -10,11 +10,12 @@ from typing import Any
 from warnings import catch_warnings
 
 from schedc import Procedure, SchedcError, SchedcWarning, SchedulingError
-from schedc.authoring.cursors import Cursor, ForCursor, InvalidCursor
-from schedc.authoring.primitives import tidy
+from schedc.authoring.cursors import BlockCursor, Cursor, ForCursor, InvalidCursor
+from schedc.authoring.primitives import eliminate_dead_code, tidy
 from schedc.errors import SchedcValueError, warn
 from schedc.platforms import Platform
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in, surviving
+from schedc.stdlib.traversal import trips, walk_stmts
 from schedc.stdlib.vectorizer import (
     Vectorized,
     dividing,
@@ -77,6 +78,7 @@ def _vectorize(proc: Procedure, loop: ForCursor, options: Options) -> tuple[Proc
         made += loops
     with catch_warnings(action="ignore", category=SchedcWarning):  # of hints in dead copies
         proc = tidy(proc, surroundings.block(proc), keep_loops=True)
+        proc = _without_idle_loops(proc, surroundings.block(proc))
     parts = made[0].main, made[0].remainder, made[0].tail
     main, remainder, tail = (_if_left(proc, part) for part in parts)
     return proc, Vectorized(main, remainder, tail, surroundings.block(proc))
@@ -130,6 +132,14 @@ def _lower_by_best_plan(
             with suppress(SchedulingError):
                 return _lower(proc, loop, plan)
     return _lower(proc, loop, plans[-1])
+
+
+def _without_idle_loops(proc: Procedure, block: BlockCursor) -> Procedure:
+    """Any call is proved right in a loop of no trips, even one that has no C."""
+    for s in walk_stmts(block, node_first=False):
+        if isinstance(s, ForCursor) and trips(s).constant() == 0:
+            proc = eliminate_dead_code(proc, s)
+    return proc
 
 
 def _if_left(proc: Procedure, part: Cursor | None) -> Cursor:

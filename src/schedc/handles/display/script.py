@@ -34,8 +34,11 @@ def module_text(versions: Sequence[Version]) -> str:
     script.define("schedule", versions)
     imports = [_import_line(*each) for each in sorted(script.imports.items())]
     head = [f'"""A schedule of `{versions[0].proc.name}`."""', "\n".join(imports)]
-    head = [part for part in [*head, "\n".join(script.constants)] if part]
-    return "\n\n\n".join(["\n\n".join(head), *script.functions]) + "\n"
+    *helpers, main = script.functions
+    constants = "\n".join(script.constants)  # after the helpers, since one may call a helper
+    opening = "\n\n".join(filter(None, head if helpers else [*head, constants]))
+    parts = [opening, *helpers, constants if helpers else "", main]
+    return "\n\n\n".join(filter(None, parts)) + "\n"
 
 
 def _import_line(module: str, names: set[str]) -> str:

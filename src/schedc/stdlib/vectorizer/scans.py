@@ -23,6 +23,7 @@ from schedc.stdlib.vectorizer.refusing import refusal
 from schedc.stdlib.vectorizer.terms import Lanes, Write
 
 FEWEST_LANES = 8  # that gain from a scan of 64-bit integers, which scalar code takes one a cycle
+MOST_REORDERED = 24  # statements, each of which may have to pass all the others
 _NAMES = {"+": "add", "*": "mul", "&": "and", "|": "or", "^": "xor", None: "last"}
 
 
@@ -107,7 +108,8 @@ def _with_readers_last(proc: Procedure, update: Write) -> Procedure:
     must come before those."""
     earlier = list(update.expand(None, 0))[:-1]
     readers = [s for s in earlier if any(a.buffer() == update.buffer() for a in accesses(s))]
-    for s in earlier[earlier.index(readers[0]) :] if readers else ():
+    passing = earlier[earlier.index(readers[0]) :] if readers else []
+    for s in passing if len(passing) <= MOST_REORDERED else ():
         with suppress(SchedulingError):
             while s not in readers and proc.forward(readers[0]) in proc.forward(s).expand(None, 0):
                 proc = reorder_stmts(proc, proc.forward(s).expand(1, 0))
