@@ -27,8 +27,8 @@ from tests.fuzzing.versions import Version
 from tests.fuzzing.writing.programs import random_source
 
 SLOW = 10.0
-"""The CPU seconds after which a definition or a step is a finding. `autoschedule` takes hundreds
-of steps, and has six times as long."""
+"""The CPU seconds after which a definition or a step is a finding. A library function takes
+many steps, and has six times as long."""
 
 _STEPS, _ATTEMPTS, _LARGEST, _LIBRARY_SHARE = 10, 24, 24, 0.36
 _NEW_INPUTS = {*CONTRACTS, "set_precision", "set_window"}
@@ -112,9 +112,7 @@ def watched(move=None):
         raise _TooSlow
 
     handler = signal.signal(signal.SIGPROF, stop)
-    signal.setitimer(
-        signal.ITIMER_PROF, SLOW * (6 if move and move.operation == "autoschedule" else 1)
-    )
+    signal.setitimer(signal.ITIMER_PROF, SLOW * (6 if move and move.operation in LIBRARY else 1))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", SchedcWarning)
@@ -201,7 +199,8 @@ def _check_result(old, new, move, arguments, asks):
         properties.check_results(operation, old, new)
     if not properties.is_typed(new):
         if operation == "replace":  # the call may mix precisions, but its body then must not
-            inlined = inline(new.procedure, new.procedure.forward(arguments[0].as_block())[0])
+            call = new.procedure.forward(arguments[0].as_block()).find("_(_)", many=True)[-1]
+            inlined = inline(new.procedure, call)
             properties.check_results(operation, old, Version(inlined, old.seed, old.inputs))
         return False
     if operation == "set_window" and callees(new.procedure):

@@ -12,6 +12,7 @@ from tests.fuzzing.scenes import shape_of
 from tests.fuzzing.versions import changes, interpreted
 
 _ON_NESTS = {"distribute", "fuse_loops", "jam", "lift_loop", "shrink_buffer", "autoschedule"}
+_ON_NESTS |= {"block_product", "block_dots"}
 _LAYOUTS = {"expand_dim", "resize_dim", "divide_dim", "mult_dim", "rearrange_dim", "unroll_buffer"}
 _LAYOUTS |= {"autolift_alloc", "isolate_update", "reuse_buffer", "lockstep", "hoist_invariants"}
 _LAYOUTS |= {
@@ -35,6 +36,7 @@ _VALUES_MOVE = {
 _MOVING = {"lift_scope", "reorder_loops", "replace", "outline", "flatten_branch", "lockstep"}
 _MOVING |= {
     "join_loops",
+    "remove_guard",
     "fold_branch",
     "pick_winner",
     "screen_trips",
@@ -43,8 +45,8 @@ _MOVING |= {
 }
 """These take hints into or out of loops and ifs, where they then run on other trips."""
 
-_SHAPED_BY_HINTS = {"extract_subproc", "outline", "autoschedule"}
-"""A new callee takes what its hints name too."""
+_SHAPED_BY_HINTS = {"extract_subproc", "outline", "autoschedule", "map_elements", "distribute"}
+"""A new callee takes what hints name too, a loop with one stays off a grid, and hints make gaps."""
 
 _NOOPS = "noop(", "touch(", "idle(", "prefetch(", "fence("
 

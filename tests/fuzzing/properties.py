@@ -100,7 +100,10 @@ def _exact_differences(old, new, state, new_state, arithmetic, ignored=()):
 
 def check_script(q):
     names, steps = {}, q.history()
-    exec(steps.script(), names)
+    try:
+        exec(steps.script(), names)
+    except SchedcError as error:
+        return expect("that another hides" in error.message, "there is no script", error)
     expect(names["schedule"](steps.origin) == q, "the script makes another procedure", steps.script)
 
 

@@ -88,7 +88,7 @@ class Scope:
                 return f"{self.variable(buffer).code}.strides[{self.index(dim)}]"
         if variable := self.variable(node):
             return f"int({self.element(node)})" if variable.is_data else variable.code
-        if not (_may_be_affine(node) and (self._has_control(node) or self._is_affine(node))):
+        if not (_may_be_affine(node) and self._is_index(node)):
             return f"int({self.as_own_type(self.value(node, to_integer=True))})"
         match node:
             case ast.UnaryOp(_, operand):
@@ -102,6 +102,13 @@ class Scope:
 
     def _has_control(self, *nodes):
         return any(variable.is_exact for variable in self._variables(*nodes))
+
+    def _is_index(self, node):
+        """In an index, `int(x)` is a control value too."""
+        calls = (part.func for part in ast.walk(node) if isinstance(part, ast.Call))
+        is_converted = any(isinstance(f, ast.Name) and f.id == "int" for f in calls)
+        is_quotient = any(isinstance(part, ast.Div) for part in ast.walk(node))
+        return self._has_control(node) or self._is_affine(node) or (is_converted and is_quotient)
 
     def _is_affine(self, *nodes):
         has_data = any(not (v.is_exact or v.is_index_array) for v in self._variables(*nodes))
