@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import permutations
 from math import inf, prod
 from typing import Any, cast
 
@@ -12,7 +14,7 @@ from schedc.authoring.cursors import ForCursor, ReduceCursor
 from schedc.authoring.history import note
 from schedc.authoring.primitives import split_reduction
 from schedc.stdlib.arguments import surviving
-from schedc.stdlib.auto.costs import Estimate, Plan, channel_loop, may_stop_early
+from schedc.stdlib.auto.costs import L1, Estimate, Plan, channel_loop, may_stop_early
 from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.planning import ranked_plans
 from schedc.stdlib.auto.survey import Body, Survey, loops_in
@@ -33,7 +35,9 @@ def vectorize_nests(proc: Procedure, goal: Goal) -> Procedure:
     survey = Survey.of(proc, goal)
     tiles: dict[ForCursor, int] = {}
     room, heaviest = MOST_TOUCHES, [body.loops[-1] for body in survey.heavy_bodies(share=0.03)]
+    passes = list(_long_passes(survey))
     for loop in [body.loops[-1] for body in survey.heavy_bodies()]:
+        passes = surviving(proc, passes)
         survey = Survey.of(proc, goal)
         for found in surviving(proc, [loop]):
             if (body := survey.body_of(found)) and not survey.is_scheduled(found):
@@ -44,6 +48,7 @@ def vectorize_nests(proc: Procedure, goal: Goal) -> Procedure:
                     )
                     continue
                 proc, tile = _by_best_plan(survey, body)
+                tile = {s: by for s, by in tile.items() if s not in passes}
                 tiles |= tile if loop in heaviest else {}
     for loop, factor in tiles.items():
         for smaller in (factor, factor // 2)[: 1 + (factor > 2)]:
@@ -51,6 +56,19 @@ def vectorize_nests(proc: Procedure, goal: Goal) -> Procedure:
                 proc = jam(proc, loop, smaller)
                 break
     return proc
+
+
+def _long_passes(survey: Survey) -> Iterator[ForCursor]:
+    """Loops whose trips each read a long row in one pass, and again in the pass that stores it.
+    Jammed, they would push the row out of the nearest cache in between."""
+    for first, second in permutations(survey.heavy_bodies(share=0.03), 2):
+        (*outer, _), (*same, last) = first.loops, second.loops
+        if outer and outer == same:
+            rows = [t for t in second.touches if {outer[-1], last} <= set(t.moves)]
+            again = [t for t in rows if any(t.buffer == other.buffer for other in first.touches)]
+            size = sum(touch.element * survey.trips[last] for touch in again)
+            if any(t.writes for t in rows) and len(again) == 1 and L1 / 4 <= size <= L1:
+                yield outer[-1]
 
 
 def _by_best_plan(survey: Survey, body: Body) -> tuple[Procedure, dict[ForCursor, int]]:
