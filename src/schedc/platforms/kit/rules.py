@@ -205,6 +205,7 @@ RULES = (
     ),
     # In place, across lanes, and on the first lanes alone.
     Rule("fma_into", lambda op: op("fma", c="{dst}")),
+    Rule("sub_mul_into", lambda op: op("sub_mul", c="{dst}")),
     Rule(f"({_FOLD})_into", lambda op, name: op(name, a="{dst}", b="{a}")),
     Rule("reduce_(min|max)", _extreme_lane),
     Rule(f"reduce_(?!fmaxf)({_FOLD})", shuffles.reduce_by_halves),

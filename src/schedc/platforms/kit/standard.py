@@ -47,6 +47,7 @@ _CONTRACTING = {
     "mul_sub": "dst[i] = a[i] * b[i] - c[i]",
     "sub_mul": "dst[i] = c[i] - a[i] * b[i]",
     "fma_into": "dst[i] += a[i] * b[i]",
+    "sub_mul_into": "dst[i] += -(a[i] * b[i])",
 }
 _ON_FLOATS = {
     "fma": "fma(a[i], b[i], c[i])",
