@@ -180,3 +180,20 @@ def test_data_may_be_compared_with_a_loop_s_variable():
 
     with warnings.catch_warnings(action="error"):
         assert_right(until, autoschedule(until, CPU), n=19)
+
+
+def test_a_triangular_solve_fuses_its_products_and_reads_its_newest_values_singly():
+    @proc
+    def solve(n: size, a: f32[n, n], x: f32[n]):
+        for i in range(n):
+            s = x[i]
+            for k in range(i):
+                s -= a[i, k] * x[k]
+            x[i] = s
+
+    q, rng = autoschedule(solve, CPU, {"n": 200}), np.random.default_rng(0)
+    assert "cut_loop" in calls_of(q) and "sub_mul_into" in str(q)
+    a, x = np.tril(rng.random((37, 37), np.float32), -1) / 9, rng.random(37, np.float32)
+    wanted = np.linalg.solve(a + np.eye(37), x)
+    q.compile(CPU)(a=a, x=x)
+    np.testing.assert_allclose(x, wanted, atol=1e-5)

@@ -9,7 +9,8 @@ from itertools import permutations
 from math import inf, prod
 from typing import Any, cast
 
-from schedc import Procedure, SchedcError, SchedcWarning, SchedulingError
+from schedc import Index, Procedure, SchedcError, SchedcWarning, SchedulingError
+from schedc.authoring import primitives
 from schedc.authoring.cursors import ForCursor, ReduceCursor
 from schedc.authoring.history import note
 from schedc.authoring.primitives import split_reduction
@@ -25,6 +26,7 @@ from schedc.stdlib.vectorize import vectorize
 MOST_TOUCHES = 160  # in all the bodies that are vectorized, which bounds the time that this takes
 ACCUMULATORS = 4
 SHORT = 4  # vectors, in a loop whose accumulators cost as much to combine as to fill
+FRESH = 2  # trips, for which a store is still on its way to the cache
 LONG_CHAIN = 7  # cycles of arithmetic that mostly wait for each other
 
 
@@ -94,7 +96,7 @@ def _by_best_plan(survey: Survey, body: Body) -> tuple[Procedure, dict[ForCursor
 
 def _vectorized(survey: Survey, body: Body, plan: Plan) -> Procedure:
     assert plan.axis
-    proc = survey.proc
+    proc = _with_fresh_trips_apart(survey, body, plan.axis)
     options: dict[str, Any] = {"interleave": _interleave(survey, body, plan)}
     if survey.goal.flush_subnormals:
         options["flush_subnormals"] = True
@@ -111,6 +113,22 @@ def _vectorized(survey: Survey, body: Body, plan: Plan) -> Procedure:
         if wary.cycles(plan.axis, {}) > wary.cycles(None, {}):
             raise SchedulingError("its lanes would move one at a time")
     return result
+
+
+def _with_fresh_trips_apart(survey: Survey, body: Body, axis: ForCursor) -> Procedure:
+    """In a triangular solve the last trips read what scalar code has only just stored. A vector
+    load would wait for those stores to reach the cache, and a scalar one need not."""
+    outer = axis.parent()
+    if axis != body.loops[-1] or not isinstance(outer, ForCursor):
+        return survey.proc
+    read = {t.buffer for t in body.touches if t.steps.get(axis) == 1 and not t.writes}
+    stores = (t for t in survey.touches(outer) if t.writes and t not in body.touches)
+    is_fresh = any(t.buffer in read and t.steps.get(outer) == 1 for t in stores)
+    if not is_fresh or Index(axis.hi()).coefficient(outer) != 1 or survey.carried(outer) != "order":
+        return survey.proc
+    lanes = Estimate(survey, body, body.loops).lanes()
+    count = Index.max(0, trips(axis) - FRESH) // lanes * lanes
+    return primitives.cut_loop(survey.proc, axis, axis.resolve_index(axis.lo() + count))
 
 
 def _with_lasting_totals(survey: Survey, body: Body, axis: ForCursor) -> Procedure | None:
