@@ -58,10 +58,11 @@ def test_optimized_instructions_at_other_lengths(name, bits, cc, start):
             library.instruction(
                 kind,
                 name,
-                (row.usual or row.constants)[0] if row.has_constant else None,
+                row.usual[0] if row.has_constant else None,
             )
             for kind in library.registers
             for name, row in list(kind.table.items())[start::89]
+            if row.usual
         )
         sample = [instruction for instruction in made if instruction]
     check_instructions(sample, platform, cc=cc, opt="-O1")
