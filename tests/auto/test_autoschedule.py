@@ -197,3 +197,12 @@ def test_a_triangular_solve_fuses_its_products_and_reads_its_newest_values_singl
     wanted = np.linalg.solve(a + np.eye(37), x)
     q.compile(CPU)(a=a, x=x)
     np.testing.assert_allclose(x, wanted, atol=1e-5)
+
+
+def test_a_parallel_total_that_vectors_could_not_share_stays_scalar():
+    @proc
+    def peak(n: size, x: bf16[n], top: bf16):
+        for i in par(0, n):
+            top = max(top, x[i])
+
+    assert "not be emitted" not in autoschedule(peak, CPU).history().script()

@@ -146,6 +146,40 @@ def test_a_setter_may_not_change_what_the_block_reads():
         insert_config(user, user.body().before(), user, ["y"])
 
 
+def test_only_what_just_configures_is_set_or_hoisted():
+    @config
+    class Mode:
+        level: index
+
+    @proc
+    def set_small(level: index):
+        assert level < 4
+        Mode.level = level
+
+    @proc
+    def set_and_clear(y: f32):
+        Mode.level = 1
+        y = 0.0
+
+    @proc
+    def user(k: index, y: f32):
+        if k < 4:
+            set_small(k)
+        set_and_clear(y)
+        pass
+
+    first = user.body().before()
+    for rewrite, reason in [
+        (lambda: insert_config(user, first, set_small, ["k"]), "could not prove"),
+        (lambda: hoist_config(user, "set_small(_)", first), "could not prove"),
+        (lambda: hoist_config(user, "set_and_clear(_)", first), "not only config fields"),
+        (lambda: hoist_config(user, "pass", first), "not a write of config"),
+        (lambda: replace(turn, "for r in _: _", gather, setters=[turn]), "nothing else"),
+    ]:
+        with pytest.raises(SchedulingError, match=reason):
+            rewrite()
+
+
 def test_each_thread_configures_itself():
     p = parallelize_loop(configured(), "j")
     check_turn(p)

@@ -14,6 +14,7 @@ from schedc.authoring import primitives
 from schedc.authoring.cursors import ForCursor, ReduceCursor
 from schedc.authoring.history import note
 from schedc.authoring.primitives import split_reduction
+from schedc.authoring.queries import carried
 from schedc.stdlib.arguments import surviving
 from schedc.stdlib.auto.costs import L1, Estimate, Plan, channel_loop, may_stop_early
 from schedc.stdlib.auto.goal import Goal, stage
@@ -106,6 +107,10 @@ def _vectorized(survey: Survey, body: Body, plan: Plan) -> Procedure:
         result = result or vectorize(proc, plan.axis, survey.goal.platform, **options)
     if result.asserts() != proc.asserts():
         raise SchedulingError("it would need a unit stride")
+    if plan.axis.mode() == "par" and survey.carried(plan.axis) == "reduction":
+        shared = (s for s in loops_in(result.body()) if s.mode() == "par")
+        if any(carried(s) == "order" for s in shared):
+            raise SchedulingError("its threads could not share such totals")
     if raised and survey.carried(plan.axis) == "order":
         raise SchedulingError(str(raised[0].message))
     if raised:
