@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from math import ceil, prod
 
-from schedc import Procedure
+from schedc import Procedure, SchedcError
 from schedc.authoring import primitives
 from schedc.authoring.cursors import CallCursor, ForCursor, StmtCursor
 from schedc.authoring.history import note
@@ -40,7 +40,18 @@ def _parallel(survey: Survey, stmts: Iterable[StmtCursor]) -> Iterator[ForCursor
             carried = survey.carried(s) if count >= 2 else "order"
             is_best = carried == "nothing" and count >= EVEN * threads * ceil(count / threads)
             inner = [] if is_best else list(_parallel(survey, s.body()))
-            yield from inner or [s] * (carried != "order")
+            yield from inner or [s] * (carried == "nothing" or _may_share_totals(survey, s))
+
+
+def _may_share_totals(survey: Survey, loop: ForCursor) -> bool:
+    """Emission has rules of its own for totals, such as those that a call adds to."""
+    if survey.trips[loop] < 2 or survey.carried(loop) != "reduction":
+        return False
+    try:
+        primitives.parallelize_loop(survey.proc, loop).c_code_str(survey.goal.platform)
+    except SchedcError:
+        return False
+    return True
 
 
 def _holds_a_unit(loop: ForCursor) -> bool:

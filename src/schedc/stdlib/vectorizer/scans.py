@@ -90,6 +90,8 @@ def _isolated(proc: Procedure, loop: ForCursor, s: Write) -> tuple[Procedure, Wr
     if len(s.idx()):
         proc = stage_mem(proc, loop, Window(s), f"{s.name()}_held")
     updates = [t for t in _carried(proc.forward(loop)) if t.buffer() == proc.forward(s).buffer()]
+    if not updates:
+        raise SchedulingError("other writes to its array are in the way")
     for update in updates:
         while isinstance(branch := proc.forward(update).parent(), IfCursor):
             proc = flatten_branch(proc, branch)

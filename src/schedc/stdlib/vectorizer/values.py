@@ -150,6 +150,8 @@ class Values:
         yield from (self.apply(op, choice.type, *sides) for op in ("min", "max"))
 
     def _choice(self, test: Term, then: Value, otherwise: Value, precision: str) -> Value:
+        if not test.args:
+            return then if test.constant else otherwise
         left, right = test.args
         if right.op == "literal" and isinstance(right.constant, bool):
             sides = (then, otherwise) if right.constant else (otherwise, then)
