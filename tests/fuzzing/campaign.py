@@ -141,10 +141,14 @@ def first_version(source, seed):
     try:
         reference = Reference(with_library(source))
     except Refused as refusal:
-        return expect(error, "what the rules refuse is accepted", refusal)
+        is_dead = re.search(r"^( +)(break|continue)\n\1\S", source, re.M)  # and so is dropped
+        return expect(error or is_dead, "what the rules refuse is accepted", refusal)
     if error:
         name = f"what the rules accept is refused: {re.sub('`.*?`', '_', error.message)}"
-        return expect("could not prove" in error.message, name, error)
+        # The reference lets narrow integers meet any i32, and not only their own results.
+        mix = r"mixes (u?i8|u?i16|i32) and (u?i8|u?i16|i32)"
+        is_allowed = re.search(f"could not prove|{mix}", error.message)
+        return expect(is_allowed, name, error)
     version.reference = reference
     properties.check_meaning(version)
     return version

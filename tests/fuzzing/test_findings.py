@@ -11,8 +11,10 @@ from schedc.errors import SchedcWarning
 from schedc.libs.memories import DRAM_STACK
 from schedc.platforms import get
 from schedc.platforms.portable import prefetch
+from schedc.stdlib.auto import autoschedule
 from schedc.stdlib.blocking import pack
 from schedc.stdlib.scheduling import vectorize
+from tests.fuzzing.library import NAMES
 from tests.support.bodies import Cfg, accepted, body, check, procedure, refused
 from tests.support.comparison import assert_same, define
 from tests.support.sanitized import COMPILERS, run_sanitized
@@ -423,3 +425,18 @@ def test_a_vector_loop_that_can_never_run_leaves_no_code():
                 s += c[3 * i + 2]
     """)
     check_equivalent(p, vectorize(p, "i", get("avx2"), interleave=4), target="avx2")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "signature, lines",
+    [
+        ("m: natural, h: ui16[m]", ["for i in seq(0, m):", " h[m - 1] = h[1] if i > 0 else h[i]"]),
+        ("n: size, x: f32[n + 5]", ["for i in seq(0, n):", " add_pair(x[0:2], x[2:4])"]),
+    ],
+)
+def test_loops_that_upset_autoschedule(signature, lines):
+    p = define(f"def f({signature}):\n " + "\n ".join(lines), add_pair=NAMES["add_pair"])
+    q = autoschedule(p, get("c"), threads=2)
+    assert "not be emitted" not in q.history().script()
+    check_equivalent(p, q)

@@ -218,6 +218,10 @@ class Scope:
             return self.operation(name, nodes, False, approx, test)
         if kind in FLOATS and name in ONLY_INTEGERS:
             raise Refused(f"there is no {name} of {kind}")
+        typed = [each.kind for each in operands if isinstance(each, Data) and not each.is_weak]
+        if typed and set(typed) <= INTEGERS.keys() and name not in literals.ONLY_FLOATS:
+            # Beside an integer, an expression of literals counts as one.
+            operands = [Literal(None, (e.exact(),)) if type(e) is Literal else e for e in operands]
         codes = [self.as_type(kind, each) for each in operands]
         if name == "if":
             code = f"({codes[0]} if {test} else {codes[1]})"
