@@ -114,6 +114,29 @@ def test_each_idiom_is_found_and_each_near_miss_is_not():
         assert (instruction in str(fast[f"spelled{number}"])) == is_used, statement
 
 
+RECORDS = [  # a type, a size, a body, and whether each record stays in its half of a register
+    ("f32", 2, "z[i, 0] = x[i, 1] * w[0]; z[i, 1] = x[i, 0] - 2.0", True),
+    ("f64", 2, "z[i, 0] += x[i, 1]; z[i, 1] -= x[i, 0]", True),
+    ("i32", 4, "z[i, 0] = x[i, 3] + x[i, 1]; z[i, 2] = z[i, 1] ^ x[i, 0]", True),
+    ("i16", 2, "y[2 * i] = x[i, 1]; y[2 * i + 1] = x[i, 0]", True),
+    ("ui8", 4, "z[i, 0] = x[i, 2]; z[i, 2] = x[i, 0]", True),
+    ("f32", 2, "z[i, 0] = x[i, 1] * w[i]; z[i, 1] = x[i, 0]", False),
+    ("i32", 2, "z[i, 0] = x[i, 1] + i; z[i, 1] = x[i, 0]", False),
+    ("i32", 2, "z[i, 0] = x[i, 1]; z[i, 1] = x[i, 0]; w[0] += x[i, 0]", False),
+    ("i32", 2, "z[i, 0] = x[i, 0]; z[i, 1] = 0", False),
+    ("i32", 2, "a = z[i + 1, 0]; b = z[i + 1, 1]; z[i, 0] = b; z[i, 1] = a", False),
+    ("ui8", 3, "z[i, 0] = x[i, 2]; z[i, 2] = x[i, 0]", False),
+]
+
+
+@pytest.mark.filterwarnings("ignore::schedc.SchedcWarning")
+def test_records_that_only_become_records_keep_to_their_halves():
+    arrays = "x: {0}[n, {1}], y: {0}[{1} * n], z: {0}[n + 1, {1}], w: {0}[n]"
+    plain = [loop(arrays.format(*case), case[2], f"records{k}") for k, case in enumerate(RECORDS)]
+    for fast, (*_, body, is_halved) in zip(check(plain, AVX2).values(), RECORDS):
+        assert ("by_halves" in str(fast)) == is_halved, body
+
+
 @pytest.mark.parametrize(
     ("name", "start"), [("avx512_vnni", 0), ("neon_dot", 3), ("rvv", 1), ("sve", 2), ("c", 4)]
 )

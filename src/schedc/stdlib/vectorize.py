@@ -111,10 +111,21 @@ def _lower(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedure, Loo
     proc = preparing.flatten_branches(proc, loop)
     proc = integers.pair_products(proc, loop, plan.selector)
     proc = interleaving.stage_records(proc, loop, plan)
+    if halved := interleaving.by_halves(proc.forward(loop), plan):
+        with suppress(SchedulingError):
+            return _into_vectors(proc, written, halved, surroundings, reduces)
+    return _into_vectors(proc, written, plan, surroundings, reduces)
+
+
+def _into_vectors(
+    proc: Procedure, loop: ForCursor, plan: Plan, surroundings: Surroundings, reduces: bool
+) -> tuple[Procedure, Loops]:
+    """`loop` is the loop as it came, which refusals quote."""
     proc = lowering.split_operations(proc, loop, plan)
     proc, loops = dividing.divide_into_vectors(proc, loop, plan, reduces)
     proc, loops = dividing.interleave_accumulators(proc, loops, plan, surroundings.block(proc))
-    proc = lowering.run_in_lockstep(proc, loops.over_lanes, plan, written)
+    proc, loops = interleaving.deal_by_halves(proc, loops, plan)
+    proc = lowering.run_in_lockstep(proc, loops.over_lanes, plan, loop)
     proc = scans.replace_scans(proc, surroundings.block(proc), plan)
     proc, warnings = lowering.replace_by_instructions(proc, surroundings.block(proc), plan)
     proc = dividing.unroll_vectors(proc, loops, plan, surroundings)

@@ -65,7 +65,7 @@ def _is_by_parts(op: Speller, name: str, operation: Operation, lanes: int) -> bo
     stored = re.fullmatch(r"store_(u?i\d+)(?:_masked)?", name)
     if stored and lanes * bits(stored[1]) >= op.lanes * op.element:
         return False
-    is_shaped = operation.inner or re.search(r"reversed|dot_|sum_|sad_", name)
+    is_shaped = operation.inner or re.search(r"reversed|halves|dot_|sum_|sad_", name)
     return lanes > op.lanes and not is_shaped
 
 

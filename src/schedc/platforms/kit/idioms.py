@@ -9,10 +9,11 @@ from __future__ import annotations
 from dataclasses import replace
 
 from schedc.platforms.kit.operations import NARROW_INTEGERS, Operation, bits, index_type, limits
-from schedc.platforms.kit.shaped import INTERLEAVED
+from schedc.platforms.kit.shaped import INTERLEAVED, interleaved_moves
 from schedc.platforms.kit.spelling import Rule, Speller
 
 _PRODUCT, _DISTANCE = "i32(a[i]) * i32(b[i])", "abs(i32(a[i]) - i32(b[i]))"
+_DENSE = "stride({}, 0) == K"
 _SMALL = 127  # two products with such a factor cannot saturate 16 bits
 _SMALL_PRODUCT = f"(i32(a[i]) & {_SMALL}) * i32(b[i])"
 _ADDENDS = {  # the operation on i32 that adds it, by the types of `a` and `b`
@@ -107,25 +108,41 @@ def _mul_shift(op: Speller) -> str:
     return op("or", a=top, b=op.view(bottom, low)).replace("{K}", str(op.constant))
 
 
-def _of_columns(own: str) -> dict[str, Operation]:
+def _columns(own: str, count: int, record: str = "i") -> dict[str, Operation]:
     """The interleaved moves again, for an array whose last dimension holds the members."""
-    table, dense = {}, "stride({}, 0) == K"
-    for count in INTERLEAVED:
-        members, block = range(count), f"{own}[W, {count}] memory"
-        registers = ", ".join(f"r{j}: {own}" for j in members)
-        loads = "\n".join(f"r{j}[i] = src[i, {j}]" for j in members)
-        stores = "\n".join(f"dst[i, {j}] = r{j}[i]" for j in members)
-        for name, operation in {
-            "load": Operation(f"{registers}, src: {block}", loads, (dense.format("src"),)),
-            "store": Operation(f"dst: {block}, {registers}", stores, (dense.format("dst"),)),
-        }.items():
-            table[f"{name}_columns_{count}"] = replace(operation, constants=(count,), usual=())
+    members, block = range(count), f"{own}[W, {count}] memory"
+    registers = ", ".join(f"r{j}: {own}" for j in members)
+    loads = "\n".join(f"r{j}[i] = src[{record}, {j}]" for j in members)
+    stores = "\n".join(f"dst[{record}, {j}] = r{j}[i]" for j in members)
+    moves = {
+        "load": Operation(f"{registers}, src: {block}", loads, (_DENSE.format("src"),)),
+        "store": Operation(f"dst: {block}, {registers}", stores, (_DENSE.format("dst"),)),
+    }
+    return {
+        f"{verb}_columns_{count}": replace(move, constants=(count,), usual=())
+        for verb, move in moves.items()
+    }
+
+
+def moves_by_halves(own: str, lanes: int, count: int) -> dict[str, Operation]:
+    """Moves of records in which no element changes its half of a register.
+
+    Of each vector's worth of memory, the first half of the records goes to the low lanes.
+    """
+    half, run = lanes // 2, lanes // 2 // count
+    record = f"{2 * run} * (i % {half} / {run}) + {run} * (i / {half}) + i % {half} % {run}"
+    moves = interleaved_moves(own, count, f"({record})") | _columns(own, count, record)
+    return {f"{name}_by_halves": move for name, move in moves.items()}
+
+
+def _of_columns(own: str) -> dict[str, Operation]:
+    table = {name: move for count in INTERLEAVED for name, move in _columns(own, count).items()}
     narrower = [kind for kind in NARROW_INTEGERS if bits(kind) < bits(own) <= 32]
     for stored in (own, *narrower):
         table["load_column" + f"_{stored}" * (stored != own)] = Operation(
             f"dst: {own}, src: {stored} strided",
             "dst[i] = src[i]",
-            (dense.format("src"),),
+            (_DENSE.format("src"),),
             constants=range(2, 17),
             usual=(),
         )
@@ -172,7 +189,7 @@ RULES = (
     Rule("total_bf16(_flushing)?(_masked)?", _bf16_total),
     Rule("mul_shift", _mul_shift),
     Rule("select_unequal", lambda op: op("if_equal", c="{d}", d="{c}")),
-    Rule(r"(load|store)_columns_(\d)", lambda op, verb, count: op(f"{verb}_interleaved_{count}")),
+    Rule(r"(load|store)_columns_(\w+)", lambda op, verb, form: op(f"{verb}_interleaved_{form}")),
     Rule(r"load_column(_\w+)?", lambda op, stored: op(f"load_every{stored or ''}")),
     Rule("look_up", _look_up_pairs, ["i16", "ui16"]),
     Rule("look_up_clamped", _look_up_clamped, ["i32", "ui32", "f32"]),

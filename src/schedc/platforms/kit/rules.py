@@ -208,6 +208,8 @@ RULES = (
     Rule("sub_mul_into", lambda op: op("sub_mul", c="{dst}")),
     Rule(f"({_FOLD})_into", lambda op, name: op(name, a="{dst}", b="{a}")),
     Rule("reduce_(min|max)", _extreme_lane),
+    Rule("scan_step", lambda op: op("slide")),
+    Rule("carry", lambda op: op("broadcast")),
     Rule(f"reduce_(?!fmaxf)({_FOLD})", shuffles.reduce_by_halves),
     Rule(f"(reduce|scan)_(?!fmaxf)({_FOLD}|last)(_exclusive)?", shuffles.scan),
     Rule("load_masked", lambda op: _first_lanes(op, "load_zeroing")),

@@ -72,9 +72,9 @@ def _float_sums() -> dict[str, Operation]:
     }
 
 
-def _interleaved(own: str, count: int) -> dict[str, Operation]:
+def interleaved_moves(own: str, count: int, record: str = "i") -> dict[str, Operation]:
     """Between `count` registers and memory in which their elements take turns."""
-    parts = {f"r{j}": f"{count} * i" + f" + {j}" * (j > 0) for j in range(count)}
+    parts = {f"r{j}": f"{count} * {record}" + f" + {j}" * (j > 0) for j in range(count)}
     registers, block = ", ".join(f"{r}: {own}" for r in parts), f"{own}[{count} * W] memory"
     return {
         f"load_interleaved_{count}": Operation(
@@ -97,7 +97,7 @@ def _look_up(own: str) -> Operation:
 def shaped_operations(own: str) -> dict[str, Operation]:
     table = _integer_sums() if own == "i32" else _float_sums() if own == "f32" else {}
     for count in INTERLEAVED:
-        table |= _interleaved(own, count)
+        table |= interleaved_moves(own, count)
     tiles = f"dst: {own}[W, W] memory, src: {own}[W, W] memory"
     table["transpose"] = Operation(tiles, "dst[i, j] = src[j, i]", inner=(("j", "W"),))
     return table | ({"look_up": _look_up(own)} if bits(own) in (8, 32) else {})

@@ -33,10 +33,10 @@ def _without_nan(op: Speller, name: str) -> list[str]:
 
 
 def _running_totals(op: Speller, name: str) -> str:
-    """Each lane meets the one 1, 2, 4... before it."""
+    """Each lane meets the one 1, 2, 4... before it, or an earlier one that stands for those."""
     steps = [f"{op.c_type} none = {op.splat(_identity(op, name))};", *_without_nan(op, name)]
     for power in range(op.lanes.bit_length() - 1):
-        earlier = op.with_constant(1 << power)("slide", a="a", b="none")
+        earlier = op.with_constant(1 << power)("scan_step", a="a", b="none")
         steps.append(f"{op.c_type} earlier{power} = {earlier};")
         steps.append(f"a = {op(name, a=f'earlier{power}', b='a')};")
     return op.function(f"scan_{name}", *steps, "return a;", a=op.c_type)
@@ -44,13 +44,13 @@ def _running_totals(op: Speller, name: str) -> str:
 
 def _with_lane(op: Speller, name: str, totals: str, lane: str, *first: str) -> str:
     """After the statements `first`, one lane of `totals` joins `s`."""
-    value = f"schedc_lanes[{lane}]"
     statements = [
         f"{op.c_type} schedc_totals = {totals};",
         f"{c_type(op.type)} schedc_lanes[{{W}}];",
         op("store", dst="schedc_lanes", src="schedc_totals") + ";",
+        f"{c_type(op.type)} schedc_lane = schedc_lanes[{lane}];",
         *first,
-        f"{{s}} = {scalar(name, op.type, '{s}', value)};",
+        f"{{s}} = {scalar(name, op.type, '{s}', 'schedc_lane')};",
     ]
     return "\n  ".join(["{", *statements]) + "\n}"
 
@@ -69,7 +69,7 @@ def scan(op: Speller, verb: str, name: str, exclusive: str | None) -> str:
     totals = "{a}" if name == "last" else _running_totals(op, name)
     if verb == "reduce":
         return _with_lane(op, name, totals, "{W} - 1")
-    value = "schedc_totals" if name == "last" else op(name, a=op("broadcast"), b="schedc_totals")
+    value = "schedc_totals" if name == "last" else op(name, a=op("carry"), b="schedc_totals")
     steps = [f"{op.c_type} schedc_each = {value};"]
     inverse = {"add": "sub", "xor": "xor"}.get(name) if op.type not in FLOATS else None
     if exclusive and inverse:

@@ -39,7 +39,7 @@ class X86Vectors(Shape):
         return table | widths.spellings(self) | (sums.spellings(self) if self.is_full else {})
 
     def operations(self) -> dict[str, Operation]:
-        return sums.SAD if self.type == "i32" else {}
+        return shuffles.operations(self) | (sums.SAD if self.type == "i32" else {})
 
 
 def _platform(name: str, target: str, features: tuple[str, ...]) -> Platform:

@@ -8,8 +8,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from schedc.platforms.kit.idioms import moves_by_halves
 from schedc.platforms.kit.instructions import fill
+from schedc.platforms.kit.operations import INTEGERS, Operation, c_type
 from schedc.platforms.kit.shaped import INTERLEAVED
+from schedc.platforms.kit.spelling import Calls, Function
 from schedc.platforms.kit.typed import Spellings
 from schedc.platforms.x86.intrinsics import Shape, load_bits, resized, store_bits
 
@@ -18,6 +21,12 @@ def spellings(v: Shape) -> Spellings:
     table: Spellings = {"slide": partial(_slide, v), "upper": partial(_upper, v)}
     if not v.is_full:
         return table
+    if v.width == 256 and v.element >= 32:
+        table["scan_step"] = partial(_scan_step, v)
+        table |= {"carry": _carry(v)} if v.type in INTEGERS else {}
+    for count in _halved_counts(v):
+        table[f"load_interleaved_{count}_by_halves"] = partial(_load_by_halves, v, count)
+        table[f"store_interleaved_{count}_by_halves"] = partial(_store_by_halves, v, count)
     table |= {"zip_low": v.op("unpacklo", "{a}", "{b}"), "zip_high": v.op("unpackhi", "{a}", "{b}")}
     for count in INTERLEAVED:  # a constant is ignored, but a function is spelled only when needed
         table[f"load_interleaved_{count}"] = partial(_load_interleaved, v, count)
@@ -33,6 +42,20 @@ def spellings(v: Shape) -> Spellings:
     return table
 
 
+def operations(v: Shape) -> dict[str, Operation]:
+    return {
+        name: operation
+        for count in _halved_counts(v)
+        for name, operation in moves_by_halves(v.type, v.lanes, count).items()
+    }
+
+
+def _halved_counts(v: Shape) -> list[int]:
+    """The sizes of record of which a block holds a whole number."""
+    fits = v.width == 256 and v.is_full
+    return [count for count in INTERLEAVED if fits and v.lanes // 2 % count == 0]
+
+
 def _permutes_freely(v: Shape) -> bool:
     return v.width == 512 and (v.element > 8 or "avx512vbmi" in v.extensions)
 
@@ -46,6 +69,22 @@ def _slide(v: Shape, by: int) -> str:
     else:
         below = v.call("permute2x128_si256", a, b, 2)
     return v.from_bits(below if size == 16 else v.call("alignr_epi8", a, below, 16 - size))
+
+
+def _scan_step(v: Shape, by: int) -> str:
+    """Each block has its own totals until the last step, the only one that crosses blocks."""
+    size, a, b = by * v.element // 8, v.to_bits("{a}"), v.to_bits("{b}")
+    if size < 16:
+        return v.from_bits(v.call("alignr_epi8", a, b, 16 - size))
+    last = v.call("shuffle_epi32", a, "0xff" if v.element == 32 else "0xee")
+    return v.from_bits(v.call("inserti128_si256", b, resized(last, 256, 128), 1))
+
+
+def _carry(v: Shape) -> Calls:
+    """A broadcast from memory needs no shuffle, and those are what a scan waits for."""
+    steps = '__asm__("" : "+m"(s));', f"return {v.splat('s')};"
+    name = f"schedc_avx2_carry_{v.type}"
+    return Function(v.c_type, name, f"{c_type(v.type)} s", steps).of("{s}")
 
 
 def _upper(v: Shape, start: int) -> str:
@@ -240,9 +279,24 @@ def _store_interleaved(v: Shape, count: int, _: int) -> str:
                     for (a, low), (b, high) in zip(blocks[::2], blocks[1::2])
                 ],
             )
-    stores = (
+    return steps.block(*_stores(v, pieces, width))
+
+
+def _stores(v: Shape, pieces: Sequence[str], width: int) -> list[str]:
+    return [
         fill(store_bits(width, piece, width), {"dst": f"({{dst}} + {k * width // v.element})"})
         + ";"
         for k, piece in enumerate(pieces)
-    )
-    return steps.block(*stores)
+    ]
+
+
+def _load_by_halves(v: Shape, count: int, _: int) -> str:
+    steps = _Steps(v)
+    parts = steps.separated([steps.let(_whole(v, j * v.lanes)) for j in range(count)])
+    return steps.block(*(f"{{r{j}}} = {v.from_bits(part)};" for j, part in enumerate(parts)))
+
+
+def _store_by_halves(v: Shape, count: int, _: int) -> str:
+    steps = _Steps(v)
+    pieces = steps.joined([v.to_bits(f"{{r{j}}}") for j in range(count)])
+    return steps.block(*_stores(v, pieces, v.width))

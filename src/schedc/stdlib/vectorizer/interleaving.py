@@ -3,19 +3,32 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from math import inf
 from typing import NamedTuple, cast
 
-from schedc import Index, Procedure, SchedcError, Window
-from schedc.authoring.cursors import AllocCursor, ForCursor, IfCursor, ReadCursor
-from schedc.authoring.primitives import fuse, replace, stage_mem, tidy, unroll_buffer, unroll_loop
+from schedc import Index, Procedure, SchedcError, SchedulingError, Window
+from schedc.authoring.cursors import AllocCursor, ForCursor, IfCursor, ReadCursor, StmtCursor
+from schedc.authoring.primitives import (
+    divide_loop,
+    fuse,
+    mult_loops,
+    reorder_loops,
+    replace,
+    stage_mem,
+    tidy,
+    unroll_buffer,
+    unroll_loop,
+)
 from schedc.platforms.kit import Place
 from schedc.platforms.kit.shaped import INTERLEAVED
 from schedc.stdlib.traversal import accesses, trips, uses_variable, walk_stmts
+from schedc.stdlib.vectorizer.dividing import Loops
 from schedc.stdlib.vectorizer.plans import Plan
+from schedc.stdlib.vectorizer.preparing import is_one_vector, shared_writes
 from schedc.stdlib.vectorizer.selection import Selector
 from schedc.stdlib.vectorizer.terms import Lanes, Term, Write
 
@@ -109,6 +122,46 @@ def stage_records(proc: Procedure, loop: ForCursor, plan: Plan) -> Procedure:
     return proc
 
 
+def by_halves(loop: ForCursor, plan: Plan) -> Plan | None:
+    """If a loop only turns records into records, it matters not which lane takes which."""
+    is_whole = not plan.options.masks_every_vector and not is_one_vector(loop, plan.lanes)
+    if not plan.interleaves or not is_whole or shared_writes(loop):
+        return None
+    reader, sizes = plan.trips_of(loop), set[int | None]()
+    for s in walk_stmts(loop.body()):
+        if isinstance(s, IfCursor) and uses_variable(s.cond(), loop):
+            return None
+        if isinstance(s, Write):
+            target, value = reader.statement(s)
+            if any(term.is_uniform and term.args and term.op != "cast" for term in value.walk()):
+                return None  # that work would stay in the loop
+            if uses_variable(s, loop):
+                size = _size(value if reader.is_local(s) else target)
+                row = plan.selector.row(value.type, f"load_interleaved_{size}_by_halves")
+                sizes.add(size if row else None)
+    size, *others = sizes or [None]
+    return dataclasses.replace(plan, halved=size) if size and not others else None
+
+
+def deal_by_halves(proc: Procedure, loops: Loops, plan: Plan) -> tuple[Procedure, Loops]:
+    """Reorder the trips of each whole vector, so that its records need no move between halves."""
+    if plan.halved is None:
+        return proc, loops
+    run, over_lanes = plan.lanes // 2 // plan.halved, []
+    for loop in loops.over_lanes:
+        holder, name = cast("ForCursor | IfCursor", loop.parent()), loop.name()
+        if not isinstance(holder, IfCursor):
+            proc = divide_loop(proc, loop, 2 * run, ["register", name], perfect=True)
+            proc = divide_loop(
+                proc, proc.forward(loop).body()[0], run, ["half", name], perfect=True
+            )
+            proc = reorder_loops(proc, loop)
+            proc = mult_loops(proc, loop, name)
+            proc = mult_loops(proc, proc.forward(holder).body()[0], name)
+        over_lanes.append(cast(ForCursor, proc.forward(holder).body()[0]))
+    return proc, loops._replace(over_lanes=over_lanes)
+
+
 def replace_records(
     proc: Procedure, over_lanes: list[ForCursor], plan: Plan
 ) -> tuple[Procedure, list[ForCursor]]:
@@ -118,6 +171,8 @@ def replace_records(
         count = 0
         with suppress(SchedcError):
             proc, count = _replaced(proc, pending, plan)
+        if not count and plan.halved and _halved_move(pending[0].body()[0], pending[0], plan)[1]:
+            raise SchedulingError("a record's members do not move together")
         left += pending[: 1 - bool(count)]
         del pending[: count or 1]
     return proc, left
@@ -125,17 +180,33 @@ def replace_records(
 
 def _replaced(proc: Procedure, loops: list[ForCursor], plan: Plan) -> tuple[Procedure, int]:
     s = loops[0].body()[0]
-    if not plan.interleaves or isinstance(s, IfCursor):
+    if not plan.interleaves or not isinstance(s, Write):
         return proc, 0
-    target, value = plan.lanes_of(loops[0]).statement(s)
-    verb, spaced = ("load", value) if target.place is Place.REGISTER else ("store", target)
-    size = _size(spaced)
-    if not size or target.type != value.type or value.op != "read" or len(loops) < size:
-        return proc, 0
-    form, constant = ("interleaved", None) if spaced.place is Place.EVERY else ("columns", size)
-    row = plan.selector.row(spaced.type, f"{verb}_{form}_{size}", constant)
-    if row is None:
+    name, size = (_halved_move if plan.halved else _move)(s, loops[0], plan)
+    row = plan.selector.row(s.type().spelling(), name, size)
+    if row is None or len(loops) < size:
         return proc, 0
     for later in loops[1:size]:
         proc = fuse(proc, loops[0], later)
     return replace(proc, loops[0], row.instruction, quiet=True), size
+
+
+def _move(s: Write, loop: ForCursor, plan: Plan) -> tuple[str, int]:
+    """The operation that a copy of a record's first member begins, and the record's size."""
+    target, value = plan.lanes_of(loop).statement(s)
+    verb, spaced = ("load", value) if target.place is Place.REGISTER else ("store", target)
+    size = _size(spaced)
+    if not size or target.type != value.type or value.op != "read":
+        return "", 0
+    return f"{verb}_{'interleaved' if spaced.place is Place.EVERY else 'columns'}_{size}", size
+
+
+def _halved_move(s: StmtCursor, loop: ForCursor, plan: Plan) -> tuple[str, int]:
+    """The same in a whole vector whose trips were dealt out."""
+    uses = (use for use in accesses(s) if isinstance(use, ReadCursor | Write))
+    for use in uses if isinstance(s, Write) else ():
+        if use.buffer().mem() not in plan.registers and uses_variable(use, loop) and len(use.idx()):
+            form = "interleaved" if uses_variable(list(use.idx())[-1], loop) else "columns"
+            verb = "store" if use == s else "load"
+            return f"{verb}_{form}_{plan.halved}_by_halves", plan.halved or 0
+    return "", 0

@@ -91,7 +91,9 @@ def split_operations(proc: Procedure, loop: ForCursor, plan: Plan) -> Procedure:
         except Missing as missing:
             raise lacks(s, plan.selector, missing) from None
     proc = bind_operands(proc, loop, [e for e, _ in bindings], [home for _, home in bindings])
-    return proc if is_one_vector(loop, plan.lanes) else hoist_invariants(proc, loop, plan.lanes)
+    if plan.halved or is_one_vector(loop, plan.lanes):  # the C compiler will hoist them
+        return proc
+    return hoist_invariants(proc, loop, plan.lanes)
 
 
 def run_in_lockstep(

@@ -34,13 +34,15 @@ class Plan:
     """One way to vectorize.
 
     With `interleaves`, the members of a short record move together. `sharing` says, for some
-    totals, how many adjacent lanes add to one accumulator.
+    totals, how many adjacent lanes add to one accumulator. `halved` is the size of the records, if
+    lanes take them in the order that keeps each in its half of a register.
     """
 
     options: Options
     lanes: int
     interleaves: bool = False
     sharing: Mapping[object, int] = field(default_factory=dict)
+    halved: int | None = None
 
     @cached_property
     def selector(self) -> Selector:
