@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from schedc.API_scheduling import insert_noop, insert_noop_call
 from tests.fuzzing.library import NAMES
@@ -129,15 +130,24 @@ def check_hinted_result(move, plain, before, after, trial):
         for mark in {sighting.mark for sighting in new}:
             sightings = [[s for s in each if s.mark == mark] for each in (old, new)]
             details = f"{sightings}\n{before.procedure}\n{after.procedure}"
-            expect(_has_followed(move, state, *sightings), "a hint has moved", details)
+            fixed = {*state, *_not_staged(move, before, after)}
+            expect(_has_followed(move, fixed, *sightings), "a hint has moved", details)
 
 
-def _has_followed(move, state, before, after):
-    is_local = any(s.buffer and s.buffer not in state for s in (*before, *after))
+def _not_staged(move, *versions):
+    """A pipeline runs hints a trip early, so the locals that it leaves alone go by address."""
+    if move.operation != "software_pipeline":
+        return set()
+    old, new = (re.findall(r"^ +(\w+): (.*) @", str(v.procedure), re.M) for v in versions)
+    return {name for name, _ in old} - {name for name, _ in {*old} ^ {*new}}
+
+
+def _has_followed(move, fixed, before, after):
+    is_local = any(s.buffer and s.buffer not in fixed for s in (*before, *after))
     if move.operation in _LAYOUTS and is_local:
         folds = move.arguments.endswith(", 0, True")
         return move.operation in _VALUES_MOVE or folds or _same_contents(before, after)
-    places = [{(s.buffer in state and s.buffer, s.position) for s in e} for e in (before, after)]
+    places = [{(s.buffer in fixed and s.buffer, s.position) for s in e} for e in (before, after)]
     return move.operation in _MOVING or places[1] <= places[0]
 
 
