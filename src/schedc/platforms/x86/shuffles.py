@@ -255,7 +255,7 @@ def _load_interleaved(v: Shape, count: int, _: int) -> str:
         parts = steps.separated(
             [steps.let(_load_blocks(v, pointers[j::count])) for j in range(count)]
         )
-    return steps.block(*(f"{{r{j}}} = {v.from_bits(part)};" for j, part in enumerate(parts)))
+    return steps.block(*_assignments(v, parts))
 
 
 def _store_interleaved(v: Shape, count: int, _: int) -> str:
@@ -282,6 +282,10 @@ def _store_interleaved(v: Shape, count: int, _: int) -> str:
     return steps.block(*_stores(v, pieces, width))
 
 
+def _assignments(v: Shape, parts: Sequence[str]) -> list[str]:
+    return [f"{{r{j}}} = {v.from_bits(part)};" for j, part in enumerate(parts)]
+
+
 def _stores(v: Shape, pieces: Sequence[str], width: int) -> list[str]:
     return [
         fill(store_bits(width, piece, width), {"dst": f"({{dst}} + {k * width // v.element})"})
@@ -293,7 +297,7 @@ def _stores(v: Shape, pieces: Sequence[str], width: int) -> list[str]:
 def _load_by_halves(v: Shape, count: int, _: int) -> str:
     steps = _Steps(v)
     parts = steps.separated([steps.let(_whole(v, j * v.lanes)) for j in range(count)])
-    return steps.block(*(f"{{r{j}}} = {v.from_bits(part)};" for j, part in enumerate(parts)))
+    return steps.block(*_assignments(v, parts))
 
 
 def _store_by_halves(v: Shape, count: int, _: int) -> str:
