@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from itertools import repeat
+from typing import NamedTuple
 
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import find_conflict
@@ -68,7 +68,7 @@ def check_proc(proc: Proc) -> None:
     _require_affine([*proc.asserts, *(e for param in proc.params for e in param.shape)], checker)
     for assertion in proc.asserts:
         # A call evaluates both sides of an assert's `and` or `or`.
-        replace(checker, short_circuits=False).expr(context, assertion)
+        checker._replace(short_circuits=False).expr(context, assertion)
         context = context.assuming(assertion)
     if proc.asserts and not context.facts.allows(True):
         raise SchedcTypeError(
@@ -143,8 +143,7 @@ def check_config_writes(proc: Proc) -> None:
             )
 
 
-@dataclass(frozen=True)
-class _Checker:
+class _Checker(NamedTuple):
     error: type[SchedcError]
     checks_noops: bool = True
     short_circuits: bool = True

@@ -74,8 +74,7 @@ class Loop(NamedTuple):
     hi: Affine
 
 
-@dataclass(frozen=True, eq=False)
-class _Binding:
+class _Binding(NamedTuple):
     declaration: Declaration | ForAll
     meaning: Affine | View
 
@@ -90,7 +89,7 @@ class Values(Protocol):
     def on_trip(self, before: Context, s: For, inside: Context) -> Values: ...
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Context:
     """Facts at one point. Moving on gives a new context and leaves this one as it is.
 
@@ -182,6 +181,8 @@ class Context:
             return self.assuming(condition if field == "body" else negate(condition))
         if not isinstance(s, For):
             raise InternalError(f"{type(s).__name__} has no inside")
+        if self.values is None and not written_fields(s):
+            return self.over(s)
         inner = self.on_any_trip(s)
         if self.values is not None:
             inner = inner.with_values(self.values.on_trip(self, s, inner))

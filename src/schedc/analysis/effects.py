@@ -65,7 +65,7 @@ class Kind(Enum):
     __hash__ = object.__hash__  # Enum's own is written in Python
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Access:
     """One access in the code. It happens once for each value of its loops that meets its guard."""
 

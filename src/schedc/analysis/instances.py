@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from schedc.analysis.context import Context
 from schedc.analysis.effects import Access
@@ -91,8 +90,7 @@ def plainly_apart(a: Access, b: Access) -> bool:
     return any(not x.terms and not y.terms and x.constant != y.constant for x, y in pairs)
 
 
-@dataclass(frozen=True)
-class Hazard:
+class Hazard(NamedTuple):
     """Accesses to one element that could not be ruled out, in the order that they happen."""
 
     context: Context

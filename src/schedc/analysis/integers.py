@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from schedc.analysis.context import Context
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class Computed:
     """The function of a `Lookup` that stands for data."""
 

@@ -8,8 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import prod
+from typing import NamedTuple
 
 from schedc.analysis.context import Context
 from schedc.analysis.integers import Computed
@@ -147,8 +148,7 @@ def _with_bounded_inputs(proc: Proc, bounds: Sequence[int]) -> Context:
     return context
 
 
-@dataclass(frozen=True)
-class _Checker:
+class _Checker(NamedTuple):
     """Each method gives what it was given, mended if need be, or raises `LimitError`."""
 
     bound: int  # on strides and config fields

@@ -7,7 +7,6 @@ rewrite can take two of them for one; in return, the bounds are proved again aft
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
 from itertools import compress
 from typing import NamedTuple
 
@@ -123,8 +122,7 @@ class _Bound(NamedTuple):
     slope: int = 0
 
 
-@dataclass(frozen=True)
-class Values:
+class Values(NamedTuple):
     """What the followed buffers hold at one point. One that is not listed is as on entry."""
 
     followed: frozenset[Sym]
@@ -168,13 +166,13 @@ class Values:
         """With nothing known of what the statement declares or may write."""
         roots = [s.name] if type(s) is Alloc else _written_roots(context, s)
         unknown = {root: _Contents(integers.Computed(object())) for root in roots}
-        return replace(self, contents={**self.contents, **unknown}) if unknown else self
+        return self._replace(contents={**self.contents, **unknown}) if unknown else self
 
     def _with(self, root: Sym, value: Affine, cell: Cell = ()) -> Values:
         function = integers.Computed(object())
         is_deep = any(isinstance(a, Compound) and a.depth > _MAX_DEPTH for a in value.terms)
         contents = _Contents(function) if is_deep else _Contents(function, cell, value)
-        return replace(self, contents={**self.contents, root: contents})
+        return self._replace(contents={**self.contents, root: contents})
 
     def _scalars(self, context: Context, s: Stmt) -> list[View]:
         """The followed integer scalars that are declared before the statement and written in it."""

@@ -18,7 +18,7 @@ def _in_extent(index: Affine, extent: Affine) -> Formula:
     return within(ZERO, index, extent)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class View:
     """A whole buffer, or a window of `base`."""
 

@@ -7,11 +7,10 @@ answered by the time that they are built.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Set
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 from math import gcd
-from typing import assert_never
+from typing import NamedTuple, assert_never
 
 from schedc.ir.limits import require_expanded_depth
 from schedc.ir.node import Sym
@@ -139,27 +138,23 @@ Atom = Sym | Quotient | Choice | Lookup
 Term = Affine | Sym | int
 
 
-@dataclass(frozen=True)
-class NonNegative:
+class NonNegative(NamedTuple):
     term: Affine
 
 
-@dataclass(frozen=True)
-class IsZero:
+class IsZero(NamedTuple):
     term: Affine
     holds: bool = True
 
 
-@dataclass(frozen=True)
-class Junction:
+class Junction(NamedTuple):
     """All of the parts, or any of them."""
 
     is_all: bool
     parts: tuple[Formula, ...]
 
 
-@dataclass(frozen=True)
-class Quantified:
+class Quantified(NamedTuple):
     is_all: bool
     variables: tuple[Sym, ...]
     body: Formula

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from math import prod
 
 from schedc.analysis.context import Context
@@ -57,7 +56,7 @@ def allocate(frame: Frame, s: Alloc) -> list[cstmt.Stmt]:
             if bound is None or bound > _FITS_ANY_POINTER:
                 out += _fail_if(frame, [exceeds(storage)])
         elif _must_move(frame, storage, text, arguments[2]):
-            storage = replace(storage, is_moved=True)
+            storage = storage._replace(is_moved=True)
             text = f"// Too large for the stack.\n{DRAM.alloc(*arguments)}"
         else:
             out += _take_stack(frame, s, storage, bound)

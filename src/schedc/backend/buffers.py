@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from functools import reduce
+from typing import NamedTuple
 
 from schedc.backend import cexpr
 from schedc.backend.scalar import c_type
@@ -35,8 +35,7 @@ def dense_strides(extents: Sequence[cexpr.Expr]) -> tuple[cexpr.Expr, ...]:
     return tuple(reduce(cexpr.multiply, extents[k + 1 :], cexpr.ONE) for k in range(len(extents)))
 
 
-@dataclass(frozen=True)
-class Storage:
+class Storage(NamedTuple):
     """A parameter or an allocation."""
 
     name: str
@@ -62,8 +61,7 @@ class Storage:
         return View(self, (cexpr.ZERO,) * rank, tuple(range(rank)), is_window)
 
 
-@dataclass(frozen=True)
-class View:
+class View(NamedTuple):
     """Part of a storage: where it starts in each dimension, and which dimensions it keeps."""
 
     storage: Storage

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, assert_never
 
 from schedc.backend.cexpr import Expr
@@ -13,46 +12,40 @@ INDENT = "    "
 WIDTH = 100
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(NamedTuple):
     """Whole statements, perhaps from a template or a memory."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Declaration:
+class Declaration(NamedTuple):
     """Statements that declare the variable `name`."""
 
     name: str
     text: str
 
 
-@dataclass(frozen=True)
-class If:
+class If(NamedTuple):
     test: Expr
     body: Sequence[Stmt]
     orelse: Sequence[Stmt] = ()
 
 
-@dataclass(frozen=True)
-class For:
+class For(NamedTuple):
     start: str
     test: Expr
     step: str
     body: Sequence[Stmt]
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(NamedTuple):
     """Braces, after `opener` if there is one."""
 
     body: Sequence[Stmt]
     opener: str = ""
 
 
-@dataclass(frozen=True)
-class IfDefined:
+class IfDefined(NamedTuple):
     macro: str
     body: Sequence[Stmt]
 
@@ -68,8 +61,7 @@ class Parameter(NamedTuple):
         return f"{self.type}{'' if self.type.endswith('*') else ' '}{self.name}"
 
 
-@dataclass(frozen=True)
-class Function:
+class Function(NamedTuple):
     name: str
     parameters: Sequence[Parameter]
     body: Sequence[Stmt] = ()

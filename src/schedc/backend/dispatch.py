@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from schedc.backend import cexpr, cstmt, header
@@ -47,7 +46,7 @@ def emit_dispatched(variants: Sequence[Variant], header_name: str) -> Dispatched
     exported, taken = [f"{stem}_target"], runtime_names(first.exports)
     for procs in zip(*(library.exports for library in libraries.values())):
         versions = [library.prototype(p) for library, p in zip(libraries.values(), procs)]
-        public = replace(first.prototype(procs[0]), name=exported_name(procs[0].name, taken))
+        public = first.prototype(procs[0])._replace(name=exported_name(procs[0].name, taken))
         heads = "\n".join(f"{function.head()};" for function in (public, *versions))
         declarations.append(f"{header.description(procs[0])}\n{heads}")
         definitions.append(str(_dispatching(public, [version.name for version in versions])))
@@ -117,4 +116,4 @@ def _dispatching(public: cstmt.Function, versions: list[str]) -> cstmt.Function:
         cstmt.Scope([*map(cstmt.Text, cases)], "switch (schedc_choice())"),
         cstmt.Text(f"fputs({message}, stderr);\nabort();"),
     ]
-    return replace(public, parameters=parameters, body=body)
+    return public._replace(parameters=parameters, body=body)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from schedc.backend import header
 from schedc.backend.calls import forwarding_call
@@ -27,8 +28,7 @@ def emit_library(
     return library.source(header_name), library.header()
 
 
-@dataclass(frozen=True)
-class Unit:
+class Unit(NamedTuple):
     """One procedure as C that needs no header, and what it takes to call it."""
 
     source: str

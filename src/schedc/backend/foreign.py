@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from inspect import getclosurevars
-from pathlib import Path
 from types import CodeType, FunctionType
 
 from schedc.backend.ctext import called_names, file_level_names, identifiers, macros
@@ -75,13 +75,14 @@ class ForeignCode:
 
 def _with_headers(texts: Iterable[str]) -> list[str]:
     """The texts, and the headers that they include by full path, and theirs."""
-    found, seen = [(text, Path()) for text in texts], set[Path]()
+    found, seen = [(text, "") for text in texts], set[str]()
     for text, folder in found:
-        for path in (folder / name for name in _INCLUDED.findall(text)):
-            with suppress(OSError):  # which the C compiler will report, if the line is live
-                if path.is_absolute() and path.resolve() not in seen:
-                    seen.add(path.resolve())
-                    found.append((path.read_text(errors="replace"), path.parent))
+        for path in (os.path.join(folder, name) for name in _INCLUDED.findall(text)):
+            if os.path.isabs(path) and os.path.realpath(path) not in seen:
+                seen.add(os.path.realpath(path))
+                # The C compiler will report a header that cannot be read, if the line is live.
+                with suppress(OSError), open(path, errors="replace") as header:
+                    found.append((header.read(), os.path.dirname(path)))
     return [text for text, _ in found]
 
 

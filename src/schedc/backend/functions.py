@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from schedc.analysis.overflow import within_64_bits
 from schedc.analysis.usage import written_buffers
@@ -83,7 +82,7 @@ def checking_function(
 
 def with_checks(function: cstmt.Function, checker: str) -> cstmt.Function:
     call = cstmt.Text(f"{checker}({', '.join(p.name for p in function.parameters)});")
-    return replace(function, body=[cstmt.IfDefined(CHECKS_MACRO, [call]), *function.body])
+    return function._replace(body=[cstmt.IfDefined(CHECKS_MACRO, [call]), *function.body])
 
 
 @contextmanager

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from schedc.backend import cexpr, cstmt
 from schedc.backend.buffers import View
 from schedc.backend.expressions import Translator
@@ -30,7 +28,7 @@ class HintTranslator(Translator):
     def read(self, e: Read, element: View) -> cexpr.Expr:
         tests = [] if self._is_in_bounds(e) else _bounds_tests(element)
         if tests:
-            element = replace(element, start=tuple(map(_wrapped, element.start)))
+            element = element._replace(start=tuple(map(_wrapped, element.start)))
         loaded = super().read(e, element)
         if self.may_skip:
             self.guards.update(dict.fromkeys(tests))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 
 from schedc.backend import cstmt, functions, header
 from schedc.backend.context_struct import ContextStruct
@@ -103,7 +102,7 @@ class Library:
         is_own_entry = public_name == file.function_names[proc]
         own = file.dialect.specifiers(proc, is_own_entry)
         specifiers = " ".join([*functions.function_attributes(proc), own]).strip()
-        body = replace(body, name=file.function_names[proc], specifiers=specifiers)
+        body = body._replace(name=file.function_names[proc], specifiers=specifiers)
         parts = file.dialect.definitions(proc, body)
         if public_name and not is_own_entry:
             parts.append(functions.entry_function(file, proc, taken, public_name))

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from schedc.ir.node import LoopMode
@@ -41,7 +41,8 @@ class _SystemNames(NamedTuple):
 
 @cache
 def _system_names() -> _SystemNames:
-    text = Path(__file__).with_name("libc_names.txt").read_text(encoding="utf-8")
+    with open(os.path.join(os.path.dirname(__file__), "libc_names.txt"), encoding="utf-8") as file:
+        text = file.read()
     _, macros_and_types, functions, linked = (frozenset(p.split()) for p in text.split("\n\n"))
     variables = macros_and_types | KEYWORDS
     return _SystemNames(variables, functions, variables | functions, linked)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from schedc.backend import cstmt
 from schedc.backend.ctext import identifiers, identifiers_read, may_mention
@@ -13,7 +12,7 @@ def mark_unused(function: cstmt.Function) -> cstmt.Function:
     unmentioned = {p.name for p in function.parameters}
     body = _marked(function.body, unmentioned, set())
     casts = [f"(void){p.name};" for p in function.parameters if p.name in unmentioned]
-    return replace(function, body=[cstmt.Text(" ".join(casts)), *body])
+    return function._replace(body=[cstmt.Text(" ".join(casts)), *body])
 
 
 def _marked(
@@ -38,7 +37,7 @@ def _marked(
                 text, s = f"if ({s.test})", cstmt.If(s.test, body, orelse)
             case cstmt.For() | cstmt.Scope():
                 text = f"for ({s.start}, {s.test})" if isinstance(s, cstmt.For) else s.opener
-                s = replace(s, body=_marked(s.body, unmentioned, unread))
+                s = s._replace(body=_marked(s.body, unmentioned, unread))
         if unmentioned and may_mention(text, unmentioned):
             unmentioned -= identifiers(text)
         if unread and may_mention(text, unread):

@@ -18,7 +18,7 @@ extents.
 """
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class StmtPlace(Stored):
     path: Path
 
@@ -27,14 +27,14 @@ class StmtPlace(Stored):
         return Region(self.path)
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class BlockPlace(Stored):
     """One or more adjacent statements."""
 
     region: Region
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class GapPlace(Stored):
     """Just before or just after the statement at `anchor`, which it follows through rewrites."""
 
@@ -46,12 +46,12 @@ class GapPlace(Stored):
         return Region(sibling(self.anchor, self.after), 0)
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class ParamPlace(Stored):
     position: int
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class ParamListPlace(Stored):
     positions: range
 
@@ -59,13 +59,13 @@ class ParamListPlace(Stored):
 Owner = StmtPlace | ParamPlace
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class ExprPlace(Stored):
     owner: Owner
     route: Route
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class ExprListPlace(Stored):
     """All the operands of the node at `route`: indices, arguments or extents. It may be empty."""
 

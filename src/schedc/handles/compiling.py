@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from schedc.emission.files import write_library
 from schedc.emission.text import source_and_header
 from schedc.errors import SchedcTypeError, entry_point
 from schedc.handles.procedure import Procedure
@@ -34,6 +33,8 @@ def compile_procs(
     target: object = None,
 ) -> None:
     """Write `compile_procs_to_strings` under `basedir`. An error leaves old files as they were."""
+    from schedc.emission.files import write_library
+
     write_library(irs_of(proc_list), basedir, c_file, h_file, target)
 
 

@@ -47,13 +47,13 @@ class LoopMode(Enum):
 
 
 class Stored:
-    """A frozen dataclass that users' pickles hold. Some of those give its fields as slots."""
+    """A dataclass that users' pickles hold. Some of those give its fields as slots."""
 
     def __setstate__(self, state: dict[str, Any] | tuple[None, dict[str, Any]]) -> None:
         vars(self).update(state[1] if isinstance(state, tuple) else state)
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, repr=False)
 class InstrInfo(Stored):
     """The C side of an instruction."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
 from typing import Any, NamedTuple
@@ -38,8 +37,7 @@ class Meaning(NamedTuple):
     c: str | None = None
 
 
-@dataclass(frozen=True)
-class Operator:
+class Operator(NamedTuple):
     name: str
     arity: int
     precedence: int | None = None  # Python's binding strength; None if it is written as a call
@@ -134,9 +132,9 @@ def _forms(f: MathFunction) -> Iterator[Operator]:
     exact = Operator(f.name, f.arity, on_floats=Meaning(f.python), ulps=ULPS if f.domain else None)
     is_rounding = f.domain is None
     unchanged = Meaning(int, "a") if is_rounding else None
-    yield replace(exact, on_signed=unchanged, on_unsigned=unchanged)
+    yield exact._replace(on_signed=unchanged, on_unsigned=unchanged)
     for name in f.forms[1:]:
-        yield replace(exact, name=name, approximates=f.name, ulps=APPROX_ULPS)
+        yield exact._replace(name=name, approximates=f.name, ulps=APPROX_ULPS)
 
 
 _CHOICE = Meaning(lambda a, condition, b: a if condition else b)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from schedc.ir import build
@@ -21,8 +21,7 @@ from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import parts_of, with_operands
 
 
-@dataclass(frozen=True, eq=False)
-class Combiner:
+class Combiner(NamedTuple):
     """An associative and commutative operator, or stock extern."""
 
     name: str

@@ -141,7 +141,7 @@ def statement_count(proc: Proc) -> int:
     return census.statements
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class _Census:
     identities: set[object]
     statements: int = 0

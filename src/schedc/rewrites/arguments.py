@@ -151,7 +151,7 @@ def OneOrListA(kind: Kind) -> Callable[[Any, Arguments], list[Any]]:
 # Cursors
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class CursorA:
     """A cursor of one of these classes, forwarded; or a pattern; or a name put in `shorthand`."""
 
@@ -215,7 +215,7 @@ class ArgOrAllocCursorA:
         return found
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class BlockCursorA:
     """A block, a statement or a pattern. No-ops need not count towards `block_size`.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from functools import partial, wraps
+from functools import cache, partial, wraps
 from inspect import signature
 from typing import Any, TypeVar
 
@@ -35,6 +35,8 @@ Kind = Callable[[Any, Arguments], Any]
 
 _current_step: ContextVar[Step | None] = ContextVar("current_step", default=None)
 
+_signature = cache(signature)
+
 
 def current_step() -> Step:
     return _current_step.get() or Step("a rewrite", str, user_line())
@@ -53,7 +55,6 @@ def sched_op(
 
     def declare(function: Callable[..., Result]) -> Callable[..., Result]:
         name = function.__name__
-        parameters = signature(function)
 
         @wraps(function)
         def operation(*args: Any, **kwargs: Any) -> Result:
@@ -62,7 +63,7 @@ def sched_op(
             token = _current_step.set(new_step(call, arguments))
             try:
                 try:
-                    given = parameters.bind(*args, **kwargs)
+                    given = _signature(function).bind(*args, **kwargs)
                 except TypeError as misfit:
                     raise bad_call(function, misfit, *kwargs) from None
                 given.apply_defaults()

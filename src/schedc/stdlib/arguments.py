@@ -11,7 +11,6 @@ from typing import Any, ParamSpec, TypeVar, cast
 from schedc import Procedure, SchedcError
 from schedc.authoring.cursors import BlockCursor, Cursor, ForCursor, InvalidCursor, StmtCursor
 from schedc.authoring.history import one_step
-from schedc.authoring.refusals import restate
 from schedc.errors import InvalidCursorError, SchedcTypeError, SchedcValueError, entry_point
 
 Parameters = ParamSpec("Parameters")
@@ -33,6 +32,8 @@ def library_op(function: Callable[Parameters, Result]) -> Callable[Parameters, R
         try:
             return checked(*args, **kwargs)
         except SchedcError as error:
+            from schedc.authoring.refusals import restate
+
             step = error.operation.rpartition(", in ")[2]
             name = function.__name__
             error.operation = f"{name}, in {step}" if step and step != name else name

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from schedc.errors import (
@@ -37,6 +38,7 @@ Fragment = str | int | float | Expr
 """An expression string, a number, or an expression from elsewhere that is to be checked here."""
 
 _HOLE = "_"
+_statements_of = lru_cache(maxsize=4096)(parse_string)
 
 
 def parse_expression(
@@ -110,7 +112,7 @@ def _syntax_tree(text: Any) -> ast.expr:
         return ast.Constant(text)
     if text.isascii() and text.isdecimal() and len(text) < 19:
         return ast.Constant(int(text))
-    match parse_string(text):
+    match _statements_of(text):
         case [ast.Expr(node)]:
             return node
     raise FragmentSyntaxError(f"`{text}` is not an expression")

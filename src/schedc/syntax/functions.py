@@ -15,7 +15,6 @@ from schedc.ir.nodes import Bitcast, Cast, Const, Expr, ExternCall, Stride
 from schedc.ir.operators import OPERATORS
 from schedc.ir.scalars import SCALARS_BY_NAME, Scalar
 from schedc.syntax.affine import control_in
-from schedc.syntax.externs import check_extern_call
 from schedc.syntax.python_functions import LOWERED, advice, library_name
 from schedc.syntax.scope import UNDEFINED
 from schedc.syntax.source import shown
@@ -170,5 +169,7 @@ def _bitcast(elaborator: Elaborator, node: ast.Call) -> Expr:
 def _extern(elaborator: Elaborator, function: Extern, node: ast.Call) -> ExternCall:
     flag(elaborator, node, None)
     e = build.extern_call(function, map(elaborator.data, node.args), elaborator.span(node))
+    from schedc.syntax.externs import check_extern_call
+
     check_extern_call(e)
     return e

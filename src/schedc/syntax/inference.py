@@ -23,7 +23,7 @@ from schedc.syntax.affine import is_division
 from schedc.syntax.typecheck import as_float
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Local:
     values: list[Expr] = field(default_factory=list)
     type: Scalar | None = None  # none while it is weak

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from schedc.syntax.metaprogramming import QUOTE_WORDS, with_word
 
@@ -67,8 +67,7 @@ def _reads(nodes: Iterable[ast.AST]) -> set[str]:
     return {name.id for name in names if isinstance(name.ctx, ast.Load)}
 
 
-@dataclass(frozen=True)
-class _Flow:
+class _Flow(NamedTuple):
     exposed: set[str]  # may be read before it is set
     defined: set[str] | None  # is surely set at the end; None if no path gets there
 

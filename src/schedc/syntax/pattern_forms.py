@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
-from copy import deepcopy
 from functools import reduce
 from typing import cast
 
@@ -19,8 +18,8 @@ def exit_flag(pattern: ast.stmt) -> str:
 
 
 def lowered(patterns: Sequence[ast.stmt]) -> tuple[ast.stmt, ...]:
-    module = ast.Module(deepcopy(list(patterns)), [])
-    return tuple(_Lowering().visit(module).body)
+    """The trees that are given are changed on the way."""
+    return tuple(_Lowering().visit(ast.Module(list(patterns), [])).body)
 
 
 def _hole() -> ast.expr:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
+from typing import NamedTuple
 
 from schedc.cursors.places import (
     BlockPlace,
@@ -107,8 +107,7 @@ def _problem(node: ast.AST, whole: Sequence[ast.stmt]) -> tuple[str, str] | None
     return None
 
 
-@dataclass(frozen=True, eq=False)
-class _Stretch:
+class _Stretch(NamedTuple):
     """Positions `start` to `stop` of one statement list."""
 
     parent: Path

@@ -16,7 +16,6 @@ from schedc.ir.traverse import Block, walk_expr, walk_stmts
 from schedc.syntax import functions
 from schedc.syntax.expressions import Elaborator
 from schedc.syntax.scope import QuotedExpr, Scope, Variable
-from schedc.syntax.source import shown
 
 
 class Range(NamedTuple):
@@ -38,7 +37,7 @@ class Range(NamedTuple):
 
 def loop_range(elaborator: Elaborator, node: ast.Call, name: str) -> Range:
     counter = Sym(name)
-    if shown(node.func) != "range":
+    if getattr(node.func, "id", None) != "range":
         return Range(counter, *elaborator.bounds(node))
     if not 1 <= len(node.args) <= 3 or node.keywords:
         raise elaborator.error(node, "`range` takes one, two or three integers")

@@ -18,7 +18,7 @@ from schedc.syntax.python_scope import PythonScope
 UNDEFINED: Any = object()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Variable:
     """A name that the procedure declares. Python code inside the procedure sees it as this."""
 
@@ -29,21 +29,21 @@ class Variable:
     root: Sym | None = None  # for a window, the parameter or allocation under it
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class QuotedExpr:
     """The Python value of `~{e}`. Its types are settled where it is spliced in."""
 
     expr: Expr
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Alias(QuotedExpr):
     """What `j = 2 * i` or `eps = 1e-5` binds: an expression that no statement can change."""
 
     span: Span | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class QuotedBlock:
     """The Python value that `with schedc as name:` binds."""
 

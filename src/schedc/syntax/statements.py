@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from collections.abc import Mapping, Sequence, Set
 from contextlib import nullcontext
-from functools import cache
 from typing import Any, NamedTuple
 
 from schedc.ir import build
@@ -66,12 +65,13 @@ class BodyElaborator:
         return tuple(stmts)
 
     def statements(self, nodes: Sequence[ast.stmt], is_quote: bool = False) -> None:
-        read_after = cache(lambda: liveness.read_after_each(nodes))
+        read_after: list[frozenset[str]] = []
         for position, node in enumerate(nodes):
             if isinstance(node, ast.For | ast.If | ast.With):
                 names, counters = self.unstored(node), liveness.range_variables(node)
                 if names or counters:
-                    live = read_after()[position] | liveness.carried(node)
+                    read_after = read_after or liveness.read_after_each(nodes)
+                    live = read_after[position] | liveness.carried(node)
                     if is_quote:  # what follows a quote is not known
                         live |= {
                             name for name in names if isinstance(self.scope.lookup(name), Alias)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from textwrap import dedent
 
 from schedc.errors import FragmentSyntaxError, LimitError
@@ -21,9 +20,7 @@ def split_ordinal(pattern: str) -> tuple[str, int | None]:
     return (pattern[: ordinal.start()].rstrip(), int(ordinal[1])) if ordinal else (pattern, None)
 
 
-@lru_cache(maxsize=4096)
 def parse_string(text: str) -> tuple[ast.stmt, ...]:
-    """The statements of a string. They are shared, and must not be changed."""
     lines = dedent(_COMMENT.sub("", text).replace("\r", "")).strip().split("\n")
     stretch = max(len(_HEAD.findall(line)) for line in lines) + 1
     code = "\n".join(piece for line in lines for piece in _one_to_a_line(line, stretch))

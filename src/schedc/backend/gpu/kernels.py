@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 from schedc.analysis.context import Context
@@ -83,7 +83,7 @@ def _parameters(frame: KernelFrame, kernel: Kernel, out: list[cstmt.Stmt]) -> li
     _, *parameters = bind_parameters(frame, Convention.INTERNAL, out)
     types = {}
     for name in kernel.by_value:
-        storage = replace(frame.views[name].storage, holder=Holder.VARIABLE)
+        storage = frame.views[name].storage._replace(holder=Holder.VARIABLE)
         frame.views[name], types[storage.name] = storage.whole(), c_type(storage.type)
     for kind, c_name in parameters:
         # No barrier can show a change to what no thread writes, so its loads may move freely.

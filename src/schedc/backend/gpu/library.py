@@ -61,7 +61,7 @@ class GpuLibrary(Library):
             # Scheduled statements share their source lines, so show the scheduled code too.
             error.listing = error.listing or partial(underlined_listing, settled)
             raise
-        function = replace(launcher.function, specifiers='extern "C"')
+        function = launcher.function._replace(specifiers='extern "C"')
         if checker := self._checkers.get(proc):
             sizes_only = replace(proc, asserts=tuple(filter(_reads_no_data, proc.asserts)))
             self._checks[proc] = functions.checking_function(

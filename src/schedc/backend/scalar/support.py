@@ -11,10 +11,10 @@ Those that follow no pattern are in routines.h.
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 
 from schedc.backend.scalar.c_types import c_type, type_definitions
 from schedc.backend.scalar.vocabulary import LANE_TYPES, QUALIFIER, sequence_routine
@@ -68,8 +68,8 @@ def support_code(routines: Iterable[str], qualifier: str | None = None) -> str:
 @cache
 def _written_by_hand() -> dict[str, str]:
     """Each paragraph of routines.h, under the name on its first line."""
-    text = Path(__file__).with_name("routines.h").read_text(encoding="utf-8")
-    _, *paragraphs = text.strip().split("\n\n// ")
+    with open(os.path.join(os.path.dirname(__file__), "routines.h"), encoding="utf-8") as file:
+        _, *paragraphs = file.read().strip().split("\n\n// ")
     return {name: body for name, _, body in (p.partition("\n") for p in paragraphs)}
 
 

@@ -241,7 +241,7 @@ def sink_alloc(proc: Procedure, alloc_cursor: AllocCursor) -> Procedure:
     # `finish` refuses any use that is left outside.
     if isinstance(holder, For):
         require_same_values(context.inside(holder), alloc.shape, context.buffer(alloc.name).shape)
-        effects = replace(scope, body=(holder,)).effects()
+        effects = scope._replace(body=(holder,)).effects()
         require_no_flow(
             effects,
             effects,

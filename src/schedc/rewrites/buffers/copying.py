@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from schedc.analysis.context import Context
 from schedc.arith.terms import at_most, less
@@ -17,8 +18,7 @@ from schedc.ir.traverse import Block
 from schedc.rewrites.buffers.reindexing import descend, extents, lengths, lineage
 
 
-@dataclass(frozen=True)
-class Copier:
+class Copier(NamedTuple):
     """Pairs each element of the copy with its original."""
 
     alloc: Alloc

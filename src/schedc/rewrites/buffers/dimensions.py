@@ -342,7 +342,7 @@ def unroll_buffer(proc: Procedure, alloc_cursor: AllocCursor, dimension: int) ->
             raise SchedulingError(f"nothing else uses index {k} of `{old.name}`")
         return pieces[k], _with(parts, dimension)
 
-    replace(scope, body=without_noops(scope.body)).reindexed(collect)
+    scope._replace(body=without_noops(scope.body)).reindexed(collect)
     body = scope.reindexed(move)
     new = scope.replaced([pieces[k] for k in sorted(pieces)], body.stmts)
     return finish_dropping(proc, new, body.dropped)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import cast
+from dataclasses import replace
+from typing import NamedTuple, cast
 
 from schedc.analysis.context import Context
 from schedc.analysis.effects import Effects
@@ -27,8 +27,7 @@ from schedc.rewrites.buffers.uses import (
 )
 
 
-@dataclass(frozen=True)
-class Scope:
+class Scope(NamedTuple):
     alloc: Alloc
     region: Region  # the allocation and `body`
     body: Block

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from schedc.analysis.context import Context
 from schedc.analysis.expressions import expression_of
@@ -34,8 +35,7 @@ from schedc.ir.traverse import Block, parts_of, walk_expr, walk_exprs, walk_stmt
 _BOUNDARIES = (64, 32, 16)
 
 
-@dataclass(frozen=True)
-class Closure:
+class Closure(NamedTuple):
     """A block with its parameters and asserts, all still in the caller's names."""
 
     params: tuple[Param, ...]

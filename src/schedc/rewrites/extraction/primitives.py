@@ -67,7 +67,7 @@ def extract_subproc(
     context = Context.at(proc._ir, block._path)
 
     def extracted(closure: Closure) -> tuple[Closure, Call]:
-        callee = replace(closure, asserts=_strongest(closure.asserts)).procedure(subproc_name)
+        callee = closure._replace(asserts=_strongest(closure.asserts)).procedure(subproc_name)
         call = Call(callee, closure.args, False, span=block._stmts[0].span)
         require_sound(call.callee)
         require_valid_call(context, call)
@@ -194,7 +194,7 @@ def _closures(proc: Proc, path: Path, stmts: Block, windows: bool) -> Iterator[C
         yield closure
         kept = tuple([a for a in closure.asserts if not _loads_by_config(a)])
         if len(kept) < len(closure.asserts):
-            sparer.append(replace(closure, asserts=kept))
+            sparer.append(closure._replace(asserts=kept))
     yield from sparer
 
 
@@ -228,7 +228,7 @@ def _first_success(attempt: Callable[[Model], T], closures: Iterable[Model]) -> 
 
 def _with_fewest_asserts(closure: Closure) -> Closure:
     for assertion in closure.asserts:
-        fewer = replace(closure, asserts=tuple([a for a in closure.asserts if a is not assertion]))
+        fewer = closure._replace(asserts=tuple([a for a in closure.asserts if a is not assertion]))
         try:
             require_sound(fewer.procedure("draft"))
         except SchedulingError:
