@@ -151,6 +151,23 @@ def test_a_question_past_the_budget_is_unknown_and_the_next_is_answered(monkeypa
     assert solver.decide([less(N, I_), less(I_, N)]) is solver.Verdict.IMPOSSIBLE
 
 
+@pytest.mark.parametrize("budget", [3_000, 6_000, 12_000])
+def test_a_verdict_does_not_depend_on_the_questions_before_it(monkeypatch, budget):
+    """In one context, z3's effort on this question varies from one asking to the next."""
+    n, rng = Affine.of(N), random.Random(0)
+    rows, place = n // 24, n // 192 * 192 + I_ + Affine.of(J) * 24
+    outside = negate(within(0, place, N))
+    question = [less(0, N), within(0, I_, 24), within(0, J, 8), less(J, rows % 8), outside]
+    monkeypatch.setattr(solver, "BUDGET", budget)
+    verdicts = set()
+    for _ in range(50):
+        solver._answer.cache_clear()
+        solver.decide([equal(n * rng.randrange(1, 99) // rng.randrange(2, 99), I_), less(I_, J)])
+        verdicts.add(solver.decide(question))
+    solver._answer.cache_clear()
+    assert verdicts in ({solver.Verdict.IMPOSSIBLE}, {solver.Verdict.UNKNOWN})
+
+
 def test_a_question_whose_numbers_blow_up_still_runs_out_of_budget():
     rng = random.Random(2)
     unknowns = [Affine.of(Sym("v")) for _ in range(8)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from functools import cache, lru_cache
 from itertools import product
@@ -24,6 +24,8 @@ _Attempt = tuple[str, float]
 _PLAIN = (("(check-sat)", 0.03), ("(check-sat-using (using-params smt :arith.solver 2))", 1.0))
 _QUANTIFIED = (("(check-sat-using qsat)", 0.2),)  # where the default tactic often gives up
 _BITS = (("(check-sat-using (then simplify bit-blast aig sat))", 3.0),)
+
+_QUICK = 0.1  # the greatest share that is tried in the context that all questions share
 
 _SMALL_VALUES = ((0, 3), (0, 9), (-64, 65))
 _VALUE = re.compile(r"\(shown\d+ (?:\(- (\d+)\)|(\d+))\)")
@@ -60,6 +62,7 @@ def _library() -> Any:
         raise ToolchainError("the z3 solver is not installed", hint="pip install z3-solver")
     library = ctypes.CDLL(path)
     library.Z3_mk_context.restype = ctypes.c_void_p
+    library.Z3_del_context.argtypes = (ctypes.c_void_p,)
     library.Z3_set_error_handler.argtypes = ctypes.c_void_p, ctypes.c_void_p
     library.Z3_eval_smtlib2_string.argtypes = ctypes.c_void_p, ctypes.c_char_p
     library.Z3_eval_smtlib2_string.restype = ctypes.c_char_p
@@ -68,41 +71,55 @@ def _library() -> Any:
     return library
 
 
-@cache
-def _session() -> Callable[[str], str]:
-    z3 = _library()
-    context = z3.Z3_mk_context(None)
-    z3.Z3_set_error_handler(context, None)  # an error then comes back as text
+def _evaluate(context: int, commands: str) -> str:
+    return str(_library().Z3_eval_smtlib2_string(context, commands.encode()).decode())
 
-    def evaluate(commands: str) -> str:
-        return str(z3.Z3_eval_smtlib2_string(context, commands.encode()).decode())
 
-    evaluate("(set-option :produce-models true)")
-    return evaluate
+def _new_context() -> int:
+    context: int = _library().Z3_mk_context(None)
+    _library().Z3_set_error_handler(context, None)  # an error then comes back as text
+    _evaluate(context, "(set-option :produce-models true)")
+    return context
+
+
+_shared_context = cache(_new_context)
 
 
 @lru_cache(maxsize=20_000)
 def _answer(declarations: str, attempts: tuple[_Attempt, ...], after: str = "") -> str:
-    answers = (_ask(declarations, check, int(BUDGET * share), after) for check, share in attempts)
-    return next((a for a in answers if a != Verdict.UNKNOWN.value), Verdict.UNKNOWN.value)
-
-
-def _ask(declarations: str, check: str, budget: int, after: str) -> str:
-    # The budget is lifted again before `pop`, which would otherwise fail once it is spent.
-    limited = f"(set-option :reproducible-resource-limit {budget}){check}"
-    commands = f"(push){declarations}{limited}(set-option :reproducible-resource-limit 0)"
+    """z3's effort on a question depends on those that its context has seen. So one that is not
+    soon answered gets a context of its own, and no refusal depends on what was scheduled before."""
+    check, share = attempts[0]
     with _lock:
-        try:
-            answer = _session()(commands).strip()
-            if answer == "sat" and after:
-                answer += _session()(after)
-            if "(error" not in answer:
-                _session()("(pop)")
-                return answer
-        except BaseException:  # an interrupt would leave this question's assertions behind
-            _session.cache_clear()
-            raise
-        _session.cache_clear()
+        answer = _ask(_shared_context(), declarations, check, min(share, _QUICK), after)
+        if answer != Verdict.UNKNOWN.value:
+            return answer
+        for check, share in attempts:
+            own = _new_context()
+            try:
+                answer = _ask(own, declarations, check, share, after)
+            finally:
+                _library().Z3_del_context(own)
+            if answer != Verdict.UNKNOWN.value:
+                break
+    return answer
+
+
+def _ask(context: int, declarations: str, check: str, share: float, after: str) -> str:
+    # The budget is lifted again before `pop`, which would otherwise fail once it is spent.
+    limited = f"(set-option :reproducible-resource-limit {int(BUDGET * share)}){check}"
+    commands = f"(push){declarations}{limited}(set-option :reproducible-resource-limit 0)"
+    try:
+        answer = _evaluate(context, commands).strip()
+        if answer == "sat" and after:
+            answer += _evaluate(context, after)
+        if "(error" not in answer:
+            _evaluate(context, "(pop)")
+            return answer
+    except BaseException:  # an interrupt would leave this question's assertions behind
+        _shared_context.cache_clear()
+        raise
+    _shared_context.cache_clear()
     if "canceled" in answer or "resource limit" in answer:
         return Verdict.UNKNOWN.value
     raise InternalError(f"z3 rejected a query: {answer}")
