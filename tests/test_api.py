@@ -29,6 +29,7 @@ NOT_CALLED_BY_USERS = {
     *("Runner", "Located", "Span", "BufferType", "Store", "PostUpdate.find", "PostUpdate.apply"),
     *("Countdown.find", "Countdown.apply", "bad_call", "entry_point", "user_line", "warn"),
     *("ArgOrAllocCursorA", "BlockCursorA", "BoolA", "ProcA"),
+    *("AnyA", "ForCursorA", "IfCursorA", "PosIntA"),
     *("old_split", "old_reorder", "old_unroll"),  # as in Exo, `repeat` stops at any failure
 }
 RESULTS = {"Blocked", "Candidate", "Counts", "Packed", "Pipelined", "RegisterBlocked", "Strip"}

@@ -21,7 +21,7 @@ PUBLIC_MODULES = [
         f"schedc.{name}"
         for name in """
         errors authoring.cursors authoring.primitives authoring.extern authoring.gpu
-        authoring.history authoring.memory authoring.queries
+        authoring.arguments authoring.history authoring.memory authoring.queries
         API API_cursors API_scheduling API_types cli main sequences tuning
         core.extern core.gpu core.memory frontend.pyparser frontend.syntax
         libs.externs libs.memories

@@ -41,6 +41,7 @@ from schedc.version import __version__ as __version__
 _LAZY = {
     "compile_procs": "schedc.handles.compiling",
     "compile_procs_to_strings": "schedc.handles.compiling",
+    "Data": "schedc.handles.data",
     "Change": "schedc.handles.display.history",
     "History": "schedc.handles.display.history",
     "ConfigState": "schedc.runtime.config_state",
@@ -88,6 +89,7 @@ if TYPE_CHECKING:
     from schedc.functions.decorator import jit as jit
     from schedc.functions.listed import function as function
     from schedc.handles.compiling import compile_procs, compile_procs_to_strings
+    from schedc.handles.data import Data as Data
     from schedc.handles.display.history import Change as Change
     from schedc.handles.display.history import History as History
     from schedc.reporting.measuring import report as report

@@ -17,6 +17,8 @@ _ON_NESTS |= {"block_product", "block_dots"}
 _LAYOUTS = {"expand_dim", "resize_dim", "divide_dim", "mult_dim", "rearrange_dim", "unroll_buffer"}
 _LAYOUTS |= {"autolift_alloc", "isolate_update", "reuse_buffer", "lockstep", "hoist_invariants"}
 _LAYOUTS |= {
+    "spread_lanes",
+    "hoist_scalars",
     "interleave_loop",
     "fission_into_singles",
     "software_pipeline",
@@ -29,13 +31,18 @@ _VALUES_MOVE = {
     "reuse_buffer",
     "isolate_update",
     "lockstep",
+    "spread_lanes",
     "hoist_invariants",
+    "hoist_scalars",
     "vectorize",
     *_ON_NESTS,
 }
 
 _MOVING = {"lift_scope", "reorder_loops", "replace", "outline", "flatten_branch", "lockstep"}
 _MOVING |= {
+    "spread_lanes",
+    "predicate_branch",
+    "fold_extremum",
     "join_loops",
     "remove_guard",
     "fold_branch",

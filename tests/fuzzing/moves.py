@@ -194,6 +194,18 @@ def flatten_branch(scene):
     return scene.stmt("If", where=lambda s: any(e.is_data for e in s.exprs))
 
 
+@generator(1.5)
+def predicate_branch(scene):
+    holders = {kind: scene.pick(*TYPES) for kind in scene.rng.sample(sorted(TYPES), 2)}
+    holders = scene.pick({}, holders, {"f16": "f64", "i8": "i16", "ui8": "i64", "f32": "f64"})
+    return f"{flatten_branch(scene)}, {holders}, {scene.pick(True, False)}"
+
+
+@generator(2)
+def fold_extremum(scene):
+    return scene.stmt("If", where=lambda s: len(s.inside) == 1 and s.inside[0].kind == "Assign")
+
+
 @generator(2)
 def fold_branch(scene):
     return scene.stmt("If", where=lambda s: any(e.is_data for e in s.exprs))
@@ -211,6 +223,24 @@ def lift_conditional(scene):
 def lockstep(scene):
     loop = scene.stmt("For", where=lambda s: not s.cursor.lo().constant())
     return f"{loop}, {scene.pick(4, loop.cursor.hi().constant() or 5)}"
+
+
+@generator(1.5)
+def spread_lanes(scene):
+    loop = scene.stmt("For", where=lambda s: not s.cursor.lo().constant())
+    buffers, joined = (_some(scene, loop.inside, *kinds) for kinds in (["Alloc"], WRITES))
+    return f"{loop}, {scene.pick(4, loop.cursor.hi().constant() or 5)}, {buffers}, {joined}"
+
+
+def _some(scene, stmts, *kinds):
+    chosen = [str(s) for s in stmts if s.kind in kinds and scene.rng.random() < 0.3]
+    return f"[{', '.join(chosen)}]"
+
+
+@generator(2)
+def hoist_scalars(scene):
+    s = scene.stmt("Assign", where=lambda s: s.loops and not len(s.cursor.idx()))
+    return f"{scene.pick(*s.loops)}, [{s}], [{scene.pick(1, 3)}]"
 
 
 @generator(2)
@@ -354,6 +384,14 @@ def bind_operands(scene):
 @generator(0.6)
 def spell_out_conversions(scene):
     return f"{scene.block()[1]}, {scene.pick(None, None, 'i8', 'ui8', 'i16', 'ui16')!r}"
+
+
+@generator(2)
+def write_casts(scene):
+    """One middle type for the conversions of one source, so that inexact routes are offered."""
+    source, middle = scene.pick("index", *TYPES), scene.pick(*TYPES)
+    routes = {source: dict.fromkeys(TYPES, middle)}
+    return f"{scene.block()[1]}, {scene.pick('', '{}, ')}{routes}"
 
 
 # Buffers

@@ -19,7 +19,7 @@ from tests.fuzzing.versions import changes, interpreted, is_stopped
 REGROUPING = {
     *("reorder_loops", "lift_scope", "reorder_stmts", "fission", "autofission", "fuse", "lockstep"),
     *("merge_writes", "split_write", "lift_reduce_constant", "left_reassociate_expr"),
-    *("stage_mem", "split_reduction", "isolate_update", "remove_guard"),
+    *("stage_mem", "split_reduction", "isolate_update", "remove_guard", "spread_lanes"),
     *("vectorize", "fission_into_singles", "hoist_from_loop", "interleave_loop", "tile_loops"),
     *("parallelize_all_reductions", "unroll_and_jam", "block_loops", "register_block"),
     *("software_pipeline", "map_elements", "map_rows", "autoschedule"),

@@ -2,23 +2,38 @@
 
 import textwrap
 
+import ml_dtypes
+import numpy as np
 import pytest
 
-from schedc import DRAM, SchedcError
+from schedc import DRAM, SchedcError, SchedulingError
 from schedc.libs.memories import DRAM_STACK
 from schedc.stdlib.scheduling import (
     bind_operands,
     flatten_branch,
+    fold_extremum,
     hoist_invariants,
+    hoist_scalars,
     lift_conditional,
     lockstep,
+    predicate_branch,
     spell_out_conversions,
     split_reduction,
+    spread_lanes,
+    write_casts,
 )
 from tests.support.comparison import assert_same, define
 from tests.vectorize.kernels import KERNELS
 from tests.vectorize.test_kernels import plain
 
+NARROW = "a: ui8[n], b: ui8[n], w: i16[n], h: f16[n]"
+DTYPES = {
+    **{f"i{bits}": np.dtype(f"int{bits}") for bits in (8, 32, 64)},
+    **{f"f{bits}": np.dtype(f"float{bits}") for bits in (16, 32, 64)},
+    "ui16": np.dtype("uint16"),
+    "bf16": np.dtype(ml_dtypes.bfloat16),
+    "f8e4m3": np.dtype(ml_dtypes.float8_e4m3fn),
+}
 CLEAR = define("def clear(x: [f32][1]):\n    x[0] = 0.0")
 
 
@@ -43,8 +58,68 @@ def loop(body, hi="n", signature="x: f32[n + 9], y: f32[n + 9], s: f32[n]"):
     ],
 )
 def test_spelling_out_keeps_every_bit(statement, narrow_to):
-    p = loop(statement, signature="a: ui8[n], b: ui8[n], w: i16[n], h: f16[n]")
+    p = loop(statement, signature=NARROW)
     assert_same(p, spell_out_conversions(p, "for i in _: _", narrow_to), 2, rough=True, n=40)
+
+
+def test_narrowing_cuts_each_step_that_it_can_prove():
+    p = loop("b[i] = (a[i] * 3 + b[i] + 1) >> 2 ^ w[i] * w[i] >> 9", signature=NARROW)
+    narrow = str(spell_out_conversions(p, p.body(), "ui16"))
+    assert "ui16(ui16(a[i]) * ui16(" in narrow and "i32(w[i]) * i32(w[i])" in narrow
+
+
+def bits_of_every_kind(kind):
+    """Each value of a narrow type. Of a wide one, those round each power of two and each tie."""
+    dtype = DTYPES[kind]
+    if dtype.itemsize <= 2:
+        return np.arange(1 << 8 * dtype.itemsize, dtype=f"u{dtype.itemsize}").view(dtype)
+    near = [(1 << a) + (1 << b) + c for a in range(63) for b in range(a) for c in (-1, 0, 1)]
+    return np.array(near + [-number for number in near]).astype(dtype)
+
+
+@pytest.mark.parametrize("source", ["i8", "ui16", "i32", "i64", "f16", "f8e4m3", "f32", "f64"])
+def test_a_route_for_a_conversion_is_accepted_only_if_it_changes_no_value(source):
+    pairs = [(middle, result) for middle in DTYPES for result in DTYPES]
+    arrays = ", ".join(f"y{k}: {result}[n]" for k, (_, result) in enumerate(pairs))
+    body = "\n".join(f"y{k}[i] = x[i]" for k in range(len(pairs)))
+    p = q = loop(body, signature=f"x: {source}[n], {arrays}")
+    refused = []
+    for s, (middle, result) in zip(p.find_loop("i").body(), pairs):
+        try:
+            q = write_casts(q, s, {source: {result: middle}})
+        except SchedulingError:
+            refused.append((middle, result))
+    assert 0 < len(refused) < len(pairs) - len(DTYPES)
+    x = bits_of_every_kind(source)
+    wanted, got = ([np.zeros(len(x), DTYPES[result]) for _, result in pairs] for _ in range(2))
+    p.compile()(len(x), x, *wanted)
+    q.compile()(len(x), x, *got)
+    for pair, a, b in zip(pairs, wanted, got):
+        with np.errstate(invalid="ignore"):
+            assert ((a == b) | ((a != a) & (b != b))).all(), pair
+
+
+@pytest.mark.parametrize("match_widths", [False, True])
+@pytest.mark.parametrize("holders", [None, {"f16": "f64", "ui8": "i16"}, {"i16": "i64"}])
+def test_predication_keeps_every_bit_in_any_holder(holders, match_widths):
+    p = loop(
+        "if h[i] < 0.5 or a[i] > 99:\n w[i] += a[i]\n b[i] = 7\nelse:\n h[i] = w[i]", "n", NARROW
+    )
+    assert_same(p, predicate_branch(p, "if _: _", holders, match_widths), 2, rough=True, n=40)
+
+
+def test_hoisted_scalars_may_have_unlike_numbers_of_copies():
+    p = loop("a: f32\na = x[0]\nb: f32\nb = a + 1.0\nc: f32\nc = b * a\ny[i] = c + b + a")
+    q = hoist_scalars(p, "i", ["a = _", "b = _", "c = _"], [3, 2, 1])
+    assert len(q.find_loop("i").body()) == 1
+    assert_same(p, q)
+
+
+def test_joined_writes_hand_a_value_from_lane_to_lane():
+    p = loop("t += x[i]\ny[i] = t", "4", "x: f32[4], y: f32[4], t: f32")
+    assert_same(p, spread_lanes(p, "i", 4, joined=["y[_] = _"]))
+    with pytest.raises(SchedulingError, match="side by side"):
+        spread_lanes(p, "i", 4)
 
 
 @pytest.mark.parametrize("name", [name for name in KERNELS if "\n if x" in KERNELS[name][1]])
@@ -67,7 +142,7 @@ def test_flattening_keeps_every_bit(name):
     ],
 )
 def test_lifting_a_conditional_keeps_every_bit(statement):
-    p = loop(statement, signature="a: ui8[n], b: ui8[n], w: i16[n], h: f16[n]")
+    p = loop(statement, signature=NARROW)
     q = lift_conditional(p, p.find_loop("i").body()[0])
     assert " else " not in str(q)
     assert_same(p, q, 2, rough=True, n=40)
@@ -128,6 +203,10 @@ def flatten(p):
     return flatten_branch(p, "if _: _")
 
 
+def hoist(p):
+    return hoist_scalars(p, "i", ["t = _"])
+
+
 @pytest.mark.parametrize(
     "body, hi, rewrite, words",
     [
@@ -157,6 +236,36 @@ def flatten(p):
             "n",
             lambda p: bind_operands(p, "i", ["x[_]"], [DRAM]),
             "may not evaluate",
+        ),
+        ("t: f32\nt = x[0]\nt += x[i]\ny[i] = t", "n", hoist, "the one write"),
+        ("t: f32\nt = x[i]\ny[i] = t", "n", hoist, "cannot be computed before"),
+        ("t: f32\nt = y[0]\ny[i] = t + 1.0", "n", hoist, "unchanged"),
+        ("if n > 3:\n t: f32\n t = s[3]\n y[i] = t", "n", hoist, "stays within"),
+        ("if x[i] > y[i]: y[i] = s[i]", "n", lambda p: fold_extremum(p, "if _: _"), "larger"),
+        (
+            "if x[i] > y[i]:\n noop(x[i], required=True)\n y[i] = x[i]",
+            "n",
+            lambda p: fold_extremum(p, "if _: _"),
+            "not taken",
+        ),
+        (
+            "if x[i] > 0.0: y[i] = 0.1",
+            "n",
+            lambda p: predicate_branch(p, "if _: _", {"f32": "f16"}),
+            "cannot stand for",
+        ),
+        ("y[i] = x[i]", "4", lambda p: spread_lanes(p, "i", 4, [], ["y[_] = _"]), "not follow"),
+        (
+            "t: f32\nt = 0.0\nfor k in seq(0, 4): y[k] = t",
+            "n",
+            lambda p: spread_lanes(p, "k", 4, ["t"]),
+            "not declared in",
+        ),
+        (
+            "y[i] = bitcast(f32, i32(x[i]))",
+            "n",
+            lambda p: write_casts(p, p.body(), bitcasts={"i32": {"f32": "i16"}}),
+            "32 bits",
         ),
         ("t: R\nt = x[i]", "n", lambda p: spell_out_conversions(p, p.body()), "set_precision"),
     ],

@@ -101,6 +101,18 @@ class Scalar(Enum):
             return -(1 << self.bits - 1), (1 << self.bits - 1) - 1
         return 0, (1 << self.bits) - 1
 
+    @property
+    def exact_up_to(self) -> int:
+        """The magnitude up to which a type with float arithmetic has every integer."""
+        return 2 << self.format.fraction_bits if self.is_float and self.format else 0
+
+    def holds(self, other: Scalar) -> bool:
+        """Whether it is known to have every value of the other type of data."""
+        if not other.is_integer:
+            return self is other or (self.is_float and self.bits > max(other.bits, 16))
+        least, greatest = self.limits if self.is_integer else (-self.exact_up_to, self.exact_up_to)
+        return least <= other.limits[0] and other.limits[1] <= greatest
+
 
 Scalar.R.concrete = Scalar.F32
 for _narrow in (t for t in Scalar if t.is_narrow_integer):

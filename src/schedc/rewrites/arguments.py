@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import keyword
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from operator import index
 from typing import Any, TypeVar
@@ -137,6 +137,17 @@ def ListA(kind: Kind, length: int | None = None) -> Callable[[Any, Arguments], l
         if length is not None and len(value) != length:
             raise SchedcTypeError(f"expected a list of {length}, not of {len(value)}")
         return [kind(item, arguments) for item in value]
+
+    return convert
+
+
+def DictA(key: Kind, item: Kind) -> Callable[[Any, Arguments], dict[Any, Any]]:
+    """None stands for an empty one."""
+
+    def convert(value: Any, arguments: Arguments) -> dict[Any, Any]:
+        if not isinstance(value, Mapping | None):
+            raise _mismatch("a dict", value)
+        return {key(k, arguments): item(v, arguments) for k, v in (value or {}).items()}
 
     return convert
 

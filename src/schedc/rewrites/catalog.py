@@ -2,6 +2,8 @@
 
 # ruff: noqa: F403
 
+from importlib import import_module as _import_module
+
 from schedc.rewrites.buffers.allocations import *
 from schedc.rewrites.buffers.declarations import *
 from schedc.rewrites.buffers.dimensions import *
@@ -40,4 +42,4 @@ from schedc.rewrites.vectors.winners import *
 
 def _primitive(name: str) -> object:
     """Pickles of format 1 name a primitive through this function."""
-    return globals()[name]
+    return getattr(_import_module("schedc.API_scheduling"), name)  # some are now the library's

@@ -10,5 +10,6 @@ from schedc.authoring.primitives import *
 from schedc.compat.exo.vectorize_forms import vectorize as vectorize
 from schedc.stdlib.combinators import *
 from schedc.stdlib.hardware_loops import *
+from schedc.stdlib.lanes import *
 from schedc.stdlib.replacing import *
 from schedc.stdlib.vectorizer import Vectorized as Vectorized

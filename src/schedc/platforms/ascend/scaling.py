@@ -17,7 +17,6 @@ from schedc.authoring.primitives import (
     divide_loop,
     expand_dim,
     fission,
-    hoist_invariants,
     lift_alloc,
     mult_loops,
     reorder_loops,
@@ -37,6 +36,7 @@ from schedc.platforms.ascend.spellings import BLOCK_LANES
 from schedc.platforms.ascend.staging import synchronise
 from schedc.stdlib.arguments import library_op, loop_in
 from schedc.stdlib.blocking.tiling import inner_loop, innermost, next_loop
+from schedc.stdlib.lanes import hoist_invariants
 from schedc.stdlib.vectorize import vectorize
 
 GROUP = PARTS * BLOCK_LANES

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from schedc.analysis.context import Context
@@ -13,10 +13,9 @@ from schedc.analysis.instances import Instance
 from schedc.arith.terms import Formula, all_of, at_most, equal, less
 from schedc.errors import SchedulingError
 from schedc.handles.procedure import Procedure
-from schedc.handles.statement_cursors import ForCursor
+from schedc.handles.statement_cursors import AllocCursor, AssignCursor, ForCursor, ReduceCursor
 from schedc.ir import build
 from schedc.ir.binding import expr_symbols, stmt_symbols, substitute, substitute_expr
-from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import (
     is_inert,
     is_noop,
@@ -25,7 +24,6 @@ from schedc.ir.hints import (
     solid,
     without_noops,
 )
-from schedc.ir.memory import DRAM
 from schedc.ir.node import Sym
 from schedc.ir.nodes import (
     Alloc,
@@ -57,23 +55,36 @@ from schedc.ir.traverse import (
     with_block,
     with_operands,
 )
-from schedc.rewrites.arguments import ForCursorA, PosIntA
+from schedc.rewrites.arguments import (
+    AllocCursorA,
+    AssignOrReduceCursorA,
+    ForCursorA,
+    ListA,
+    PosIntA,
+)
 from schedc.rewrites.control.scopes import Beside, require_unchanged
 from schedc.rewrites.editing import edit
 from schedc.rewrites.operation import sched_op
 from schedc.rewrites.simplification.normal_form import Normalizer
+from schedc.rewrites.vectors.probing import declared_in
 
-__all__ = ["lockstep"]
+__all__ = ["spread_lanes"]
 
 
-@sched_op([ForCursorA, PosIntA])
-def lockstep(proc: Procedure, loop: ForCursor, lanes: int) -> Procedure:
+@sched_op([ForCursorA, PosIntA, ListA(AllocCursorA), ListA(AssignOrReduceCursorA)])
+def spread_lanes(
+    proc: Procedure,
+    loop: ForCursor,
+    lanes: int,
+    buffers: Sequence[AllocCursor] = (),
+    joined: Sequence[AssignCursor | ReduceCursor] = (),
+) -> Procedure:
     """Replace a loop of 1 to `lanes` trips by one loop of `lanes` trips round each statement.
 
-    Each local buffer gains a last dimension for the lanes, unless it is in `DRAM` and the same in
-    every lane. Loops and ifs that do not depend on the lane stay outside the new loops. A hint, or
-    a loop or an if of hints, runs once, for lane 0. A copy of an outer scalar stays in one loop
-    with a write to that scalar beside it, as a scan needs.
+    A local buffer gains a last dimension for the lanes if it differs from lane to lane, or is among
+    `buffers`. Loops and ifs that do not depend on the lane stay outside the new loops. A hint, or a
+    loop or an if of hints, runs once, for lane 0. Each write in `joined` stays in one loop with the
+    write before it.
 
     If the loop may be short, or its body is one `if` that cuts it short, then the spare lanes load
     zero and store nothing. No trip may need what an earlier trip does later.
@@ -86,7 +97,7 @@ def lockstep(proc: Procedure, loop: ForCursor, lanes: int) -> Procedure:
                 t = x[i]
                 x[i] = t + t
 
-        p = lockstep(p, "i", 8)
+        p = spread_lanes(p, "i", 8)
     """
     context, node = Context.at(proc._ir, loop._path), loop._node
     count, body = _active_lanes(context, node, lanes)
@@ -104,12 +115,21 @@ def lockstep(proc: Procedure, loop: ForCursor, lanes: int) -> Procedure:
     every_lane = context.over(build.loop(node.name, 0, lanes, body))
     body = _with_simple_indices(every_lane, body)
     active = build.loop(node.name, 0, build.op("min", count, lanes), body)
-    require_lanes_in_order(context, active)
-    spreader = _Spreader(context, active, lanes, None if is_full else count)
-    spread = _with_simple_indices(context, spreader.body(body))
+    runs = _runs(body, [cursor._node for cursor in joined])
+    require_lanes_in_order(context, active, runs)
+    varying = {cursor._node.name for cursor in buffers}
+    require_local(varying, node)
+    varying.update(*(_targets(s) for run in runs if run[1:] for s in run))
+    spreader = _Spreader(context, active, lanes, None if is_full else count, varying)
+    spread = _with_simple_indices(context, spreader.body(runs))
     result = edit(proc, loop._region, spread)
     require_spare_lanes_set(result._ir, spreader.unmasked)
     return result
+
+
+def require_local(buffers: set[Sym], loop: For) -> None:
+    for name in buffers - declared_in(loop.body):
+        raise SchedulingError(f"`{name}` is not declared in loop `{loop.name}`", at=loop)
 
 
 def require_spare_lanes_set(proc: Proc, unmasked: set[object]) -> None:
@@ -162,7 +182,7 @@ def require_separable(body: Block) -> None:
             raise SchedulingError(f"the lanes would change the stride of `{e.name}`", at=e)
 
 
-def require_lanes_in_order(context: Context, loop: For) -> None:
+def require_lanes_in_order(context: Context, loop: For, runs: list[Block]) -> None:
     """A later lane's statement now runs before an earlier lane's next one."""
 
     def earlier_lane(a: Instance, b: Instance) -> Formula:
@@ -171,7 +191,7 @@ def require_lanes_in_order(context: Context, loop: For) -> None:
     effects = Effects.of(context, [loop]).under(loop.body)
     if not find_conflict(effects, effects, earlier_lane, [loop.name]):
         return
-    for run in _runs(loop.body):
+    for run in runs:
         overtaking = loop.body[: loop.body.index(run[0]) + bool(blocks(run[0]))]
         require_no_conflict(
             effects.under(run),
@@ -183,33 +203,30 @@ def require_lanes_in_order(context: Context, loop: For) -> None:
         )
 
 
-def _runs(body: Block) -> list[Block]:
-    """The statements one by one, but for each that copies a scalar beside a write to it."""
-    local, runs = {s.name for s in body if isinstance(s, Alloc)}, list[Block]()
-
-    def copies(s: Stmt, write: Stmt) -> bool:
-        if not (isinstance(s, Assign) and isinstance(write, Assign | Reduce)):
-            return False
-        is_outer_scalar = not write.target.idx and write.target.name not in local
-        return is_outer_scalar and same_exprs(s.rhs, write.target)
-
+def _runs(body: Block, joined: list[Assign | Reduce]) -> list[Block]:
+    """The statements one by one, but for those that are joined to the one before."""
+    left, runs = {s.tag: s for s in joined}, list[Block]()
     for s in body:
-        last = next((run for run in reversed(runs) if solid(run)), ())
-        if len(last) == 1 and (copies(s, *last) or copies(*last, s)):
+        last = next((run for run in reversed(runs) if solid(run)), ()) if s.tag in left else ()
+        if last and isinstance(last[-1], Assign | Reduce):
             runs[runs.index(last)] += (s,)
+            del left[s.tag]
         else:
             runs.append((s,))
+    for s in left.values():
+        raise SchedulingError("this does not follow a write, directly in the loop", at=s)
     return runs
 
 
 class _Spreader:
-    def __init__(self, context: Context, loop: For, lanes: int, count: Expr | None) -> None:
+    def __init__(
+        self, context: Context, loop: For, lanes: int, count: Expr | None, varying: set[Sym]
+    ) -> None:
         self.context, self.lane, self.lanes, self.count = context, loop.name, lanes, count
         allocs = [s for s in walk_stmts(loop.body) if isinstance(s, Alloc)]
         self.local = {s.name for s in allocs}
         self.arrays = {s.name for s in allocs if s.shape}
-        self.varying = {loop.name, *(s.name for s in allocs if s.mem is not DRAM)}
-        self.varying.update(*(_targets(s) for run in _runs(loop.body) if run[1:] for s in run))
+        self.varying = {loop.name, *varying}
         self.unmasked: set[object] = set()  # the tags of the `if`s that spare lanes run
         size = 0
         while size < len(self.varying):
@@ -235,8 +252,8 @@ class _Spreader:
         writes_local = isinstance(s, Assign | Reduce) and s.target.name in self.local
         return writes_local and not stmt_symbols(s) & self.varying
 
-    def body(self, body: Block) -> Block:
-        made = ((self.over_lanes(run),) if run[1:] else self.block(run) for run in _runs(body))
+    def body(self, runs: list[Block]) -> Block:
+        made = ((self.over_lanes(run),) if run[1:] else self.block(run) for run in runs)
         return tuple([s for block in made for s in block])
 
     def block(self, block: Block) -> Block:

@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable, Set
 from dataclasses import replace
+from functools import partial
 
 from schedc.analysis.checks import check_stmts
 from schedc.analysis.context import Context
-from schedc.analysis.dependence import find_conflict
+from schedc.analysis.dependence import require_no_conflict
 from schedc.analysis.effects import Effects
-from schedc.errors import SchedcError, SchedcTypeError, SchedcValueError
+from schedc.errors import SchedcTypeError, SchedcValueError, SchedulingError
 from schedc.handles.cursors import ExprCursor
 from schedc.handles.procedure import Procedure
-from schedc.handles.statement_cursors import ForCursor
+from schedc.handles.statement_cursors import AssignCursor, ForCursor
 from schedc.ir import build
 from schedc.ir.binding import expr_symbols
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import is_noop
-from schedc.ir.memory import DRAM, MemoryClass
+from schedc.ir.memory import MemoryClass
 from schedc.ir.node import Sym
 from schedc.ir.nodes import (
     Alloc,
@@ -38,24 +40,34 @@ from schedc.ir.nodes import (
 from schedc.ir.numbers import convert
 from schedc.ir.paths import Path, stmt_at
 from schedc.ir.precision import depends_on_use
+from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import (
     map_expr,
     map_exprs,
+    map_operands,
     map_stmts,
     operands,
     walk_expr,
     walk_stmts,
     with_operands,
 )
-from schedc.rewrites.arguments import ExprCursorA, ForCursorA, ListA, MemoryA, PosIntA
+from schedc.rewrites.arguments import (
+    AssignCursorA,
+    ExprCursorA,
+    ForCursorA,
+    ListA,
+    MemoryA,
+    OptionalA,
+    PosIntA,
+)
 from schedc.rewrites.editing import edit
 from schedc.rewrites.expressions.exactness import with_widened_operands
 from schedc.rewrites.operation import sched_op
 from schedc.rewrites.vectors.partial_reductions import trip_modulo
 from schedc.rewrites.vectors.temporaries import Temporaries
 
-__all__ = ["bind_operands", "hoist_invariants"]
+__all__ = ["bind_operands", "hoist_scalars"]
 
 Route = tuple[int, ...]
 
@@ -69,7 +81,7 @@ def bind_operands(
     """Compute each expression into a new scalar in its memory, just before its assignment.
 
     This is `bind_expr` for many nested expressions at once. One that is listed twice is passed
-    through two scalars. It then undoes `spell_out_conversions` where that changes nothing: casts
+    through two scalars. It then undoes `write_casts` where that changes nothing: casts
     that an assignment or a literal implies are dropped, and `x = x + e` becomes `x += e`.
 
     Example:
@@ -130,7 +142,7 @@ def require_operand(e: ExprCursor, loop: ForCursor) -> None:
 def _stem(e: Expr, memory: MemoryClass) -> str:
     match e:
         case Read():
-            return f"{e.name}_v" if memory is not DRAM else f"{e.name}_s"
+            return f"{e.name}_v" if memory.is_register() else f"{e.name}_s"
         case Cast(Const()):
             return "constant"
         case Cast() | Bitcast():
@@ -170,12 +182,18 @@ def _with_plain_literals(e: Expr) -> Expr:
     return e
 
 
-@sched_op([ForCursorA, PosIntA])
-def hoist_invariants(proc: Procedure, loop: ForCursor, lanes: int = 1) -> Procedure:
-    """Move before the loop every scalar in it that is given one value, which never changes.
+@sched_op([ForCursorA, ListA(AssignCursorA), OptionalA(ListA(PosIntA))])
+def hoist_scalars(
+    proc: Procedure,
+    loop: ForCursor,
+    assignments: list[AssignCursor],
+    copies: list[int] | None = None,
+) -> Procedure:
+    """Move assignments to a loop's own scalars before the loop, with their declarations.
 
-    A scalar stays where it is if its value could be out of bounds before the loop. With `lanes`,
-    one in any memory but `DRAM` becomes that many copies, which the loop's trips read in turn.
+    Each must be its scalar's only write. Its value must be in bounds before the loop, and may use
+    nothing that the loop declares or changes but the scalars listed before it. Equal values share
+    a scalar. `copies` says of each how many it becomes, which the loop's trips read in turn.
 
     Example:
         def scale(n: size, a: f32, x: f32[n]):
@@ -184,12 +202,14 @@ def hoist_invariants(proc: Procedure, loop: ForCursor, lanes: int = 1) -> Proced
                 factor = 1.0 / a
                 x[i] = x[i] * factor
 
-        p = hoist_invariants(p, "i")
+        p = hoist_scalars(p, "i", ["factor = _"])
     """
+    copies = [1] * len(assignments) if copies is None else copies
+    if len(copies) != len(assignments):
+        raise SchedcValueError(f"there are {len(assignments)} assignments and {len(copies)} counts")
     node, context = loop._node, Context.at(proc._ir, loop._path)
     inside = list(walk_stmts([node]))
-    changing = {s.name for s in inside if isinstance(s, Alloc | WindowStmt | For)}
-    scalars = {s.name: s for s in inside if isinstance(s, Alloc) and not s.shape}
+    declared = {s.name: s for s in inside if isinstance(s, Alloc | WindowStmt | For)}
     writes = Counter(s.target.name for s in inside if isinstance(s, Assign | Reduce))
     passed = [s for s in inside if isinstance(s, Call | WindowStmt) and not is_noop(s)]
     writes.update(name for s in passed for e in operands(s) for name in expr_symbols(e))
@@ -198,53 +218,56 @@ def hoist_invariants(proc: Procedure, loop: ForCursor, lanes: int = 1) -> Proced
     homes: dict[Sym, Alloc] = {}  # where each hoisted scalar now lives
     known: dict[object, Alloc] = {}
 
-    def relocated(e: Expr, lane: Expr) -> Expr:
-        if isinstance(e, Read) and e.name in homes:
-            return replace(e, name=homes[e.name].name, idx=(lane,) * len(homes[e.name].shape))
+    def relocated(e: Expr, trip: Callable[[int], Expr]) -> Expr:
+        if isinstance(e, Read) and (home := homes.get(e.name)):
+            idx = tuple(trip(build.constant_value(extent) or 1) for extent in home.shape)
+            return replace(e, name=home.name, idx=idx)
         return e
 
     # Any read that the one assignment does not reach found the scalar unset.
-    for s in inside:
-        if not isinstance(s, Assign) or s.target.name not in scalars or writes[s.target.name] > 1:
-            continue
-        alloc, uses = scalars[s.target.name], expr_symbols(s.rhs)
-        if uses & changing or not _can_run_early(context, s, written, uses & homes.keys()):
-            continue
-        spreads = lanes > 1 and alloc.mem is not DRAM
-        if not spreads and any(homes[name].shape for name in uses & homes.keys()):
-            continue
-        lane = Sym("lane")
-        index = build.as_expr(lane)
-        key = (alloc.type, alloc.mem, map_expr(s.rhs, lambda e: relocated(e, build.as_expr(0))))
-        is_new = key not in known
-        home = replace(alloc, shape=(build.as_expr(lanes),) * spreads)
-        homes[alloc.name] = known.setdefault(key, home)
-        changing.discard(alloc.name)
-        if is_new:
-            (moved,) = map_exprs([s], lambda e, index=index: relocated(e, index))  # type: ignore[misc]
-            before += [home, build.loop(lane, 0, lanes, [moved]) if spreads else moved]
+    for s, count in zip((cursor._node for cursor in assignments), copies):
+        alloc = require_set_once(s, declared.pop(s.target.name, None), writes)
+        require_invariant(context, s, written, declared.keys() | {alloc.name}, homes.keys())
+        first = map_expr(s.rhs, partial(relocated, trip=lambda _: build.as_expr(0)))
+        home = replace(alloc, shape=(build.as_expr(count),) * (count > 1))
+        homes[alloc.name] = known.setdefault((alloc.type, alloc.mem, count, first), home)
+        if homes[alloc.name] is home:
+            lane = Sym("lane")
+            moved = map_operands(s, partial(relocated, trip=partial(_copy_for, lane, count)))
+            before += [home, build.loop(lane, 0, count, [moved]) if count > 1 else moved]
 
     def is_moved(s: Stmt) -> bool:
         name = s.target.name if isinstance(s, Assign) else s.name if isinstance(s, Alloc) else None
         return name in homes
 
     rest = map_stmts([node], lambda s: () if is_moved(s) else s)
-    rest = map_exprs(rest, lambda e: relocated(e, trip_modulo(node, lanes)))
+    rest = map_exprs(rest, partial(relocated, trip=partial(trip_modulo, node)))
     return edit(proc, loop._region, [*before, *rest])
 
 
-def _can_run_early(context: Context, s: Assign, written: Effects, hoisted: set[Sym]) -> bool:
-    """Whether what the assignment reads is in bounds before the loop, and unchanged by it."""
+def _copy_for(lane: Sym, lanes: int, copies: int) -> Expr:
+    """Which of a scalar's copies a lane reads. They are all equal."""
+    return build.as_expr(lane if copies == lanes else 0)
+
+
+def require_set_once(s: Assign, declaration: Stmt | None, writes: Counter[Sym]) -> Alloc:
+    if not isinstance(declaration, Alloc) or declaration.shape or writes[s.target.name] > 1:
+        raise SchedulingError("this is not the one write to a scalar of the loop's own", at=s)
+    return declaration
+
+
+def require_invariant(
+    context: Context, s: Assign, written: Effects, changing: Set[Sym], hoisted: Set[Sym]
+) -> None:
+    """What the assignment reads is in bounds before the loop, and unchanged by it."""
     value = map_expr(s.rhs, lambda e: _without(e, hoisted))
-    if _has_test(value) or find_conflict(written, Effects.of_expr(context, value)):
-        return False
-    try:
-        for e in walk_expr(value):
-            if isinstance(e, Read) and e.idx:
-                check_stmts(context, [Assign(e, build.literal(0))])
-    except SchedcError:
-        return False
-    return True
+    if expr_symbols(value) & changing or _has_test(value):
+        raise SchedulingError("this value cannot be computed before the loop", at=s.rhs)
+    claim = f"the loop leaves `{expr_text(s.rhs)}` unchanged"
+    require_no_conflict(written, Effects.of_expr(context, value), claim)
+    for e in walk_expr(value):
+        if isinstance(e, Read) and e.idx:
+            check_stmts(context, [Assign(e, build.literal(0))])
 
 
 def _has_test(e: Expr) -> bool:
@@ -252,5 +275,5 @@ def _has_test(e: Expr) -> bool:
     return any(part.type.is_bool for part in walk_expr(e))
 
 
-def _without(e: Expr, names: set[Sym]) -> Expr:
+def _without(e: Expr, names: Set[Sym]) -> Expr:
     return build.literal(0) if isinstance(e, Read) and e.name in names else e

@@ -20,46 +20,87 @@ from schedc.ir.printing import expr_text
 from schedc.ir.reductions import as_extremum, as_reduction
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, map_expr, map_stmts, walk_expr, walk_exprs, walk_stmts
-from schedc.rewrites.arguments import IfCursorA
+from schedc.rewrites.arguments import BoolA, DictA, IfCursorA, PrecisionA
 from schedc.rewrites.editing import edit
 from schedc.rewrites.operation import sched_op
 from schedc.rewrites.vectors.conversions import cast_if_needed
 from schedc.rewrites.vectors.temporaries import Temporaries
 
-__all__ = ["flatten_branch"]
+__all__ = ["fold_extremum", "predicate_branch"]
 
 Choose = Callable[[Read, Read], Read]
 """Emits code that picks the first scalar if a condition holds, and otherwise the second."""
 
 
-@sched_op([IfCursorA])
-def flatten_branch(proc: Procedure, if_cursor: IfCursor) -> Procedure:
+@sched_op([IfCursorA, DictA(PrecisionA, PrecisionA), BoolA])
+def predicate_branch(
+    proc: Procedure,
+    if_cursor: IfCursor,
+    holders: dict[Scalar, Scalar] | None = None,
+    match_widths: bool = False,
+) -> Procedure:
     """Compute both sides of an `if` on data, and choose between the values that they write.
 
     What is left of the `if` is a choice between two scalars for each write. A write that only one
     side makes stores the old value back on the other, and a reduction takes its identity. Every
     access must be in bounds whichever way the test goes.
 
+    `holders` gives, for some types, a wider one in which their values are compared and chosen.
+    With `match_widths`, each choice tests values as wide as those that it chooses between.
+
     Example:
-        def leaky(x: f32[8], y: f32[8]):
+        def leaky(x: f16[8], y: f16[8]):
             for i in seq(0, 8):
                 if x[i] > 0.0:
                     y[i] = x[i]
                 else:
                     y[i] = 0.1 * x[i]
 
-        p = flatten_branch(p, "if _: _")
+        p = predicate_branch(p, "if _: _", holders={"f16": "f32"})
     """
     branch = if_cursor._node
     require_test_on_data(branch.cond)
     require_plain_writes((*branch.body, *branch.orelse))
     require_set(proc._ir, if_cursor._path, _newly_tested(branch), lambda read: True)
-    flat = _as_extremum(branch) or _Flattener(Temporaries(proc._ir), branch).run()
-    return edit(proc, if_cursor._region, flat, reprove=True)
+    require_holders(holders or {})
+    flattener = _Flattener(Temporaries(proc._ir), branch, holders or {}, match_widths)
+    return edit(proc, if_cursor._region, flattener.run(), reprove=True)
+
+
+def require_holders(holders: dict[Scalar, Scalar]) -> None:
+    for kind, holder in holders.items():
+        if holder.is_integer != kind.is_integer or not holder.holds(kind):
+            raise SchedulingError(f"{holder} cannot stand for every {kind}")
+
+
+@sched_op([IfCursorA])
+def fold_extremum(proc: Procedure, if_cursor: IfCursor) -> Procedure:
+    """`if x > m: m = x` becomes `m = max(m, x)`, which is defined as just that; and so for `min`.
+
+    Example:
+        def largest(n: size, x: f32[n], m: f32):
+            for i in seq(0, n):
+                if x[i] > m:
+                    m = x[i]
+
+        p = fold_extremum(p, "if _: _")
+    """
+    branch, choice = if_cursor._node, None
+    sides = [s for s in (*branch.body, *branch.orelse) if not is_pass(s)]
+    match solid(branch.body), solid(branch.orelse):
+        case (Assign(target, value) as write,), ():
+            choice = op("if", value, branch.cond, target)
+        case (), (Assign(target, value) as write,):
+            choice = op("if", target, branch.cond, value)
+    if not (choice and (extremum := as_extremum(choice))):
+        raise SchedulingError("this does not just keep the larger or the smaller", at=branch)
+    require_plain_writes(tuple(sides))
+    stmts = [replace(write, rhs=extremum) if s is write else s for s in sides]
+    return edit(proc, if_cursor._region, stmts, reprove=True)
 
 
 def require_test_on_data(cond: Expr) -> None:
-    if not _tests_data(cond):
+    if not tests_data(cond):
         raise SchedulingError(
             f"`{expr_text(cond)}` is not a test on data, so it may keep an access in bounds",
             at=cond,
@@ -67,7 +108,7 @@ def require_test_on_data(cond: Expr) -> None:
         )
 
 
-def _tests_data(cond: Expr) -> bool:
+def tests_data(cond: Expr) -> bool:
     return any(e.type.is_data for e in walk_expr(cond))
 
 
@@ -98,24 +139,12 @@ def _newly_tested(branch: If) -> set[Sym]:
     return names - {s.name for s in inside if isinstance(s, Alloc)}
 
 
-def _as_extremum(branch: If) -> Block:
-    """`if x > m: m = x` is the very definition of `m = max(m, x)`."""
-    match solid(branch.body), solid(branch.orelse):
-        case (Assign(target, value) as s,), ():
-            choice = op("if", value, branch.cond, target)
-        case (), (Assign(target, value) as s,):
-            choice = op("if", target, branch.cond, value)
-        case _:
-            return ()
-    if (extremum := as_extremum(choice)) is None:
-        return ()
-    sides = (t for t in (*branch.body, *branch.orelse) if not is_pass(t))
-    return tuple([replace(s, rhs=extremum) if t is s else t for t in sides])
-
-
 class _Flattener:
-    def __init__(self, temporaries: Temporaries, branch: If) -> None:
+    def __init__(
+        self, temporaries: Temporaries, branch: If, holders: dict[Scalar, Scalar], matches: bool
+    ) -> None:
         self.temporaries, self.branch = temporaries, branch
+        self.holders, self.matches_widths = holders, matches
         self.out: list[Stmt] = []
         inside = list(walk_stmts((*branch.body, *branch.orelse)))
         self.private: set[Sym] = {s.name for s in inside if isinstance(s, Alloc)}
@@ -138,8 +167,7 @@ class _Flattener:
         return self.out
 
     def holder(self, kind: Scalar) -> Scalar:
-        """A type of 32 bits or more that holds every value of this one."""
-        return kind if kind.bits >= 32 else Scalar.I32 if kind.is_integer else Scalar.F32
+        return self.holders.get(kind, kind)
 
     def write_one_place(self, a: Stmt, b: Stmt) -> bool:
         both_assign = isinstance(a, Assign) and isinstance(b, Assign)
@@ -176,7 +204,7 @@ class _Flattener:
         if isinstance(cond, Const):
             holds = cond.value
             return lambda a, b: a if holds else b
-        if not (isinstance(cond, Op) and _tests_data(cond)):
+        if not (isinstance(cond, Op) and tests_data(cond)):
             return partial(self.choice, cond)
         left, right = cond.args
         if cond.op in ("and", "or"):
@@ -205,10 +233,9 @@ class _Flattener:
         ]
         return partial(self.choice, op(cond.op.replace(">", "<"), *tested, span=cond.span))
 
-    def resized(self, test: Op) -> Op:
-        """The same test at the other width. Converting its outcome spares converting the values."""
-        kinds = (Scalar.I32, Scalar.I64)
-        own, other = kinds if test.args[0].type.bits == 32 else kinds[::-1]
+    def resized(self, test: Expr, bits: int) -> Op:
+        """The same test at another width. Converting its outcome spares converting the values."""
+        own, other = Scalar[f"I{test.operands[0].type.bits}"], Scalar[f"I{bits}"]
 
         def held(value: Expr, kind: Scalar) -> Read:
             return self.temporaries.bind("outcome", value, kind, self.out, self.branch.span)
@@ -217,8 +244,9 @@ class _Flattener:
         return op("<", held(literal(0), other), held(outcome, other), span=test.span)
 
     def choice(self, test: Expr, a: Read, b: Read) -> Read:
-        if isinstance(test, Op) and _tests_data(test) and test.args[0].type.bits != a.type.bits:
-            test = self.resized(test)
+        is_comparison = isinstance(test, Op) and tests_data(test)
+        if self.matches_widths and is_comparison and test.operands[0].type.bits != a.type.bits:
+            test = self.resized(test, a.type.bits)
         name = self.temporaries.declare("chosen", a.type, self.out)
         then, other = (Assign(Read(name, (), a.type), _fresh(side)) for side in (a, b))
         test = map_expr(test, lambda e: replace(e, tag=object()))

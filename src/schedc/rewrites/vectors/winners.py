@@ -39,7 +39,7 @@ from schedc.rewrites.editing import edit, require_room
 from schedc.rewrites.expressions.exactness import require_chosen_precisions
 from schedc.rewrites.operation import sched_op
 from schedc.rewrites.vectors import probing
-from schedc.rewrites.vectors.predication import require_plain_writes
+from schedc.rewrites.vectors.predication import require_plain_writes, tests_data
 from schedc.rewrites.vectors.probing import loop_like, scalar
 from schedc.rewrites.vectors.temporaries import Temporaries
 
@@ -238,18 +238,14 @@ def _without_tests(body: Block, path: list[If], write: Assign) -> Block:
     tags = {s.tag for s in path}
 
     def taken(s: Stmt) -> Stmt | Block:
-        if not isinstance(s, If) or s.tag not in tags or not _tests_data(s.cond):
+        if not isinstance(s, If) or s.tag not in tags or not tests_data(s.cond):
             return s
         if write not in walk_stmts(s.body):
             return s.orelse
-        kept = [e for e in build.conjuncts([s.cond]) if not _tests_data(e)]
+        kept = [e for e in build.conjuncts([s.cond]) if not tests_data(e)]
         return branch(build.conjunction(kept), s.body) if kept else s.body
 
     return map_stmts(body, taken)
-
-
-def _tests_data(e: Expr) -> bool:
-    return any(part.type.is_data for part in walk_expr(e))
 
 
 def _one_trip(loop: For, trip: Read, body: Block) -> Stmt:

@@ -11,6 +11,7 @@ from schedc.platforms import Platform
 from schedc.platforms.kit.operations import limits
 from schedc.stdlib.arguments import expect, library_op, loop_in
 from schedc.stdlib.blocking.packing import stage
+from schedc.stdlib.lanes import lockstep
 from schedc.stdlib.traversal import accesses, inner_loops, solid, trips, walk_stmts
 from schedc.stdlib.vectorize import vectorize
 from schedc.stdlib.vectorizer.dividing import Surroundings
@@ -42,7 +43,7 @@ def register_tile(
     for lifted in [columns, lane, lane] if rows else [lane]:
         proc = primitives.lift_scope(proc, lifted)
     for each, count in zip((*rows, columns, lane), counts):
-        proc = primitives.lockstep(proc, each, count)
+        proc = lockstep(proc, each, count)
 
     for s in walk_stmts(surroundings.block(proc)):
         if isinstance(s, AllocCursor) and s.is_tensor() and s.shape()[-1].constant() == lanes:

@@ -20,6 +20,7 @@ from schedc.authoring.cursors import (
 from schedc.errors import SchedcTypeError
 from schedc.stdlib.arguments import expect_count
 from schedc.stdlib.blocking.nest import Axis, Nest, Write
+from schedc.stdlib.lanes import spell_out_conversions
 from schedc.stdlib.traversal import accesses, children, lineage
 
 MOST_INLINED = 16
@@ -68,7 +69,7 @@ def as_one_update(proc: Procedure, stmt: Write, within: ForCursor) -> tuple[Proc
     reads = [use.type() for use in accesses(proc.forward(stmt).rhs())]
     if stmt.type() is ExoType.I32 and any(t.is_integer() and t.bits() < 32 for t in reads):
         was_sum = isinstance(stmt, ReduceCursor)
-        proc = primitives.spell_out_conversions(proc, block := proc.forward(stmt).as_block())
+        proc = spell_out_conversions(proc, block := proc.forward(stmt).as_block())
         return _as_sum(proc, proc.forward(block)[0]) if was_sum else (proc, proc.forward(block)[0])
     return proc, proc.forward(stmt)
 

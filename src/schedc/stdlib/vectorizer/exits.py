@@ -20,7 +20,6 @@ from schedc.authoring.cursors import (
 )
 from schedc.authoring.primitives import (
     delete_buffer,
-    flatten_branch,
     rearrange_dim,
     reorder_loops,
     reorder_stmts,
@@ -30,6 +29,7 @@ from schedc.authoring.primitives import (
     stop_when_idle,
 )
 from schedc.errors import warn
+from schedc.stdlib.lanes import flatten_branch
 from schedc.stdlib.nests.moving import lift_loop
 from schedc.stdlib.traversal import accesses, inner_blocks, inner_stmts, lineage, solid, walk_stmts
 from schedc.stdlib.vectorizer.dividing import Surroundings, divided

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import count, islice
 
-from schedc import Procedure, SchedcError
+from schedc import Data, Procedure, SchedcError
 from schedc.authoring.cursors import (
     AllocCursor,
     CastCursor,
@@ -20,18 +20,18 @@ from schedc.authoring.cursors import (
     StmtCursor,
 )
 from schedc.authoring.primitives import (
-    FormattedExprStr,
     delete_buffer,
     divide_loop,
     fold_branch,
     inline_assign,
     merge_writes,
     rewrite_expr,
-    spell_out_conversions,
     unroll_loop,
 )
+from schedc.libs.externs import select
 from schedc.platforms.kit import Place
 from schedc.platforms.kit.operations import INTEGERS, NARROW_INTEGERS
+from schedc.stdlib.lanes import spell_out_conversions
 from schedc.stdlib.traversal import (
     accesses,
     inner_stmts,
@@ -49,7 +49,6 @@ from schedc.stdlib.vectorizer.values import Values, is_arithmetic, is_plain_test
 
 MOST_INLINED = 400  # parts of expressions that the copies of one local's value may come to
 SMALL_TABLE = 64  # entries. A longer one of wide entries is better left to a gather
-_CALLS = ("abs", "min", "max", "select")
 
 
 def join_statements(proc: Procedure, loop: ForCursor) -> Procedure:
@@ -183,10 +182,10 @@ def _masked(proc: Procedure, s: Write, use: ReadCursor, index: ExprCursor) -> Pr
     has_gather = isinstance(index, ReadCursor) and use.type().bits() >= 32
     if has_gather and (mask >= SMALL_TABLE or use.type().bits() > 32):
         return proc
-    masked = f"({index}) & {mask}"
-    return rewrite_expr(
-        proc, index, f"min({masked}, {length - 1})" if length and mask >= length else masked
-    )
+    masked = Data(index) & mask
+    if length and mask >= length:
+        masked = Data.apply("min", masked, length - 1)
+    return rewrite_expr(proc, index, masked)
 
 
 def narrow(proc: Procedure, reader: Lanes, selector: Selector) -> Procedure:
@@ -224,28 +223,20 @@ def _rewritten(proc: Procedure, old: Term, new: Term) -> Procedure:
     if old.key == new.key:
         return proc
     assert old.cursor
-    holes: list[ExprCursor] = []
     is_index = (
         isinstance(outer := old.cursor.parent(), CastCursor) and not outer.type().is_numeric()
     )
-    text = _text(new, holes, is_cut=not is_index)
-    return rewrite_expr(proc, old.cursor, FormattedExprStr(text, *holes))
+    return rewrite_expr(proc, old.cursor, _data(new, is_cut=not is_index))
 
 
-def _text(term: Term, holes: list[ExprCursor], is_cut: bool = True) -> str:
+def _data(term: Term, is_cut: bool = True) -> Data:
     """With `is_cut`, an operator on narrow integers is cast back to their type."""
     if term.op == "literal":
-        return f"{term.type}({term.constant})"
+        return Data.apply(term.type, term.constant)
     if not is_arithmetic(term):
-        assert term.cursor
-        holes.append(term.cursor)
-        return "_"
-    args = [_text(arg, holes) for arg in term.args]
-    if term.op == "cast":
-        return f"{term.type}({args[0]})"
-    if term.op in _CALLS:
-        text = f"{term.op}({', '.join(args)})"
-    else:
-        text = f"(-{args[0]})" if term.op == "neg" else f"({args[0]} {term.op} {args[1]})"
-    is_promoted = term.type in NARROW_INTEGERS and term.op != "select"
-    return f"{term.type}({text})" if is_cut and is_promoted else text
+        return Data(term.cursor)
+    args = map(_data, term.args)
+    if term.op in ("cast", "select"):
+        return Data.apply(term.type if term.op == "cast" else select, *args)
+    result = Data.apply(term.op, *args)
+    return Data.apply(term.type, result) if is_cut and term.type in NARROW_INTEGERS else result

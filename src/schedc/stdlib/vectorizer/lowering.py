@@ -16,15 +16,14 @@ from schedc.authoring.cursors import (
 )
 from schedc.authoring.primitives import (
     bind_operands,
-    hoist_invariants,
-    lockstep,
     replace,
     set_memory,
-    spell_out_conversions,
     split_reduction,
+    spread_lanes,
 )
 from schedc.errors import UnificationError
 from schedc.platforms.kit import Place, Row
+from schedc.stdlib.lanes import hoist_invariants, placed_locals, spell_out_conversions
 from schedc.stdlib.traversal import walk, walk_stmts
 from schedc.stdlib.vectorizer.integers import narrow
 from schedc.stdlib.vectorizer.interleaving import replace_records
@@ -37,6 +36,7 @@ from schedc.stdlib.vectorizer.refusing import (
     refusal,
     too_near,
 )
+from schedc.stdlib.vectorizer.scans import second_of_scans
 from schedc.stdlib.vectorizer.selection import Binding, Missing
 from schedc.stdlib.vectorizer.terms import Term, Write, is_control
 
@@ -102,7 +102,8 @@ def run_in_lockstep(
     """Give each statement a loop over the lanes of its own. `written` is the loop as it came."""
     for loop in over_lanes:
         try:
-            proc = lockstep(proc, loop, plan.lanes)
+            loop = proc.forward(loop)
+            proc = spread_lanes(proc, loop, plan.lanes, placed_locals(loop), second_of_scans(loop))
         except SchedulingError as error:
             is_hazard = len(error.culprits) == 2
             raise (is_hazard and too_near(written, plan.lanes)) or error from None

@@ -8,8 +8,8 @@ from math import ceil, inf, log2
 
 from schedc import SchedulingError
 from schedc.authoring.cursors import ForCursor, IfCursor
-from schedc.authoring.primitives import spell_out_conversions
 from schedc.platforms.kit.operations import INTEGERS, bits
+from schedc.stdlib.lanes import spell_out_conversions
 from schedc.stdlib.traversal import trips, walk_stmts
 from schedc.stdlib.vectorizer.costs import priced
 from schedc.stdlib.vectorizer.interleaving import groups_in

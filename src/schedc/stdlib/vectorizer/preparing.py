@@ -27,7 +27,7 @@ from schedc.authoring.cursors import (
 from schedc.authoring.primitives import (
     cut_loop,
     eliminate_dead_code,
-    flatten_branch,
+    fold_extremum,
     inline,
     inline_window,
     lift_conditional,
@@ -36,6 +36,7 @@ from schedc.authoring.primitives import (
     sink_alloc,
 )
 from schedc.errors import LimitError
+from schedc.stdlib.lanes import flatten_branch
 from schedc.stdlib.traversal import (
     accesses,
     inner_stmts,
@@ -265,7 +266,7 @@ def fold_extrema(proc: Procedure, loop: ForCursor) -> Procedure:
         branch = s.parent()
         if not s.reduction() and isinstance(branch, IfCursor) and solid(inner_stmts(branch)) == [s]:
             with suppress(SchedulingError):
-                flat = flatten_branch(proc, branch)
+                flat = fold_extremum(proc, branch)
                 proc = flat if flat.forward(s).reduction() else proc
     return proc
 

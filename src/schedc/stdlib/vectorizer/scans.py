@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from itertools import pairwise
+from typing import cast
 
 from schedc import Index, Procedure, SchedcError, SchedulingError, Window
-from schedc.authoring.cursors import BlockCursor, ForCursor, IfCursor, ReadCursor, ReduceCursor
+from schedc.authoring.cursors import (
+    AssignCursor,
+    BlockCursor,
+    ForCursor,
+    IfCursor,
+    ReadCursor,
+    ReduceCursor,
+)
 from schedc.authoring.primitives import (
     carry_in_scalar,
     cut_loop,
-    flatten_branch,
     isolate_update,
     reorder_stmts,
     replace,
     stage_mem,
 )
 from schedc.errors import warn
+from schedc.stdlib.lanes import flatten_branch
 from schedc.stdlib.traversal import accesses, solid, trips, walk_stmts
 from schedc.stdlib.vectorizer.plans import Plan
 from schedc.stdlib.vectorizer.preparing import divides, fold_extrema, shared_writes
@@ -101,7 +110,8 @@ def _isolated(proc: Procedure, loop: ForCursor, s: Write) -> tuple[Procedure, Wr
     if first != last:
         between = first.expand(0, len(first.expand(0, None)) - len(last.expand(0, None)))
         proc = stage_mem(proc, between, Window(first), f"{s.name()}_change", accum=True)
-        first = [t for t in _carried(proc.forward(loop)) if t.name() == first.name()][-1]
+        total = proc.forward(first.buffer())
+        first = [t for t in _carried(proc.forward(loop)) if t.buffer() == total][-1]
     return isolate_update(_with_readers_last(proc, first), first), first
 
 
@@ -118,8 +128,25 @@ def _with_readers_last(proc: Procedure, update: Write) -> Procedure:
     return proc
 
 
+def second_of_scans(loop: ForCursor) -> list[Write]:
+    """Of each update of an outer scalar and the copy beside it, the one that comes later."""
+
+    def copies(s: Write, update: Write) -> bool:
+        is_scalar = not len(update.idx()) and not loop.is_ancestor_of(update.buffer())
+        read = s.rhs()
+        is_copy = isinstance(s, AssignCursor) and isinstance(read, ReadCursor)
+        return is_scalar and is_copy and Window(read) == Window(update)
+
+    found: list[Write] = []
+    for a, b in pairwise(solid(loop.body())):
+        is_pair = isinstance(a, Write) and isinstance(b, Write) and (copies(a, b) or copies(b, a))
+        if is_pair and a not in found:
+            found.append(cast(Write, b))
+    return found
+
+
 def replace_scans(proc: Procedure, block: BlockCursor, plan: Plan) -> Procedure:
-    """Lockstep has left each update in one loop with its copy."""
+    """`run_in_lockstep` has left each update in one loop with its copy."""
     for loop in [s for s in walk_stmts(block) if isinstance(s, ForCursor)]:
         stmts = solid(loop.body())
         updates = [s for s in stmts if isinstance(s, Write) and not len(s.idx())]

@@ -13,6 +13,7 @@ from schedc import ExoType, Procedure, SchedcError, SchedulingError
 from schedc.authoring.cursors import (
     BinaryOpCursor,
     Cursor,
+    ExprCursor,
     ExternFunctionCursor,
     ForCursor,
     IfCursor,
@@ -158,7 +159,7 @@ def _is_costly(code: Cursor) -> bool:
 def _with_scores_bound(proc: Procedure, contest: IfCursor) -> Procedure:
     for score in filter(_is_costly, compared_data(contest.cond())):
         with suppress(SchedcError):
-            same = [e for e in walk(contest) if type(e) is type(score) and str(e) == str(score)]
+            same = [e for e in walk(contest) if isinstance(e, ExprCursor) and e.is_same_as(score)]
             return bind_expr(proc, same, "score")
     return proc
 
