@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from schedc.analysis.effects import written_buffers
+from schedc.analysis.usage import written_buffers
 from schedc.backend.buffers import has_plain_windows
 from schedc.backend.cstmt import Parameter
 from schedc.backend.frame import Spelling

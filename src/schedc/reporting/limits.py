@@ -12,7 +12,7 @@ from schedc.handles.decorators import proc_from_source
 from schedc.handles.procedure import Procedure
 from schedc.ir.scalars import Scalar
 from schedc.platforms import native
-from schedc.rewrites.control.modes import parallelize_loop
+from schedc.rewrites.catalog import parallelize_loop
 from schedc.runtime.arrays import dtype_of
 from schedc.stdlib.vectorize import vectorize
 

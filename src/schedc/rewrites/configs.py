@@ -49,36 +49,10 @@ from schedc.ir.paths import (
 )
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.scalars import Scalar
-from schedc.rewrites.arguments import (
-    AnyA,
-    ConfigA,
-    ConfigFieldA,
-    ExprCursorA,
-    GapCursorA,
-    ListA,
-    OptionalA,
-    ProcA,
-    StmtCursorA,
-)
 from schedc.rewrites.editing import edit, finish, require_proved
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["bind_config", "delete_config", "hoist_config", "insert_config", "write_config"]
 
 
-@sched_op([ExprCursorA, ConfigA, ConfigFieldA])
 def bind_config(proc: Procedure, var_cursor: ExprCursor, config: Config, field: str) -> Procedure:
-    """Write a data scalar or a bool to a config field, and read the field in its place.
-
-    Example:
-        def scale(gain: f32, x: f32[1]):
-            x[0] = x[0] * gain
-
-        @config
-        class Amplifier:
-            gain: f32
-        p = bind_config(p, "gain", Amplifier, "gain")
-    """
     variable, kind = var_cursor._node, config.lookup_type(field)
     require_bindable(var_cursor, kind)
     region = StmtPlace(var_cursor._path).region
@@ -103,21 +77,9 @@ def require_bindable(cursor: ExprCursor, kind: Scalar) -> None:
         raise SchedcTypeError(f"`{cursor}` is {e.type}, but the field is {kind}", at=e)
 
 
-@sched_op([GapCursorA, ConfigA, ConfigFieldA, AnyA])
 def write_config(
     proc: Procedure, gap_cursor: GapCursor, config: Config, field: str, rhs: object
 ) -> Procedure:
-    """Insert `config.field = rhs`: a literal, a stride, or the name of a data scalar or a bool.
-
-    Example:
-        def clear(x: [f32][4]):
-            x[0] = 0.0
-
-        @config
-        class Store:
-            step: stride
-        p = write_config(p, p.body().before(), Store, "step", "stride(x, 0)")
-    """
     given = proc.forward(rhs) if isinstance(rhs, Cursor) else rhs
     value = new_expression(proc._ir, gap_cursor._path, given, config.lookup_type(field))
     require_simple_value(value)
@@ -134,45 +96,15 @@ def require_simple_value(e: Expr) -> None:
         )
 
 
-@sched_op([StmtCursorA])
 def delete_config(proc: Procedure, stmt_cursor: StmtCursor) -> Procedure:
-    """Delete a statement that writes only config fields, if no later read would notice.
-
-    Example:
-        def clear(x: f32[1]):
-            x[0] = 0.0
-
-        @config
-        class Mode:
-            level: index
-        p = write_config(p, p.body().before(), Mode, "level", 2)
-        p = write_config(p, p.body().after(), Mode, "level", 2)
-        p = delete_config(p, "Mode.level = _ #1")
-    """
     require_no_buffer_writes(Effects.at(proc._ir, stmt_cursor._region), stmt_cursor._node)
     changes = changed_fields(proc._ir, stmt_cursor._region)
     return edit(proc, stmt_cursor._region, [], config_changes=changes)
 
 
-@sched_op([GapCursorA, ProcA, OptionalA(ListA(AnyA))])
 def insert_config(
-    proc: Procedure, gap_cursor: GapCursor, setter: Procedure, args: list[object] | None = None
+    proc: Procedure, gap_cursor: GapCursor, setter: Procedure, args: list[object] | None
 ) -> Procedure:
-    """Insert a call of a procedure that writes only config fields, if no later read would notice.
-
-    Example:
-        def clear(x: f32[1]):
-            x[0] = 0.0
-
-        @config
-        class Mode:
-            level: index
-
-        @proc
-        def set_level(level: index):
-            Mode.level = level
-        p = insert_config(p, p.body().before(), set_level, [2])
-    """
     callee, path, args = setter._ir, gap_cursor._path, args or []
     require_setter(callee)
     if len(args) != len(callee.params):
@@ -189,26 +121,9 @@ def require_setter(callee: Proc) -> None:
         raise SchedulingError(f"`{callee.name}` must write config fields, and nothing else")
 
 
-@sched_op([StmtCursorA, OptionalA(GapCursorA)])
 def hoist_config(
-    proc: Procedure, stmt_cursor: StmtCursor, gap_cursor: GapCursor | None = None
+    proc: Procedure, stmt_cursor: StmtCursor, gap_cursor: GapCursor | None
 ) -> Procedure:
-    """Move a statement that writes only config fields to an earlier gap, out of any loops between.
-
-    The fields must still have its values where it stood, and no read may see another value. Where
-    they have them already, the statement just goes; with no gap, they must.
-
-    Example:
-        def clear(n: size, x: f32[n]):
-            for i in seq(0, n):
-                x[i] = 0.0
-
-        @config
-        class Mode:
-            level: index
-        p = write_config(p, p.find("x[_] = _").before(), Mode, "level", 2)
-        p = hoist_config(p, "Mode.level = _", p.find_loop("i").before())
-    """
     s, new, path, changes = stmt_cursor._node, proc._ir, stmt_cursor._path, []
     require_no_buffer_writes(Effects.at(new, Region(path)), s)
     require_config_write(s)

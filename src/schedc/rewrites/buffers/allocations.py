@@ -47,7 +47,6 @@ from schedc.ir.paths import (
 )
 from schedc.ir.printing import expr_text
 from schedc.ir.traverse import Block, blocks, map_stmts, operands, walk_stmts, with_block
-from schedc.rewrites.arguments import AllocCursorA, BoolA, EnumA, OptionalA, PosIntA
 from schedc.rewrites.buffers.checks import (
     require_no_race,
     require_readable,
@@ -58,27 +57,9 @@ from schedc.rewrites.buffers.reindexing import allocatable, require_same_values
 from schedc.rewrites.buffers.scopes import Scope
 from schedc.rewrites.buffers.uses import aliases, finish_dropping, involving
 from schedc.rewrites.editing import edit, finish
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["autolift_alloc", "delete_buffer", "lift_alloc", "reuse_buffer", "sink_alloc"]
 
 
-@sched_op([AllocCursorA, PosIntA])
-def lift_alloc(proc: Procedure, alloc_cursor: AllocCursor, n_lifts: int = 1) -> Procedure:
-    """Move an allocation to just before the `n_lifts`-th loop or `if` round it.
-
-    Its extents must have the same values there; one that only a guard kept positive becomes
-    `max(1, e)`. The trips of a `par` loop that it leaves must use separate elements of it.
-
-    Example:
-        def scale(x: f32[8]):
-            for i in seq(0, 8):
-                t: f32
-                t = x[i]
-                x[i] = t * 2.0
-
-        p = lift_alloc(p, "t")
-    """
+def lift_alloc(proc: Procedure, alloc_cursor: AllocCursor, n_lifts: int) -> Procedure:
     return finish(proc, _lifted(proc._ir, alloc_cursor._path, n_lifts))
 
 
@@ -131,29 +112,14 @@ def require_extents_in_scope(alloc: Alloc, visible: Set[Sym]) -> None:
             )
 
 
-@sched_op([AllocCursorA, PosIntA, EnumA("row", "col"), OptionalA(PosIntA), BoolA])
 def autolift_alloc(
     proc: Procedure,
     alloc_cursor: AllocCursor,
-    n_lifts: int = 1,
-    mode: str = "row",
-    size: int | None = None,
-    keep_dims: bool = False,
+    n_lifts: int,
+    mode: str,
+    size: int | None,
+    keep_dims: bool,
 ) -> Procedure:
-    """`lift_alloc`, with `keep_dims` adding a dimension for each loop that the contents depend on.
-
-    The new dimensions go in front (`"row"`) or behind (`"col"`). The extent of each is `size` if
-    that is given, else the loop's upper bound if it is a literal, else that bound plus one.
-
-    Example:
-        def scale(x: f32[8]):
-            for i in seq(0, 8):
-                t: f32
-                t = x[i]
-                x[i] = t * 2.0
-
-        p = autolift_alloc(p, "t", keep_dims=True)
-    """
     ir, path = proc._ir, alloc_cursor._path
     if not keep_dims:
         return finish(proc, _lifted(ir, path, n_lifts))
@@ -210,22 +176,7 @@ def _fed_by(s: Stmt) -> list[Sym]:
     return []
 
 
-@sched_op([AllocCursorA])
 def sink_alloc(proc: Procedure, alloc_cursor: AllocCursor) -> Procedure:
-    """Make an allocation the first statement of the loop or `if` that directly follows it.
-
-    An `else` gets a copy of its own. Nothing after that statement may use the buffer, and no trip
-    of a loop may read what an earlier trip wrote.
-
-    Example:
-        def scale(x: f32[8]):
-            t: f32
-            for i in seq(0, 8):
-                t = x[i]
-                x[i] = t * 2.0
-
-        p = sink_alloc(p, "t")
-    """
     scope = Scope.at(proc._ir, alloc_cursor._path)
     alloc, context = scope.alloc, scope.context
     # A loop or an if of hints is passed over on the way to code that uses the buffer.
@@ -258,17 +209,7 @@ def sink_alloc(proc: Procedure, alloc_cursor: AllocCursor) -> Procedure:
     return edit(proc, Region(alloc_cursor._path, position + 2), (*scope.body[:position], sunk))
 
 
-@sched_op([AllocCursorA])
 def delete_buffer(proc: Procedure, buf_cursor: AllocCursor) -> Procedure:
-    """Remove an allocation that nothing uses, with any windows that are made of it.
-
-    Example:
-        def clear(x: f32[8]):
-            t: f32[8]
-            x[0] = 0.0
-
-        p = delete_buffer(p, "t")
-    """
     scope = Scope.at(proc._ir, buf_cursor._path)
     names = aliases([scope.alloc.name], scope.body)
     body = map_stmts(
@@ -286,26 +227,9 @@ def require_unused(stmts: Iterable[Stmt], names: Set[Sym], message: str) -> None
             )
 
 
-@sched_op([AllocCursorA, AllocCursorA])
 def reuse_buffer(
     proc: Procedure, buf_cursor: AllocCursor, replace_cursor: AllocCursor
 ) -> Procedure:
-    """Remove the second allocation, and use the first in its place.
-
-    They must have one precision and shape, and the first must be in scope wherever the second is
-    used. No write to either may land on a value of the other that is still to be read.
-
-    Example:
-        def twice(x: f32[2]):
-            a: f32
-            a = x[0]
-            x[0] = a * a
-            b: f32
-            b = x[1]
-            x[1] = b * b
-
-        p = reuse_buffer(p, "a", "b")
-    """
     ir = proc._ir
     outer, inner = _nested(buf_cursor._path, replace_cursor._path)
     scope, kept, gone = Scope.at(ir, outer), buf_cursor._node, replace_cursor._node

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 from schedc.analysis.context import Context
 from schedc.analysis.usage import index_buffers
@@ -16,7 +15,6 @@ from schedc.ir.nodes import Aligned, Alloc, Call, Param, Proc, Stride
 from schedc.ir.paths import Region, rest_of_block, sibling, splice, stmts_in
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import walk_expr, walk_stmts
-from schedc.rewrites.arguments import ArgOrAllocCursorA, BoolA, MemoryA, PrecisionA
 from schedc.rewrites.buffers.checks import require_valid_calls
 from schedc.rewrites.buffers.uses import (
     Site,
@@ -26,9 +24,6 @@ from schedc.rewrites.buffers.uses import (
     rewrite_uses,
 )
 from schedc.rewrites.editing import finish, require_proved
-from schedc.rewrites.operation import Arguments, sched_op
-
-__all__ = ["set_memory", "set_precision", "set_window"]
 
 
 def _buffer(cursor: ArgCursor | AllocCursor) -> Param | Alloc:
@@ -68,22 +63,7 @@ def require_satisfiable(proc: Proc) -> None:
         )
 
 
-@sched_op([ArgOrAllocCursorA, PrecisionA])
 def set_precision(proc: Procedure, cursor: ArgCursor | AllocCursor, typ: Scalar) -> Procedure:
-    """Change the element type of an allocation or argument, and of its windows. Values may change.
-
-    That operators and callees agree with it is checked when the procedure is compiled or run.
-
-    Example:
-        def total(x: f32[8], y: f32):
-            s: f32
-            s = 0.0
-            for i in seq(0, 8):
-                s += x[i]
-            y = s
-
-        p = set_precision(p, "s", "f64")
-    """
     old, ir = _buffer(cursor), proc._ir
     scope = _scope(ir, cursor)
     stmts = stmts_in(ir, scope)
@@ -114,49 +94,16 @@ def require_integer(name: Sym, kind: Scalar) -> None:
         raise SchedulingError(f"`{name}` supplies indices, so it must have an integer type")
 
 
-@sched_op([ArgOrAllocCursorA, MemoryA])
 def set_memory(
     proc: Procedure, cursor: ArgCursor | AllocCursor, memory_type: MemoryClass
 ) -> Procedure:
-    """Put an allocation or argument in another memory.
-
-    That the memory allows each of its uses is checked when the procedure is compiled.
-
-    Example:
-        def copy(x: f32[8]):
-            t: f32[8]
-            for i in seq(0, 8):
-                t[i] = x[i]
-
-        from schedc.libs.memories import DRAM_STACK
-        p = set_memory(p, "t", DRAM_STACK)
-    """
     old = _buffer(cursor)
     new = _redeclared(proc._ir, cursor, replace(old, mem=memory_type))
     require_still_aligned(new, _scope(new, cursor), old.name)
     return finish(proc, new)
 
 
-def _ArgCursorA(value: Any, arguments: Arguments) -> ArgCursor:
-    """An argument, or its name."""
-    named = [a for a in arguments["proc"].args() if isinstance(value, str) and a.name() == value]
-    found = named[0] if named else ArgOrAllocCursorA()(value, arguments)
-    if not isinstance(found, ArgCursor):
-        raise SchedcTypeError("expected an argument, not an allocation")
-    return found
-
-
-@sched_op([_ArgCursorA, BoolA])
-def set_window(proc: Procedure, cursor: ArgCursor, is_window: bool = True) -> Procedure:
-    """Make an array argument a window, which may have any strides, or a dense array again.
-
-    Example:
-        def clear(x: f32[8]):
-            for i in seq(0, 8):
-                x[i] = 0.0
-
-        p = set_window(p, "x")
-    """
+def set_window(proc: Procedure, cursor: ArgCursor, is_window: bool) -> Procedure:
     old = _buffer(cursor)
     assert isinstance(old, Param)
     if not old.shape:

@@ -14,7 +14,6 @@ from schedc.ir.hints import without_noops
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Const, Expr, Interval
 from schedc.ir.printing import expr_text
-from schedc.rewrites.arguments import AllocCursorA, BoolA, IntA, ListA, NewExprA, PosIntA
 from schedc.rewrites.buffers.checks import (
     require_allocatable,
     require_no_clobber,
@@ -32,9 +31,6 @@ from schedc.rewrites.buffers.reindexing import (
 )
 from schedc.rewrites.buffers.scopes import Scope
 from schedc.rewrites.buffers.uses import Rewritten, Site, finish_dropping
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["divide_dim", "expand_dim", "mult_dim", "rearrange_dim", "resize_dim", "unroll_buffer"]
 
 
 def _with(parts: Parts, dim: int, *new: Expr) -> Parts:
@@ -42,24 +38,9 @@ def _with(parts: Parts, dim: int, *new: Expr) -> Parts:
     return (*parts[:dim], *new, *parts[dim + 1 :])
 
 
-@sched_op([AllocCursorA, NewExprA("buf_cursor"), NewExprA("buf_cursor")])
 def expand_dim(
     proc: Procedure, buf_cursor: AllocCursor, alloc_dim: Expr, indexing_expr: Expr
 ) -> Procedure:
-    """Give an allocation a new leading dimension of extent `alloc_dim`.
-
-    Every use takes `indexing_expr` as its first index. That must be in range at each access, and
-    keep one value for as long as the buffer lives.
-
-    Example:
-        def scale(x: f32[8]):
-            for i in seq(0, 8):
-                t: f32
-                t = x[i]
-                x[i] = t * 2.0
-
-        p = expand_dim(p, "t", 8, "i")
-    """
     scope = Scope.at(proc._ir, buf_cursor._path)
     return scope.finish(proc, *expanded(scope, (alloc_dim,), (indexing_expr,), 0))
 
@@ -87,30 +68,9 @@ def expanded(scope: Scope, extents: Parts, indices: Parts, dim: int) -> tuple[Al
     return scope.reshaped((*shape[:dim], *extents, *shape[dim:]), change)
 
 
-@sched_op([AllocCursorA, IntA, NewExprA("buf_cursor"), NewExprA("buf_cursor"), BoolA])
 def resize_dim(
-    proc: Procedure,
-    buf_cursor: AllocCursor,
-    dim_idx: int,
-    size: Expr,
-    offset: Expr,
-    fold: bool = False,
+    proc: Procedure, buf_cursor: AllocCursor, dim_idx: int, size: Expr, offset: Expr, fold: bool
 ) -> Procedure:
-    """Keep `size` elements of one dimension, from `offset` on. No access may fall outside them.
-
-    With `fold` the dimension becomes a ring of literal `size`, indexed modulo it, and `offset` is
-    not used. No write may then land on an element whose value is still to be read.
-
-    Example:
-        def pairs(x: f32[9], y: f32[8]):
-            t: f32[9]
-            t[0] = x[0]
-            for i in seq(0, 8):
-                t[i + 1] = x[i + 1]
-                y[i] = t[i] + t[i + 1]
-
-        p = resize_dim(p, "t", 0, 2, 0, fold=True)
-    """
     scope = Scope.at(proc._ir, buf_cursor._path)
     scope.extent(dim_idx)
     context = scope.before
@@ -182,22 +142,9 @@ def _remainder(site: Site, part: Expr, period: int) -> Expr:
     return replace(part, lo=lo, hi=hi)
 
 
-@sched_op([AllocCursorA, IntA, PosIntA])
 def divide_dim(
     proc: Procedure, alloc_cursor: AllocCursor, dim_idx: int, quotient: int
 ) -> Procedure:
-    """Split a dimension into rows of `quotient` elements, which must divide its extent.
-
-    Index `i` becomes `i / quotient, i % quotient`. A window must stay within one row.
-
-    Example:
-        def copy(x: f32[12]):
-            t: f32[12]
-            for i in seq(0, 12):
-                t[i] = x[i]
-
-        p = divide_dim(p, "t", 0, 4)
-    """
     scope = Scope.at(proc._ir, alloc_cursor._path)
     extent = scope.extent(dim_idx)
     scope.before.require(
@@ -219,23 +166,9 @@ def divide_dim(
     return scope.finish(proc, *scope.reshaped(shape, change, wraps=True))
 
 
-@sched_op([AllocCursorA, IntA, IntA])
 def mult_dim(
     proc: Procedure, alloc_cursor: AllocCursor, hi_dim_idx: int, lo_dim_idx: int
 ) -> Procedure:
-    """Merge two dimensions into one, in the place of the first. The second has a literal extent.
-
-    With that extent `c`, indices `i` and `j` become `c * i + j`.
-
-    Example:
-        def copy(n: size, x: f32[n, 4]):
-            t: f32[n, 4]
-            for i in seq(0, n):
-                for j in seq(0, 4):
-                    t[i, j] = x[i, j]
-
-        p = mult_dim(p, "t", 0, 1)
-    """
     scope = Scope.at(proc._ir, alloc_cursor._path)
     rows, columns = scope.extent(hi_dim_idx), scope.extent(lo_dim_idx)
     if hi_dim_idx == lo_dim_idx:
@@ -256,21 +189,7 @@ def mult_dim(
     return scope.finish(proc, *scope.reshaped(merged(scope.alloc.shape, mul(width, rows)), change))
 
 
-@sched_op([AllocCursorA, ListA(IntA)])
 def rearrange_dim(proc: Procedure, buf_cursor: AllocCursor, permute_vector: list[int]) -> Procedure:
-    """Permute an allocation's dimensions: new dimension `k` is old dimension `permute_vector[k]`.
-
-    The slices of each window, and of the buffer where it is passed whole, must keep their order.
-
-    Example:
-        def copy(n: size, x: f32[n, 4]):
-            t: f32[n, 4]
-            for i in seq(0, n):
-                for j in seq(0, 4):
-                    t[i, j] = x[i, j]
-
-        p = rearrange_dim(p, "t", [1, 0])
-    """
     scope = Scope.at(proc._ir, buf_cursor._path)
     dims = list(range(len(scope.alloc.shape)))
     if sorted(permute_vector) != dims:
@@ -296,22 +215,7 @@ def require_slices_in_order(site: Site, parts: Parts, order: list[int]) -> None:
         )
 
 
-@sched_op([AllocCursorA, IntA])
 def unroll_buffer(proc: Procedure, alloc_cursor: AllocCursor, dimension: int) -> Procedure:
-    """Replace `t` by `t_0`, `t_1`, ..., one for each index used in a dimension of literal extent.
-
-    Every index in that dimension must be a constant. Cursors to the allocation become invalid.
-
-    Example:
-        def swap(x: f32[2]):
-            t: f32[2]
-            t[0] = x[1]
-            t[1] = x[0]
-            x[0] = t[0]
-            x[1] = t[1]
-
-        p = unroll_buffer(p, "t", 0)
-    """
     scope = Scope.at(proc._ir, alloc_cursor._path)
     old = scope.alloc
     if not old.shape:

@@ -34,7 +34,6 @@ from schedc.ir.nodes import (
 from schedc.ir.paths import Region, declarations_at, rest_of_block, splice, stmts_in
 from schedc.ir.printing import expr_text
 from schedc.ir.traverse import Block, walk_expr
-from schedc.rewrites.arguments import BlockCursorA, BoolA, ListA, NameA, OptionalA, WindowExprA
 from schedc.rewrites.buffers.checks import (
     find_stray,
     require_no_new_race,
@@ -63,40 +62,16 @@ from schedc.rewrites.buffers.uses import (
     involving,
     rewrite_uses,
 )
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["stage_mem"]
 
 
-@sched_op([BlockCursorA, WindowExprA("block_cursor"), NameA, BoolA, OptionalA(ListA(NameA))])
 def stage_mem(
     proc: Procedure,
     block_cursor: BlockCursor,
     win_expr: Window | Read,
     new_buf_name: str,
-    accum: bool = False,
-    new_iters: list[str] | None = None,
+    accum: bool,
+    new_iters: list[str] | None,
 ) -> Procedure:
-    """Run a block on a copy of a window: allocate it, load it, run the block, and store it back.
-
-    Each access must lie wholly inside the window or wholly outside it. There is no store if the
-    block only reads. There is no load if it only writes, and surely all of the window, or if the
-    window is one element that the block starts by assigning. Where the window may overhang the
-    buffer, the copying is guarded. Hints keep naming the original. `new_iters` names the
-    copying loops, one for each slice; they are otherwise `i0`, `i1` and so on.
-
-    With `accum` the block may only reduce into the window, and by one operator. The
-    copy then starts as `0.0`, or as that operator's identity, and is reduced into the original
-    at the end. As when any sum is reordered, rounding and the sign of a zero may change.
-
-    Example:
-        def rows(n: size, x: f32[n, 8], y: f32[8]):
-            for i in seq(0, n):
-                for j in seq(0, 8):
-                    y[j] += x[i, j]
-
-        p = simplify(stage_mem(p, "for i in _: _", "y[0:8]", "acc"))
-    """
     ir, region = proc._ir, block_cursor._region
     stage = _Stage(ir, region, win_expr, new_buf_name)
     context, alloc, root = stage.context, stage.alloc, stage.view.root

@@ -9,26 +9,11 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import WindowStmtCursor
 from schedc.ir.nodes import Expr, Interval, WindowStmt
 from schedc.ir.paths import rest_of_block, splice, stmts_in
-from schedc.rewrites.arguments import WindowStmtCursorA
 from schedc.rewrites.buffers.reindexing import is_bare, require_same_values, through_base
 from schedc.rewrites.buffers.uses import Site, Use, finish_dropping, rewrite_uses
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["inline_window"]
 
 
-@sched_op([WindowStmtCursorA])
 def inline_window(proc: Procedure, winstmt_cursor: WindowStmtCursor) -> Procedure:
-    """Remove `w = x[lo:hi]`, and write each `w[i]` as `x[i + lo]`.
-
-    Example:
-        def clear(x: f32[4, 8]):
-            row = x[1, 2:6]
-            for i in seq(0, 4):
-                row[i] = 0.0
-
-        p = inline_window(p, "row = _")
-    """
     ir, region = proc._ir, rest_of_block(proc._ir, winstmt_cursor._path)
     stmt, *rest = stmts_in(ir, region)
     assert isinstance(stmt, WindowStmt)

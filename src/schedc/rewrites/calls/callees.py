@@ -35,28 +35,10 @@ from schedc.ir.paths import Path, Region, splice
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import map_exprs, map_stmts, walk_expr, walk_exprs, walk_stmts
-from schedc.rewrites.arguments import CallCursorA, ProcA
 from schedc.rewrites.editing import edit
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["call_eqv", "inline"]
 
 
-@sched_op([CallCursorA])
 def inline(proc: Procedure, call_cursor: CallCursor) -> Procedure:
-    """Put the callee's body in the place of a call.
-
-    Each window argument first gets a statement of its own, under the parameter's name.
-
-    Example:
-        def clear(x: f32[4, 8]):
-            for i in seq(0, 4):
-                for j in seq(0, 8):
-                    x[i, j] = 0.0
-
-        p, _ = extract_subproc(p, "for j in _: _", "clear_row", windows=True)
-        p = inline(p, "clear_row(_)")
-    """
     call = call_cursor._node
     windows: list[Stmt] = []
     values: dict[Sym, Expr] = {}
@@ -125,22 +107,7 @@ def _retyped(stmts: tuple[Stmt, ...], types: dict[Sym, Scalar]) -> tuple[Stmt, .
     return map_exprs(stmts, retyped)
 
 
-@sched_op([CallCursorA, ProcA])
 def call_eqv(proc: Procedure, call_cursor: CallCursor, eqv_proc: Procedure) -> Procedure:
-    """Call another version of the callee: one scheduled from it, or from the same original.
-
-    Its asserts are proved afresh. A config field that the two may leave different, from the
-    values that fields have at the call, must not be read afterwards.
-
-    Example:
-        def clear(x: f32[4, 8]):
-            for i in seq(0, 4):
-                for j in seq(0, 8):
-                    x[i, j] = 0.0
-
-        p, row = extract_subproc(p, "for j in _: _", "clear_row")
-        p = call_eqv(p, "clear_row(_)", rename(unroll_loop(row, "j"), "clear_unrolled"))
-    """
     call, path = call_cursor._node, call_cursor._path
     old = Procedure._of(call.callee)
     require_same_lineage(old, eqv_proc)

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace as rebuilt
 from functools import reduce
 from textwrap import indent
-from typing import Any
 
 from schedc.analysis.checks import check_noop_call, check_stmts
 from schedc.analysis.context import Context
@@ -27,65 +26,19 @@ from schedc.ir.paths import Region, sibling, splice
 from schedc.ir.printing import expr_text, stmts_text
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, walk_stmts
-from schedc.rewrites.arguments import BlockCursorA, BoolA, ListA, OptionalA, ProcA
 from schedc.rewrites.calls.configuring import require_unread, settings, without_opening_writes
 from schedc.rewrites.configs import changed_fields, require_setter
 from schedc.rewrites.editing import finish
-from schedc.rewrites.operation import Arguments, sched_op
 from schedc.rewrites.unification.fitting import fit
 
-__all__ = ["replace"]
 
-
-def _callee(value: Any, arguments: Arguments) -> Procedure:
-    if hasattr(value, "instruction_for"):
-        value = value.instruction_for(arguments["block_cursor"])
-    return ProcA(value, arguments)
-
-
-@sched_op([BlockCursorA, _callee, BoolA, OptionalA(ListA(ProcA))])
 def replace(
     proc: Procedure,
     block_cursor: BlockCursor,
     subproc: Procedure,
-    quiet: bool = False,
-    setters: list[Procedure] | None = None,
+    quiet: bool,
+    setters: list[Procedure] | None,
 ) -> Procedure:
-    """Replace statements by a call of `subproc`, inferring its arguments.
-
-    Statements and data expressions must agree in structure; indices, bounds and conditions need
-    only be provably equal. Statements beyond the callee's length stay. Every conversion and
-    rounding must be the same. That the arguments have the callee's precisions and memories is
-    checked when the procedure is run, so that `set_precision` may follow. A hint inside a replaced
-    loop moves before the call, as of the loop's first trip. A failure shows both sides in full,
-    unless `quiet`.
-
-    A lane count that would pass the callee's limit, as `n - 8 * i` may, is passed as a `min`.
-    Where a size may be 0 and the block then does nothing, the call goes under an `if`.
-
-    In place of a procedure, `subproc` may be an object such as `debug_print`, whose method
-    `instruction_for(block)` makes one to suit the block.
-
-    The callee's asserts are proved. The one exception is a unit stride on a window argument whose
-    strides are unknown: that is added to this procedure's asserts, with a warning.
-
-    `setters` are instructions that write only config fields. Where the callee asserts a field's
-    value, and the field may have another, a call of one goes first. A callee may also open with
-    config writes of its own that the block lacks. No other code may see a value from either.
-
-    Example:
-        def clear(x: f32[4, 8]):
-            for i in seq(0, 4):
-                for j in seq(0, 8):
-                    x[i, j] = 0.0
-
-        zero = proc_from_source('''
-        def zero(n: size, v: [f32][n]):
-            for k in seq(0, n):
-                v[k] = 0.0
-        ''')
-        p = replace(p, "for j in _: _", zero)
-    """
     callee, start = without_opening_writes(subproc._ir, block_cursor._stmts), block_cursor._path
     stmts = _leading(block_cursor._stmts, callee)
     context = Context.at(proc._ir, start)

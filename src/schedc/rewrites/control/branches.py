@@ -13,27 +13,11 @@ from schedc.ir.hints import solid
 from schedc.ir.nodes import Expr, For
 from schedc.ir.paths import Region, sibling
 from schedc.ir.printing import expr_text
-from schedc.rewrites.arguments import BlockCursorA, ForOrIfCursorA, NewExprA, OneOrListA
 from schedc.rewrites.control.scopes import branch, require_valid_header, restructure, runs
 from schedc.rewrites.editing import edit, require_room
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["add_unsafe_guard", "eliminate_dead_code", "specialize"]
 
 
-@sched_op([BlockCursorA(), OneOrListA(NewExprA("block", "bool"))])
 def specialize(proc: Procedure, block: BlockCursor, conds: list[Expr]) -> Procedure:
-    """Give a block a copy for each condition, tested in order, and one for when none holds.
-
-    Nothing that the block declares may be used after it. Cursors into it do not forward.
-
-    Example:
-        def clear(n: size, x: f32[n]):
-            for i in seq(0, n):
-                x[i] = 0.0
-
-        p = specialize(p, "for i in _: _", "n == 4")
-    """
     if not conds:
         raise SchedcValueError("the list of conditions is empty")
     context, stmts = Context.at(proc._ir, block._path), block._stmts
@@ -48,18 +32,7 @@ def specialize(proc: Procedure, block: BlockCursor, conds: list[Expr]) -> Proced
     return restructure(proc, block._region, cases)
 
 
-@sched_op([ForOrIfCursorA])
 def eliminate_dead_code(proc: Procedure, stmt_cursor: ForCursor | IfCursor) -> Procedure:
-    """Replace an if whose outcome is certain by its live branch, or delete a loop that never runs.
-
-    Example:
-        def clear(x: f32[4]):
-            for i in seq(0, 4):
-                if i < 8:
-                    x[i] = 0.0
-
-        p = eliminate_dead_code(p, "if _: _")
-    """
     s, context = stmt_cursor._node, Context.at(proc._ir, stmt_cursor._path)
     if isinstance(s, For):
         context.require(negation(runs(s)), f"loop `{s.name}` never runs")
@@ -74,17 +47,7 @@ def eliminate_dead_code(proc: Procedure, stmt_cursor: ForCursor | IfCursor) -> P
     return edit(proc, stmt_cursor._region, s.orelse)
 
 
-@sched_op([BlockCursorA(), NewExprA("block_cursor", "bool")])
 def add_unsafe_guard(proc: Procedure, block_cursor: BlockCursor, var_expr: Expr) -> Procedure:
-    """Put the block's first statement under `if var_expr`. Nothing checks that this is harmless.
-
-    Example:
-        def clear(n: size, x: f32):
-            for i in seq(0, n):
-                x = 0.0
-
-        p = add_unsafe_guard(p, "x = _", "i == 0")
-    """
     stmts = block_cursor._stmts
     first = (solid(stmts) or stmts)[0]
     path, guarded = sibling(block_cursor._path, stmts.index(first)), branch(var_expr, [first])

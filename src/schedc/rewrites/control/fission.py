@@ -18,50 +18,20 @@ from schedc.ir.nodes import For, If, Stmt, WindowStmt
 from schedc.ir.paths import Path, Region, block_around, sibling, splice, stmt_at
 from schedc.ir.printing import stmt_head
 from schedc.ir.traverse import Block, operands, walk_stmts, with_block
-from schedc.rewrites.arguments import BoolA, GapCursorA, PosIntA
 from schedc.rewrites.control.scopes import can_cross, header, once, require_unchanged, twin, uses
 from schedc.rewrites.editing import finish
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["autofission", "fission"]
 
 
-@sched_op([GapCursorA, PosIntA, BoolA])
 def fission(
-    proc: Procedure, gap_cursor: GapCursor, n_lifts: int = 1, unsafe_disable_checks: bool = False
+    proc: Procedure, gap_cursor: GapCursor, n_lifts: int, unsafe_disable_checks: bool
 ) -> Procedure:
-    """Split the `n_lifts` innermost loops or ifs round a gap, each into two with the same header.
-
-    An allocation may not be parted from its uses; a window is declared again. A cursor to a split
-    loop or if forwards to the first half. `unsafe_disable_checks` takes it on trust that the
-    halves may run one after the other.
-
-    Example:
-        def clear(n: size, x: f32[n], y: f32[n]):
-            for i in seq(0, n):
-                x[i] = 0.0
-                y[i] = 0.0
-
-        p = fission(p, p.find("x[_] = _").after())
-    """
     depth = _depth_of_inner_gap(proc, gap_cursor)
     if n_lifts > depth:
         raise SchedulingError(f"n_lifts is {n_lifts}, but the gap is nested only {depth} deep")
     return _split(proc, gap_cursor._path, n_lifts, trusted=unsafe_disable_checks, tidy=False)
 
 
-@sched_op([GapCursorA, PosIntA])
-def autofission(proc: Procedure, gap_cursor: GapCursor, n_lifts: int = 1) -> Procedure:
-    """As `fission`, then `remove_loop` on each half that allows it. `n_lifts` may be too large.
-
-    Example:
-        def fill(n: size, x: f32[n], t: f32):
-            for i in seq(0, n):
-                t = 1.0
-                x[i] = t
-
-        p = autofission(p, p.find("t = _").after())
-    """
+def autofission(proc: Procedure, gap_cursor: GapCursor, n_lifts: int) -> Procedure:
     levels = min(n_lifts, _depth_of_inner_gap(proc, gap_cursor))
     return _split(proc, gap_cursor._path, levels, trusted=False, tidy=True)
 

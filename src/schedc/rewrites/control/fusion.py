@@ -20,7 +20,6 @@ from schedc.ir.nodes import Alloc, Expr, For, If, Stmt, WindowStmt
 from schedc.ir.paths import Region, stmts_in
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.traverse import Block, blocks, map_stmts, operands, walk_stmts, with_block
-from schedc.rewrites.arguments import BoolA, ForCursorA, ForOrIfCursorA
 from schedc.rewrites.control.scopes import (
     Beside,
     can_cross,
@@ -28,9 +27,6 @@ from schedc.rewrites.control.scopes import (
     restructure,
     with_shared_mode,
 )
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["fuse", "join_loops"]
 
 
 class _Pair(NamedTuple):
@@ -62,28 +58,12 @@ def _require_equal(context: Context, a: Expr, b: Expr, hint: str) -> None:
         context.require(op("==", a, b), message, culprits=[(a, ""), (b, "")], hint=hint)
 
 
-@sched_op([ForOrIfCursorA, ForOrIfCursorA, BoolA])
 def fuse(
     proc: Procedure,
     stmt1: ForCursor | IfCursor,
     stmt2: ForCursor | IfCursor,
-    unsafe_disable_check: bool = False,
+    unsafe_disable_check: bool,
 ) -> Procedure:
-    """Join the bodies of two adjacent loops of one range, or of two ifs of one condition.
-
-    The first survives, and no-ops between the two move before it. It keeps a mode that both had,
-    or `par` if no trips would race. `unsafe_disable_check` takes it on trust that the trips may be
-    interleaved.
-
-    Example:
-        def clear(n: size, x: f32[n], y: f32[n]):
-            for i in seq(0, n):
-                x[i] = 0.0
-            for j in seq(0, n):
-                y[j] = 0.0
-
-        p = fuse(p, "i", "j")
-    """
     first, second = stmt1._node, stmt2._node
     if type(first) is not type(second):
         raise SchedcValueError("expected two loops or two ifs, not one of each")
@@ -105,22 +85,7 @@ def fuse(
     return restructure(proc, pair.region, pair.noops.round((fused,)))
 
 
-@sched_op([ForCursorA, ForCursorA])
 def join_loops(proc: Procedure, loop1_cursor: ForCursor, loop2_cursor: ForCursor) -> Procedure:
-    """Join two adjacent loops with like bodies, the second starting where the first ends.
-
-    The first survives, with the hints of both, and no-ops between the two move before it. It
-    keeps a mode that both had, or `par` if no trips would race.
-
-    Example:
-        def clear(n: size, x: f32[n + 4]):
-            for i in seq(0, 4):
-                x[i] = 0.0
-            for j in seq(4, n + 4):
-                x[j] = 0.0
-
-        p = join_loops(p, "i", "j")
-    """
     first, second = loop1_cursor._node, loop2_cursor._node
     pair = _adjacent(proc, loop1_cursor, loop2_cursor)
     context = Context.at(proc._ir, loop1_cursor._path)

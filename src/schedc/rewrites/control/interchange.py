@@ -20,7 +20,6 @@ from schedc.ir.nodes import For, If, Read
 from schedc.ir.paths import Region, stmt_at
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.traverse import Block, operands, walk_expr, with_block
-from schedc.rewrites.arguments import ForOrIfCursorA, NestedForCursorA
 from schedc.rewrites.control.scopes import (
     Beside,
     is_idle,
@@ -30,48 +29,18 @@ from schedc.rewrites.control.scopes import (
     twin,
 )
 from schedc.rewrites.editing import require_room
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["lift_scope", "reorder_loops"]
 
 _OTHER_BRANCH = {"body": "orelse", "orelse": "body"}
 
 
-@sched_op([NestedForCursorA])
 def reorder_loops(proc: Procedure, nested_loops: ForCursor) -> Procedure:
-    """Swap a loop with the one loop in it, whose bounds must not use the outer variable.
-
-    Each loop keeps its mode and its cursors. No-ops between the two headers move inside both.
-
-    Example:
-        def clear(n: size, m: size, x: f32[n, m]):
-            for j in seq(0, m):
-                for i in seq(0, n):
-                    x[i, j] = 0.0
-
-        p = reorder_loops(p, "j i")
-    """
     outer, context = nested_loops._node, Context.at(proc._ir, nested_loops._path)
     (inner,) = nested(outer)
     assert isinstance(inner, For)
     return restructure(proc, nested_loops._region, [_loop_out_of_loop(context, outer, inner)])
 
 
-@sched_op([ForOrIfCursorA])
 def lift_scope(proc: Procedure, scope_cursor: ForCursor | IfCursor) -> Procedure:
-    """Swap a loop or an if with its parent, in whose body or branch it is the only statement.
-
-    Each branch of a lifted if gets a copy of the parent. A loop can leave an if only when the other
-    branch does nothing. No-ops beside the lifted statement stay inside the parent.
-
-    Example:
-        def clear(n: size, on: bool, x: f32[n]):
-            for i in seq(0, n):
-                if on:
-                    x[i] = 0.0
-
-        p = lift_scope(p, "if _: _")
-    """
     inner, path, field = scope_cursor._node, scope_cursor._path[:-1], scope_cursor._path[-1][0]
     if not path:
         raise SchedulingError(f"`{stmt_head(inner)}` is not inside a loop or an if")

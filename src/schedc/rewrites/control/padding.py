@@ -20,7 +20,6 @@ from schedc.ir.numbers import convert
 from schedc.ir.paths import Path, Region, splice
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.traverse import Block, walk_expr, walk_stmts
-from schedc.rewrites.arguments import ForCursorA, IfCursorA, NewExprA
 from schedc.rewrites.buffers.checks import require_no_new_race
 from schedc.rewrites.control.scopes import (
     branch,
@@ -29,27 +28,11 @@ from schedc.rewrites.control.scopes import (
     restructure,
 )
 from schedc.rewrites.editing import edit, require_proved
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["remove_guard", "resize_loop"]
 
 _KEEP_ZERO = frozenset({"+", "-", "*", "neg", "abs", "min", "max"})
 
 
-@sched_op([ForCursorA, NewExprA("loop"), NewExprA("loop")])
 def resize_loop(proc: Procedure, loop: ForCursor, lo: Expr, hi: Expr) -> Procedure:
-    """Make a loop run from `lo` to `hi`. An `if` skips the trips that it gains.
-
-    The trips that it loses must do nothing.
-
-    Example:
-        def lower(n: size, x: f32[n, n]):
-            for i in seq(0, n):
-                for j in seq(0, i):
-                    x[i, j] = 0.0
-
-        p = resize_loop(p, "j", 0, "n")
-    """
     old, context = loop._node, Context.at(proc._ir, loop._path)
     new = replace(old, lo=lo, hi=hi)
     require_valid_header(context, new)
@@ -75,26 +58,7 @@ def require_idle(lost: Context, loop: For) -> None:
         )
 
 
-@sched_op([IfCursorA])
 def remove_guard(proc: Procedure, if_cursor: IfCursor) -> Procedure:
-    """Run the body of an `if` on control values even where the test fails.
-
-    There each access must be in bounds, and each write must be harmless: it goes to an element of
-    a local buffer that nothing else will read, or it adds what is made of zeros that were stored in
-    local buffers. Adding zero may change the sign of a zero.
-
-    Example:
-        def double(n: size, x: f32[n]):
-            assert n <= 8
-            t: f32[8]
-            for i in seq(0, 8):
-                if i < n:
-                    t[i] = 2.0
-            for i in seq(0, n):
-                x[i] = x[i] * t[i]
-
-        p = remove_guard(p, "if _: _")
-    """
     guard, path = if_cursor._node, if_cursor._path
     require_plain(guard)
     extra = clone(guard.body)

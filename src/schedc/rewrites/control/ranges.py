@@ -17,7 +17,6 @@ from schedc.ir.hints import solid, without_noops
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Expr, For
 from schedc.ir.printing import expr_text
-from schedc.rewrites.arguments import BlockCursorA, BoolA, ForCursorA, NameA, NewExprA
 from schedc.rewrites.control.scopes import (
     branch,
     extent,
@@ -29,22 +28,9 @@ from schedc.rewrites.control.scopes import (
     uses,
 )
 from schedc.rewrites.editing import require_room
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["add_loop", "cut_loop", "remove_loop", "shift_loop", "unroll_loop"]
 
 
-@sched_op([ForCursorA, NewExprA("loop_cursor")])
 def cut_loop(proc: Procedure, loop_cursor: ForCursor, cut_point: Expr) -> Procedure:
-    """Cut a loop in two at a point of its range. Cursors forward to the first part.
-
-    Example:
-        def clear(n: size, x: f32[n]):
-            for i in seq(0, n):
-                x[i] = 0.0
-
-        p = cut_loop(p, "i", "n - 1")
-    """
     loop, context = loop_cursor._node, Context.at(proc._ir, loop_cursor._path)
     lo, hi, first = loop.lo, loop.hi, replace(loop, hi=cut_point)
     # A loop bounded by data may have hi < lo. Then both parts must be empty too.
@@ -64,17 +50,7 @@ def cut_loop(proc: Procedure, loop_cursor: ForCursor, cut_point: Expr) -> Proced
     return restructure(proc, loop_cursor._region, [first, second])
 
 
-@sched_op([ForCursorA, NewExprA("loop_cursor")])
 def shift_loop(proc: Procedure, loop_cursor: ForCursor, new_lo: Expr) -> Procedure:
-    """Make a loop count from `new_lo`, which must not be negative.
-
-    Example:
-        def clear(n: size, x: f32[n + 2]):
-            for i in seq(2, n + 2):
-                x[i] = 0.0
-
-        p = shift_loop(p, "i", 0)
-    """
     loop, context = loop_cursor._node, Context.at(proc._ir, loop_cursor._path)
     body = substitute(loop.body, {loop.name: add(loop.name, sub(loop.lo, new_lo))})
     shifted = replace(loop, lo=new_lo, hi=add(new_lo, sub(loop.hi, loop.lo)), body=body)
@@ -85,19 +61,7 @@ def shift_loop(proc: Procedure, loop_cursor: ForCursor, new_lo: Expr) -> Procedu
     return restructure(proc, loop_cursor._region, [shifted])
 
 
-@sched_op([ForCursorA])
 def unroll_loop(proc: Procedure, loop_cursor: ForCursor) -> Procedure:
-    """Replace a loop that has a constant number of trips by a copy of its body for each.
-
-    Cursors to the loop and into its body do not forward.
-
-    Example:
-        def clear(x: f32[3]):
-            for i in seq(0, 3):
-                x[i] = 0.0
-
-        p = unroll_loop(p, "i")
-    """
     loop, context = loop_cursor._node, Context.at(proc._ir, loop_cursor._path)
     start, trips = context.constant(loop.lo), context.constant(extent(loop))
     if trips is None:
@@ -114,26 +78,14 @@ def unroll_loop(proc: Procedure, loop_cursor: ForCursor) -> Procedure:
     return restructure(proc, loop_cursor._region, copies)
 
 
-@sched_op([BlockCursorA(), NameA, NewExprA("block_cursor"), BoolA, BoolA])
 def add_loop(
     proc: Procedure,
     block_cursor: BlockCursor,
     iter_name: str,
     hi_expr: Expr,
-    guard: bool = False,
-    unsafe_disable_check: bool = False,
+    guard: bool,
+    unsafe_disable_check: bool,
 ) -> Procedure:
-    """Wrap one statement in a loop from 0 to `hi_expr`, which must be positive.
-
-    Running the statement again must change nothing, unless `guard` confines it to the first trip.
-    `unsafe_disable_check` takes that on trust.
-
-    Example:
-        def clear(n: size, x: f32):
-            x = 0.0
-
-        p = add_loop(p, "x = _", "i", "n")
-    """
     stmts, context = block_cursor._stmts, Context.at(proc._ir, block_cursor._path)
     if len(solid(stmts)) > 1:
         raise UnsupportedError(
@@ -151,22 +103,7 @@ def add_loop(
     return restructure(proc, block_cursor._region, [loop])
 
 
-@sched_op([ForCursorA, BoolA])
-def remove_loop(
-    proc: Procedure, loop_cursor: ForCursor, unsafe_disable_check: bool = False
-) -> Procedure:
-    """Replace a loop by its body, under `if hi > lo` unless the loop is sure to run.
-
-    The body must not use the loop's variable, and running it again must change nothing.
-    `unsafe_disable_check` takes the latter on trust.
-
-    Example:
-        def clear(n: size, x: f32):
-            for i in seq(0, n):
-                x = 0.0
-
-        p = remove_loop(p, "i")
-    """
+def remove_loop(proc: Procedure, loop_cursor: ForCursor, unsafe_disable_check: bool) -> Procedure:
     loop, context = loop_cursor._node, Context.at(proc._ir, loop_cursor._path)
     if uses(loop.body, loop.name):
         raise SchedulingError(

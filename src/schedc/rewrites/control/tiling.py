@@ -16,16 +16,6 @@ from schedc.ir.node import LoopMode, Sym
 from schedc.ir.nodes import Const, Expr, For, Op, Stmt
 from schedc.ir.printing import expr_text
 from schedc.ir.traverse import Block
-from schedc.rewrites.arguments import (
-    BoolA,
-    EnumA,
-    ForCursorA,
-    ListA,
-    NameA,
-    NestedForCursorA,
-    NewExprA,
-    PosIntA,
-)
 from schedc.rewrites.control.scopes import (
     Beside,
     branch,
@@ -38,38 +28,18 @@ from schedc.rewrites.control.scopes import (
     with_shared_mode,
 )
 from schedc.rewrites.editing import require_room
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["divide_loop", "divide_with_recompute", "mult_loops"]
 
 _ZERO = as_expr(0)
 
 
-@sched_op([ForCursorA, PosIntA, ListA(NameA, 2), EnumA("cut", "guard", "cut_and_guard"), BoolA])
 def divide_loop(
     proc: Procedure,
     loop_cursor: ForCursor,
     div_const: int,
     new_iters: list[str],
-    tail: str = "guard",
-    perfect: bool = False,
+    tail: str,
+    perfect: bool,
 ) -> Procedure:
-    """Divide a loop into an outer loop, and an inner one of `div_const` trips.
-
-    `tail` says what becomes of the trips left over. With `"guard"` the last tile runs them under
-    an `if`; with `"cut"` they get a loop of their own; `"cut_and_guard"` puts that loop under an
-    `if`. `perfect` proves that there are none.
-
-    The outer loop and the tail keep the loop's mode, and the inner loop keeps only `par`. A cursor
-    to the loop forwards to the outer loop, and one into its body to the main copy.
-
-    Example:
-        def scale(n: size, x: f32[n]):
-            for i in seq(0, n):
-                x[i] = 2.0 * x[i]
-
-        p = divide_loop(p, "i", 8, ["io", "ii"], tail="cut")
-    """
     loop, context = loop_cursor._node, Context.at(proc._ir, loop_cursor._path)
     outer, inner = map(Sym, new_iters)
     require_unchanged(context, [loop.lo] if perfect else [loop.lo, loop.hi], loop)
@@ -113,22 +83,9 @@ def _tail(loop: For, name: Sym, trips: Expr, divisor: int, guarded: bool) -> Stm
     return branch(op(">", mod(trips, divisor), 0), [tail]) if guarded else tail
 
 
-@sched_op([ForCursorA, NewExprA("loop_cursor"), PosIntA, ListA(NameA, 2)])
 def divide_with_recompute(
     proc: Procedure, loop_cursor: ForCursor, outer_hi: Expr, outer_stride: int, new_iters: list[str]
 ) -> Procedure:
-    """Divide a loop into `outer_hi` tiles that start `outer_stride` trips apart, and may overlap.
-
-    Every tile is lengthened so that the last one ends where the loop did. Running the trips that
-    two tiles share a second time must change nothing. The outer loop keeps the loop's mode.
-
-    Example:
-        def copy(n: size, x: f32[4 * n + 2], y: f32[4 * n + 2]):
-            for i in seq(0, 4 * n + 2):
-                y[i] = x[i]
-
-        p = divide_with_recompute(p, "i", "n", 4, ["io", "ii"])
-    """
     loop, context = loop_cursor._node, Context.at(proc._ir, loop_cursor._path)
     outer, inner = map(Sym, new_iters)
     trips, covered = trip_count(context, loop), _multiple(outer_hi, outer_stride)
@@ -169,21 +126,7 @@ def _multiple(count: Expr, stride: int) -> Expr:
     return mul(count, stride)
 
 
-@sched_op([NestedForCursorA, NameA])
 def mult_loops(proc: Procedure, nested_loops: ForCursor, new_iter_name: str) -> Procedure:
-    """Flatten a loop and the one loop in it, which must have a constant number of trips.
-
-    The new loop keeps a mode that both had, or the outer one's `par` if no trips would race. A
-    cursor to the outer loop forwards to it.
-
-    Example:
-        def clear(n: size, x: f32[n, 4]):
-            for i in seq(0, n):
-                for j in seq(0, 4):
-                    x[i, j] = 0.0
-
-        p = mult_loops(p, "i j", "k")
-    """
     outer, context = nested_loops._node, Context.at(proc._ir, nested_loops._path)
     (inner,) = nested(outer)
     assert isinstance(inner, For)

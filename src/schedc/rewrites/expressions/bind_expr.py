@@ -32,32 +32,13 @@ from schedc.ir.paths import Region, splice, stmt_at, stmts_in
 from schedc.ir.precision import own_type
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import PRECISIONS, Scalar
-from schedc.rewrites.arguments import (
-    ExprCursorsA,
-    NameA,
-)
 from schedc.rewrites.editing import finish
 from schedc.rewrites.expressions.exactness import cast, computes_alike, with_widened_operands
 from schedc.rewrites.expressions.probes import probe_for, require_steady_probe
 from schedc.rewrites.expressions.sites import Sites, at_each, rewritten, sites_of
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["bind_expr"]
 
 
-@sched_op([ExprCursorsA(all_matches=False), NameA])
 def bind_expr(proc: Procedure, expr_cursors: list[ExprCursor], new_name: str) -> Procedure:
-    """Compute a data expression once, into a new scalar, and read that at each cursor.
-
-    A pattern means its first match. The scalar has the type of the leftmost operand (`R` for a
-    literal) if that gives the same bits, and otherwise the type in which the value is computed.
-
-    Example:
-        def axpy(a: f32, x: f32[1], y: f32[1]):
-            y[0] += a * x[0]
-
-        p = bind_expr(p, "a * _", "product")
-    """
     e = expr_cursors[0]._node
     for cursor in expr_cursors:
         require_number(cursor)

@@ -36,19 +36,9 @@ from schedc.ir.precision import settle_precision
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import blocks, operands, parts_of, walk_expr, with_block, with_operands
-from schedc.rewrites.arguments import (
-    AnyA,
-    CursorA,
-    ExprCursorA,
-    ExprCursorsA,
-    OneOrListA,
-)
 from schedc.rewrites.editing import edit, finish
 from schedc.rewrites.expressions.exactness import cast, plainest, require_chosen_precisions
 from schedc.rewrites.expressions.sites import at_each, rewritten, sites_of
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["commute_expr", "left_reassociate_expr", "rewrite_expr", "use_approx"]
 
 
 def _sum_or_product(cursor: ExprCursor) -> Op:
@@ -58,16 +48,7 @@ def _sum_or_product(cursor: ExprCursor) -> Op:
     return e
 
 
-@sched_op([ExprCursorsA(all_matches=True)])
 def commute_expr(proc: Procedure, expr_cursors: list[ExprCursor]) -> Procedure:
-    """Swap the operands of each data `+` or `*`. A pattern means all its matches.
-
-    Example:
-        def scale(a: f32, x: f32[1]):
-            x[0] = x[0] * a
-
-        p = commute_expr(p, "_ * a")
-    """
     for cursor in expr_cursors:
         require_commutative(_sum_or_product(cursor))
 
@@ -91,16 +72,7 @@ def require_commutative(e: Op) -> None:
         )
 
 
-@sched_op([ExprCursorA])
 def left_reassociate_expr(proc: Procedure, expr: ExprCursor) -> Procedure:
-    """`a + (b + c)` becomes `a + b + c`, and `*` likewise. Floating-point rounding changes.
-
-    Example:
-        def total(x: f32[3], y: f32):
-            y = x[0] + (x[1] + x[2])
-
-        p = left_reassociate_expr(p, "_ + _")
-    """
     outer = _sum_or_product(expr)
     inner = outer.args[1]
     if not (isinstance(inner, Op) and inner.op == outer.op):
@@ -123,21 +95,7 @@ def left_reassociate_expr(proc: Procedure, expr: ExprCursor) -> Procedure:
     return edit(proc, Region(path), [result])
 
 
-@sched_op([ExprCursorA, AnyA])
 def rewrite_expr(proc: Procedure, expr_cursor: ExprCursor, new_expr: object) -> Procedure:
-    """Replace a control expression, or integer data, by another that is provably equal there.
-
-    For data the proof is bit for bit, and takes each read to have any value of its type. It is of
-    the whole statement, so the two may differ in bits that a later conversion drops.
-
-    Example:
-        def clear(n: size, x: f32[n]):
-            assert n % 4 == 0
-            for i in seq(0, n / 4 * 4):
-                x[i] = 0.0
-
-        p = rewrite_expr(p, p.find_loop("i").hi(), "n")
-    """
     old = expr_cursor._node
     if (old.type.is_data and not old.type.is_integer) or isinstance(old, Interval):
         raise SchedcTypeError(f"`{expr_cursor}` is not a control expression or an integer", at=old)
@@ -203,19 +161,7 @@ def require_valid_operands(context: Context, s: Stmt) -> None:
     check_stmts(context, [s])
 
 
-@sched_op(
-    [OneOrListA(CursorA((ExprCursor, StmtCursor, BlockCursor), "an expression or statements"))]
-)
 def use_approx(proc: Procedure, cursor: list[ExprCursor | StmtCursor | BlockCursor]) -> Procedure:
-    """Give `approx=True` to every math function in an expression, a statement or a block.
-
-    Example:
-        def decay(n: size, x: f32[n]):
-            for i in seq(0, n):
-                x[i] = exp2(x[i])
-
-        p = use_approx(p, "exp2(_)")
-    """
     fast = {o.approximates: o.name for o in OPERATORS.values() if o.approximates}
     places = [
         place

@@ -38,64 +38,25 @@ from schedc.ir.precision import depends_on_use
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, map_expr, walk_expr, walk_stmts
-from schedc.rewrites.arguments import (
-    ExprCursorsA,
-    ForCursorA,
-    ListA,
-    NameA,
-    OptionalA,
-    PosIntA,
-    PrecisionA,
-    StmtCursorA,
-)
 from schedc.rewrites.buffers.reindexing import allocatable
 from schedc.rewrites.control.scopes import branch, extent, require_unchanged
 from schedc.rewrites.editing import finish
 from schedc.rewrites.expressions.bind_expr import binding_type, require_number, require_steady
 from schedc.rewrites.expressions.exactness import cast
 from schedc.rewrites.expressions.sites import at_each, rewritten, sites_of
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["precompute"]
 
 _LONGEST_TILE = 1 << 16
 
 
-@sched_op(
-    [
-        ExprCursorsA(all_matches=False),
-        StmtCursorA,
-        ListA(ForCursorA),
-        NameA,
-        OptionalA(ListA(PosIntA)),
-        OptionalA(PrecisionA),
-    ]
-)
 def precompute(
     proc: Procedure,
     expr_cursors: list[ExprCursor],
     scope: StmtCursor,
     loops: list[ForCursor],
     new_name: str,
-    multiples: list[int] | None = None,
-    precision: Scalar | None = None,
+    multiples: list[int] | None,
+    precision: Scalar | None,
 ) -> Procedure:
-    """Compute an expression before `scope`, into an array with a dimension for each of `loops`.
-
-    The cursors are copies of the expression in one statement. Of what `scope` declares, it may use
-    only the variables of those loops, and their bounds may use none. Tests of those variables that
-    guard the statement also guard the computing. With `multiples`, each extent is rounded up to its
-    multiple, and the elements that are not computed are zero. An integer may be kept in another
-    `precision` that is sure to hold it.
-
-    Example:
-        def outer(n: size, a: f32, x: f32[n], y: f32[n, n]):
-            for i in seq(0, n):
-                for j in seq(0, n):
-                    y[i, j] = a * x[j] * x[i]
-
-        p = precompute(p, "a * x[j]", "for i in _: _", ["j"], "scaled")
-    """
     e, nest = expr_cursors[0]._node, [loop._node for loop in loops]
     for cursor in expr_cursors:
         require_number(cursor)

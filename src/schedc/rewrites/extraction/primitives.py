@@ -23,47 +23,20 @@ from schedc.ir.nodes import Aligned, Alloc, Call, Expr, Param, Proc, ReadConfig,
 from schedc.ir.paths import Path, Region, splice
 from schedc.ir.printing import expr_text
 from schedc.ir.traverse import Block, map_stmts, parts_of, same_nodes, walk_stmts
-from schedc.rewrites.arguments import BlockCursorA, BoolA, NameA
 from schedc.rewrites.calls.replacing import require_valid_call
 from schedc.rewrites.editing import edit, finish
 from schedc.rewrites.extraction.closure import Closure, Site
 from schedc.rewrites.extraction.narrowing import narrowed
-from schedc.rewrites.operation import sched_op
 from schedc.rewrites.unification.fitting import Fit, fit
 from schedc.rewrites.unification.obligations import names_place
-
-__all__ = ["extract_subproc", "outline"]
 
 T = TypeVar("T")
 Model = TypeVar("Model")
 
 
-@sched_op([BlockCursorA, NameA, BoolA, BoolA])
 def extract_subproc(
-    proc: Procedure,
-    block: BlockCursor,
-    subproc_name: str,
-    include_asserts: bool = True,
-    windows: bool = False,
+    proc: Procedure, block: BlockCursor, subproc_name: str, include_asserts: bool, windows: bool
 ) -> tuple[Procedure, Procedure]:
-    """Move a block into a new procedure, and call that. Returns `(proc, subproc)`.
-
-    The parameters are the variables, buffers and windows that the block uses, and no others, in
-    order of declaration; if one is a window statement's, the control variables come first. With
-    `windows`, each buffer is cut down to the window that the block touches, with the strides and
-    alignment that are known of it.
-
-    The new procedure asserts what is known of its parameters at the block. Without
-    `include_asserts` it keeps only those asserts that it is unsafe without, and warns of them.
-
-    Example:
-        def scale(n: size, x: f32[n, 8], y: f32[n, 8]):
-            for i in seq(0, n):
-                for j in seq(0, 8):
-                    y[i, j] = 2.0 * x[i, j]
-
-        p, row = extract_subproc(p, "for j in _: _", "scale_row", windows=True)
-    """
     context = Context.at(proc._ir, block._path)
 
     def extracted(closure: Closure) -> tuple[Closure, Call]:
@@ -87,23 +60,7 @@ def extract_subproc(
     return edit(proc, region, [call], merges_noops=True), Procedure(call.callee)
 
 
-@sched_op([BlockCursorA(many=True), NameA])
 def outline(proc: Procedure, blocks: list[BlockCursor], name: str) -> tuple[Procedure, Procedure]:
-    """Make one function of blocks that differ only in operands. Returns `(proc, subproc)`.
-
-    `blocks` is a list, or a pattern that means all its matches. The function takes the windows
-    that a block touches, asserts the strides and alignment that hold at every call, and is kept
-    out of line in the C. Hints that the blocks do not share move before the calls.
-
-    Example:
-        def twice(x: f32[8], y: f32[8], z: f32[2, 8]):
-            for i in seq(0, 8):
-                y[i] += x[i]
-            for i in seq(0, 8):
-                z[1, i] += y[i]
-
-        p, add = outline(p, "for i in _: _", "add")
-    """
     blocks = _in_order(blocks)
     sites = [(Context.at(proc._ir, block._path), block._stmts) for block in blocks]
 

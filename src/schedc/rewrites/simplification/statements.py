@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 from schedc.analysis.context import Context
 from schedc.analysis.usage import index_reads, written_fields
@@ -39,37 +38,15 @@ from schedc.ir.traverse import (
     with_block,
     with_operands,
 )
-from schedc.rewrites.arguments import BlockCursorA, ForCursorA, OneOrListA, OptionalA
 from schedc.rewrites.editing import edit, finish
-from schedc.rewrites.operation import Arguments, sched_op
 from schedc.rewrites.simplification.data_folding import fold_data
 from schedc.rewrites.simplification.normal_form import Normalizer, SimplifyNormalizer, decided
-
-__all__ = ["simplify", "tidy"]
 
 Known = dict[Expr, Const]
 """What the enclosing `if e == literal` tests say."""
 
 
-@sched_op([])
 def simplify(proc: Procedure) -> Procedure:
-    """Put the indices and conditions of the body and the asserts in normal form, and fold literals.
-
-    A sum becomes its constant, then its terms by rising coefficient, ties by name. The ranges of
-    loops settle `/`, `%`, `max` and `min` where they can. Under `if e == 3`, `e` becomes `3`. An if
-    on a literal is resolved, and a loop with literal bounds and no trips goes. Guards that are
-    merely provable are left to `tidy` and `eliminate_dead_code`.
-
-    No result changes by a bit, so on floats `x + 0.0` and `x * 0.0` stay.
-
-    Example:
-        def clear(n: size, x: f32[n, 4]):
-            for i in seq(0, n):
-                for j in seq(0, 2 + 2):
-                    x[(4 * i + j) / 4, (4 * i + j) % 4] = 0.0
-
-        p = simplify(p)
-    """
     old = proc._ir
     context = Context.signature(old)
     asserts = [SimplifyNormalizer(context, {}).expr(assertion) for assertion in old.asserts]
@@ -80,33 +57,9 @@ def simplify(proc: Procedure) -> Procedure:
     return finish(proc, new)
 
 
-def _LoopsA(value: Any, arguments: Arguments) -> bool | list[ForCursor]:
-    return value if isinstance(value, bool) else OneOrListA(ForCursorA)(value, arguments)
-
-
-@sched_op([OptionalA(BlockCursorA()), _LoopsA])
 def tidy(
-    proc: Procedure, block: BlockCursor | None = None, keep_loops: bool | list[ForCursor] = False
+    proc: Procedure, block: BlockCursor | None, keep_loops: bool | list[ForCursor]
 ) -> Procedure:
-    """Write a block, or the whole body, as a person would.
-
-    It does what `simplify` does, with the asserts and the guards taken into account too. A sum has
-    its largest steps first and its constant last. A test whose outcome is certain goes, and so does
-    a loop that does nothing. A `seq` or `par` loop of exactly one trip gives way to its body.
-    `keep_loops` lists loops that are to stay unless the code round them is dead, so that cursors to
-    them survive; `True` keeps all.
-
-    Example:
-        def clear(n: size, x: f32[n]):
-            assert n % 4 == 0
-            for io in seq(0, n / 4):
-                for once in seq(0, 1):
-                    for ii in seq(0, 4):
-                        if ii + 4 * (io + once) < n:
-                            x[ii + 4 * (io + once) + 0] = 0.0
-
-        p = tidy(p)
-    """
     block = block or proc.body()
     kept = keep_loops if isinstance(keep_loops, bool) else [s._node.tag for s in keep_loops]
     tidier = _Tidier(kept)

@@ -20,26 +20,12 @@ from schedc.ir.paths import Path, rest_of_block, stmts_in
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.reductions import is_element
 from schedc.ir.traverse import map_expr, map_operands, map_stmts, with_operands
-from schedc.rewrites.arguments import AssignCursorA, BlockCursorA
 from schedc.rewrites.editing import edit
 from schedc.rewrites.expressions.exactness import cast, plainest
 from schedc.rewrites.expressions.probes import probe_for, require_steady_probe
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["inline_assign", "reorder_stmts"]
 
 
-@sched_op([BlockCursorA(block_size=2)])
 def reorder_stmts(proc: Procedure, block_cursor: BlockCursor) -> Procedure:
-    """Swap two statements that commute. No-ops between them stay between them.
-
-    Example:
-        def both(x: f32[2], y: f32[2]):
-            x[0] = 1.0
-            y[0] = x[1]
-
-        p = reorder_stmts(p, p.find("x[_] = _").expand(0, 1))
-    """
     stmts = block_cursor._stmts
     first, second = solid(stmts) if len(solid(stmts)) == 2 else (stmts[0], stmts[-1])
     require_commute(
@@ -57,21 +43,7 @@ def reorder_stmts(proc: Procedure, block_cursor: BlockCursor) -> Procedure:
     return edit(proc, block_cursor._region, swapped)
 
 
-@sched_op([AssignCursorA])
 def inline_assign(proc: Procedure, alloc_cursor: AssignCursor) -> Procedure:
-    """Delete an assignment, and put its right side for identical reads later in the block.
-
-    Nothing else may see the value that was stored, and the right side must be the same at each
-    use. Where the store converted its value, the uses get a cast. The allocation stays.
-
-    Example:
-        def square(x: f32[1], y: f32[1]):
-            t: f32
-            t = x[0] + 1.0
-            y[0] = t * t
-
-        p = inline_assign(p, "t = _")
-    """
     assign, path = alloc_cursor._node, alloc_cursor._path
     context = Context.at(proc._ir, path)
     region = rest_of_block(proc._ir, path)

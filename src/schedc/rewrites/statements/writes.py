@@ -25,12 +25,8 @@ from schedc.ir.paths import Region, declarations_at, rest_of_block, sibling, stm
 from schedc.ir.precision import addend
 from schedc.ir.printing import expr_text
 from schedc.ir.traverse import map_stmts, walk_stmts
-from schedc.rewrites.arguments import AssignCursorA, AssignOrReduceCursorA, BlockCursorA
 from schedc.rewrites.editing import edit, require_proved
 from schedc.rewrites.expressions.exactness import cast, computes_alike, plainest
-from schedc.rewrites.operation import sched_op
-
-__all__ = ["fold_into_reduce", "lift_reduce_constant", "merge_writes", "split_write"]
 
 Write = Assign | Reduce
 
@@ -97,20 +93,7 @@ def require_target_unread(context: Context, write: Write, e: Expr) -> None:
     )
 
 
-@sched_op([BlockCursorA(block_size=2)])
 def merge_writes(proc: Procedure, block_cursor: BlockCursor) -> Procedure:
-    """Make one write of two to the same place. The second must not read it.
-
-    Anything and then `= c` gives `= c`; `= b` and `+= c` give `= b + c`; `+= b` and `+= c` give
-    `+= b + c`.
-
-    Example:
-        def total(x: f32[2], y: f32):
-            y = x[0]
-            y += x[1]
-
-        p = merge_writes(p, p.find("y = _").expand(0, 1))
-    """
     region = _pair_region(block_cursor)
     stmts = stmts_in(proc._ir, region)
     match solid(stmts):
@@ -134,16 +117,7 @@ def _sum_in(write: Write) -> Op:
     return write.rhs
 
 
-@sched_op([AssignOrReduceCursorA])
 def split_write(proc: Procedure, stmt: AssignCursor | ReduceCursor) -> Procedure:
-    """`x = b + c` becomes `x = b` and `x += c`; `x += b + c` becomes `x += b` and `x += c`.
-
-    Example:
-        def total(x: f32[2], y: f32):
-            y = x[0] + x[1]
-
-        p = split_write(p, "y = _")
-    """
     write = stmt._node
     total = _sum_in(write)
     for later in (total.args[1], *write.target.idx):
@@ -153,16 +127,7 @@ def split_write(proc: Procedure, stmt: AssignCursor | ReduceCursor) -> Procedure
     return edit(proc, stmt._region, [first, _adding(write, total.args[1])])
 
 
-@sched_op([AssignCursorA])
 def fold_into_reduce(proc: Procedure, assign: AssignCursor) -> Procedure:
-    """`x = x + e` becomes `x += e`.
-
-    Example:
-        def bump(x: f32[2]):
-            x[0] = x[0] + x[1]
-
-        p = fold_into_reduce(p, "x[_] = _")
-    """
     write = assign._node
     total = _sum_in(write)
     old, added = total.args
@@ -175,22 +140,7 @@ def fold_into_reduce(proc: Procedure, assign: AssignCursor) -> Procedure:
     return edit(proc, assign._region, [_adding(write, added)])
 
 
-@sched_op([BlockCursorA(block_size=2)])
 def lift_reduce_constant(proc: Procedure, block_cursor: BlockCursor) -> Procedure:
-    """Take a common factor out of a sum: `x = 0.0` and a loop of `x += c * e`.
-
-    The loop then adds `e`, and `x = c * x` follows it. Like any regrouping of a floating-point
-    sum this changes its rounding. If the sum may have no terms and the factor may be infinite or
-    NaN, only a sum other than 0 is scaled.
-
-    Example:
-        def scaled_sum(n: size, c: f32, x: f32[n], y: f32):
-            y = 0.0
-            for i in seq(0, n):
-                y += c * x[i]
-
-        p = lift_reduce_constant(p, p.find("y = _").expand(0, 1))
-    """
     region = _pair_region(block_cursor)
     stmts = stmts_in(proc._ir, region)
     match solid(stmts):

@@ -21,34 +21,17 @@ from schedc.ir.precision import addend
 from schedc.ir.printing import expr_text
 from schedc.ir.reductions import Reduction, as_reduction
 from schedc.ir.traverse import Block, map_expr, map_stmts, walk_expr, with_operands
-from schedc.rewrites.arguments import AssignOrReduceCursorA
 from schedc.rewrites.control.scopes import branch, require_unchanged, runs
 from schedc.rewrites.editing import edit
 from schedc.rewrites.expressions.exactness import require_chosen_precisions
-from schedc.rewrites.operation import sched_op
 from schedc.rewrites.vectors import probing
 from schedc.rewrites.vectors.conversions import cast_if_needed
 from schedc.rewrites.vectors.predication import require_plain_writes
 from schedc.rewrites.vectors.probing import scalar
 from schedc.rewrites.vectors.temporaries import Temporaries
 
-__all__ = ["carry_in_scalar", "isolate_update"]
 
-
-@sched_op([AssignOrReduceCursorA])
 def carry_in_scalar(proc: Procedure, write: AssignCursor | ReduceCursor) -> Procedure:
-    """Keep what a write stores in a scalar too, so that the next trip need not load it back.
-
-    The write must be directly in a loop, and the only one there to touch those elements. Reads of
-    the last trip's element, up to and in the write itself, become reads of the scalar.
-
-    Example:
-        def running_sum(n: size, x: f32[n]):
-            for i in seq(1, n):
-                x[i] = x[i - 1] + x[i]
-
-        p = carry_in_scalar(p, "x[_] = _")
-    """
     s, loop = write._node, write.parent()
     if not isinstance(loop, ForCursor):
         raise SchedulingError("this write is not directly in a loop", at=s)
@@ -106,22 +89,7 @@ def require_own_elements(context: Context, loop: For, write: Assign | Reduce) ->
     )
 
 
-@sched_op([AssignOrReduceCursorA])
 def isolate_update(proc: Procedure, update: AssignCursor | ReduceCursor) -> Procedure:
-    """Make the other statements of a block read copies of a scalar, taken right beside its update.
-
-    The update, which must be the block's only write to the scalar, becomes `s = s op step` or
-    `s = step`. A chain such as `s = s + a - b` is regrouped for that. If earlier statements read
-    the scalar, the update moves before them.
-
-    Example:
-        def offsets(n: size, length: i32[n], start: i32[n], total: i32):
-            for i in seq(0, n):
-                start[i] = total
-                total += length[i] + 1
-
-        p = isolate_update(p, "total += _")
-    """
     s, block = update._node, block_around(proc._ir, update._path)
     name, kind, position = s.target.name, s.target.type, block.index(s)
     require_chosen_precisions((s,))

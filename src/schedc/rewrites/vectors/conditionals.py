@@ -16,33 +16,15 @@ from schedc.ir.nodes import Assign, Expr, ExternCall, If, Op, Read, Reduce, Stmt
 from schedc.ir.precision import addend, depends_on_use, settle_precision
 from schedc.ir.reductions import is_element
 from schedc.ir.traverse import Block, map_expr, with_operands
-from schedc.rewrites.arguments import IfCursorA, StmtCursorA
 from schedc.rewrites.buffers.checks import require_no_new_race
 from schedc.rewrites.editing import edit
 from schedc.rewrites.expressions.exactness import cast, plainest, require_chosen_precisions
-from schedc.rewrites.operation import sched_op
 from schedc.rewrites.vectors.conversions import typed_literal
 from schedc.rewrites.vectors.predication import require_test_on_data
 from schedc.rewrites.vectors.temporaries import Temporaries
 
-__all__ = ["fold_branch", "lift_conditional"]
 
-
-@sched_op([StmtCursorA])
 def lift_conditional(proc: Procedure, stmt: StmtCursor) -> Procedure:
-    """Compute a statement's first `a if c else b` by an `if` before it, into a new scalar.
-
-    If that is all of an assignment's right side, the `if` assigns the target itself. One on the
-    right of an `and` or an `or` is passed over, since it may not be evaluated. An assignment of
-    a `select`, `max` or `min` that may leave its target as it is counts as a conditional.
-
-    Example:
-        def shift(n: size, x: f32[n], y: f32[n]):
-            for i in seq(0, n):
-                y[i] += x[i + 1] if i + 1 < n else 0.0
-
-        p = lift_conditional(p, "y[_] += _")
-    """
     s = _as_choice(stmt._node)
     head = replace(s, body=(), orelse=()) if isinstance(s, If) else s
     require_chosen_precisions((head,))
@@ -113,21 +95,7 @@ def _as_source(s: Stmt) -> Stmt:
     return with_operands(s, [map_expr(e, typed_literal) for e in s.operands])
 
 
-@sched_op([IfCursorA])
 def fold_branch(proc: Procedure, if_cursor: IfCursor) -> Procedure:
-    """Make one write of an `if` on data whose sides write one integer, by a conditional expression.
-
-    A side that does nothing stores the old value back, or adds 0. The place must be in bounds
-    whichever way the test goes.
-
-    Example:
-        def threshold(x: ui8[8], y: ui8[8]):
-            for i in seq(0, 8):
-                if x[i] > 127:
-                    y[i] = 255
-
-        p = fold_branch(p, "if _: _")
-    """
     branch = if_cursor._node
     require_test_on_data(branch.cond)
     hints = [s for s in (*branch.body, *branch.orelse) if is_hint(s)]

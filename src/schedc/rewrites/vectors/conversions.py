@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from schedc.errors import SchedulingError
 from schedc.handles.cursors import BlockCursor
@@ -30,42 +30,16 @@ from schedc.ir.traverse import (
     operands,
     with_operands,
 )
-from schedc.rewrites.arguments import BlockCursorA, DictA, PrecisionA
 from schedc.rewrites.editing import edit
 from schedc.rewrites.expressions.exactness import require_chosen_precisions
-from schedc.rewrites.operation import Arguments, sched_op
-
-__all__ = ["write_casts"]
 
 Routes = dict[Scalar, dict[Scalar, Scalar]]
 """By its source and then its result, the type that a conversion is to pass through."""
 
 
-def _SourceA(value: Any, arguments: Arguments) -> Scalar:
-    return Scalar.INDEX if value == "index" else PrecisionA(value, arguments)
-
-
-_RoutesA = DictA(_SourceA, DictA(PrecisionA, PrecisionA))
-
-
-@sched_op([BlockCursorA(), _RoutesA, _RoutesA])
 def write_casts(
-    proc: Procedure, block: BlockCursor, casts: Routes | None = None, bitcasts: Routes | None = None
+    proc: Procedure, block: BlockCursor, casts: Routes | None, bitcasts: Routes | None
 ) -> Procedure:
-    """Write every conversion as a cast, and every `x += e` as `x = x + e`.
-
-    Each operator then works in the type of its operands, and one on f16 or bf16 shows the wider
-    arithmetic that it stands for. `casts[a][b]` names a type through which each conversion from
-    `a` to `b` is to pass, which must change no value. A plain copy counts as a conversion, and `a`
-    may be `"index"`. `bitcasts` likewise names integers of the same width.
-
-    Example:
-        def halve(x: f16[8], y: i32[8]):
-            for i in seq(0, 8):
-                y[i] = x[i]
-
-        p = write_casts(p, p.body(), casts={"f16": {"i32": "f32"}})
-    """
     require_chosen_precisions(block._stmts)
     router = _Router(casts or {}, bitcasts or {})
 

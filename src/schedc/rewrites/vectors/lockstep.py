@@ -55,50 +55,19 @@ from schedc.ir.traverse import (
     with_block,
     with_operands,
 )
-from schedc.rewrites.arguments import (
-    AllocCursorA,
-    AssignOrReduceCursorA,
-    ForCursorA,
-    ListA,
-    PosIntA,
-)
 from schedc.rewrites.control.scopes import Beside, require_unchanged
 from schedc.rewrites.editing import edit
-from schedc.rewrites.operation import sched_op
 from schedc.rewrites.simplification.normal_form import Normalizer
 from schedc.rewrites.vectors.probing import declared_in
 
-__all__ = ["spread_lanes"]
 
-
-@sched_op([ForCursorA, PosIntA, ListA(AllocCursorA), ListA(AssignOrReduceCursorA)])
 def spread_lanes(
     proc: Procedure,
     loop: ForCursor,
     lanes: int,
-    buffers: Sequence[AllocCursor] = (),
-    joined: Sequence[AssignCursor | ReduceCursor] = (),
+    buffers: Sequence[AllocCursor],
+    joined: Sequence[AssignCursor | ReduceCursor],
 ) -> Procedure:
-    """Replace a loop of 1 to `lanes` trips by one loop of `lanes` trips round each statement.
-
-    A local buffer gains a last dimension for the lanes if it differs from lane to lane, or is among
-    `buffers`. Loops and ifs that do not depend on the lane stay outside the new loops. A hint, or a
-    loop or an if of hints, runs once, for lane 0. Each write in `joined` stays in one loop with the
-    write before it.
-
-    If the loop may be short, or its body is one `if` that cuts it short, then the spare lanes load
-    zero and store nothing. No trip may need what an earlier trip does later.
-
-    Example:
-        def double(n: size, x: f32[n]):
-            assert n <= 8
-            for i in seq(0, n):
-                t: f32
-                t = x[i]
-                x[i] = t + t
-
-        p = spread_lanes(p, "i", 8)
-    """
     context, node = Context.at(proc._ir, loop._path), loop._node
     count, body = _active_lanes(context, node, lanes)
     fits = [equal(context.term(node.lo), 0), at_most(context.term(node.hi), lanes)]

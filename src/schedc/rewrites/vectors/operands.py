@@ -52,45 +52,19 @@ from schedc.ir.traverse import (
     walk_stmts,
     with_operands,
 )
-from schedc.rewrites.arguments import (
-    AssignCursorA,
-    ExprCursorA,
-    ForCursorA,
-    ListA,
-    MemoryA,
-    OptionalA,
-    PosIntA,
-)
 from schedc.rewrites.editing import edit
 from schedc.rewrites.expressions.exactness import with_widened_operands
-from schedc.rewrites.operation import sched_op
 from schedc.rewrites.vectors.partial_reductions import trip_modulo
 from schedc.rewrites.vectors.temporaries import Temporaries
-
-__all__ = ["bind_operands", "hoist_scalars"]
 
 Route = tuple[int, ...]
 
 _STEMS = {"+": "sum", "-": "difference", "*": "product", "/": "quotient", "neg": "negated"}
 
 
-@sched_op([ForCursorA, ListA(ExprCursorA), ListA(MemoryA)])
 def bind_operands(
     proc: Procedure, loop: ForCursor, exprs: list[ExprCursor], memories: list[MemoryClass]
 ) -> Procedure:
-    """Compute each expression into a new scalar in its memory, just before its assignment.
-
-    This is `bind_expr` for many nested expressions at once. One that is listed twice is passed
-    through two scalars. It then undoes `write_casts` where that changes nothing: casts
-    that an assignment or a literal implies are dropped, and `x = x + e` becomes `x += e`.
-
-    Example:
-        def scale(x: f32[8], y: f32[8]):
-            for i in seq(0, 8):
-                y[i] = x[i] * x[i] + y[i]
-
-        p = bind_operands(p, "i", ["x[_]", "x[_] #1", "_ * _"], [DRAM] * 3)
-    """
     if len(exprs) != len(memories):
         raise SchedcValueError(f"there are {len(exprs)} expressions and {len(memories)} memories")
     homes: dict[Path, dict[Route, list[MemoryClass]]] = {}
@@ -182,28 +156,9 @@ def _with_plain_literals(e: Expr) -> Expr:
     return e
 
 
-@sched_op([ForCursorA, ListA(AssignCursorA), OptionalA(ListA(PosIntA))])
 def hoist_scalars(
-    proc: Procedure,
-    loop: ForCursor,
-    assignments: list[AssignCursor],
-    copies: list[int] | None = None,
+    proc: Procedure, loop: ForCursor, assignments: list[AssignCursor], copies: list[int] | None
 ) -> Procedure:
-    """Move assignments to a loop's own scalars before the loop, with their declarations.
-
-    Each must be its scalar's only write. Its value must be in bounds before the loop, and may use
-    nothing that the loop declares or changes but the scalars listed before it. Equal values share
-    a scalar. `copies` says of each how many it becomes, which the loop's trips read in turn.
-
-    Example:
-        def scale(n: size, a: f32, x: f32[n]):
-            for i in seq(0, n):
-                factor: f32
-                factor = 1.0 / a
-                x[i] = x[i] * factor
-
-        p = hoist_scalars(p, "i", ["factor = _"])
-    """
     copies = [1] * len(assignments) if copies is None else copies
     if len(copies) != len(assignments):
         raise SchedcValueError(f"there are {len(assignments)} assignments and {len(copies)} counts")

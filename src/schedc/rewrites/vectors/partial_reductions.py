@@ -15,55 +15,28 @@ from schedc.handles.statement_cursors import AssignCursor, ForCursor, ReduceCurs
 from schedc.ir import build
 from schedc.ir.binding import expr_symbols
 from schedc.ir.equivalence import same_exprs
-from schedc.ir.memory import DRAM, MemoryClass
+from schedc.ir.memory import MemoryClass
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Assign, Expr, For, Param, Read, Reduce, Stmt, WindowStmt
 from schedc.ir.printing import expr_text
 from schedc.ir.reductions import COMBINERS, Reduction, as_reduction
 from schedc.ir.traverse import map_expr, map_stmts, walk_stmts
-from schedc.rewrites.arguments import (
-    AnyA,
-    AssignOrReduceCursorA,
-    ForCursorA,
-    MemoryA,
-    OptionalA,
-    PosIntA,
-)
 from schedc.rewrites.buffers.checks import require_no_new_race
 from schedc.rewrites.buffers.reindexing import extents
 from schedc.rewrites.control.scopes import require_unchanged
 from schedc.rewrites.editing import edit
-from schedc.rewrites.operation import sched_op
 from schedc.rewrites.vectors.temporaries import Temporaries
 
-__all__ = ["split_reduction"]
 
-
-@sched_op([ForCursorA, AssignOrReduceCursorA, PosIntA, MemoryA, OptionalA(ForCursorA), AnyA])
 def split_reduction(
     proc: Procedure,
     loop: ForCursor,
     stmt: AssignCursor | ReduceCursor,
     parts: int,
-    memory: MemoryClass = DRAM,
-    by: ForCursor | None = None,
-    slot: object = None,
+    memory: MemoryClass,
+    by: ForCursor | None,
+    slot: object,
 ) -> Procedure:
-    """Reduce into `parts` accumulators in turn, and combine them after the loop.
-
-    `stmt` is a reduction within `loop`; others by the same operator into the same place go
-    with it. The trips of `by`, which is `loop` or a loop within it, take the accumulators in turn,
-    unless `slot` is an index that says which each takes, as `i % 32 / 4` does for a dot product.
-    Each index of the target that changes within the loop gives the accumulators another dimension.
-    Nothing else in the loop may touch what is reduced into. The reduction is reordered.
-
-    Example:
-        def largest(n: size, x: f32[n], m: f32):
-            for i in seq(0, n):
-                m = max(m, x[i])
-
-        p = split_reduction(p, "i", "m = _", 4)
-    """
     picker, context = (by or loop)._node, Context.at(proc._ir, loop._path)
     reduction, target = require_reduction(stmt, loop, by or loop), stmt._node.target
     inner = {s.name for s in walk_stmts([loop._node]) if isinstance(s, Alloc | WindowStmt | For)}

@@ -20,44 +20,17 @@ from schedc.ir.printing import expr_text
 from schedc.ir.reductions import as_extremum, as_reduction
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, map_expr, map_stmts, walk_expr, walk_exprs, walk_stmts
-from schedc.rewrites.arguments import BoolA, DictA, IfCursorA, PrecisionA
 from schedc.rewrites.editing import edit
-from schedc.rewrites.operation import sched_op
 from schedc.rewrites.vectors.conversions import cast_if_needed
 from schedc.rewrites.vectors.temporaries import Temporaries
-
-__all__ = ["fold_extremum", "predicate_branch"]
 
 Choose = Callable[[Read, Read], Read]
 """Emits code that picks the first scalar if a condition holds, and otherwise the second."""
 
 
-@sched_op([IfCursorA, DictA(PrecisionA, PrecisionA), BoolA])
 def predicate_branch(
-    proc: Procedure,
-    if_cursor: IfCursor,
-    holders: dict[Scalar, Scalar] | None = None,
-    match_widths: bool = False,
+    proc: Procedure, if_cursor: IfCursor, holders: dict[Scalar, Scalar] | None, match_widths: bool
 ) -> Procedure:
-    """Compute both sides of an `if` on data, and choose between the values that they write.
-
-    What is left of the `if` is a choice between two scalars for each write. A write that only one
-    side makes stores the old value back on the other, and a reduction takes its identity. Every
-    access must be in bounds whichever way the test goes.
-
-    `holders` gives, for some types, a wider one in which their values are compared and chosen.
-    With `match_widths`, each choice tests values as wide as those that it chooses between.
-
-    Example:
-        def leaky(x: f16[8], y: f16[8]):
-            for i in seq(0, 8):
-                if x[i] > 0.0:
-                    y[i] = x[i]
-                else:
-                    y[i] = 0.1 * x[i]
-
-        p = predicate_branch(p, "if _: _", holders={"f16": "f32"})
-    """
     branch = if_cursor._node
     require_test_on_data(branch.cond)
     require_plain_writes((*branch.body, *branch.orelse))
@@ -73,18 +46,7 @@ def require_holders(holders: dict[Scalar, Scalar]) -> None:
             raise SchedulingError(f"{holder} cannot stand for every {kind}")
 
 
-@sched_op([IfCursorA])
 def fold_extremum(proc: Procedure, if_cursor: IfCursor) -> Procedure:
-    """`if x > m: m = x` becomes `m = max(m, x)`, which is defined as just that; and so for `min`.
-
-    Example:
-        def largest(n: size, x: f32[n], m: f32):
-            for i in seq(0, n):
-                if x[i] > m:
-                    m = x[i]
-
-        p = fold_extremum(p, "if _: _")
-    """
     branch, choice = if_cursor._node, None
     sides = [s for s in (*branch.body, *branch.orelse) if not is_pass(s)]
     match solid(branch.body), solid(branch.orelse):

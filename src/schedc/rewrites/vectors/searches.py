@@ -23,46 +23,17 @@ from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Assign, For, If, Param, Read, Reduce, Stmt
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, blocks, exprs_in, map_stmts, walk_stmts
-from schedc.rewrites.arguments import (
-    ForCursorA,
-    IfCursorA,
-    OneOrListA,
-    OptionalA,
-    PrecisionA,
-    StmtCursorA,
-)
 from schedc.rewrites.control.scopes import branch, extent, require_unchanged
 from schedc.rewrites.editing import edit, require_room
-from schedc.rewrites.operation import sched_op
 from schedc.rewrites.vectors import probing
 from schedc.rewrites.vectors.predication import require_plain_writes
 from schedc.rewrites.vectors.probing import cleared, is_zero, loop_like, scalar
 from schedc.rewrites.vectors.temporaries import Temporaries
 
-__all__ = ["screen_trips", "stop_when_idle"]
 
-
-@sched_op([ForCursorA, OneOrListA(StmtCursorA), OptionalA(PrecisionA)])
 def screen_trips(
-    proc: Procedure, loop: ForCursor, rare: list[StmtCursor], precision: Scalar | None = None
+    proc: Procedure, loop: ForCursor, rare: list[StmtCursor], precision: Scalar | None
 ) -> Procedure:
-    """Count the trips that would take a rare branch, and if none would, run the loop without those.
-
-    A branch of an `if` is rare if it directly holds one of the statements. The count is of type
-    `precision`, i32 by default, and is taken by a loop that changes nothing else. What that loop
-    reads must be in bounds and set in every trip, even after a `break`. The rest of the body may
-    change a scalar that a test reads, but no such element of an array. A cursor to the loop
-    forwards to the one that counts.
-
-    Example:
-        def find(x: f32[32], at: i32):
-            for i in seq(0, 32):
-                if x[i] < 0.0:
-                    at = i
-                    break
-
-        p = screen_trips(p, "i", "at = _")
-    """
     node, context = loop._node, Context.at(proc._ir, loop._path)
     kind, tags, exits = precision or Scalar.I32, {s._node.tag for s in rare}, _exit_tests(node)
     probing.require_sequential(node)
@@ -189,22 +160,7 @@ def require_tests_unchanged(context: Context, marked: For, probe: Block) -> None
             )
 
 
-@sched_op([ForCursorA, IfCursorA])
 def stop_when_idle(proc: Procedure, loop: ForCursor, guard: IfCursor) -> Procedure:
-    """Leave a loop as soon as a trip would find `guard` false throughout.
-
-    All the loop's work must be under that `if`, with only loops and ifs between. None of those may
-    use the loop's variable, so that one idle trip shows all the later ones to be idle.
-
-    Example:
-        def halve(x: f32[8]):
-            for k in seq(0, 100):
-                for i in seq(0, 8):
-                    if x[i] > 1.0:
-                        x[i] = 0.5 * x[i]
-
-        p = stop_when_idle(p, "k", "if _: _")
-    """
     node, setup = loop._node, list[Stmt]()
     probing.require_sequential(node)
     require_plain_writes(node.body)

@@ -32,18 +32,14 @@ from schedc.ir.traverse import (
     walk_stmts,
     with_operands,
 )
-from schedc.rewrites.arguments import ForCursorA
 from schedc.rewrites.buffers.reindexing import extents
 from schedc.rewrites.control.scopes import branch, extent, on_trip, require_unchanged
 from schedc.rewrites.editing import edit, require_room
 from schedc.rewrites.expressions.exactness import require_chosen_precisions
-from schedc.rewrites.operation import sched_op
 from schedc.rewrites.vectors import probing
 from schedc.rewrites.vectors.predication import require_plain_writes, tests_data
 from schedc.rewrites.vectors.probing import loop_like, scalar
 from schedc.rewrites.vectors.temporaries import Temporaries
-
-__all__ = ["pick_winner"]
 
 _ORDERS = {">": "max", ">=": "max", "<": "min", "<=": "min"}
 
@@ -59,25 +55,7 @@ class _Contest(NamedTuple):
     holder: Expr  # the record's read of what the setter writes
 
 
-@sched_op([ForCursorA])
 def pick_winner(proc: Procedure, loop: ForCursor) -> Procedure:
-    """Find, by reductions, the last trip that would write anything, and run that trip alone.
-
-    All writes but those to locals must be assignments in one branch of an `if`, to places that no
-    trip changes or reads. One may be a record, as in `if v > best: best = v`, with any of
-    `< <= > >=`, or the place of one, as in `if x[i] > x[k]: k = i`. Then a first loop finds the
-    best score, and a second the trip that has it. Ties and NaNs go as they did. A cursor to the
-    loop forwards to the first.
-
-    Example:
-        def argmax(n: size, x: f32[n], best: f32, at: i64):
-            for i in seq(0, n):
-                if x[i] > best:
-                    best = x[i]
-                    at = i
-
-        p = pick_winner(p, "i")
-    """
     node, context = loop._node, Context.at(proc._ir, loop._path)
     probing.require_sequential(node)
     require_plain_writes(node.body)
