@@ -109,8 +109,9 @@ def constructor(fields: list[Any], is_expr: bool) -> list[str]:
 def node_class(name: str, fields: list[Any], is_expr: bool) -> str:
     holds_number = any(field.type == "number" for field in fields)
     lines = [
-        "@dataclass(init=False, repr=False, eq=False, slots=True)",
+        "@dataclass(init=False, repr=False, eq=False)",
         f"class {name}({'Node' if is_expr else 'MemoNode'}):",
+        f"    __slots__ = {tuple(sorted(field.name for field in fields))}",
         *(f"    {field.name}: Final[{field_type(field)}]" for field in fields),
         *constructor(fields, is_expr),
     ]

@@ -47,16 +47,16 @@ these are imported:
 {IMPORTS}```
 """
 
-# Each section, and the families under schedc.rewrites whose primitives it holds.
+# Each module of schedc.rewrites.catalog, and the title of its section.
 SECTIONS = {
-    "Loops and branches": ["control"],
-    "Buffers": ["buffers"],
-    "Statements": ["simplification", "statements"],
-    "Expressions": ["expressions"],
-    "Calls and instructions": ["calls", "extraction"],
-    "No-ops": ["noops"],
-    "Configs": ["configs"],
-    "Steps toward vector code": ["vectors"],
+    "loops": "Loops and branches",
+    "buffers": "Buffers",
+    "statements": "Statements",
+    "expressions": "Expressions",
+    "calls": "Calls and instructions",
+    "noops": "No-ops",
+    "configs": "Configs",
+    "vectors": "Steps toward vector code",
 }
 
 # The other pages: a title, an introduction, and a pattern for the public modules that each holds.
@@ -103,11 +103,7 @@ def run_example(primitive):
 
 
 def section_of(primitive):
-    module = primitive.__module__.split(".")[2]
-    for title, modules in SECTIONS.items():
-        if module in modules:
-            return title
-    raise ValueError(f"add `{module}`, the home of `{primitive.__name__}`, to SECTIONS")
+    return SECTIONS[primitive.__module__.rpartition(".")[2]]
 
 
 def heading(name, function):
@@ -127,7 +123,7 @@ def entry(name, primitive):
 
 def primitives_page():
     index, body = ["| Section | Primitives |", "|---|---|"], []
-    for title in SECTIONS:
+    for title in SECTIONS.values():
         members = {name: f for name, f in primitives().items() if section_of(f) == title}
         index.append(f"| {title} | {', '.join(f'[{name}](#{name})' for name in members)} |")
         body += [f"## {title}\n", *(entry(name, f) for name, f in members.items())]

@@ -11,7 +11,7 @@ from importlib import import_module
 
 from schedc import Procedure, proc_from_source, rewrites
 from schedc.authoring import primitives
-from schedc.stdlib.scheduling import divide_loop, rename
+from schedc.stdlib.scheduling import divide_loop, lockstep, rename
 
 
 def test_every_primitive_is_offered():
@@ -24,6 +24,7 @@ def test_every_primitive_is_offered():
 def test_a_primitive_pickled_in_format_1_opens():
     stored = b"cschedc.rewrites.catalog\n_primitive\n(Vdivide_loop\ntR."
     assert pickle.loads(stored) is divide_loop
+    assert pickle.loads(stored.replace(b"divide_loop", b"lockstep")) is lockstep
 
 
 def test_a_primitive_has_help_pickles_and_binds_as_a_method():
@@ -51,5 +52,5 @@ compile_procs_to_strings([simplify(fission(p, p.find("x[_] = _").after()))], "f.
 print(*sys.modules)
 """
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    heavy = {"numpy", "ctypes"}
+    heavy = {"numpy", "ctypes", "pathlib", "schedc.rewrites.unification", "schedc.rewrites.vectors"}
     assert "schedc.rewrites.control.tiling" in loaded and not heavy.intersection(loaded)

@@ -8,8 +8,6 @@ from itertools import repeat
 from typing import NamedTuple
 
 from schedc.analysis.context import Context
-from schedc.analysis.dependence import find_conflict
-from schedc.analysis.effects import Access, Effects, Kind
 from schedc.analysis.integers import Computed
 from schedc.analysis.tracking import influences_indices, tracking
 from schedc.analysis.usage import (
@@ -328,16 +326,16 @@ class _Checker(NamedTuple):
         doubtful = [name for name, view in views if not context.facts.proves(_fits(view))]
         if not shared and not doubtful:
             return
-        effects = Effects.through_arguments(context, s)
-        for name in doubtful:
-            for access in effects[name]:
-                self.access(context, access, s)
-        for names in shared:
-            _require_apart(s, {name: effects[name] for name in names})
+        from schedc.analysis.dependence import require_apart
+        from schedc.analysis.effects import Effects, Kind
 
-    def access(self, context: Context, access: Access, s: Call) -> None:
-        if access.kind is not Kind.LAYOUT and access.view is not None:
-            self.element(context.assuming(all_of(access.guard)), access.view, access.view_cell, s)
+        effects = Effects.through_arguments(context, s)
+        for access in (access for name in doubtful for access in effects[name]):
+            if access.kind is not Kind.LAYOUT and access.view is not None:
+                guarded = context.assuming(all_of(access.guard))
+                self.element(guarded, access.view, access.view_cell, s)
+        for names in shared:
+            require_apart(s, {name: effects[name] for name in names})
 
 
 def _require_affine(exprs: Iterable[Expr], checker: _Checker) -> None:
@@ -366,24 +364,6 @@ def _involves_data(context: Context, claim: Formula) -> bool:
     subjects = [claim, *(end for loop in context.loops for end in (loop.lo, loop.hi))]
     lookups = [atom for subject in subjects for atom in atoms(subject) if type(atom) is Lookup]
     return any(isinstance(lookup.function, Computed) for lookup in lookups)
-
-
-def _require_apart(call: Call, effects: dict[Sym, Effects]) -> None:
-    """Compares half of the arguments with the rest, which is far fewer questions than pairs."""
-    if len(effects) < 2:
-        return
-    items = list(effects.items())
-    halves = dict(items[: len(items) // 2]), dict(items[len(items) // 2 :])
-    context = items[0][1].context
-    left, right = (Effects(context, [a for e in half.values() for a in e]) for half in halves)
-    if hazard := find_conflict(left, right, reductions_commute=False):
-        first, second = (n for i in hazard.instances for n, e in items if i.access in e)
-        hazard.refuse(
-            f"the arguments for `{first}` and `{second}` of `{call.callee.name}` do not overlap",
-            "views of one buffer must be disjoint or only read: copy one of them first",
-        )
-    for half in halves:
-        _require_apart(call, half)
 
 
 def _fits(view: View) -> Formula:

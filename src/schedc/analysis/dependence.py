@@ -15,7 +15,7 @@ from schedc.arith.shortcuts import contradicts_its_equations
 from schedc.arith.terms import ZERO, Affine, all_of, within
 from schedc.errors import LimitError, SchedcError, SchedulingError
 from schedc.ir.node import Sym
-from schedc.ir.nodes import Stmt
+from schedc.ir.nodes import Call, Stmt
 from schedc.ir.reductions import Combiner
 
 MAX_QUESTIONS = 4_000
@@ -176,3 +176,21 @@ def _hull(members: list[_Member]) -> Access:
         if step:
             guard.append(within(0, free, (max(constants) - least) // step + 1))
     return replace(first, cell=tuple(cell), guard=tuple(guard), loops=tuple(loops))
+
+
+def require_apart(call: Call, effects: dict[Sym, Effects]) -> None:
+    """Compares half of the arguments with the rest, which is far fewer questions than pairs."""
+    if len(effects) < 2:
+        return
+    items = list(effects.items())
+    halves = dict(items[: len(items) // 2]), dict(items[len(items) // 2 :])
+    context = items[0][1].context
+    left, right = (Effects(context, [a for e in half.values() for a in e]) for half in halves)
+    if hazard := find_conflict(left, right, reductions_commute=False):
+        first, second = (n for i in hazard.instances for n, e in items if i.access in e)
+        hazard.refuse(
+            f"the arguments for `{first}` and `{second}` of `{call.callee.name}` do not overlap",
+            "views of one buffer must be disjoint or only read: copy one of them first",
+        )
+    for half in halves:
+        require_apart(call, half)

@@ -28,7 +28,7 @@ _BITS = (("(check-sat-using (then simplify bit-blast aig sat))", 3.0),)
 _QUICK = 0.1  # the greatest share that is tried in the context that all questions share
 
 _SMALL_VALUES = ((0, 3), (0, 9), (-64, 65))
-_VALUE = re.compile(r"\(shown\d+ (?:\(- (\d+)\)|(\d+))\)")
+_VALUE = r"\(shown\d+ (?:\(- (\d+)\)|(\d+))\)"
 _lock = RLock()
 if hasattr(os, "register_at_fork"):
     # A fork waits for the question in hand: a child would inherit z3's own locks, held for ever.
@@ -156,7 +156,9 @@ def example(formulas: Sequence[Formula], terms: Sequence[Affine]) -> list[int] |
         wanted = "".join([f"(get-value (shown{number}))" for number in range(len(terms))])
         answer = _answer("".join(script.lines), attempts, wanted)
         if answer.startswith("sat"):
-            return [-int(minus) if minus else int(plus) for minus, plus in _VALUE.findall(answer)]
+            return [
+                -int(minus) if minus else int(plus) for minus, plus in re.findall(_VALUE, answer)
+            ]
         if answer == Verdict.UNKNOWN.value:
             break
     return None

@@ -8,9 +8,9 @@ from collections.abc import Collection
 _NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.S)
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|.)*", re.M)
 _IDENTIFIER = re.compile(r"(?<![\w.])(?<!->)[^\W\d]\w*")
-_ASSIGNED = re.compile(r"(?:^|(?<=[;{})]))[\s(]*\w+(?=\)*\s*(?:\[|[-+*/|&^]?=[^=]))")
+_ASSIGNED = r"(?:^|(?<=[;{})]))[\s(]*\w+(?=\)*\s*(?:\[|[-+*/|&^]?=[^=]))"
 _PARENTHESES = re.compile(r"\([^()]*\)")
-_STORAGE = re.compile("static|thread|const|volatile")
+_STORAGE = "static|thread|const|volatile"
 _BRACES = re.compile(r"\{[^{}]*\}")
 _MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)(\([^()]*\))?((?:\\\n|.)*)", re.M)
 _DECLARED_WITHIN = re.compile(r"\benum\b[^{};()]*\{([^{}]*)\}|\(\s*\*\s*(\w+)\s*\)(?=\s*[(\[])")
@@ -42,7 +42,7 @@ def may_mention(text: str, names: Collection[str]) -> bool:
 
 def identifiers_read(text: str) -> set[str]:
     """`identifiers`, less those that may be no more than the target of an assignment."""
-    return set(_IDENTIFIER.findall(_ASSIGNED.sub(" ", code_of(text))))
+    return set(_IDENTIFIER.findall(re.sub(_ASSIGNED, " ", code_of(text))))
 
 
 def without_directives(text: str) -> str:
@@ -102,7 +102,7 @@ def initialised(declaration: str, name: str, statement: str) -> str | None:
     assigned = re.fullmatch(rf"\(?{re.escape(name)}\)? = ([^;#\n]+);", statement.strip())
     if (
         not (zeroed and assigned)
-        or _STORAGE.search(declaration)
+        or re.search(_STORAGE, declaration)
         or name in identifiers(assigned[1])
     ):
         return None

@@ -33,7 +33,7 @@ from schedc.ir.traverse import parts_of
 
 _ARITHMETIC = {"+": cexpr.add, "-": cexpr.subtract, "*": cexpr.multiply}
 _CONNECTIVES = {"and": "&&", "or": "||"}
-_SIMPLE_CALL = re.compile(r"\w+\([^()]*\)")
+_SIMPLE_CALL = r"\w+\([^()]*\)"
 
 
 def applied(form: scalar.Form, *args: cexpr.Expr) -> cexpr.Expr:
@@ -199,7 +199,7 @@ def _extern_call(e: ExternCall, args: list[cexpr.Expr]) -> cexpr.Expr:
     kind = extern_precision(e.type)
     texts = [converted(a, e.type, kind).within(cexpr.POSTFIX) for a in args]
     text = e.function.compile(texts, scalar.c_type(kind))
-    result = cexpr.Expr(text, cexpr.POSTFIX if _SIMPLE_CALL.fullmatch(text) else cexpr.LOWEST)
+    result = cexpr.Expr(text, cexpr.POSTFIX if re.fullmatch(_SIMPLE_CALL, text) else cexpr.LOWEST)
     if kind.is_integer and not e.function.picks_argument:
         from_float = cexpr.Expr(scalar.conversion_routine(Scalar.F64, kind))
         return cexpr.call("SCHEDC_TO_INTEGER", cexpr.Expr(scalar.c_type(kind)), from_float, result)

@@ -12,7 +12,7 @@ from schedc.backend.calls import forwarding_call, procedure_call
 from schedc.backend.contracts import CHECKS_MACRO, assumptions, entry_checks
 from schedc.backend.fences import fenced
 from schedc.backend.frame import Frame, SourceFile
-from schedc.backend.parallel.parting import THREADS, entry_context, parted
+from schedc.backend.parallel import THREADS, entry_context
 from schedc.backend.parameters import Convention, bind_parameters
 from schedc.backend.statements import emit_block
 from schedc.backend.unused import mark_unused
@@ -35,14 +35,18 @@ def body_function(file: SourceFile, proc: Proc, taken_names: Iterable[str]) -> c
     callees = dict.fromkeys(s.callee for s in walk_stmts(proc.body) if isinstance(s, Call))
     may_return = file.has_heap and not any(map(_may_open_region, callees))
     exit = Exit("return false;" if may_return else ABORT)
-    settled = settle_precision(parted(file, within_64_bits(proc)))
-    frame = Frame(file, fenced(settled), taken_names, exit)
+    ready, has_threads = within_64_bits(proc), bool(_parallel_loops(proc))
+    if has_threads:
+        from schedc.backend.parallel.parting import parted
+
+        ready = parted(file, ready)
+    frame = Frame(file, fenced(settle_precision(ready)), taken_names, exit)
     frame.demands.stack_bytes = max((file.demands[p].stack_bytes for p in callees), default=0)
     frame.context = entry_context(frame.proc)
     body: list[cstmt.Stmt] = []
     parameters = bind_parameters(frame, Convention.INTERNAL, body)
     body += assumptions(frame)
-    if THREADS in free_symbols(frame.proc.body):
+    if has_threads and THREADS in free_symbols(frame.proc.body):
         threads = frame.variables[THREADS] = cexpr.Expr(frame.names.declare(THREADS.text))
         body.append(cstmt.Text(f"const int64_t {threads} = SCHEDC_THREADS;"))
     if any(map(is_noop_instr, callees)) and (proc.out_of_line or not written_buffers(proc)):
@@ -104,12 +108,15 @@ def _may_open_region(callee: Proc) -> bool:
     return callee.instr is not None and "omp " in callee.instr.template
 
 
+def _parallel_loops(proc: Proc) -> list[For]:
+    return [s for s in walk_stmts(proc.body) if isinstance(s, For) and s.mode is LoopMode.PAR]
+
+
 def function_attributes(proc: Proc) -> list[str]:
     """Those that its memories need. OpenMP makes a function of a loop's body, without them."""
-    stmts = list(walk_stmts(proc.body))
+    stmts = walk_stmts(proc.body)
     allocs = [s for s in stmts if isinstance(s, Alloc) and s.mem.function_attributes]
-    loops = [s for s in stmts if isinstance(s, For) and s.mode is LoopMode.PAR]
-    if allocs and loops:
+    if allocs and (loops := _parallel_loops(proc)):
         raise MemGenError(
             f"`{proc.name}` allocates in {allocs[0].mem.name()}, so it cannot have a `par` loop",
             culprits=[(allocs[0], ""), (loops[0], "")],

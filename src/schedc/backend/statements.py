@@ -6,7 +6,6 @@ from collections import defaultdict
 from typing import assert_never
 
 from schedc.analysis.context import Context
-from schedc.analysis.unit_state import require_not_erased
 from schedc.analysis.usage import written_fields
 from schedc.backend import cstmt
 from schedc.backend.allocation import allocate, free
@@ -15,9 +14,7 @@ from schedc.backend.calls import procedure_call
 from schedc.backend.expressions import Translator, converted, pinned, start_of, value
 from schedc.backend.fences import is_fence
 from schedc.backend.frame import Frame
-from schedc.backend.instructions import instruction_call
 from schedc.backend.loops import sequential_loop
-from schedc.backend.parallel.emission import parallel_loop
 from schedc.backend.scalar import adds_in_place
 from schedc.errors import MemGenError, SchedcTypeError
 from schedc.ir.binding import stmt_symbols
@@ -49,6 +46,8 @@ def emit_block(frame: Frame, block: Block, context: Context) -> list[cstmt.Stmt]
                 out += _emit(frame, s)
                 for alloc in dying.get(position, ()):
                     if written_fields(frame.proc):
+                        from schedc.analysis.unit_state import require_not_erased
+
                         require_not_erased(alloc, block[block.index(alloc) + 1 : position + 1])
                     out.append(free(frame, alloc))
             except MemGenError as error:
@@ -99,6 +98,8 @@ def _emit(frame: Frame, s: Stmt) -> list[cstmt.Stmt]:
             orelse = emit_block(frame, s.orelse, frame.facts.inside(s, "orelse"))
             return [cstmt.If(test, body, orelse)] if body or orelse else []
         case For(mode=LoopMode.PAR):
+            from schedc.backend.parallel.emission import parallel_loop
+
             return parallel_loop(frame, s, emit_block)
         case For():
             emit_loop = sequential_loop if s.mode is LoopMode.SEQ else frame.dialect.loop
@@ -106,6 +107,8 @@ def _emit(frame: Frame, s: Stmt) -> list[cstmt.Stmt]:
         case Alloc():
             return allocate(frame, s)
         case Call():
+            from schedc.backend.instructions import instruction_call
+
             info = s.callee.instr
             return instruction_call(frame, s, info) if info else procedure_call(frame, s)
         case WindowStmt():

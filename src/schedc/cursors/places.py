@@ -1,4 +1,7 @@
-"""Places within one version of a procedure: plain addresses that hold no node."""
+"""Places within one version of a procedure: plain addresses that hold no node.
+
+None is ever changed. They are not frozen, which would make them three times as slow to build.
+"""
 
 from __future__ import annotations
 

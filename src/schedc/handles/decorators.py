@@ -11,18 +11,18 @@ from typing import Any, overload
 
 from schedc.analysis.checks import check_config_writes, check_proc
 from schedc.analysis.ordered_bounds import without_needless_clamps
-from schedc.analysis.unset import warn_of_unset_reads
 from schedc.errors import ParseError, SchedcTypeError, SchedcValueError, entry_point
 from schedc.handles.procedure import Procedure
 from schedc.ir.collector import CollectorPause
 from schedc.ir.config import Config
 from schedc.ir.memory import Memory
 from schedc.ir.node import InstrInfo
-from schedc.ir.nodes import Proc
+from schedc.ir.nodes import Alloc, Proc
+from schedc.ir.traverse import walk_stmts
 from schedc.syntax.procedures import parse_config, parse_function, parse_source
 from schedc.syntax.python_scope import PythonScope, frame_scope, function_scope, snapshot
 
-_DEF_NAME = re.compile(r"^\ufeff?[ \t]*def[ \t]+([^\s(]+)", re.MULTILINE)
+_DEF_NAME = r"(?m)^\ufeff?[ \t]*def[ \t]+([^\s(]+)"
 _CALLER = 2  # frames up from an entry point to the user's code, past the wrapper
 
 
@@ -79,7 +79,7 @@ def instr_from_source(
     """
     info = instr_info(c_instr, c_global, requires, reads_operands, scope)
     captured = snapshot(_scope_for(text, names, sys._getframe(_CALLER)), text)
-    header = _DEF_NAME.search(text)
+    header = re.search(_DEF_NAME, text)
     if header is None:
         raise ParseError("the text of an instruction must hold one `def`")
     parse = partial(parse_source, text, captured, info)
@@ -172,7 +172,10 @@ def proved(parsed: Proc) -> Proc:
 def checked(parse: Callable[[], Proc]) -> Proc:
     with CollectorPause():
         ir = proved(parse())
-        warn_of_unset_reads(ir)
+        if Alloc in map(type, walk_stmts(ir.body)):
+            from schedc.analysis.unset import warn_of_unset_reads
+
+            warn_of_unset_reads(ir)
     return ir
 
 

@@ -12,7 +12,6 @@ from operator import index as as_int
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from schedc.analysis.arithmetic import arithmetic
-from schedc.analysis.footprint import extreme
 from schedc.analysis.normal_form import normalized
 from schedc.arith.facts import Facts
 from schedc.arith.terms import Affine, Lookup, mentions, number
@@ -156,6 +155,8 @@ class Index(Expression, Algebra):
 
     def bounds(self, over: ForCursor | Iterable[ForCursor]) -> Bounds:
         """Its least and greatest value as these loops run, in terms of the other variables."""
+        from schedc.analysis.footprint import extreme
+
         loops = nested_loops(over)
         ends = (extreme(self._node, loops, upper) for upper in (False, True))
         return Bounds(*(None if end is None else Index._of(end) for end in ends))

@@ -12,7 +12,6 @@ from schedc.cursors.history import Invocation, Step, Version
 from schedc.cursors.places import BlockPlace, ParamListPlace, ParamPlace, Place
 from schedc.errors import SchedcTypeError, UnsupportedError, entry_point, user_line
 from schedc.forking import cached_property
-from schedc.handles import contract, expression_cursors  # noqa: F401  (registers its classes)
 from schedc.handles.cursors import BlockCursor, Cursor, cursor_at
 from schedc.handles.lineage import Lineage
 from schedc.handles.statement_cursors import ArgCursor, ArgListCursor
@@ -188,6 +187,8 @@ class Procedure:
 
     def partial_eval(self, /, *args: int, **kwargs: int) -> Procedure:
         """Replace control arguments by literals, given by position or by name."""
+        from schedc.handles import contract
+
         values = contract.named_values(self._ir, args, kwargs)
         text = ", ".join(f"{name}={value}" for name, value in values.items())
         call = Invocation(Procedure.partial_eval, (self, *args), kwargs)
@@ -198,6 +199,8 @@ class Procedure:
         self, assertion: object, configs: Iterable[Config] | None = None
     ) -> Procedure:
         """Add a precondition. `configs` are those that it reads."""
+        from schedc.handles import contract
+
         named = list(configs or ())
         ir = contract.add_assertion(self._ir, assertion, named)
         options = {"configs": named} if named else {}
@@ -207,6 +210,8 @@ class Procedure:
     @entry_point
     def transpose(self, arg_cursor: ArgCursor) -> Procedure:
         """Swap the dimensions of a 2-D argument. Callers then pass its transpose."""
+        from schedc.handles import contract
+
         if not isinstance(arg_cursor, ArgCursor) or len(arg_cursor._node.shape) != 2:
             raise SchedcTypeError(f"expected a cursor to a 2-D argument, not {arg_cursor!r}")
         param = next((p for p in self._ir.params if p.name is arg_cursor._node.name), None)

@@ -42,7 +42,6 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.paths import Path, Region
 from schedc.ir.printing import Printer
-from schedc.ir.reductions import as_reduction
 from schedc.ir.scalars import Scalar
 
 if TYPE_CHECKING:
@@ -158,6 +157,8 @@ class _WriteCursor(StmtCursor, NameUse):
 
     def reduction(self) -> str | None:
         """The operator by which it reduces into its target, such as `+` or `max`, if it does."""
+        from schedc.ir.reductions import as_reduction
+
         found = as_reduction(self._node)
         return found.combiner.name if found else None
 

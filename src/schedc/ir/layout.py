@@ -9,7 +9,7 @@ WIDTH = 79
 _Piece = tuple[str, int]
 """Some text with its space, and the cost of a break after it: more if deeper or binding tighter."""
 
-_VALUE_START = re.compile(r"^(?:if|assert) |^(?!def |for )[^=]*? \+?= ")
+_VALUE_START = r"^(?:if|assert) |^(?!def |for )[^=]*? \+?= "
 
 
 def wrap(indent: str, text: str) -> str:
@@ -17,7 +17,7 @@ def wrap(indent: str, text: str) -> str:
     if len(indent) + len(text) <= WIDTH or text.startswith("#"):
         return indent + text
     lines = _fill(indent, _pieces(text))
-    if any(len(line) > WIDTH for line in lines) and (start := _VALUE_START.match(text)):
+    if any(len(line) > WIDTH for line in lines) and (start := re.match(_VALUE_START, text)):
         colon = ":" if text.endswith(":") else ""
         value = text[start.end() :].removesuffix(colon)
         lines = _fill(indent, _pieces(f"{start[0]}({value}){colon}"))
@@ -28,7 +28,7 @@ def _pieces(text: str) -> list[_Piece]:
     """Split where a break is legal: after a comma, a colon or an operator in brackets."""
     pieces, start, depth = [], 0, 0
     in_signature = text.startswith("def ")
-    value = found.end() if (found := _VALUE_START.match(text)) else 0  # a target stays whole
+    value = found.end() if (found := re.match(_VALUE_START, text)) else 0  # a target stays whole
     for position, char in enumerate(text):
         depth += (char in "([") - (char in ")]")
         if char == ":" and depth > 0 and not in_signature:  # between the ends of a slice

@@ -9,7 +9,7 @@ from schedc.ir.node import Node
 from schedc.ir.nodes import Alloc, Expr, Param, Proc, Stmt
 from schedc.ir.printing import INDENT, Line, Printer
 
-_MARK = re.compile("\x01(\\d+)\x02|\x03")
+_MARK = "\x01(\\d+)\x02|\x03"
 _CONTEXT_LINES = 2
 
 
@@ -70,7 +70,7 @@ def _with_underlines(text: str, culprits: tuple[Culprit, ...]) -> list[str]:
     plain, position = "", 0
     opened: list[tuple[int, int]] = []
     underlines = []
-    for mark in _MARK.finditer(text):
+    for mark in re.finditer(_MARK, text):
         plain += text[position : mark.start()]
         position = mark.end()
         if mark[1]:

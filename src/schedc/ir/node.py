@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, fields
 from enum import Enum
-from string import Formatter
 from typing import Any, ClassVar, Final, Self
 
 from schedc.errors import Span
 
 Number = bool | int | float
 
-_STRIDE = re.compile(r"^\s*stride\(\s*(\w+)\s*,\s*(\d+)\s*\)\s*$")
+_STRIDE = r"^\s*stride\(\s*(\w+)\s*,\s*(\d+)\s*\)\s*$"
 
 
 class Sym:
@@ -65,8 +64,10 @@ class InstrInfo(Stored):
 
     def pieces(self) -> list[tuple[str, str | None]]:
         """The template's stretches of C, each with the placeholder after it, as `x:stride0`."""
+        from string import Formatter
+
         return [
-            (text, name and _STRIDE.sub(r"\1:stride\2", f"{name}:{spec}" if spec else name))
+            (text, name and re.sub(_STRIDE, r"\1:stride\2", f"{name}:{spec}" if spec else name))
             for text, name, spec, _ in Formatter().parse(self.template)
         ]
 

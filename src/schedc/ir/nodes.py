@@ -17,8 +17,9 @@ from schedc.ir.node import InstrInfo, LoopMode, MemoNode, Node, Number, Sym, num
 from schedc.ir.scalars import Scalar
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Proc(MemoNode):
+    __slots__ = ("asserts", "body", "instr", "name", "out_of_line", "params")
     name: Final[str]
     params: Final[tuple[Param, ...]]
     asserts: Final[tuple[Expr, ...]]
@@ -48,8 +49,9 @@ class Proc(MemoNode):
         self.memo = {}
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Param(MemoNode):
+    __slots__ = ("is_window", "mem", "name", "shape", "type")
     name: Final[Sym]
     type: Final[Scalar]
     shape: Final[tuple[Expr, ...]]
@@ -76,8 +78,9 @@ class Param(MemoNode):
         self.memo = {}
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Assign(MemoNode):
+    __slots__ = ("rhs", "target")
     target: Final[Read]
     rhs: Final[Expr]
 
@@ -96,8 +99,9 @@ class Assign(MemoNode):
         return Assign(new[0], new[1], self.span, self.tag)
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Reduce(MemoNode):
+    __slots__ = ("rhs", "target")
     target: Final[Read]
     rhs: Final[Expr]
 
@@ -116,8 +120,9 @@ class Reduce(MemoNode):
         return Reduce(new[0], new[1], self.span, self.tag)
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class WriteConfig(MemoNode):
+    __slots__ = ("config", "field", "rhs")
     config: Final[Config]
     field: Final[str]
     rhs: Final[Expr]
@@ -138,8 +143,9 @@ class WriteConfig(MemoNode):
         return WriteConfig(self.config, self.field, new[0], self.span, self.tag)
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Noop(MemoNode):
+    __slots__ = ("args", "required")
     args: Final[tuple[Expr, ...]]
     required: Final[bool]
 
@@ -158,8 +164,9 @@ class Noop(MemoNode):
         return Noop(new, self.required, self.span, self.tag)
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class If(MemoNode):
+    __slots__ = ("body", "cond", "orelse")
     cond: Final[Expr]
     body: Final[tuple[Stmt, ...]]
     orelse: Final[tuple[Stmt, ...]]
@@ -185,8 +192,9 @@ class If(MemoNode):
         return If(new[0], self.body, self.orelse, self.span, self.tag)
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class For(MemoNode):
+    __slots__ = ("body", "hi", "lo", "mode", "name")
     name: Final[Sym]
     lo: Final[Expr]
     hi: Final[Expr]
@@ -218,8 +226,9 @@ class For(MemoNode):
         return For(self.name, new[0], new[1], self.body, self.mode, self.span, self.tag)
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Alloc(MemoNode):
+    __slots__ = ("mem", "name", "shape", "type")
     name: Final[Sym]
     type: Final[Scalar]
     shape: Final[tuple[Expr, ...]]
@@ -248,8 +257,9 @@ class Alloc(MemoNode):
         return Alloc(self.name, self.type, new, self.mem, self.span, self.tag)
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Call(MemoNode):
+    __slots__ = ("args", "callee", "required")
     callee: Final[Proc]
     args: Final[tuple[Expr, ...]]
     required: Final[bool]
@@ -275,8 +285,9 @@ class Call(MemoNode):
         return Call(self.callee, new, self.required, self.span, self.tag)
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class WindowStmt(MemoNode):
+    __slots__ = ("name", "rhs")
     name: Final[Sym]
     rhs: Final[Window]
 
@@ -298,8 +309,9 @@ class WindowStmt(MemoNode):
 Stmt = Assign | Reduce | WriteConfig | Noop | If | For | Alloc | Call | WindowStmt
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Var(Node):
+    __slots__ = ("name", "type")
     name: Final[Sym]
     type: Final[Scalar]
 
@@ -318,8 +330,9 @@ class Var(Node):
         return hash((self.name, self.type))
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Const(Node):
+    __slots__ = ("type", "value")
     value: Final[Number]
     type: Final[Scalar]
 
@@ -342,8 +355,9 @@ class Const(Node):
         return hash(number_key(self.value))
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Read(Node):
+    __slots__ = ("idx", "name", "type")
     name: Final[Sym]
     idx: Final[tuple[Expr, ...]]
     type: Final[Scalar]
@@ -379,8 +393,9 @@ class Read(Node):
         return hash((self.name, self.idx, self.type))
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Window(Node):
+    __slots__ = ("idx", "name", "type")
     name: Final[Sym]
     idx: Final[tuple[Expr, ...]]
     type: Final[Scalar]
@@ -416,8 +431,9 @@ class Window(Node):
         return hash((self.name, self.idx, self.type))
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Interval(Node):
+    __slots__ = ("hi", "lo", "type")
     lo: Final[Expr]
     hi: Final[Expr]
     type: Final[Scalar]
@@ -448,8 +464,9 @@ class Interval(Node):
         return hash((self.lo, self.hi, self.type))
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Op(Node):
+    __slots__ = ("args", "op", "type")
     op: Final[str]
     args: Final[tuple[Expr, ...]]
     type: Final[Scalar]
@@ -485,8 +502,9 @@ class Op(Node):
         return hash((self.op, self.args, self.type))
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class ExternCall(Node):
+    __slots__ = ("args", "function", "type")
     function: Final[Extern]
     args: Final[tuple[Expr, ...]]
     type: Final[Scalar]
@@ -522,8 +540,9 @@ class ExternCall(Node):
         return hash((self.function, self.args, self.type))
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Cast(Node):
+    __slots__ = ("arg", "type")
     arg: Final[Expr]
     type: Final[Scalar]
 
@@ -547,8 +566,9 @@ class Cast(Node):
         return hash((self.arg, self.type))
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Bitcast(Node):
+    __slots__ = ("arg", "type")
     arg: Final[Expr]
     type: Final[Scalar]
 
@@ -572,8 +592,9 @@ class Bitcast(Node):
         return hash((self.arg, self.type))
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Stride(Node):
+    __slots__ = ("dim", "name", "type")
     name: Final[Sym]
     dim: Final[int]
     type: Final[Scalar]
@@ -599,8 +620,9 @@ class Stride(Node):
         return hash((self.name, self.dim, self.type))
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class ReadConfig(Node):
+    __slots__ = ("config", "field", "type")
     config: Final[Config]
     field: Final[str]
     type: Final[Scalar]
@@ -626,8 +648,9 @@ class ReadConfig(Node):
         return hash((self.config, self.field, self.type))
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class Aligned(Node):
+    __slots__ = ("boundary", "name", "type")
     name: Final[Sym]
     boundary: Final[int]
     type: Final[Scalar]
@@ -653,8 +676,9 @@ class Aligned(Node):
         return hash((self.name, self.boundary, self.type))
 
 
-@dataclass(init=False, repr=False, eq=False, slots=True)
+@dataclass(init=False, repr=False, eq=False)
 class ForAll(Node):
+    __slots__ = ("body", "hi", "lo", "name", "type")
     name: Final[Sym]
     lo: Final[Expr]
     hi: Final[Expr]

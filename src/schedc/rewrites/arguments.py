@@ -255,12 +255,12 @@ class BlockCursorA:
         return block
 
 
-_TWO_NAMES = re.compile(r"\s*(\w+)\s+(\w+)\s*(?:#\s*(\d+))?\s*")
+_TWO_NAMES = r"\s*(\w+)\s+(\w+)\s*(?:#\s*(\d+))?\s*"
 
 
 def NestedForCursorA(value: Any, arguments: Arguments) -> ForCursor:
     """A loop whose body, no-ops aside, is one loop. Also `i j` and `i j #1`."""
-    if isinstance(value, str) and (names := _TWO_NAMES.fullmatch(value)):
+    if isinstance(value, str) and (names := re.fullmatch(_TWO_NAMES, value)):
         value = _find_nest(arguments["proc"], names[1], names[2], int(names[3] or 0))
     outer: ForCursor = ForCursorA(value, arguments)
     if [type(s) for s in nested(outer._node)] != [For]:

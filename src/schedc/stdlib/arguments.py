@@ -20,7 +20,7 @@ Kind = TypeVar("Kind", bound=Cursor)
 WHOLE = InvalidCursor()
 """As a block, the whole procedure."""
 
-_NAME_ALONE = re.compile(r"\s*\w+\s*(#\s*\d+\s*)?")
+_NAME_ALONE = r"\s*\w+\s*(#\s*\d+\s*)?"
 
 
 def library_op(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
@@ -89,7 +89,7 @@ def stmt_in(proc: Procedure, value: Cursor | str) -> StmtCursor:
 
 
 def loop_in(proc: Procedure, value: Cursor | str) -> ForCursor:
-    if isinstance(proc, Procedure) and isinstance(value, str) and _NAME_ALONE.fullmatch(value):
+    if isinstance(proc, Procedure) and isinstance(value, str) and re.fullmatch(_NAME_ALONE, value):
         value = proc.find_loop(value)
     return one_in(proc, value, ForCursor, "a loop")
 

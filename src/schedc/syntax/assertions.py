@@ -49,7 +49,8 @@ def _for_all(
         ]:
             elaborator.check_depth(len(generators), node)
             bounds = loop_range(elaborator, call, name)
-            with bounds.in_scope(elaborator.scope):
+            with elaborator.scope.block():
+                bounds.declare(elaborator.scope)
                 inner = _for_all(elaborator, body, rest, node)
             span = elaborator.span(node)
             return ForAll(bounds.counter, bounds.lo, bounds.hi, inner, Scalar.BOOL, span)

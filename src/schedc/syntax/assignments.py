@@ -69,7 +69,8 @@ class Assignments:
             self._assign(node.target, self._combined(node), span)
         elif is_add:
             place, value = self._target(node.target), self.elaborator.data(node.value)
-            self._give(place, build.op("+", place, value, span=span))
+            if place.name in self.inference.locals:
+                self._give(place, build.op("+", place, value, span=span))
             self.emit(Reduce(place, value, span=span))
         else:
             self._store(self._target(node.target), self._combined(node), span)
@@ -179,12 +180,12 @@ class Assignments:
         if value.type.is_bool and place.name in self.inference.locals:
             self.elaborator.flags.add(place.name)
         value = self.types.data(value)
-        self._give(place, value)
+        if place.name in self.inference.locals:
+            self._give(place, value)
         self.emit(Assign(place, value, span=span))
 
     def _give(self, place: Read, value: Expr) -> None:
-        if place.name in self.inference.locals:
-            self.scope.variables[place.name].type = self.inference.give(place.name, value)
+        self.scope.variables[place.name].type = self.inference.give(place.name, value)
 
     def _target(self, node: ast.expr) -> Read:
         match node:

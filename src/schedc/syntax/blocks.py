@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
 from schedc.errors import LimitError
 from schedc.ir.limits import MAX_NESTING, MAX_STATEMENTS
@@ -22,12 +21,13 @@ class OpenBlocks:
     def is_at_start(self) -> bool:
         return len(self.stack) == 1 and not self.stack[0]
 
-    @contextmanager
-    def opened(self) -> Iterator[list[Stmt]]:
+    def collected(self, elaborate: Callable[[], None]) -> Block:
+        """What it emits, as a block of its own."""
         self.stack.append([])
         try:
             with self.scope.block():
-                yield self.stack[-1]
+                elaborate()
+            return tuple(self.stack[-1])
         finally:
             self.stack.pop()
 

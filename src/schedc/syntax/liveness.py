@@ -7,7 +7,7 @@ sets tell which names must be declared outside the block that sets them.
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from schedc.syntax.metaprogramming import QUOTE_WORDS, with_word
@@ -21,11 +21,9 @@ def inner_blocks(node: ast.stmt) -> list[list[ast.stmt]]:
     return [node.body, node.orelse] if isinstance(node, ast.For | ast.If) else []
 
 
-def _within(node: ast.stmt) -> Iterator[ast.stmt]:
-    yield node
-    for block in inner_blocks(node):
-        for inner in block:
-            yield from _within(inner)
+def within(node: ast.stmt) -> list[ast.stmt]:
+    """It and all under it, in order."""
+    return [node, *[s for block in inner_blocks(node) for inner in block for s in within(inner)]]
 
 
 def _names(target: ast.expr) -> list[str]:
@@ -43,9 +41,8 @@ def _targets(node: ast.stmt) -> list[str]:
     return []
 
 
-def assigned(node: ast.stmt) -> list[str]:
-    """The names that it gives values to, in order, but for those of its own bare declarations."""
-    inner = list(_within(node))
+def assigned(inner: list[ast.stmt]) -> list[str]:
+    """The names that they give values to, in order, but for those of their bare declarations."""
     own = {n for s in inner if isinstance(s, ast.AnnAssign) and not s.value for n in _targets(s)}
     return list(dict.fromkeys(name for s in inner for name in _targets(s) if name not in own))
 
@@ -57,8 +54,8 @@ def is_range_loop(node: ast.stmt) -> bool:
     return False
 
 
-def range_variables(node: ast.stmt) -> dict[str, ast.For]:
-    loops = (s for s in _within(node) if isinstance(s, ast.For) and is_range_loop(s))
+def range_variables(inner: list[ast.stmt]) -> dict[str, ast.For]:
+    loops = (s for s in inner if isinstance(s, ast.For) and is_range_loop(s))
     return {name: loop for loop in loops for name in _names(loop.target)}
 
 

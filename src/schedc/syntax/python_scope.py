@@ -13,7 +13,7 @@ from typing import Any
 
 PythonScope = Mapping[str, Any]
 
-_WORD = re.compile(r"[^\W\d]\w*")
+_WORD = r"[^\W\d]\w*"
 
 
 def frame_scope(frame: FrameType) -> PythonScope:
@@ -60,7 +60,7 @@ def _enclosing_scopes(qualified_name: str) -> list[str]:
 
 def snapshot(scope: PythonScope, text: str) -> PythonScope:
     """The present values of the names in a text that will be parsed later."""
-    words = set(_WORD.findall(unicodedata.normalize("NFKC", text)))
+    words = set(re.findall(_WORD, unicodedata.normalize("NFKC", text)))
     return {word: scope[word] for word in words if word in scope}
 
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -26,13 +25,10 @@ class Range(NamedTuple):
     hi: Expr
     value: Expr | None = None  # of Python's variable, where that is not the counter
 
-    @contextmanager
-    def in_scope(self, scope: Scope) -> Iterator[None]:
-        with scope.block():
-            scope.bind(Variable(self.counter, Scalar.INDEX))
-            if self.value:
-                scope.layers[-1][self.counter.text] = QuotedExpr(self.value)
-            yield
+    def declare(self, scope: Scope) -> None:
+        scope.bind(Variable(self.counter, Scalar.INDEX))
+        if self.value:
+            scope.layers[-1][self.counter.text] = QuotedExpr(self.value)
 
 
 def loop_range(elaborator: Elaborator, node: ast.Call, name: str) -> Range:

@@ -18,7 +18,7 @@ from schedc.errors import LimitError, ParseError, Span
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 _INDENTED = re.compile(r"(?:[ \t\f]*(?:#.*)?\n)*+[ \t]")
-_TOO_DEEP = re.compile("too many (nested|levels)|too complex")
+_TOO_DEEP = "too many (nested|levels)|too complex"
 _FROM_SOURCE_HINT = "put it in a file or a notebook cell, or give its text to `proc_from_source`"
 
 
@@ -50,7 +50,7 @@ class Source:
         except SyntaxError as error:
             line = max((error.lineno or 1) - bool(header), 1)
             column = max((error.offset or 1) - 1, 0)
-            kind = LimitError if _TOO_DEEP.search(error.msg) else ParseError
+            kind = LimitError if re.search(_TOO_DEEP, error.msg) else ParseError
             raise kind(error.msg, at=Span(self.file, line, column, column + 1)) from None
         except ValueError as error:
             raise ParseError(f"{self.file} is not Python: {error}") from None

@@ -60,15 +60,14 @@ class BodyElaborator:
         return self.types.finish(build.or_pass(self.assignments.inference.finish(body)))
 
     def block(self, nodes: Sequence[ast.stmt]) -> Block:
-        with self.blocks.opened() as stmts:
-            self.statements(nodes)
-        return tuple(stmts)
+        return self.blocks.collected(lambda: self.statements(nodes))
 
     def statements(self, nodes: Sequence[ast.stmt], is_quote: bool = False) -> None:
         read_after: list[frozenset[str]] = []
         for position, node in enumerate(nodes):
             if isinstance(node, ast.For | ast.If | ast.With):
-                names, counters = self.unstored(node), liveness.range_variables(node)
+                inner = liveness.within(node)
+                names, counters = self.unstored(inner), liveness.range_variables(inner)
                 if names or counters:
                     read_after = read_after or liveness.read_after_each(nodes)
                     live = read_after[position] | liveness.carried(node)
@@ -82,10 +81,10 @@ class BodyElaborator:
                     )
             self.statement(node)
 
-    def unstored(self, node: ast.stmt) -> list[str]:
-        """The names that it assigns and that no buffer has yet."""
+    def unstored(self, stmts: list[ast.stmt]) -> list[str]:
+        """The names that they assign and that no buffer has yet."""
         return [
-            n for n in liveness.assigned(node) if not isinstance(self.scope.lookup(n), Variable)
+            n for n in liveness.assigned(stmts) if not isinstance(self.scope.lookup(n), Variable)
         ]
 
     def refuse_outlived(self, counters: Mapping[str, ast.For], live: Set[str]) -> None:
@@ -149,7 +148,8 @@ class BodyElaborator:
         loop = _OpenLoop(form, Exit(BREAK_FLAG), Exit(CONTINUE_FLAG))
         self.loops.append(loop)
         try:
-            with bounds.in_scope(self.scope):
+            with self.scope.block():
+                bounds.declare(self.scope)
                 body = build.or_pass(self.block(node.body))
         finally:
             self.loops.pop()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from textwrap import dedent
 
 from schedc.errors import FragmentSyntaxError, LimitError
 
@@ -21,7 +20,12 @@ def split_ordinal(pattern: str) -> tuple[str, int | None]:
 
 
 def parse_string(text: str) -> tuple[ast.stmt, ...]:
-    lines = dedent(_COMMENT.sub("", text).replace("\r", "")).strip().split("\n")
+    text = _COMMENT.sub("", text).replace("\r", "")
+    if "\n" in text:
+        from textwrap import dedent
+
+        text = dedent(text)
+    lines = text.strip().split("\n")
     stretch = max(len(_HEAD.findall(line)) for line in lines) + 1
     code = "\n".join(piece for line in lines for piece in _one_to_a_line(line, stretch))
     if not code or "#" in code:

@@ -27,6 +27,7 @@ from schedc.analysis.unit_state import require_own_state
 from schedc.backend.allocation import may_fail
 from schedc.backend.frame import SourceFile
 from schedc.backend.motion import LoopScope
+from schedc.backend.parallel import THREADS, entry_context
 from schedc.backend.parallel.totals import Box, RegisterTotal, Total, in_root, is_in_registers
 from schedc.errors import SchedcTypeError
 from schedc.ir import build
@@ -36,9 +37,6 @@ from schedc.ir.node import LoopMode, Sym
 from schedc.ir.nodes import Alloc, Assign, Call, Expr, For, Param, Proc, Read, Reduce, Stmt, Window
 from schedc.ir.reductions import is_element
 from schedc.ir.traverse import Block, blocks, map_operands, walk_stmts, with_block, with_operands
-
-THREADS = Sym("threads")
-"""A size that the procedure's function finds out when it starts."""
 
 _MOST_PARTS = 1 << 16
 
@@ -53,16 +51,8 @@ class Part(Sym):
         self.whole = whole
 
 
-def entry_context(proc: Proc) -> Context:
-    context = Context.entry(proc).over(build.loop(THREADS, 1, 2**20, ()))
-    context.loops = ()  # it is no loop of the user's, for a refusal to show
-    return context
-
-
 def parted(file: SourceFile, proc: Proc) -> Proc:
     """The procedure with its `par` loops ready to emit. One that races is refused."""
-    if not any(map(_is_parallel, walk_stmts(proc.body))):
-        return proc
 
     def visit(context: Context, s: Stmt) -> Block:
         if not (isinstance(s, For) and _is_parallel(s)):

@@ -8,8 +8,6 @@ from typing import NamedTuple, TypeVar
 
 from schedc.analysis.checks import check_stmts
 from schedc.analysis.context import Context
-from schedc.analysis.dependence import require_commute
-from schedc.analysis.races import find_race
 from schedc.analysis.usage import index_reads, written_fields
 from schedc.handles.procedure import Procedure
 from schedc.handles.upkeep import as_refusal
@@ -64,6 +62,8 @@ def with_shared_mode(context: Context, loop: For, other: For) -> For:
     """A loop that has taken in `other` keeps a mode that both had, or `par` where that is safe."""
     if loop.mode is other.mode:
         return loop
+    from schedc.analysis.races import find_race
+
     if loop.mode is LoopMode.PAR and not find_race(context, loop):
         return loop
     return replace(loop, mode=LoopMode.SEQ)
@@ -116,6 +116,8 @@ def _reads_state(e: Expr) -> bool:
 def require_unchanged(context: Context, exprs: Iterable[Expr], by: Stmt) -> None:
     """Refuse unless the bounds or conditions have one value before, during and after `by`."""
     for e in filter(_reads_state, exprs):
+        from schedc.analysis.dependence import require_commute
+
         test = branch(e if e.type is Scalar.BOOL else op("==", e, 0), ())
         require_commute(
             context,

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import replace
 
 from schedc.analysis.context import Context
-from schedc.analysis.flow import require_idempotent
 from schedc.errors import SchedulingError
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import ForCursor
@@ -111,6 +110,8 @@ def divide_with_recompute(
     done, repeated = sub(loop.name, loop.lo), loop.name.copy()
     starts_tile = [op("==", mod(done, outer_stride), 0), op(">", done, 0), op("<", done, covered)]
     shared = substitute(loop.body, {loop.name: repeated})
+    from schedc.analysis.flow import require_idempotent
+
     require_idempotent(
         context.inside(loop).assuming(conjunction(starts_tile)),
         [For(repeated, as_expr(loop.name), add(loop.name, overlap), shared, LoopMode.SEQ)],
