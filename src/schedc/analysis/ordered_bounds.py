@@ -7,6 +7,7 @@ from dataclasses import replace
 from schedc.analysis.context import Context
 from schedc.analysis.usage import index_reads
 from schedc.ir import build
+from schedc.ir.build import fresh
 from schedc.ir.nodes import Expr, For, Proc, Stmt
 from schedc.ir.traverse import Block, blocks, walk_stmts, with_block
 
@@ -40,4 +41,4 @@ def _upper_bound(context: Context, clamp: Expr) -> Expr:
     lo, hi = clamp.operands
     # A loop that is bounded by data may have its bounds the wrong way round.
     is_needless = index_reads((lo, hi)) or context.proves(build.op("<=", lo, hi))
-    return hi if is_needless else replace(clamp, tag=object())
+    return hi if is_needless else fresh(clamp)

@@ -71,6 +71,11 @@ def written_names(s: Stmt) -> tuple[Sym, ...]:
     return found
 
 
+def tests_data(e: Expr) -> bool:
+    """Whether it is a condition, and not one of control values alone."""
+    return e.type.is_bool and any(part.type.is_data for part in parts_of([e]))
+
+
 def is_computed_index(e: Expr) -> bool:
     return type(e) is Cast and e.type.is_control
 

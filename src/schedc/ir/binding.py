@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, get_args
 
-from schedc.ir.build import Operand, as_expr
+from schedc.ir.build import Operand, as_expr, fresh
 from schedc.ir.node import Sym
 from schedc.ir.nodes import (
     Aligned,
@@ -126,4 +126,4 @@ def clone(stmts: Iterable[Stmt]) -> Block:
     binders = [s.name for s in walk_stmts(stmts) if isinstance(s, Alloc | WindowStmt | For)]
     if binders:
         stmts = rename(stmts, {name: name.copy() for name in binders})
-    return map_stmts(stmts, lambda s: replace(s, tag=object()))
+    return map_stmts(stmts, fresh)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import reduce
+from typing import TypeVar
 
 from schedc.errors import Span
 from schedc.ir.extern import Extern
 from schedc.ir.literals import working_type
 from schedc.ir.node import LoopMode, Node, Sym
-from schedc.ir.nodes import Const, Expr, ExternCall, For, Interval, Noop, Op, Stmt, Var
+from schedc.ir.nodes import Cast, Const, Expr, ExternCall, For, Interval, Noop, Op, Stmt, Var
 from schedc.ir.operators import OPERATORS
 from schedc.ir.scalars import Scalar, common_precision
 
+N = TypeVar("N", bound=Node)
 Operand = Expr | Sym | int
 """An expression; a symbol stands for an index variable, and an int for a control literal."""
 
@@ -77,6 +80,16 @@ def div(a: Operand, b: Operand) -> Op:
 
 def mod(a: Operand, b: Operand) -> Op:
     return op("%", a, b)
+
+
+def converted(e: Expr, kind: Scalar) -> Expr:
+    """With a cast, unless it has that type already or is a condition."""
+    return e if e.type is kind or e.type.is_bool else Cast(e, kind, span=e.span)
+
+
+def fresh(node: N) -> N:
+    """A copy that may stand beside it, and that no cursor follows."""
+    return replace(node, tag=object())
 
 
 def negation(condition: Expr) -> Op:

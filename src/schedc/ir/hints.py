@@ -47,6 +47,11 @@ def is_hint_scope(s: Stmt) -> bool:
     )
 
 
+def is_idle(stmts: Iterable[Stmt]) -> bool:
+    """Whether there is nothing here but no-ops, and loops and ifs round them."""
+    return all(is_noop(s) or isinstance(s, For | If) for s in walk_stmts(stmts))
+
+
 def is_inert(s: Stmt) -> bool:
     """Whether it is a no-op, or a loop or an if that only says where or how often hints run."""
     return is_noop(s) or is_hint_scope(s)

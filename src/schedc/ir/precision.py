@@ -162,7 +162,7 @@ class _Settler:
     def converted(self, e: Expr, kind: Scalar) -> Expr:
         if e.type.is_literal:
             return self.literal(e, kind, is_exact=kind.is_integer)
-        return _as(self.expr(e, kind.is_integer), kind)
+        return build.converted(self.expr(e, kind.is_integer), kind)
 
     def literal(self, e: Expr, kind: Scalar, is_exact: bool) -> Expr:
         """Literals alone, converted. Unless `is_exact`, each result on the way is rounded."""
@@ -171,7 +171,7 @@ class _Settler:
         if folds and (value := literals.exact_value(e)) is not None:
             return Const(value, kind, e.span, e.tag)
         if type(e) is Cast:
-            return _as(self.expr(e.arg), kind)
+            return build.converted(self.expr(e.arg), kind)
         assert isinstance(e, Op | ExternCall)
         own = literal_precision(kind)
         if type(e) is Op and e.op == "if":
@@ -185,7 +185,7 @@ class _Settler:
         args = tuple(
             [self.expr(a) if a.type.is_bool else self.literal(a, own, is_exact) for a in e.args]
         )
-        return _as(replace(e, args=args, type=own), kind)
+        return build.converted(replace(e, args=args, type=own), kind)
 
     def expr(self, e: Expr, to_integer: bool = False) -> Expr:
         """`to_integer`: the result goes to an integer, so whole floats in it count as integers."""
@@ -235,7 +235,10 @@ class _Settler:
         beside = common_precision([a.type for a in args])
         is_exact = kind.is_integer or (beside.is_integer and takes_integers)
         return tuple(
-            [self.literal(a, kind, is_exact) if a.type.is_literal else _as(a, kind) for a in args]
+            [
+                self.literal(a, kind, is_exact) if a.type.is_literal else build.converted(a, kind)
+                for a in args
+            ]
         )
 
     def operation(self, e: Op | ExternCall, to_integer: bool) -> Expr:
@@ -250,7 +253,7 @@ class _Settler:
     def bitcast(self, e: Bitcast) -> Expr:
         arg, kind = self.expr(e.arg, to_integer=True), e.type.concrete
         if kind.bits == 32 and _is_loose(e.arg, arg.type, Scalar.I64):
-            arg = _as(arg, Scalar.UI32)
+            arg = build.converted(arg, Scalar.UI32)
         if e.arg.type is Scalar.LITERAL:
             problem = "a literal has no bits until it has a type"
         elif arg.type.bits != kind.bits:
@@ -262,10 +265,6 @@ class _Settler:
             at=e,
             hint=f"convert first, as in `bitcast({kind}, ui{kind.bits}({expr_text(e.arg)}))`",
         )
-
-
-def _as(e: Expr, kind: Scalar) -> Expr:
-    return e if e.type is kind or e.type.is_bool else Cast(e, kind, span=e.span)
 
 
 def _check_operator(e: Op | ExternCall, kind: Scalar) -> None:

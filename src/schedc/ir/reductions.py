@@ -9,10 +9,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 from schedc.ir import build
+from schedc.ir.build import fresh
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.extern import Extern
 from schedc.ir.node import Number
@@ -66,7 +66,7 @@ class Reduction(NamedTuple):
     def update(self, accumulator: Read) -> Assign | Reduce:
         """The statement that brings this one's value to an accumulator of the target's type."""
         if self.is_fused:
-            return Assign(accumulator, build.op("fma", *self.value.operands, _fresh(accumulator)))
+            return Assign(accumulator, build.op("fma", *self.value.operands, fresh(accumulator)))
         return self.combine(accumulator, self.value)
 
     def combine(self, total: Read, part: Expr) -> Assign | Reduce:
@@ -74,8 +74,8 @@ class Reduction(NamedTuple):
         if self.combiner is SUM:
             return Reduce(total, part)
         if self.function:
-            return Assign(total, build.extern_call(self.function, [_fresh(total), part]))
-        return Assign(total, build.op(self.combiner.name, _fresh(total), part))
+            return Assign(total, build.extern_call(self.function, [fresh(total), part]))
+        return Assign(total, build.op(self.combiner.name, fresh(total), part))
 
 
 def as_reduction(s: Stmt) -> Reduction | None:
@@ -204,7 +204,3 @@ def _meet_exactly(a: Expr, b: Expr) -> bool:
     kinds = {e.type for e in (a, b) if not (type(e) is Const and e.type.is_literal)}
     is_alike = a.type is b.type and a.type.is_data and not a.type.is_literal
     return is_alike or (len(kinds) == 1 and kinds.pop().concrete.is_float)
-
-
-def _fresh(read: Read) -> Read:
-    return replace(read, tag=object())

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 from schedc.analysis.checks import check_noop_call
@@ -19,7 +18,7 @@ from schedc.handles.cursors import Cursor, ExprCursor, GapCursor, cursor_at
 from schedc.handles.fragments import Wanted, new_expression
 from schedc.handles.procedure import Procedure
 from schedc.ir.binding import expr_symbols
-from schedc.ir.build import as_expr, pass_stmt
+from schedc.ir.build import as_expr, fresh, pass_stmt
 from schedc.ir.hints import is_noop, is_pass
 from schedc.ir.nodes import (
     Alloc,
@@ -85,7 +84,7 @@ def _operand(proc: Procedure, gap: GapCursor, value: object, wanted: Wanted) -> 
 def _named_by(cursor: Cursor) -> Expr:
     match node := cursor._node:
         case Assign() | Reduce():
-            return replace(node.target, tag=object())
+            return fresh(node.target)
         case Param() if node.type.is_control:
             return Var(node.name, node.type)
         case Param() | Alloc():

@@ -13,6 +13,7 @@ from typing import Any, cast
 from schedc.errors import LimitError, ParseError, SchedcTypeError, Span
 from schedc.ir import build
 from schedc.ir.binding import expr_symbols
+from schedc.ir.build import fresh
 from schedc.ir.config import Config, ConfigField
 from schedc.ir.equivalence import fold_negated_literal
 from schedc.ir.limits import MAX_EXPRESSION_DEPTH
@@ -221,7 +222,7 @@ class Elaborator:
             case QuotedExpr(e):
                 metaprogramming.check_size(e, self.depth, span)
                 self.check_live(expr_symbols(e), node)
-                return replace(e, tag=object())
+                return fresh(e)
             case QuotedBlock():
                 raise self.error(node, "quoted statements cannot stand for an expression")
         if isinstance(node, ast.Constant):

@@ -10,6 +10,7 @@ from functools import reduce
 
 from schedc.errors import LimitError, SchedcTypeError, Span
 from schedc.ir import build, literals
+from schedc.ir.build import fresh
 from schedc.ir.limits import MAX_STATEMENTS
 from schedc.ir.nodes import Cast, Const, Expr, Op
 from schedc.ir.operators import OPERATORS
@@ -107,7 +108,7 @@ def _repeated_product(base: Expr, count: int, span: Span | None) -> Expr:
 
 
 def _copy(e: Expr) -> Expr:
-    return map_expr(e, lambda part: replace(part, tag=object()))
+    return map_expr(e, fresh)
 
 
 def _test(types: TypeChecker, op: str, a: Expr, b: Expr) -> Op:

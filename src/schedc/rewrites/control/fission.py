@@ -12,7 +12,7 @@ from schedc.errors import SchedcValueError, SchedulingError
 from schedc.handles.cursors import GapCursor
 from schedc.handles.procedure import Procedure
 from schedc.ir.binding import declared_symbols, free_symbols, rename, stmt_symbols
-from schedc.ir.build import or_pass
+from schedc.ir.build import fresh, or_pass
 from schedc.ir.hints import is_inert, is_required, solid, without_noops
 from schedc.ir.nodes import For, If, Stmt, WindowStmt
 from schedc.ir.paths import Path, Region, block_around, sibling, splice, stmt_at
@@ -80,7 +80,7 @@ def _parted(scope: Stmt, block: Block, position: int) -> tuple[Block, Block]:
     windows: list[WindowStmt] = []
     for s in reversed(before):
         if isinstance(s, WindowStmt) and s.name in needed and can_cross(s, scope):
-            windows.insert(0, replace(s, tag=object()))
+            windows.insert(0, fresh(s))
             needed = needed - {s.name} | stmt_symbols(s)
     for name in declared_symbols(before):
         if name in needed:

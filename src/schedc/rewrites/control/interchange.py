@@ -15,14 +15,13 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import ForCursor, IfCursor
 from schedc.ir.binding import clone, expr_symbols
 from schedc.ir.build import op
-from schedc.ir.hints import nested, solid
+from schedc.ir.hints import is_idle, nested, solid
 from schedc.ir.nodes import For, If, Read
 from schedc.ir.paths import Region, stmt_at
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.traverse import Block, operands, walk_expr, with_block
 from schedc.rewrites.control.scopes import (
     Beside,
-    is_idle,
     require_unchanged,
     require_valid_header,
     restructure,

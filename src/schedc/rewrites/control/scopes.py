@@ -12,14 +12,24 @@ from schedc.analysis.usage import index_reads, written_fields
 from schedc.handles.procedure import Procedure
 from schedc.handles.upkeep import as_refusal
 from schedc.ir.binding import free_symbols, rename
-from schedc.ir.build import Operand, add, as_expr, constant_value, op, or_pass, pass_stmt, sub
-from schedc.ir.hints import is_noop, without_noops
+from schedc.ir.build import (
+    Operand,
+    add,
+    as_expr,
+    constant_value,
+    fresh,
+    op,
+    or_pass,
+    pass_stmt,
+    sub,
+)
+from schedc.ir.hints import without_noops
 from schedc.ir.node import LoopMode, Sym
 from schedc.ir.nodes import Expr, For, If, Read, ReadConfig, Stmt
 from schedc.ir.paths import Region
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import Block, walk_expr, walk_exprs, walk_stmts
+from schedc.ir.traverse import Block, walk_expr, walk_exprs
 from schedc.rewrites.editing import edit
 
 Scope = TypeVar("Scope", For, If)
@@ -53,7 +63,7 @@ def header(scope: Scope) -> Scope:
 def twin(scope: Scope) -> Scope:
     """A second loop or if of the same header. The statements in it keep their identities."""
     if isinstance(scope, If):
-        return replace(scope, tag=object())
+        return fresh(scope)
     name = scope.name.copy()
     return replace(scope, name=name, body=rename(scope.body, {scope.name: name}), tag=object())
 
@@ -135,11 +145,6 @@ def require_valid_header(context: Context, scope: Scope) -> None:
 
 
 # No-ops
-
-
-def is_idle(stmts: Block) -> bool:
-    """Whether there is nothing here but no-ops, and loops and ifs round them."""
-    return all(is_noop(s) or isinstance(s, For | If) for s in walk_stmts(stmts))
 
 
 def can_cross(noop: Stmt, stmt: Stmt) -> bool:

@@ -16,6 +16,7 @@ from schedc.handles.statement_cursors import ForCursor
 from schedc.handles.upkeep import as_refusal
 from schedc.ir import build
 from schedc.ir.binding import clone, expr_symbols
+from schedc.ir.build import fresh
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.memory import DRAM
 from schedc.ir.node import Sym
@@ -86,7 +87,7 @@ def precompute(
     padding = _padding(context, nest, alloc, multiples or ())
 
     def value(_: Expr) -> Expr:
-        copy = map_expr(element, lambda part: replace(part, tag=object()))
+        copy = map_expr(element, fresh)
         return copy if alloc.type is kind else cast(copy, kind)
 
     def read(s: Stmt, routes: list[Route]) -> Stmt:

@@ -12,6 +12,7 @@ from schedc.analysis.usage import index_reads, written_fields
 from schedc.arith.terms import Affine
 from schedc.ir import build
 from schedc.ir.binding import Declaration, clone, expr_symbols, free_symbols, rename, rename_expr
+from schedc.ir.build import fresh
 from schedc.ir.nodes import (
     Aligned,
     Alloc,
@@ -110,7 +111,7 @@ class Site:
                     for extent, entry in zip(view.shape, slices)
                 ]
                 return Param(name, window.type, tuple(extents), True, view.storage.mem)
-        return replace(declaration, tag=object())
+        return fresh(declaration)
 
     def arg(self, param: Param) -> Expr:
         if param.type.is_control:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import require_commute
@@ -14,6 +13,7 @@ from schedc.handles.cursors import BlockCursor
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import AssignCursor
 from schedc.ir.binding import declared_symbols, stmt_symbols
+from schedc.ir.build import fresh
 from schedc.ir.hints import is_noop, solid
 from schedc.ir.nodes import Assign, Call, Expr, Read, Reduce, Stmt
 from schedc.ir.paths import Path, rest_of_block, stmts_in
@@ -70,7 +70,7 @@ def _substituted(s: Stmt, target: Read, value: Expr) -> Stmt:
         return s
 
     def substitute(e: Expr) -> Expr:
-        return replace(value, tag=object()) if is_element(e, target) else e
+        return fresh(value) if is_element(e, target) else e
 
     def in_place(e: Expr) -> Expr:
         return with_operands(e, [map_expr(part, substitute) for part in e.operands])

@@ -16,7 +16,7 @@ from schedc.handles.cursors import BlockCursor
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import AssignCursor, ReduceCursor
 from schedc.ir.binding import expr_symbols
-from schedc.ir.build import literal, op
+from schedc.ir.build import fresh, literal, op
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import solid
 from schedc.ir.nodes import Assign, Const, Expr, For, If, Op, Read, ReadConfig, Reduce, Stmt
@@ -167,7 +167,7 @@ def lift_reduce_constant(proc: Procedure, block_cursor: BlockCursor) -> Procedur
     end = stmts.index(loop) + 1
     scaling: Stmt = _combined(Assign, target, "*", factor, target)
     if _may_be_unbounded(factor, target) and _may_be_empty(context, loop, sums):
-        tests = (op(test, replace(target, tag=object()), literal(0.0)) for test in "<>")
+        tests = (op(test, fresh(target), literal(0.0)) for test in "<>")
         scaling = If(op("or", *tests), (scaling,), (), span=start.span)
     result = edit(proc, region, [*map_stmts(stmts[:end], unscaled), scaling, *stmts[end:]])
     require_proved(result._ir, Region(sibling(region.start, end)))

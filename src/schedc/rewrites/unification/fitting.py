@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from schedc.analysis.context import Context
 from schedc.analysis.instances import same_cell
+from schedc.analysis.usage import tests_data
 from schedc.arith.terms import Formula, all_of, equal, implies, negate
 from schedc.errors import SchedulingError
 from schedc.ir.binding import substitute
@@ -25,7 +26,6 @@ from schedc.rewrites.unification.obligations import (
     SameValue,
     SideBySide,
     mismatch,
-    tests_data,
 )
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple, NoReturn, TypeGuard
 
 from schedc.analysis.context import Context
-from schedc.analysis.usage import index_reads
+from schedc.analysis.usage import index_reads, tests_data
 from schedc.analysis.views import Cell, View
 from schedc.arith.terms import ZERO, Affine, Formula, substitute_term
 from schedc.errors import UnificationError
@@ -16,6 +16,7 @@ from schedc.ir.build import constant_value, negation
 from schedc.ir.equivalence import fold_negated_literal, same_procs
 from schedc.ir.hints import (
     is_hint_scope,
+    is_idle,
     is_inert,
     is_noop,
     is_noop_instr,
@@ -51,7 +52,7 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.printing import expr_text, stmt_head
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import map_operands, operands, walk_expr, walk_stmts, with_operands
+from schedc.ir.traverse import map_operands, operands, with_operands
 from schedc.rewrites.expressions.exactness import computes_alike
 
 
@@ -389,7 +390,7 @@ def _pairs_as_noops(theirs: Stmt, ours: Stmt) -> bool:
 
 def _is_idle_scope(s: Stmt) -> bool:
     """Whether it is a loop or an if of no-ops, with which the block's hints are to be paired."""
-    return not is_noop(s) and all(is_noop(t) or isinstance(t, For | If) for t in walk_stmts([s]))
+    return not is_noop(s) and is_idle([s])
 
 
 def _tested(e: Expr) -> tuple[Expr, bool]:
@@ -398,10 +399,6 @@ def _tested(e: Expr) -> tuple[Expr, bool]:
         case Op("==", (inner, Const(bool(truth))) | (Const(bool(truth)), inner)):
             return inner, truth
     return e, True
-
-
-def tests_data(e: Expr) -> bool:
-    return e.type is Scalar.BOOL and any(part.type.is_data for part in walk_expr(e))
 
 
 def names_place(e: Expr) -> TypeGuard[Read | Window]:

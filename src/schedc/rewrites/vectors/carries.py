@@ -13,6 +13,7 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import AssignCursor, ForCursor, ReduceCursor
 from schedc.ir import build
 from schedc.ir.binding import expr_symbols, rename, stmt_symbols, substitute_expr
+from schedc.ir.build import fresh
 from schedc.ir.hints import is_inert, is_noop
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Assign, Expr, For, Param, Read, Reduce, Stmt
@@ -25,7 +26,6 @@ from schedc.rewrites.control.scopes import branch, require_unchanged, runs
 from schedc.rewrites.editing import edit
 from schedc.rewrites.expressions.exactness import require_chosen_precisions
 from schedc.rewrites.vectors import probing
-from schedc.rewrites.vectors.conversions import cast_if_needed
 from schedc.rewrites.vectors.predication import require_plain_writes
 from schedc.rewrites.vectors.probing import scalar
 from schedc.rewrites.vectors.temporaries import Temporaries
@@ -60,7 +60,7 @@ def carry_in_scalar(proc: Procedure, write: AssignCursor | ReduceCursor) -> Proc
 
     value = s.rhs
     if isinstance(s, Reduce):
-        value = build.op("+", replace(s.target, tag=object()), cast_if_needed(addend(s), kind))
+        value = build.op("+", fresh(s.target), build.converted(addend(s), kind))
     position = node.body.index(s)
     early = map_stmts((*node.body[:position], Assign(scalar(carry, kind), value, s.span)), reading)
     store = Assign(s.target, scalar(carry, kind), s.span, s.tag)

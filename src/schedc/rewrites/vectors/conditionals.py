@@ -9,7 +9,7 @@ from schedc.errors import SchedulingError
 from schedc.handles.cursors import StmtCursor
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import IfCursor
-from schedc.ir.build import literal, op, or_pass
+from schedc.ir.build import fresh, literal, op, or_pass
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import is_hint, is_pass
 from schedc.ir.nodes import Assign, Expr, ExternCall, If, Op, Read, Reduce, Stmt
@@ -80,8 +80,7 @@ def _replaced(e: Expr, old: Expr, new: Expr) -> Expr:
 def _branch(target: Read, written: Op, meant: Op, s: Stmt) -> Stmt:
     def side(position: int) -> Block:
         meaning, plain = (
-            Assign(replace(target, tag=object()), e.args[position], span=s.span)
-            for e in (meant, written)
+            Assign(fresh(target), e.args[position], span=s.span) for e in (meant, written)
         )
         write = plainest(_as_source(meaning), [plain])
         return () if is_element(write.operands[1], target) else (write,)
@@ -111,7 +110,7 @@ def fold_branch(proc: Procedure, if_cursor: IfCursor) -> Procedure:
             return cast(addend(s) if isinstance(s, Reduce) else s.operands[1], write.target.type)
         if isinstance(write, Reduce):
             return cast(literal(0), write.target.type)
-        return map_expr(write.target, lambda e: replace(e, tag=object()))
+        return map_expr(write.target, fresh)
 
     choice = op("if", value(sides[0]), branch.cond, value(sides[1]), span=branch.span)
     result = edit(proc, if_cursor._region, [*hints, replace(write, rhs=choice)], reprove=True)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from schedc.errors import SchedulingError
 from schedc.handles.cursors import BlockCursor
 from schedc.handles.procedure import Procedure
-from schedc.ir.build import literal, op
+from schedc.ir import build
+from schedc.ir.build import fresh, literal, op
 from schedc.ir.nodes import (
     Assign,
     Bitcast,
@@ -48,9 +49,9 @@ def write_casts(
             return s
         if isinstance(s, Reduce):
             kind = s.target.type
-            total = op("+", *(cast_if_needed(e, kind.promoted) for e in s.operands))
-            own = replace(s.target, tag=object())
-            s = Assign(own, cast_if_needed(total, kind), span=s.span, tag=s.tag)
+            total = op("+", *(build.converted(e, kind.promoted) for e in s.operands))
+            own = fresh(s.target)
+            s = Assign(own, build.converted(total, kind), span=s.span, tag=s.tag)
         *targets, value = operands(s)
         value = map_expr(map_expr(value, _in_f32), router.routed)
         if isinstance(value, Read | Const) and value.type.is_data:
@@ -59,10 +60,6 @@ def write_casts(
 
     settled = settle_precision(replace(proc._ir, body=block._stmts)).body
     return edit(proc, block._region, map_stmts(settled, spelled))
-
-
-def cast_if_needed(e: Expr, kind: Scalar) -> Expr:
-    return e if e.type is kind else Cast(e, kind, span=e.span)
 
 
 def typed_literal(e: Expr) -> Expr:
@@ -83,7 +80,7 @@ def _in_f32(e: Expr) -> Expr:
         return e
     wide = Scalar.F64 if e.op == "fma" else Scalar.F32
     args = [arg if arg.type.is_bool else Cast(arg, wide) for arg in e.args]
-    return cast_if_needed(with_operands(e, args), e.type)
+    return build.converted(with_operands(e, args), e.type)
 
 
 class _Router(NamedTuple):
@@ -104,7 +101,7 @@ class _Router(NamedTuple):
     def converted(self, e: Expr, result: Scalar) -> Expr:
         if middle := self.middle(e.type, result):
             require_exact_route(e, middle, result)
-        return cast_if_needed(cast_if_needed(e, middle or result), result)
+        return build.converted(build.converted(e, middle or result), result)
 
     def reinterpreted(self, e: Expr, result: Scalar) -> Expr:
         if e.type is result:

@@ -16,6 +16,7 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import AllocCursor, AssignCursor, ForCursor, ReduceCursor
 from schedc.ir import build
 from schedc.ir.binding import expr_symbols, stmt_symbols, substitute, substitute_expr
+from schedc.ir.build import fresh
 from schedc.ir.hints import (
     is_inert,
     is_noop,
@@ -262,9 +263,7 @@ class _Spreader:
             places = dict.fromkeys(each.target for each in inside if isinstance(each, Assign))
             cleared = [e for e in places if isinstance(s, Assign) or not e.idx]
             spare = tuple(
-                Assign(replace(e, tag=object()), build.literal(0))
-                for e in cleared
-                if self.is_in_every_lane(e)
+                Assign(fresh(e), build.literal(0)) for e in cleared if self.is_in_every_lane(e)
             )
         return If(build.op("<", self.lane, self.count), (s,), spare, span=s.span)
 

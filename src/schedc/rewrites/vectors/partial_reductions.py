@@ -14,6 +14,7 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import AssignCursor, ForCursor, ReduceCursor
 from schedc.ir import build
 from schedc.ir.binding import expr_symbols
+from schedc.ir.build import fresh
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.memory import MemoryClass
 from schedc.ir.node import Sym
@@ -74,7 +75,7 @@ def split_reduction(
             return s
         assert isinstance(s, Assign | Reduce)
         idx = (
-            map_expr(turn, lambda e: replace(e, tag=object())),
+            map_expr(turn, fresh),
             *(s.target.idx[dim] for dim in varying),
         )
         member = members[s.tag]

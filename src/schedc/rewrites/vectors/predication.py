@@ -7,10 +7,12 @@ from dataclasses import replace
 from functools import partial
 
 from schedc.analysis.flow import require_set
+from schedc.analysis.usage import tests_data
 from schedc.errors import SchedulingError
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import IfCursor
-from schedc.ir.build import literal, op
+from schedc.ir import build
+from schedc.ir.build import fresh, literal, op
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import is_noop, is_pass, is_required, solid
 from schedc.ir.node import Sym
@@ -21,7 +23,6 @@ from schedc.ir.reductions import as_extremum, as_reduction
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, map_expr, map_stmts, walk_expr, walk_exprs, walk_stmts
 from schedc.rewrites.editing import edit
-from schedc.rewrites.vectors.conversions import cast_if_needed
 from schedc.rewrites.vectors.temporaries import Temporaries
 
 Choose = Callable[[Read, Read], Read]
@@ -68,10 +69,6 @@ def require_test_on_data(cond: Expr) -> None:
             at=cond,
             hint="cut_loop or lift_scope can remove a test on indices",
         )
-
-
-def tests_data(cond: Expr) -> bool:
-    return any(e.type.is_data for e in walk_expr(cond))
 
 
 def require_plain_writes(stmts: Block) -> None:
@@ -144,12 +141,12 @@ class _Flattener:
             if reduction and not reduction.keeps_bits:
                 reduction = None
             new = addend(s) if isinstance(s, Reduce) else reduction.value if reduction else s.rhs
-            unchanged = reduction.combiner.identity(target.type) if reduction else _fresh(target)
+            unchanged = reduction.combiner.identity(target.type) if reduction else fresh(target)
             sides = self.held(new, s), self.held(unchanged, s)
             value = self.choose(*(sides if taken else sides[::-1]))
             if not reduction or isinstance(s, Reduce):
                 return [*self.out, replace(s, rhs=value)]
-            write = reduction.combine(target, cast_if_needed(value, target.type))
+            write = reduction.combine(target, build.converted(value, target.type))
             return [*self.out, replace(write, span=s.span, tag=s.tag)]
 
         before = self.out
@@ -158,7 +155,7 @@ class _Flattener:
     def held(self, value: Expr, write: Assign | Reduce) -> Read:
         """A scalar that holds the value as the write would store it."""
         kind = write.target.type
-        stored = value if self.holder(kind) is kind else cast_if_needed(value, kind)
+        stored = value if self.holder(kind) is kind else build.converted(value, kind)
         return self.temporaries.bind("side", stored, self.holder(kind), self.out, write.span)
 
     def chooser(self, cond: Expr) -> Choose:
@@ -210,11 +207,7 @@ class _Flattener:
         if self.matches_widths and is_comparison and test.operands[0].type.bits != a.type.bits:
             test = self.resized(test, a.type.bits)
         name = self.temporaries.declare("chosen", a.type, self.out)
-        then, other = (Assign(Read(name, (), a.type), _fresh(side)) for side in (a, b))
-        test = map_expr(test, lambda e: replace(e, tag=object()))
+        then, other = (Assign(Read(name, (), a.type), fresh(side)) for side in (a, b))
+        test = map_expr(test, fresh)
         self.out.append(If(test, (then,), (other,), span=self.branch.span))
         return Read(name, (), a.type)
-
-
-def _fresh(read: Read) -> Read:
-    return replace(read, tag=object())

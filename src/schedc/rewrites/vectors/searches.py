@@ -18,6 +18,7 @@ from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import ForCursor, IfCursor
 from schedc.ir import build
 from schedc.ir.binding import clone, expr_symbols, rename
+from schedc.ir.build import fresh
 from schedc.ir.hints import is_required, solid, without_noops
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Alloc, Assign, For, If, Param, Read, Reduce, Stmt
@@ -61,7 +62,7 @@ def screen_trips(
         if name in read
     }
     counting = replace(loop_like(node, rename(probe, copies)), tag=node.tag)
-    no_hit, careful = is_zero(scalar(hits, kind)), replace(node, tag=object())
+    no_hit, careful = is_zero(scalar(hits, kind)), fresh(node)
     if not written_names(replace(node, body=usual)):
         choice = branch(build.negation(no_hit), [careful])
     else:

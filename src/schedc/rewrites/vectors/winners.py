@@ -9,11 +9,13 @@ from typing import NamedTuple
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import require_no_conflict
 from schedc.analysis.effects import Effects
+from schedc.analysis.usage import tests_data
 from schedc.errors import SchedulingError
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import ForCursor
 from schedc.ir import build
 from schedc.ir.binding import expr_symbols, substitute
+from schedc.ir.build import fresh
 from schedc.ir.equivalence import same_exprs
 from schedc.ir.hints import solid
 from schedc.ir.node import Sym
@@ -37,8 +39,8 @@ from schedc.rewrites.control.scopes import branch, extent, on_trip, require_unch
 from schedc.rewrites.editing import edit, require_room
 from schedc.rewrites.expressions.exactness import require_chosen_precisions
 from schedc.rewrites.vectors import probing
-from schedc.rewrites.vectors.predication import require_plain_writes, tests_data
-from schedc.rewrites.vectors.probing import loop_like, scalar
+from schedc.rewrites.vectors.predication import require_plain_writes
+from schedc.rewrites.vectors.probing import loop_like
 from schedc.rewrites.vectors.temporaries import Temporaries
 
 _ORDERS = {">": "max", ">=": "max", "<": "min", "<=": "min"}
@@ -69,7 +71,7 @@ def pick_winner(proc: Procedure, loop: ForCursor) -> Procedure:
 
     def probe(result: Read, combiner: str, value: Expr, *tests: Expr) -> Stmt:
         """A loop that reduces `value` over the trips that pass every test but the contest."""
-        update: Stmt = Assign(result, build.op(combiner, _anew(result), value), node.span)
+        update: Stmt = Assign(result, build.op(combiner, fresh(result), value), node.span)
         if contest:
             guards = [*_other_tests(path[-1], contest), *tests]
             update = branch(build.conjunction(guards), [update]) if guards else update
@@ -84,12 +86,12 @@ def pick_winner(proc: Procedure, loop: ForCursor) -> Procedure:
     if contest:
         own, order = contest.score.type, _ORDERS[contest.op]
         top = temporaries.bind("top", COMBINERS[order].identity(own), own, stmts, node.span)
-        stmts.append(probe(_anew(top), order, contest.score))
-        ties.append(build.op("==", contest.score, _anew(top)))
+        stmts.append(probe(fresh(top), order, contest.score))
+        ties.append(build.op("==", contest.score, fresh(top)))
     choice = "min" if contest and "=" not in contest.op else "max"
     trip = temporaries.bind("winner", COMBINERS[choice].identity(kind), kind, search, node.span)
     number = build.sub(node.name, node.lo) if node.hi is not extent(node) else node.name
-    search.append(probe(_anew(trip), choice, Cast(build.as_expr(number), kind), *ties))
+    search.append(probe(fresh(trip), choice, Cast(build.as_expr(number), kind), *ties))
     search.append(_one_trip(node, trip, _without_tests(node.body, path, writes[0])))
     if contest:
         stmts.append(branch(build.op(contest.op, top, _clamped(context, contest)), search))
@@ -102,10 +104,6 @@ def pick_winner(proc: Procedure, loop: ForCursor) -> Procedure:
         gate = branch(build.op(contest.op, contest.record, contest.record), ())
         probing.require_reads_set(splice(proc._ir, loop._region, [gate]), [gate])
     return result
-
-
-def _anew(read: Read) -> Read:
-    return scalar(read.name, read.type)
 
 
 def _acting_branch(loop: For, local: set[Sym]) -> tuple[list[If], list[Assign]]:
@@ -229,8 +227,8 @@ def _without_tests(body: Block, path: list[If], write: Assign) -> Block:
 def _one_trip(loop: For, trip: Read, body: Block) -> Stmt:
     """The body on that trip, counted from 0, if the loop has it."""
     count = _as_data(extent(loop))
-    found = [build.op("<=", build.literal(0), _anew(trip)), build.op("<", _anew(trip), count)]
-    ends = _anew(trip), build.op("+", _anew(trip), build.literal(1))
+    found = [build.op("<=", build.literal(0), fresh(trip)), build.op("<", fresh(trip), count)]
+    ends = fresh(trip), build.op("+", fresh(trip), build.literal(1))
     lo, hi = (Cast(e, Scalar.INDEX) for e in ends)
     body = substitute(body, {loop.name: on_trip(loop, loop.name)})
     return branch(build.conjunction(found), [replace(loop, lo=lo, hi=hi, body=body, tag=object())])
