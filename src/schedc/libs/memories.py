@@ -35,6 +35,8 @@ __all__ = [
     "generate_offset",
 ]
 
+X86_HEADER = "#include <immintrin.h>"
+
 
 class DRAM_STACK(DRAM):
     """Arrays of constant size, on the stack."""
@@ -158,6 +160,17 @@ class RegisterMemory(Memory):
         return baseptr + "".join(f"[{index}]" for index in indices[:-1])
 
 
+class PackedRegisters(RegisterMemory):
+    """A base for a CPU's vectors, whose C types `_header` declares."""
+
+    has_packed_lanes = True
+    _header: ClassVar[str]
+
+    @classmethod
+    def global_(cls) -> str:
+        return cls._header
+
+
 def _x86_vector_types(width: int) -> dict[tuple[str, int], str]:
     integers = {
         (f"{sign}int{bits}_t", width // bits): f"__m{width}i"
@@ -170,21 +183,15 @@ def _x86_vector_types(width: int) -> dict[tuple[str, int], str]:
     } | integers
 
 
-class _X86Registers(RegisterMemory):
-    has_packed_lanes = True
-
-    @classmethod
-    def global_(cls) -> str:
-        return "#include <immintrin.h>"
-
-
-class AVX2(_X86Registers):
+class AVX2(PackedRegisters):
     """256-bit vectors of f32, f64 or integers."""
 
+    _header = X86_HEADER
     vector_types = _x86_vector_types(256)
 
 
-class AVX512(_X86Registers):
+class AVX512(PackedRegisters):
     """512-bit vectors of f32, f64 or integers."""
 
+    _header = X86_HEADER
     vector_types = _x86_vector_types(512)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from schedc.libs.memories import RegisterMemory
+from schedc.libs.memories import PackedRegisters
 from schedc.platforms.kit import BY_LANE, Calls, Function, Registers, Spelling
 from schedc.platforms.kit.operations import NARROW_INTEGERS, bits
 from schedc.platforms.kit.scaling import SCALING
@@ -17,19 +17,15 @@ HEADER = "#include <arm_mve.h>"
 _SUFFIXES = {"f32": "f32", "i32": "s32", "ui32": "u32"}
 
 
-class HELIUM(RegisterMemory):
+class HELIUM(PackedRegisters):
     """128-bit vectors of f32, i32 or ui32."""
 
-    has_packed_lanes = True
+    _header = HEADER
     vector_types = {
         ("float", LANES): "float32x4_t",
         ("int32_t", LANES): "int32x4_t",
         ("uint32_t", LANES): "uint32x4_t",
     }
-
-    @classmethod
-    def global_(cls) -> str:
-        return HEADER
 
 
 _FIRST = Function(

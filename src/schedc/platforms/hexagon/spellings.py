@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from schedc.libs.memories import RegisterMemory
+from schedc.libs.memories import PackedRegisters
 from schedc.platforms.kit import BY_LANE, Calls, Function, Registers, Spelling
 from schedc.platforms.kit.operations import NARROW_INTEGERS, SMALL_FLOATS, bits
 from schedc.platforms.kit.scaling import SCALING
@@ -23,15 +23,11 @@ _VECTOR, _UNSIGNED = "schedc_hvx_i32", "schedc_hvx_ui32"
 _POSITIONS = f"({_VECTOR}){{ {', '.join(map(str, range(LANES)))} }}"
 
 
-class HVX(RegisterMemory):
+class HVX(PackedRegisters):
     """1024-bit vectors of f32, i32 or ui32."""
 
-    has_packed_lanes = True
+    _header = HEADER
     vector_types = {(element, LANES): _VECTOR for element in ("float", "int32_t", "uint32_t")}
-
-    @classmethod
-    def global_(cls) -> str:
-        return HEADER
 
 
 def _common(kind: str) -> Spellings:

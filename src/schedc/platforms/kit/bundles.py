@@ -1,4 +1,4 @@
-"""Vectors that span two or four registers, so that a wide type can have a narrow type's lanes.
+"""Vectors that span two or four registers, or half of one, so that two types can have equal lanes.
 
 A bundle is a C array of registers. An operation on it is that on each register in turn. To change
 width, a target spells `widen_T` and `pack_T`, and may spell `cut_T` and `mul_pairs`.
@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from typing import ClassVar
 
-from schedc.libs.memories import RegisterMemory
+from schedc.libs.memories import PackedRegisters, RegisterMemory
 from schedc.platforms.kit.instructions import as_statement, fill
 from schedc.platforms.kit.operations import INTEGERS, Operand, Operation, Place, bits, c_type
 from schedc.platforms.kit.spelling import Speller, Unspelt
@@ -19,26 +19,31 @@ COUNTS = {"i16": (2,), "ui16": (2,), "i32": (2, 4), "ui32": (2, 4), "f32": (2, 4
 """How many registers of each type make as many lanes as one of a narrower type."""
 
 
-class Bundles(RegisterMemory):
+class Halves(PackedRegisters):
+    """A base for the low halves of `part`'s registers: 32-bit lanes that meet 64-bit ones."""
+
+    part: ClassVar[type[RegisterMemory]]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls._header = cls.part.global_()
+        cls.vector_types = {(t, lanes // 2): c for (t, lanes), c in cls.part.vector_types.items()}
+
+
+class Bundles(PackedRegisters):
     """A base for the memory of the bundles of `part`'s registers."""
 
     part: ClassVar[type[RegisterMemory]]
-    has_packed_lanes = True
-    _typedefs: ClassVar[dict[str, None]]
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         counts, types = {c_type(kind): each for kind, each in COUNTS.items()}, {}
-        cls._typedefs = {}
+        lines = [cls.part.global_()]
         for (element, lanes), vector in cls.part.vector_types.items():
             for count in counts.get(element, ()):
                 name = types[element, count * lanes] = f"schedc_{count}x{vector.strip('_')}"
-                cls._typedefs[f"typedef {vector} {name}[{count}];"] = None
-        cls.vector_types = types
-
-    @classmethod
-    def global_(cls) -> str:
-        return "\n".join([cls.part.global_(), *cls._typedefs])
+                lines.append(f"typedef {vector} {name}[{count}];")
+        cls._header, cls.vector_types = "\n".join(dict.fromkeys(lines)), types
 
 
 def spell(op: Speller, name: str, operation: Operation, lanes: int) -> str:

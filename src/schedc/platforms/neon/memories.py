@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from schedc.libs.memories import RegisterMemory
-from schedc.platforms.kit.bundles import Bundles
+from schedc.libs.memories import PackedRegisters
+from schedc.platforms.kit.bundles import Bundles, Halves
 
 HEADER = "#include <arm_neon.h>"
 
 
-class Neon(RegisterMemory):
+class Neon(PackedRegisters):
     """128-bit vectors of f16, f32, f64 or integers."""
 
-    has_packed_lanes = True
+    _header = HEADER
     vector_types = {
         ("_Float16", 8): "float16x8_t",
         ("float", 4): "float32x4_t",
@@ -23,20 +23,9 @@ class Neon(RegisterMemory):
         },
     }
 
-    @classmethod
-    def global_(cls) -> str:
-        return HEADER
 
-
-class NEON_HALF(RegisterMemory):
-    """Registers of which only the low half is used: 32-bit lanes that meet 64-bit ones."""
-
-    has_packed_lanes = True
-    vector_types = {(kind, lanes // 2): c for (kind, lanes), c in Neon.vector_types.items()}
-
-    @classmethod
-    def global_(cls) -> str:
-        return HEADER
+class NEON_HALF(Halves):
+    part = Neon
 
 
 class NEON_BUNDLE(Bundles):
