@@ -38,7 +38,15 @@ __all__ = [
 X86_HEADER = "#include <immintrin.h>"
 
 
-class DRAM_STACK(DRAM):
+class FixedArrays(DRAM):
+    """A base for memories whose arrays are C declarations, and so are never freed."""
+
+    @classmethod
+    def free(cls, new_name: str, prim_type: str, shape: list[str], srcinfo: object) -> str:
+        return ""
+
+
+class DRAM_STACK(FixedArrays):
     """Arrays of constant size, on the stack."""
 
     @classmethod
@@ -49,12 +57,8 @@ class DRAM_STACK(DRAM):
     def alloc(cls, new_name: str, prim_type: str, shape: list[str], srcinfo: object) -> str:
         return fixed_declaration(cls, new_name, prim_type, shape)
 
-    @classmethod
-    def free(cls, new_name: str, prim_type: str, shape: list[str], srcinfo: object) -> str:
-        return ""
 
-
-class DRAM_STATIC(DRAM):
+class DRAM_STATIC(FixedArrays):
     """Arrays of constant size, in static storage that all calls share."""
 
     @classmethod
@@ -68,10 +72,6 @@ class DRAM_STATIC(DRAM):
     @classmethod
     def alloc(cls, new_name: str, prim_type: str, shape: list[str], srcinfo: object) -> str:
         return f"static {fixed_declaration(cls, new_name, prim_type, shape)}"
-
-    @classmethod
-    def free(cls, new_name: str, prim_type: str, shape: list[str], srcinfo: object) -> str:
-        return ""
 
 
 class MDRAM(DRAM):

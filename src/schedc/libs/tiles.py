@@ -10,6 +10,11 @@ from typing import ClassVar
 from schedc.authoring.memory import BufferType, MemGenError, StaticMemory
 
 
+def element_bytes(c_type: str) -> int:
+    width = re.search(r"16|32|64", c_type)
+    return int(width[0]) // 8 if width else {"float": 4, "double": 8}.get(c_type, 1)
+
+
 class TileMemory(StaticMemory):
     """A base for a thread's few tile registers. A buffer's name is a macro for its number."""
 
@@ -87,7 +92,5 @@ class AMX_TILE(TileMemory):
 
     @classmethod
     def misfit(cls, prim_type: str, shape: list[int]) -> str | None:
-        width = re.search(r"8|16|32|64", prim_type)
-        bits = int(width[0]) if width else {"float": 32, "double": 64}[prim_type]
-        fits = shape[0] <= 16 and prod(shape[1:]) * bits <= 64 * 8
+        fits = shape[0] <= 16 and prod(shape[1:]) * element_bytes(prim_type) <= 64
         return None if fits else "at most 16 rows of 64 bytes"

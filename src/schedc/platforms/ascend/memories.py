@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from typing import ClassVar
 
-from schedc.authoring.memory import DRAM, MemGenError, StaticMemory
+from schedc.authoring.memory import DRAM, MemGenError, StaticMemory, constant_size
 from schedc.libs.memories import RegisterMemory
+from schedc.libs.tiles import element_bytes
 
 LANES = 64
 VECTOR_BYTES = 256
 CAPACITY = 248 * 1024  # of 256 KB, less what the system reserves
-
-
-def _element_bytes(c_type: str) -> int:
-    width = re.search(r"16|32|64", c_type)
-    return int(width[0]) // 8 if width else {"float": 4, "double": 8}.get(c_type, 1)
 
 
 class UB(StaticMemory):
@@ -37,14 +32,13 @@ class UB(StaticMemory):
 
     @classmethod
     def alloc(cls, new_name: str, prim_type: str, shape: list[str], srcinfo: object) -> str:
-        if not shape or not all(extent.isdecimal() for extent in shape):
+        elements = constant_size(shape)
+        if not shape or elements is None:
             raise MemGenError(
                 f"UB holds arrays of constant size, but `{new_name}` is not one",
                 hint="bound it with resize_dim",
             )
-        size = _element_bytes(prim_type)
-        for extent in shape:
-            size *= int(extent)
+        size = elements * element_bytes(prim_type)
         count = -(-size // VECTOR_BYTES) + 1
         first = bytes(cls.is_chunk_allocated).find(bytes(min(count, CAPACITY)))
         if first < 0:

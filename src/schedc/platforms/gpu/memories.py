@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from schedc.authoring.memory import DRAM, MemGenError, constant_size
+from schedc.libs.memories import FixedArrays
 
 VECTOR_BYTES = 16
 
@@ -20,7 +21,7 @@ def _declaration(memory: type[DRAM], name: str, prim_type: str, shape: list[str]
     return f"{prim_type} {name}[{size}]" if shape else f"{prim_type} {name}"
 
 
-class SHARED(DRAM):
+class SHARED(FixedArrays):
     """One copy for each block, on the chip."""
 
     @classmethod
@@ -36,12 +37,8 @@ class SHARED(DRAM):
         declared = _declaration(cls, new_name, prim_type, shape)
         return f"__shared__ __attribute__((aligned({VECTOR_BYTES}))) {declared};"
 
-    @classmethod
-    def free(cls, new_name: str, prim_type: str, shape: list[str], srcinfo: object) -> str:
-        return ""
 
-
-class REGISTER(DRAM):
+class REGISTER(FixedArrays):
     """One copy for each thread, less the leading dimensions in which it has only one index."""
 
     @classmethod
@@ -51,7 +48,3 @@ class REGISTER(DRAM):
     @classmethod
     def alloc(cls, new_name: str, prim_type: str, shape: list[str], srcinfo: object) -> str:
         return f"{_declaration(cls, new_name, prim_type, shape)}{'' if shape else ' = {0}'};"
-
-    @classmethod
-    def free(cls, new_name: str, prim_type: str, shape: list[str], srcinfo: object) -> str:
-        return ""
