@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from schedc import Memory, Procedure
@@ -54,7 +54,7 @@ class Library:
     def __init__(
         self,
         prefix: str,
-        registers: Callable[[], Sequence[Registers]],
+        registers: Callable[[], Iterable[Registers]],
         c_global: str = "",
         requires: Sequence[str] = (),
         *,

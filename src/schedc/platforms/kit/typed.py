@@ -6,11 +6,12 @@ x86, NEON, SVE and RVV each subclass `Vectors` with what their hardware does. Th
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from schedc.platforms.kit.library import MemoryClass, Registers
+from schedc.platforms.kit.bundles import Bundles, Halves
+from schedc.platforms.kit.library import Library, MemoryClass, Registers
 from schedc.platforms.kit.operations import (
     FLOATS,
     INTEGERS,
@@ -19,26 +20,24 @@ from schedc.platforms.kit.operations import (
     bits,
     c_type,
 )
-from schedc.platforms.kit.spelling import Calls, Function, Spelling
+from schedc.platforms.kit.spelling import Calls, Function, Routine, Spelling
 
 Spellings = dict[str, Spelling]
 
 
 @dataclass(frozen=True)
 class Vectors(ABC):
-    """`lanes` elements of `type`, on the platform named `platform`."""
+    """`lanes` elements of `type`, at the low end of a vector of `width` bits."""
 
     platform: str
+    features: frozenset[str]
+    width: int
     type: str
     lanes: int
 
     @property
     @abstractmethod
     def c_type(self) -> str: ...
-
-    @property
-    @abstractmethod
-    def memory(self) -> MemoryClass: ...
 
     @abstractmethod
     def reinterpreted(self, value: str, source: str) -> str:
@@ -54,7 +53,7 @@ class Vectors(ABC):
 
     @abstractmethod
     def conversion(self, source: Self) -> str | Calls | None:
-        """From `{a}`, which has as many lanes, and is no integer of the same width."""
+        """From `{a}`, which has as many lanes. Two integer types agree in sign."""
 
     @abstractmethod
     def spellings(self) -> Spellings:
@@ -67,6 +66,10 @@ class Vectors(ABC):
     @property
     def element(self) -> int:
         return bits(self.type)
+
+    @property
+    def is_full(self) -> bool:
+        return self.lanes * self.element == self.width
 
     @property
     def family(self) -> str:
@@ -109,12 +112,28 @@ def register_shapes(width: int) -> list[tuple[str, int]]:
     return whole + [(kind, width // 64) for kind, _ in whole if bits(kind) == 32]
 
 
-def typed_registers(width: int, vectors: Callable[[str, int], Vectors]) -> list[Registers]:
-    kinds, declared = [vectors(*shape) for shape in register_shapes(width)], []
-    for v in kinds:
-        table = _transfers(v) | _conversions(v, kinds) | v.spellings()
-        declared.append(Registers(v.type, v.lanes, v.memory, table, v.operations()))
-    return declared
+def typed_library(
+    vectors: type[Vectors],
+    platform: str,
+    features: Sequence[str],
+    header: str,
+    width: int,
+    memory: MemoryClass,
+    *,
+    halves: type[Halves] | None = None,
+    bundles: type[Bundles] | None = None,
+    routines: Sequence[Routine] = (),
+) -> Library:
+    """Without `halves`, `memory` also holds the vectors that are half full."""
+
+    def registers() -> Iterator[Registers]:
+        kinds = [vectors(platform, frozenset(features), width, *s) for s in register_shapes(width)]
+        for v in kinds:
+            home = halves if halves and not v.is_full else memory
+            table = _transfers(v) | _conversions(v, kinds) | v.spellings()
+            yield Registers(v.type, v.lanes, home, table, v.operations())
+
+    return Library(platform, registers, header, features, routines=routines, bundles=bundles)
 
 
 def _transfers(v: Vectors) -> Spellings:
@@ -134,7 +153,8 @@ def _conversions(v: Vectors, kinds: list[Vectors]) -> Spellings:
     for source in (kind for kind in kinds if kind.type != v.type):
         if source.lanes * source.element == v.lanes * v.element:
             table[f"view_{source.type}"] = v.reinterpreted("{a}", source.type)
-        is_bitcast = source.element == v.element and "f" not in (v.family, source.family)
-        if source.lanes == v.lanes and not is_bitcast and (c := v.conversion(source)):
+        # The rules change the sign of an integer, by a bitcast.
+        changes_sign = {v.family, source.family} == {"i", "ui"}
+        if source.lanes == v.lanes and not changes_sign and (c := v.conversion(source)):
             table[f"from_{source.type}"] = c
     return table

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cache, partial
+from functools import cache
 
 from schedc import InProcess, cpu_features
-from schedc.platforms.kit import Library
-from schedc.platforms.kit.typed import typed_registers
+from schedc.platforms.kit.typed import typed_library
 from schedc.platforms.linux_targets import AARCH64
-from schedc.platforms.neon.memories import HEADER, NEON_BUNDLE
+from schedc.platforms.neon.memories import HEADER, NEON_BUNDLE, NEON_HALF, Neon
 from schedc.platforms.neon.vectors import PARTIAL_MOVES, NeonVectors
 from schedc.platforms.platform import Platform
 
@@ -24,20 +23,19 @@ def extended(name: str, *extensions: str) -> Platform:
     flags = (f"-march=armv8.2-a+{'+'.join(wanted)}",) if wanted else ()
     emulated = AARCH64.emulated(name, flags, ("neon", *wanted), "max,sve=off")
     needs = ("neon", *extensions)
-    vectors = partial(NeonVectors, name, extensions=frozenset(extensions))
-    return Platform(
+    library = typed_library(
+        NeonVectors,
         name,
-        AARCH64.best(emulated, InProcess(cpu_features=needs)),
-        Library(
-            name,
-            partial(typed_registers, 128, vectors),
-            HEADER,
-            needs,
-            routines=PARTIAL_MOVES,
-            bundles=NEON_BUNDLE,
-        ),
-        register_count=32,
+        needs,
+        HEADER,
+        128,
+        Neon,
+        halves=NEON_HALF,
+        bundles=NEON_BUNDLE,
+        routines=PARTIAL_MOVES,
     )
+    target = AARCH64.best(emulated, InProcess(cpu_features=needs))
+    return Platform(name, target, library, register_count=32)
 
 
 NEON_PLATFORM = extended("neon")

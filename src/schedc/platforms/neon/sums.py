@@ -60,8 +60,8 @@ _BY_EXTENSION: dict[tuple[str, str], Spellings] = {
 }
 
 
-def spellings(precision: str, extensions: Collection[str]) -> Spellings:
+def spellings(precision: str, features: Collection[str]) -> Spellings:
     table: Spellings = {}
     for (kind, extension), given in _BY_EXTENSION.items():
-        table |= given if kind == precision and extension in ("", *extensions) else {}
+        table |= given if kind == precision and extension in ("", *features) else {}
     return table

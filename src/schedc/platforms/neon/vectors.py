@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
-from schedc import Memory
 from schedc.platforms.kit.operations import FLOATS, NARROW_INTEGERS, Operation, bits, c_type
 from schedc.platforms.kit.shaped import INTERLEAVED
 from schedc.platforms.kit.spelling import Routine
 from schedc.platforms.kit.typed import Spellings, Vectors
 from schedc.platforms.neon import sums
-from schedc.platforms.neon.memories import NEON_HALF, Neon
+from schedc.platforms.neon.memories import Neon
 
 # Once inlined, each keeps only the branches that its count of bytes leaves possible.
 _LOAD_BYTES = """\
@@ -56,24 +54,10 @@ _NARROW |= {"average_up": "vrhadd", "average_down": "vhadd"}
 _ROUNDINGS = {"round": "vrndn", "floor": "vrndm", "ceil": "vrndp", "trunc": "vrnd"}
 
 
-@dataclass(frozen=True)
 class NeonVectors(Vectors):
-    """Fewer lanes than fill a register lie at its low end."""
-
-    extensions: frozenset[str] = frozenset()
-
     @property
     def c_type(self) -> str:
-        family = {"f": "float", "i": "int", "ui": "uint"}[self.family]
-        return f"{family}{self.element}x{128 // self.element}_t"
-
-    @property
-    def is_full(self) -> bool:
-        return self.lanes * self.element == 128
-
-    @property
-    def memory(self) -> type[Memory]:
-        return Neon if self.is_full else NEON_HALF
+        return Neon.vector_types[c_type(self.type), 128 // self.element]
 
     def op(self, name: str, *arguments: str, form: str = "q") -> str:
         return f"{name}{form}_{self.suffix}({', '.join(arguments)})"
@@ -157,7 +141,7 @@ class NeonVectors(Vectors):
         if self.type == "ui8":
             table["shuffle_bytes"] = "vqtbl1q_u8({a}, {b})"
             table["load_blocks"] = "schedc_neon_load_bytes({src0}, {K})"
-        table |= sums.spellings(self.type, self.extensions) if self.is_full else {}
+        table |= sums.spellings(self.type, self.features) if self.is_full else {}
         for count in INTERLEAVED if self.is_full else ():
             table |= self._interleaved(count)
         return table | (self._floats() if self.type in FLOATS else self._integers())
@@ -183,7 +167,7 @@ class NeonVectors(Vectors):
         return self.cast(f"vqtbl{count}q_u8({loaded}, {positions})", "ui8")
 
     def operations(self) -> dict[str, Operation]:
-        has_tiles = self.type == "i32" and self.is_full and "i8mm" in self.extensions
+        has_tiles = self.type == "i32" and self.is_full and "i8mm" in self.features
         return sums.TILES if has_tiles else {}
 
     def constant(self, values: range | list[int]) -> str:

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from schedc import Target
 from schedc.errors import entry_point
-from schedc.platforms.kit import Library
 from schedc.platforms.kit.scalable import require_length
-from schedc.platforms.kit.typed import typed_registers
+from schedc.platforms.kit.typed import typed_library
 from schedc.platforms.linux_targets import RISCV64, scalable_target
 from schedc.platforms.platform import Platform
 from schedc.platforms.rvv.memories import GROUP, HEADER, RVV, RVV256, RVV512, RvvRegisters
@@ -31,10 +28,7 @@ def emulated(bits: int) -> Target:
 
 
 def _platform(name: str, memory: type[RvvRegisters]) -> Platform:
-    vectors = partial(RvvVectors, name, registers=memory)
-    library = Library(
-        name, partial(typed_registers, GROUP * memory.bits, vectors), HEADER, ("rvv",)
-    )
+    library = typed_library(RvvVectors, name, ("rvv",), HEADER, GROUP * memory.bits, memory)
     target = scalable_target(RISCV64, emulated(memory.bits), memory, memory.bits)
     return Platform(name, target, library, register_count=32 // GROUP)
 

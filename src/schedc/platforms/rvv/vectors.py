@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
@@ -22,21 +22,14 @@ _BY_SCALAR = {
 }
 
 
-@dataclass(frozen=True)
 class RvvVectors(Vectors):
-    registers: type[memories.RvvRegisters]
-
     @property
     def suffix(self) -> str:
-        return memories.suffix(self.type, self.lanes, self.registers.bits)
+        return memories.suffix(self.type, self.lanes, self.width // memories.GROUP)
 
     @property
     def c_type(self) -> str:
         return memories.vector_type(self.suffix)
-
-    @property
-    def memory(self) -> type[memories.RvvRegisters]:
-        return self.registers
 
     def op(self, name: str, *arguments: object, count: str | None = None) -> str:
         """An intrinsic that is overloaded on its operands, of which the last may be a scalar."""
@@ -91,8 +84,6 @@ class RvvVectors(Vectors):
 
     def conversion(self, source: Self) -> str | None:
         if "f" not in (self.family, source.family):
-            if self.family != source.family:
-                return None
             if source.element < self.element:
                 return self._extended("{a}", source)
             return source._narrowed("{a}", self.element)

@@ -10,7 +10,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Self
 
-from schedc import Memory
 from schedc.platforms.kit import Calls
 from schedc.platforms.kit.instructions import fill
 from schedc.platforms.kit.operations import FLOATS, bits, c_type
@@ -28,10 +27,6 @@ class SveVectors(Vectors):
     @property
     def c_type(self) -> str:
         return SVE.vector_types[c_type(self.type), self.lanes]
-
-    @property
-    def memory(self) -> type[Memory]:
-        return SVE
 
     def first(self, count: str | None = None) -> str:
         """A predicate for the lanes in use, or for the first `count` of them."""
@@ -66,8 +61,6 @@ class SveVectors(Vectors):
         """Between widths, the hardware has a 32-bit value in the low half of a 64-bit lane."""
         a = "{a}"
         if "f" not in (self.family, source.family):
-            if self.family != source.family:
-                return None
             if source.element < self.element:
                 return self.call("unpklo", a)
             value = self.cast(a, source.type)

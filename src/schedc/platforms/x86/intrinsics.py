@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 from schedc.platforms.kit.operations import INTEGERS, bits
@@ -38,16 +38,8 @@ def store_bits(count: int, value: str, width: int) -> str:
     return f"{prefix(held)}_storeu_si{count}((void *){{dst}}, {resized(value, width, held)})"
 
 
-@dataclass(frozen=True)
 class Shape(Vectors):
-    """Lanes at the low end of a register that is `width` bits wide."""
-
-    width: int
-    extensions: frozenset[str]
-
-    @property
-    def is_full(self) -> bool:
-        return self.lanes * self.element == self.width
+    """The names of the intrinsics for one kind of vector."""
 
     @property
     def suffix(self) -> str:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cache, partial
+from functools import cache
 
-from schedc import Memory
 from schedc.libs.memories import AVX2, AVX512
-from schedc.platforms.kit import Calls, Library, Operation
+from schedc.platforms.kit import Calls, Operation
 from schedc.platforms.kit.operations import FLOATS
-from schedc.platforms.kit.typed import Spellings, typed_registers
+from schedc.platforms.kit.typed import Spellings, typed_library
 from schedc.platforms.platform import Platform
 from schedc.platforms.x86 import arithmetic, shuffles, sums, transfers, widths
 from schedc.platforms.x86.features import AVX2_FEATURES, AVX512_FEATURES, HEADER, VNNI_FEATURES
@@ -17,11 +16,6 @@ from schedc.platforms.x86.memories import AVX2_BUNDLE, AVX2_HALF, AVX512_BUNDLE,
 
 
 class X86Vectors(Shape):
-    @property
-    def memory(self) -> type[Memory]:
-        whole, half = (AVX2, AVX2_HALF) if self.width == 256 else (AVX512, AVX512_HALF)
-        return whole if self.is_full else half
-
     def load(self, stored: str, count: str | None) -> str | Calls:
         return transfers.load_first(self, stored) if count else transfers.load(self, stored)
 
@@ -42,12 +36,15 @@ class X86Vectors(Shape):
         return shuffles.operations(self) | (sums.SAD if self.type == "i32" else {})
 
 
+_AVX2 = 256, 16, AVX2, AVX2_HALF, AVX2_BUNDLE
+_AVX512 = 512, 32, AVX512, AVX512_HALF, AVX512_BUNDLE
+
+
 def _platform(name: str, target: str, features: tuple[str, ...]) -> Platform:
-    width, register_count = (512, 32) if "avx512f" in features else (256, 16)
-    vectors = partial(X86Vectors, name, width=width, extensions=frozenset(features))
-    registers = partial(typed_registers, width, vectors)
-    bundles = AVX512_BUNDLE if width == 512 else AVX2_BUNDLE
-    library = Library(name, registers, HEADER, features, bundles=bundles)
+    width, register_count, memory, halves, bundles = _AVX512 if "avx512f" in features else _AVX2
+    library = typed_library(
+        X86Vectors, name, features, HEADER, width, memory, halves=halves, bundles=bundles
+    )
     return Platform(name, target, library, register_count=register_count)
 
 

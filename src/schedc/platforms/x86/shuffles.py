@@ -57,7 +57,7 @@ def _halved_counts(v: Shape) -> list[int]:
 
 
 def _permutes_freely(v: Shape) -> bool:
-    return v.width == 512 and (v.element > 8 or "avx512vbmi" in v.extensions)
+    return v.width == 512 and (v.element > 8 or "avx512vbmi" in v.features)
 
 
 def _slide(v: Shape, by: int) -> str:

@@ -25,7 +25,7 @@ def _pinned(v: Shape, total: str) -> Calls:
 
 
 def spellings(v: Shape) -> Spellings:
-    if v.type == "f32" and "avx512bf16" in v.extensions:
+    if v.type == "f32" and "avx512bf16" in v.features:
         return {"pairs_into_bf16_flushing": "_mm512_dpbf16_ps({dst}, (__m512bh){a}, (__m512bh){b})"}
     if v.type != "i32":
         return {}
@@ -34,7 +34,7 @@ def spellings(v: Shape) -> Spellings:
 
 
 def _dots(v: Shape) -> dict[str, str]:
-    if v.extensions.isdisjoint(("avx512vnni", "avxvnni")):
+    if v.features.isdisjoint(("avx512vnni", "avxvnni")):
         pairs, ones = v.call("maddubs_epi16", "{a}", "{b}"), v.like("i16").splat(1)
         fours = v.like("i16").op("add", pairs, v.call("maddubs_epi16", "{c}", "{d}"))
         factors = {
