@@ -9,9 +9,8 @@ import pytest
 from schedc import Procedure, platforms
 from schedc.platforms import x86
 from schedc.platforms.kit.division import reciprocal
-from schedc.platforms.x86.features import VNNI_FEATURES
 from schedc.platforms.x86.platforms import extended
-from schedc.runtime.targets import resolve_target
+from schedc.runtime.targets import VNNI_FEATURES, resolve_target
 from tests.support.instructions import Harness, check_extension, check_instructions, check_platform
 from tests.support.toolchains import need_programs
 

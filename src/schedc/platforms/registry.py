@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from schedc.errors import SchedcValueError, entry_point
 
@@ -33,18 +33,27 @@ PLATFORMS: dict[str, Platform | str] = {
     "helium": "schedc.platforms.helium:PLATFORM",
     "hexagon": "schedc.platforms.hexagon:PLATFORM",
 }
-# The best first, each with the CPU features that it needs.
-_HOSTS = {
-    "avx512": {"avx2", "fma", "f16c", "avx512f", "avx512dq", "avx512bw", "avx512vl"},
-    "avx2": {"avx2", "fma", "f16c"},
-    "neon": {"neon"},
-    "rvv": {"rvv"},
-}
-# The extensions that each of those can use, and the named platform that has them all.
-_EXTENSIONS = {
-    "avx512": (("avx512vnni", "avx512vbmi", "avx512bf16"), "avx512_vnni"),
-    "avx2": (("avxvnni",), ""),
-    "neon": (("dotprod", "i8mm", "bf16"), "neon_dot"),
+
+
+class Host(NamedTuple):
+    """The CPU features that a platform needs, and those that it can also use."""
+
+    needs: tuple[str, ...]
+    extensions: tuple[str, ...] = ()
+    complete: str = ""  # the named platform that has them all
+
+
+_AVX2 = ("avx2", "fma", "f16c")
+HOSTS = {  # the best first
+    "avx512": Host(
+        (*_AVX2, "avx512f", "avx512dq", "avx512bw", "avx512vl"),
+        ("avx512vnni", "avx512vbmi", "avx512bf16"),
+        "avx512_vnni",
+    ),
+    "avx2": Host(_AVX2, ("avxvnni",)),
+    "neon": Host(("neon",), ("dotprod", "i8mm", "bf16"), "neon_dot"),
+    "rvv": Host(("rvv",)),
+    "c": Host(()),
 }
 _AMX = {"amx-tile", "amx-int8", "amx-bf16"}
 
@@ -83,8 +92,8 @@ def native() -> Platform:
     from schedc import cpu_features
 
     features = cpu_features()
-    base = next((name for name, needs in _HOSTS.items() if needs <= features), "c")
-    known, complete = _EXTENSIONS.get(base, ((), ""))
+    base = next(name for name, host in HOSTS.items() if features.issuperset(host.needs))
+    _, known, complete = HOSTS[base]
     found = tuple(name for name in known if name in features)
     if not found:
         return _named(base)

@@ -10,6 +10,7 @@ from schedc.platforms.linux_targets import AARCH64
 from schedc.platforms.neon.memories import HEADER, NEON_BUNDLE, NEON_HALF, Neon
 from schedc.platforms.neon.vectors import PARTIAL_MOVES, NeonVectors
 from schedc.platforms.platform import Platform
+from schedc.platforms.registry import HOSTS
 
 # Only Exo's f16 instructions need f16 arithmetic. A host that lacks it still runs all the rest.
 _HAS_F16 = "fp16" in cpu_features() or "neon" not in cpu_features()
@@ -39,4 +40,4 @@ def extended(name: str, *extensions: str) -> Platform:
 
 
 NEON_PLATFORM = extended("neon")
-NEON_DOT_PLATFORM = extended("neon_dot", "dotprod", "i8mm", "bf16")
+NEON_DOT_PLATFORM = extended("neon_dot", *HOSTS["neon"].extensions)

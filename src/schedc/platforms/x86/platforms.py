@@ -9,8 +9,9 @@ from schedc.platforms.kit import Calls, Operation
 from schedc.platforms.kit.operations import FLOATS
 from schedc.platforms.kit.typed import Spellings, typed_library
 from schedc.platforms.platform import Platform
+from schedc.platforms.registry import HOSTS
 from schedc.platforms.x86 import arithmetic, shuffles, sums, transfers, widths
-from schedc.platforms.x86.features import AVX2_FEATURES, AVX512_FEATURES, HEADER, VNNI_FEATURES
+from schedc.platforms.x86.features import HEADER
 from schedc.platforms.x86.intrinsics import Shape
 from schedc.platforms.x86.memories import AVX2_BUNDLE, AVX2_HALF, AVX512_BUNDLE, AVX512_HALF
 
@@ -40,7 +41,12 @@ _AVX2 = 256, 16, AVX2, AVX2_HALF, AVX2_BUNDLE
 _AVX512 = 512, 32, AVX512, AVX512_HALF, AVX512_BUNDLE
 
 
-def _platform(name: str, target: str, features: tuple[str, ...]) -> Platform:
+@cache
+def extended(name: str, *extensions: str) -> Platform:
+    """AVX2 or AVX-512, with some extensions. A set that no named platform has is the host's."""
+    host = HOSTS[name.partition("_")[0]]
+    features = (*host.needs, *extensions)
+    target = "native" if extensions and name != host.complete else name
     width, register_count, memory, halves, bundles = _AVX512 if "avx512f" in features else _AVX2
     library = typed_library(
         X86Vectors, name, features, HEADER, width, memory, halves=halves, bundles=bundles
@@ -48,13 +54,6 @@ def _platform(name: str, target: str, features: tuple[str, ...]) -> Platform:
     return Platform(name, target, library, register_count=register_count)
 
 
-@cache
-def extended(name: str, *extensions: str) -> Platform:
-    """The host's platform, where it has a set of extensions that no named one has."""
-    base = AVX512_FEATURES if name.startswith("avx512") else AVX2_FEATURES
-    return _platform(name, "native", (*base, *extensions))
-
-
-AVX2_PLATFORM = _platform("avx2", "avx2", AVX2_FEATURES)
-AVX512_PLATFORM = _platform("avx512", "avx512", AVX512_FEATURES)
-AVX512_VNNI_PLATFORM = _platform("avx512_vnni", "avx512_vnni", VNNI_FEATURES)
+AVX2_PLATFORM = extended("avx2")
+AVX512_PLATFORM = extended("avx512")
+AVX512_VNNI_PLATFORM = extended("avx512_vnni", *HOSTS["avx512"].extensions)
