@@ -227,6 +227,7 @@ RULES = (
     Rule(_TRANSFER, _by_way_of_i32, ["f32"]),
     Rule(f"load_groups(?:_({_TYPE}))?", _groups),
     Rule(f"load_every(?:_({_NARROW}))?", shuffles.load_every),
+    Rule(r"(load|store)_interleaved_(\d)", shuffles.by_tuples),
     Rule(r"(load|store)_interleaved_(\d)", shuffles.interleaved),
     Rule("transpose", shuffles.transpose_by_blocks),
     Rule("transpose", shuffles.transpose_by_columns),

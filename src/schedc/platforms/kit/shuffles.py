@@ -81,6 +81,16 @@ def scan(op: Speller, verb: str, name: str, exclusive: str | None) -> str:
     return _with_lane(op, name, totals, "{W} - 1", *steps)
 
 
+def by_tuples(op: Speller, verb: str, count: str) -> str:
+    """One move of a tuple of registers, whose C type Arm and RISC-V name alike."""
+    op, kind = op.with_constant(int(count)), op.c_type.replace("_t", f"x{count}_t")
+    members = [f"{{r{j}}}" for j in range(int(count))]
+    if verb == "store":
+        return op("store_tuple", tuple=kind, members=", ".join(members))
+    taken = [f"{r} = {op('member', a='schedc_parts', j=str(j))};" for j, r in enumerate(members)]
+    return f"{{ {kind} schedc_parts = {op('load_tuple')}; {' '.join(taken)} }}"
+
+
 def interleaved(op: Speller, verb: str, count: str) -> str:
     """One strided move for each register."""
     register, pointer = ("dst", "src") if verb == "load" else ("src", "dst")

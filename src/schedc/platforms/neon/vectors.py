@@ -6,7 +6,6 @@ from functools import partial
 from typing import Self
 
 from schedc.platforms.kit.operations import FLOATS, NARROW_INTEGERS, Operation, bits, c_type
-from schedc.platforms.kit.shaped import INTERLEAVED
 from schedc.platforms.kit.spelling import Routine
 from schedc.platforms.kit.typed import Spellings, Vectors
 from schedc.platforms.neon import sums
@@ -141,20 +140,13 @@ class NeonVectors(Vectors):
         if self.type == "ui8":
             table["shuffle_bytes"] = "vqtbl1q_u8({a}, {b})"
             table["load_blocks"] = "schedc_neon_load_bytes({src0}, {K})"
-        table |= sums.spellings(self.type, self.features) if self.is_full else {}
-        for count in INTERLEAVED if self.is_full else ():
-            table |= self._interleaved(count)
+        if self.is_full:
+            table |= sums.spellings(self.type, self.features)
+            table["load_tuple"] = self.op("vld{K}", self.pointer("src"))
+            table["member"] = "{a}.val[{j}]"
+            given = "(({tuple}){ { {members} } })"
+            table["store_tuple"] = self.op("vst{K}", self.pointer("dst"), given)
         return table | (self._floats() if self.type in FLOATS else self._integers())
-
-    def _interleaved(self, count: int) -> Spellings:
-        group, parts = self.c_type.replace("_t", f"x{count}_t"), range(count)
-        loaded = f"{group} schedc_parts = {self.op(f'vld{count}', self.pointer('src'))};"
-        taken = " ".join(f"{{r{j}}} = schedc_parts.val[{j}];" for j in parts)
-        given = f"(({group}){{ {{ {', '.join(f'{{r{j}}}' for j in parts)} }} }})"
-        return {
-            f"load_interleaved_{count}": f"{{ {loaded} {taken} }}",
-            f"store_interleaved_{count}": self.op(f"vst{count}", self.pointer("dst"), given),
-        }
 
     def _permute(self, entries: int) -> str | None:
         """`tbl` takes up to four registers, and a position for each byte."""

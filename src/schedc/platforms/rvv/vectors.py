@@ -8,7 +8,6 @@ from typing import Self
 
 from schedc.platforms.kit.instructions import fill
 from schedc.platforms.kit.operations import FLOATS, NARROW_INTEGERS, Operation, bits, c_type
-from schedc.platforms.kit.shaped import INTERLEAVED
 from schedc.platforms.kit.typed import Spellings, Vectors
 from schedc.platforms.rvv import memories
 
@@ -103,6 +102,8 @@ class RvvVectors(Vectors):
     def spellings(self) -> Spellings:
         f = "f" * (self.type in FLOATS)
         positions = self.op(f"vid_v_{self.unsigned.suffix}")
+        group, segments = f"{self.suffix}x{{K}}", f"seg{{K}}e{self.element}"
+        given = f"__riscv_vcreate_v_{group}({{members}})"
         table: Spellings = {
             "broadcast": self.splat("{s}"),
             "mask": self.op("vmsltu", positions, f"({c_type(self.unsigned.type)}){self.count}"),
@@ -115,27 +116,17 @@ class RvvVectors(Vectors):
             **{name: self.op(f"v{f}{name}", "{a}", "{b}") for name in ("add", "sub", "mul")},
             "slide": self.op("vslideup", "{b}", "{a}", "{K}"),
             "permute": self._permute,
+            "load_tuple": self.op(f"vl{segments}_v_{group}", self.pointer("src")),
+            "member": f"__riscv_vget_{self.suffix}({{a}}, {{j}})",
+            "store_tuple": self.op(f"vs{segments}", self.pointer("dst"), given),
             **self._irregular_transfers(positions),
         }
-        for count in INTERLEAVED:
-            table |= self._segments(count)
         table |= self._floats() if f else self._integers()
         # These can take `b` from a scalar register, which spares a vector for a constant.
         scalar = {"b": f"({c_type(self.type)}){{b}}"}
         for name in table.keys() & {"add", "sub", "mul", "less", "max_number", "and", "or", "xor"}:
             table[f"{name}_literal"] = fill(str(table[name]), scalar)
         return table
-
-    def _segments(self, count: int) -> Spellings:
-        group, mode = f"{self.suffix}x{count}", f"seg{count}e{self.element}"
-        loaded = self.op(f"vl{mode}_v_{group}", self.pointer("src"))
-        taken = (f"{{r{j}}} = __riscv_vget_{self.suffix}(schedc_parts, {j});" for j in range(count))
-        given = f"__riscv_vcreate_v_{group}({', '.join(f'{{r{j}}}' for j in range(count))})"
-        declared = f"{memories.vector_type(group)} schedc_parts = {loaded};"
-        return {
-            f"load_interleaved_{count}": f"{{ {declared} {' '.join(taken)} }}",
-            f"store_interleaved_{count}": self.op(f"vs{mode}", self.pointer("dst"), given),
-        }
 
     def _permute(self, entries: int) -> str:
         """A table that fits no register is read where it lies."""

@@ -13,7 +13,6 @@ from typing import Self
 from schedc.platforms.kit import Calls
 from schedc.platforms.kit.instructions import fill
 from schedc.platforms.kit.operations import FLOATS, bits, c_type
-from schedc.platforms.kit.shaped import INTERLEAVED
 from schedc.platforms.kit.typed import Spellings, Vectors
 from schedc.platforms.sve.memories import SVE
 
@@ -70,6 +69,7 @@ class SveVectors(Vectors):
         return self.call("uzp1", value, value) if source.element > self.element else value
 
     def spellings(self) -> Spellings:
+        given = self.call("create{K}", "{members}")
         table: Spellings = {
             "broadcast": self.splat("{s}"),
             "mask": self.first(self.count),
@@ -77,6 +77,9 @@ class SveVectors(Vectors):
             "spread": self._spread,
             "slide": lambda by: self.call("splice", self.first(str(by)), "{b}", "{a}"),
             "permute": self._permute,
+            "load_tuple": self.call("ld{K}", self.first(), self.pointer("src")),
+            "member": "svget{K}({a}, {j})",
+            "store_tuple": self.call("st{K}", self.first(), self.pointer("dst"), given),
             "least": self.call("minv", self.first(), "{a}"),
             "greatest": self.call("maxv", self.first(), "{a}"),
             **{name: self.op(name, "{a}", "{b}") for name in ("add", "sub", "mul")},
@@ -86,21 +89,7 @@ class SveVectors(Vectors):
             table |= {name: self.op(name, "{a}") for name in ("neg", "abs")}
         if self.element >= 32:  # an integer quotient by 0 is 0, as in the language
             table |= {"div": self.op("div", "{a}", "{b}")} | self._gathers()
-        for count in INTERLEAVED:
-            table |= self._interleaved(count)
         return table | (self._floats() if self.type in FLOATS else self._integers())
-
-    def _interleaved(self, count: int) -> Spellings:
-        group, parts, first = self.c_type.replace("_t", f"x{count}_t"), range(count), self.first()
-        loaded = f"{group} schedc_parts = {self.call(f'ld{count}', first, self.pointer('src'))};"
-        taken = " ".join(f"{{r{j}}} = svget{count}(schedc_parts, {j});" for j in parts)
-        given = self.call(f"create{count}", *(f"{{r{j}}}" for j in parts))
-        return {
-            f"load_interleaved_{count}": f"{{ {loaded} {taken} }}",
-            f"store_interleaved_{count}": self.call(
-                f"st{count}", first, self.pointer("dst"), given
-            ),
-        }
 
     def _permute(self, entries: int) -> str | None:
         table = fill(self.load(self.type, str(entries)), {"src": "{table}"})
