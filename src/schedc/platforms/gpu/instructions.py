@@ -10,7 +10,7 @@ from schedc.errors import SchedcValueError
 from schedc.forking import cached_property
 from schedc.platforms.gpu.memories import REGISTER, VECTOR_BYTES
 from schedc.platforms.kit import Library, Operation, Registers
-from schedc.platforms.kit.operations import TYPES, bits
+from schedc.platforms.kit.operations import TYPES, bits, c_type
 
 
 def _barrier(name: str, parameters: str, operand: str, c: str, scope: str) -> Procedure:
@@ -82,8 +82,7 @@ def _vectors() -> list[Registers]:
 
 LIBRARY = Library("gpu", _vectors, _VECTORS, ["gpu"])
 
-_C_TYPES = {"f32": "float", "f64": "double"}
-_C_TYPES |= {"i32": "int32_t", "ui32": "uint32_t", "i64": "int64_t", "ui64": "uint64_t"}
+_SHUFFLED = [kind for kind in TYPES if bits(kind) >= 32]
 _REDUCTIONS = {"add": "s += a[i]", "max": "s = max(s, a[i])", "min": "s = min(s, a[i])"}
 
 
@@ -105,16 +104,16 @@ def _require_choice(what: str, value: object, choices: list[str]) -> None:
 @cache
 def warp_reduction(warp: int, operation: str, precision: str) -> Procedure:
     _require_choice("a warp's reduction", operation, list(_REDUCTIONS))
-    _require_choice("the precision of a warp's reduction", precision, list(_C_TYPES))
-    c_type, combine = _C_TYPES[precision], f"schedc_{operation}_{precision}"
+    _require_choice("the precision of a warp's reduction", precision, _SHUFFLED)
+    element, combine = c_type(precision), f"schedc_{operation}_{precision}"
     function, before, result = f"schedc_gpu_warp_{operation}_{precision}", "", "value"
     if operation != "add" and precision.startswith("f"):
         # A NaN is passed over, as in the sequential loop. Lane 0 settles the sign of a zero.
-        identity = f"({c_type}){'-' * (operation == 'max')}__builtin_huge_val()"
+        identity = f"({element}){'-' * (operation == 'max')}__builtin_huge_val()"
         before = f"    value = {combine}({identity}, value);\n"
         result = "schedc_gpu_shuffle(value, 0)"
     c_global = (
-        f"static __device__ inline {c_type} {function}({c_type} value) {{\n{before}"
+        f"static __device__ inline {element} {function}({element} value) {{\n{before}"
         f"    for (int step = {warp // 2}; step > 0; step /= 2)\n"
         f"        value = {combine}(value, schedc_gpu_butterfly(value, step));\n"
         f"    return {result};\n}}"
@@ -132,7 +131,7 @@ def warp_reduction(warp: int, operation: str, precision: str) -> Procedure:
 @cache
 def shuffle(warp: int, pattern: str, precision: str, distance: int | None) -> Procedure:
     _require_choice("a shuffle", pattern, ["broadcast", "rotate", "butterfly"])
-    _require_choice("the precision of a shuffle", precision, list(_C_TYPES))
+    _require_choice("the precision of a shuffle", precision, _SHUFFLED)
     parameters = f"dst: [{precision}][{warp}], src: [{precision}][{warp}]"
     name, asserts = f"shuffle_{pattern}{distance or ''}_{precision}x{warp}", []
     match pattern, distance:

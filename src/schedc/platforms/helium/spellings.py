@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from schedc.libs.memories import PackedRegisters
 from schedc.platforms.kit import BY_LANE, Calls, Function, Registers, Spelling
-from schedc.platforms.kit.operations import NARROW_INTEGERS, bits
+from schedc.platforms.kit.operations import NARROW_INTEGERS, arm_suffix, bits, c_type, long_name
 from schedc.platforms.kit.scaling import SCALING
 from schedc.platforms.kit.standard import COMPARISONS
 
@@ -14,18 +14,14 @@ Spellings = dict[str, Spelling]
 
 LANES = 4
 HEADER = "#include <arm_mve.h>"
-_SUFFIXES = {"f32": "f32", "i32": "s32", "ui32": "u32"}
+_TYPES = ("f32", "i32", "ui32")
 
 
 class HELIUM(PackedRegisters):
     """128-bit vectors of f32, i32 or ui32."""
 
     _header = HEADER
-    vector_types = {
-        ("float", LANES): "float32x4_t",
-        ("int32_t", LANES): "int32x4_t",
-        ("uint32_t", LANES): "uint32x4_t",
-    }
+    vector_types = {(c_type(kind), LANES): f"{long_name(kind)}x{LANES}_t" for kind in _TYPES}
 
 
 _FIRST = Function(
@@ -61,7 +57,7 @@ _SCALE = Function(
 
 
 def _common(kind: str) -> Spellings:
-    t = _SUFFIXES[kind]
+    t = arm_suffix(kind)
     above, at_least = ("hi", "cs") if kind == "ui32" else ("gt", "ge")
     table: Spellings = {
         "mask": _FIRST.of("{n}"),
@@ -84,11 +80,11 @@ def _common(kind: str) -> Spellings:
     }
     for name in COMPARISONS if kind == "f32" else ():
         table[name] = _ordered(str(table[name]), "{a}", "{b}")
-    for other, suffix in _SUFFIXES.items():
+    for other in _TYPES:
         if other != kind:
-            table[f"view_{other}"] = f"vreinterpretq_{t}_{suffix}({{a}})"
+            table[f"view_{other}"] = f"vreinterpretq_{t}_{arm_suffix(other)}({{a}})"
             if "f32" in (kind, other):  # they saturate and take NaN to 0, as the language's do
-                table[f"from_{other}"] = f"vcvtq_{t}_{suffix}({{a}})"
+                table[f"from_{other}"] = f"vcvtq_{t}_{arm_suffix(other)}({{a}})"
     return table
 
 
@@ -151,7 +147,7 @@ def _widening(kind: str, is_masked: bool) -> Calls:
 
 
 def _integers(kind: str) -> Spellings:
-    t = _SUFFIXES[kind]
+    t = arm_suffix(kind)
     # The hardware shifts by a signed byte, leftward if it is positive.
     count = "(int32x4_t)vminq_u32((uint32x4_t){b}, vdupq_n_u32(32))"
     table: Spellings = {
@@ -167,8 +163,8 @@ def _integers(kind: str) -> Spellings:
     table |= {name: f"v{own}q_{t}({{a}}, {{b}})" for name, own in names.items()}
     for stored in NARROW_INTEGERS if kind == "i32" else ():
         size, width = "b" if bits(stored) == 8 else "h", bits(stored)
-        sign, element = ("u32", f"uint{width}_t") if stored[0] == "u" else ("s32", f"int{width}_t")
-        source, target = f"(const {element} *){{src}}", f"(int{width}_t *){{dst}}"
+        sign = "u32" if stored[0] == "u" else "s32"
+        source, target = f"(const {c_type(stored)} *){{src}}", f"(int{width}_t *){{dst}}"
         table[f"load_{stored}"] = f"(int32x4_t)vldr{size}q_{sign}({source})"
         table[f"load_{stored}_zeroing"] = f"(int32x4_t)vldr{size}q_z_{sign}({source}, {{mask}})"
         table[f"store_{stored}"] = f"vstr{size}q_s32({target}, {{src}})"

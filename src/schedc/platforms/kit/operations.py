@@ -53,6 +53,20 @@ def c_type(precision: str) -> str:
     return f"{'' if precision[0] == 'i' else 'u'}int{bits(precision)}_t"
 
 
+PRECISIONS = {c_type(kind): kind for kind in sorted((*FLOATS, *INTEGERS))}
+"""The types that fill a CPU's vectors, by their C types."""
+
+
+def long_name(precision: str) -> str:
+    """As the name of a vector type has it: `float32`, `int8`, `uint64`."""
+    return {"f": "float", "i": "int", "u": "uint"}[precision[0]] + str(bits(precision))
+
+
+def arm_suffix(precision: str) -> str:
+    """Arm's name for a type: `f32`, `s8`, `u64`."""
+    return f"{precision[0].replace('i', 's')}{bits(precision)}"
+
+
 class Place(Enum):
     """Where an operand is. Those from EVERY to GATHER are MEMORY, with a word for their index."""
 

@@ -17,6 +17,7 @@ from schedc.platforms.kit.operations import (
     INTEGERS,
     NARROW_INTEGERS,
     Operation,
+    arm_suffix,
     bits,
     c_type,
 )
@@ -78,8 +79,7 @@ class Vectors(ABC):
 
     @property
     def suffix(self) -> str:
-        """Arm's name for the type: `f32`, `s8`, `u64`."""
-        return {"f": "f", "i": "s", "ui": "u"}[self.family] + str(self.element)
+        return arm_suffix(self.type)
 
     @property
     def unsigned(self) -> Self:

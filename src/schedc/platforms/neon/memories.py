@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from schedc.libs.memories import PackedRegisters
 from schedc.platforms.kit.bundles import Bundles, Halves
+from schedc.platforms.kit.operations import PRECISIONS, bits, long_name
 
 HEADER = "#include <arm_neon.h>"
 
@@ -13,14 +14,8 @@ class Neon(PackedRegisters):
 
     _header = HEADER
     vector_types = {
-        ("_Float16", 8): "float16x8_t",
-        ("float", 4): "float32x4_t",
-        ("double", 2): "float64x2_t",
-        **{
-            (f"{kind}{bits}_t", 128 // bits): f"{kind}{bits}x{128 // bits}_t"
-            for kind in ("int", "uint")
-            for bits in (8, 16, 32, 64)
-        },
+        (element, 128 // bits(kind)): f"{long_name(kind)}x{128 // bits(kind)}_t"
+        for element, kind in {"_Float16": "f16", **PRECISIONS}.items()
     }
 
 

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from schedc.platforms.kit.operations import FLOATS, INTEGERS, bits, c_type
+from schedc.platforms.kit.operations import PRECISIONS, bits
 from schedc.platforms.kit.scalable import ScalableRegisters
 
 HEADER = "#include <riscv_vector.h>"
 GROUP = 2  # registers to a vector: half the instructions, and still enough vectors for a tile
-
-_PRECISIONS = {c_type(kind): kind for kind in (*FLOATS, *INTEGERS)}
 
 
 def suffix(precision: str, lanes: int, register_bits: int) -> str:
@@ -40,7 +38,7 @@ class RvvRegisters(ScalableRegisters):
         super().__init_subclass__()
         cls._suffixes = {
             (element, lanes): suffix(kind, lanes, cls.bits)
-            for element, kind in _PRECISIONS.items()
+            for element, kind in PRECISIONS.items()
             for lanes in (cls.bits // bits(kind), GROUP * cls.bits // bits(kind))
         }
         cls._suffixes |= {("float", lanes): "f32m1" for lanes in (1, 2, 3)}  # as Exo allows

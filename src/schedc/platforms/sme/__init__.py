@@ -8,12 +8,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from schedc import Procedure, config, instr_from_source
+from schedc.platforms.kit.operations import arm_suffix
 from schedc.platforms.matrix_unit import MatrixUnit
 from schedc.platforms.neon.platform import NEON_DOT_PLATFORM
 from schedc.platforms.sme.memories import HEADER, STREAMING, ZA
 from schedc.platforms.sme.target import TARGET
 
-_SUFFIXES = {"f32": "f32", "i32": "s32", "i8": "s8", "ui8": "u8"}
 _TOTALS = ("f32", "i32")
 _CHECK = """
 // Define this first to handle shorter vectors in your own way. It must not return.
@@ -48,7 +48,7 @@ def sme_load_vector_{kind}(dst: [{kind}][{count}] @ STREAMING, src: [{kind}][{co
     for i in seq(0, {count}):
         dst[i] = src[i]
 """
-    return _instr(source, f"{{dst_data}} = svld1_{_SUFFIXES[kind]}({every}, &{{src_data}});")
+    return _instr(source, f"{{dst_data}} = svld1_{arm_suffix(kind)}({every}, &{{src_data}});")
 
 
 def _rows(name: str, kind: str, in_memory: str, c: str) -> Procedure:
@@ -93,7 +93,7 @@ def {name}(c: [{total}][16, 16] @ ZA, {vectors}):
             {body}
 """
     operands = f"{{c_int}}, {every}, {every}, {{a_data}}, {{b_data}}"
-    return _instr(source, f"{intrinsic}_za32_{_SUFFIXES[left]}_m({operands});")
+    return _instr(source, f"{intrinsic}_za32_{arm_suffix(left)}_m({operands});")
 
 
 sme_start = _instr(
