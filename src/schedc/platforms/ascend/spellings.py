@@ -8,9 +8,9 @@ from pathlib import Path
 from schedc.platforms.ascend.instructions import ALL
 from schedc.platforms.ascend.memories import LANES, VREG
 from schedc.platforms.kit import Calls, Function, Place, Registers, Spelling, standard_operations
-from schedc.platforms.kit.sequences import sequence_spellings
-from schedc.platforms.kit.spelling import Routine
-from schedc.sequences import MATH, Vocabulary
+from schedc.platforms.kit.sequences import math_operands
+from schedc.platforms.kit.spelling import Routine, Unspelt
+from schedc.sequences import MATH, Vocabulary, define
 
 BLOCK_LANES = 8  # of 32 bytes, each of which E2B_B32 fills with one element
 _INLINE = "static __aicore__ inline"
@@ -81,19 +81,19 @@ VOCABULARY = Vocabulary(
 )
 
 
-def _after_words(sequence: Spelling) -> Calls:
-    assert isinstance(sequence, Calls)
-
+def _math(form: str) -> Calls:
     def routine() -> Routine:
-        name, definition = sequence.routine()
+        name = VOCABULARY.name_format.format(form)
+        definition = define(VOCABULARY, form, name)
+        if definition is None:
+            raise Unspelt
         words = Path(__file__).with_name("words.hpp").read_text(encoding="utf-8")
         return Routine(name, f"{words}\n{definition}")
 
-    return Calls(routine, sequence.arguments)
+    return Calls(routine, f"{math_operands(form)}, {ALL}")
 
 
 def _spellings() -> dict[str, Spelling]:
-    sequences = sequence_spellings(VOCABULARY, f"{{a}}, {ALL}")["f32"]
     groups = "vlds({dst}, {src}, 0, E2B_B32);"
     return {
         "mask": _FIRST_LANES.of("{n}"),
@@ -109,7 +109,7 @@ def _spellings() -> dict[str, Spelling]:
         "add_into": _op("vadd", "{dst}", "{dst}", "{a}"),
         **{name: _op(f"v{name}", "{dst}", "{a}", "{b}") for name in ("add", "sub", "mul", "div")},
         **{name: _op(f"v{name}", "{dst}", "{a}") for name in ("neg", "abs", "sqrt")},
-        **{form: _after_words(sequences[form]) for form in MATH},
+        **{form: _math(form) for form in MATH},
     }
 
 

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import partial
 
 from schedc.platforms.kit.instructions import as_format, fill, is_statement
-from schedc.platforms.kit.operations import NARROW_INTEGERS, SMALL_FLOATS
-from schedc.platforms.kit.spelling import Calls, Routine, Speller, Spelling, Unspelt
+from schedc.platforms.kit.spelling import Speller, Unspelt
 from schedc.sequences import MATH, Vocabulary, define
 
 # A word is the spelling of the same name for floats, but for these.
@@ -70,7 +68,7 @@ def _word(op: Speller, *names: str) -> str:
     raise Unspelt
 
 
-def _operands(name: str) -> str:
+def math_operands(name: str) -> str:
     return "{a}, {b}" if MATH.get(name) == 2 else "{a}"
 
 
@@ -78,36 +76,9 @@ def sequence(op: Speller, name: str, operand: str = "") -> str:
     """A call of a sequence on registers of floats. By default it is on `{a}`, and `{b}` if any."""
     words = _Words(op)
     vocabulary = Vocabulary(op.routine_name("{}"), op.element, op.c_type, words.bits.c_type, words)
-    routine, op.routines[routine] = _routine(vocabulary, name)
-    return f"{routine}({operand or _operands(name)})"
-
-
-def _routine(vocabulary: Vocabulary, sequence: str) -> Routine:
-    name = vocabulary.name_format.format(sequence)
-    definition = define(vocabulary, sequence, name)
+    routine = op.routine_name(name)
+    definition = define(vocabulary, name, routine)
     if definition is None:
         raise Unspelt
-    return Routine(name, definition)
-
-
-def sequence_spellings(
-    vocabulary: Vocabulary, arguments: str = "{a}"
-) -> dict[str, dict[str, Spelling]]:
-    """What to add, by type, to the tables of a target that has a `Vocabulary` of its own.
-
-    `arguments` are those of each routine, with `{a}` for its operands.
-    """
-
-    def calls(name: str) -> Calls:
-        return Calls(partial(_routine, vocabulary, name), fill(arguments, {"a": _operands(name)}))
-
-    floats: dict[str, Spelling] = {form: calls(form) for form in MATH}
-    if vocabulary.lane_bits == 64:
-        return {"f64": floats}
-    floats |= {f"decode_{kind}": calls(f"f32_from_{kind}") for kind in SMALL_FLOATS}
-    floats |= {f"encode_{k}": calls(f"{k}_from_f32") for k in (*SMALL_FLOATS, *NARROW_INTEGERS)}
-    return {
-        "f32": floats | {"from_ui32": calls("f32_from_ui32")},
-        "i32": {"from_f32": calls("i32_from_f32")},
-        "ui32": {"from_f32": calls("ui32_from_f32")},
-    }
+    op.routines[routine] = definition
+    return f"{routine}({operand or math_operands(name)})"
