@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from schedc import Index, Procedure, SchedulingError
 from schedc.authoring.cursors import (
+    AllocCursor,
     AssignCursor,
     BinaryOpCursor,
     CastCursor,
@@ -37,6 +38,7 @@ from schedc.platforms.ascend.staging import synchronise
 from schedc.stdlib.arguments import library_op, loop_in
 from schedc.stdlib.blocking.tiling import inner_loop, innermost, next_loop
 from schedc.stdlib.lanes import hoist_invariants
+from schedc.stdlib.traversal import inner_stmts
 from schedc.stdlib.vectorize import vectorize
 
 GROUP = PARTS * BLOCK_LANES
@@ -102,18 +104,17 @@ def scale_by_groups(proc: Procedure, groups: ForCursor | str) -> Procedure:
 def _by_parts(proc: Procedure, spreading: ForCursor) -> Procedure:
     """Widen and multiply each part of the nest after `spreading`, then interleave the four."""
     parts = next_loop(proc.forward(spreading))
-    proc = _in_lanes(proc, _write(parts).rhs(), "products")
-    proc = expand_dim(proc, proc.forward(parts).body()[0], PARTS, parts)
-    proc = lift_alloc(proc, proc.forward(parts).body()[0])
-    proc = fission(proc, proc.forward(parts).body()[0].after())
+    proc = _in_lanes(proc, _write(parts).rhs(), "products", parts)
+    proc = _split_off(proc, parts, PARTS)
     proc = replace(proc, next_loop(proc.forward(parts)), instructions.interleave_parts)
-    proc = _in_lanes(proc, _factors(proc.forward(parts))[0], "widened")
+    proc = _in_lanes(proc, _factors(proc.forward(parts))[0], "widened", parts)
     proc = replace(proc, proc.forward(parts).body()[-1], PLATFORM.instruction("mul"))
     trips = proc.forward(parts).parent()
     proc = simplify(unroll_loop(proc, parts))
-    widenings = [s.parent() for s in proc.forward(trips).find("widened = _", many=True)]
-    for loop, instruction in zip(widenings, instructions.widen_parts):
-        proc = replace(proc, loop, instruction)
+    # Each copy of the body declares a register, and fills it next.
+    registers = [s for s in inner_stmts(proc.forward(trips)) if isinstance(s, AllocCursor)]
+    for register, widen in zip(registers[-PARTS:], instructions.widen_parts):
+        proc = replace(proc, register.next(), widen)
     return proc
 
 
@@ -146,17 +147,19 @@ def _in_registers(proc: Procedure, loop: ForCursor, buffer: str, name: str) -> P
 def _shared(proc: Procedure, e: ExprCursor, name: str, outer: ForCursor, count: int) -> Procedure:
     """Compute what an inner loop's trips share into an array, in a first copy of `outer`."""
     proc = hoist_invariants(bind_expr(proc, [e], name), inner_loop(outer))
-    alloc = proc.forward(outer).body()[0]
-    proc = lift_alloc(expand_dim(proc, alloc, count, outer), alloc)
-    return fission(proc, proc.forward(outer).body()[0].after())
+    return _split_off(proc, outer, count)
 
 
-def _in_lanes(proc: Procedure, e: ExprCursor, name: str) -> Procedure:
+def _in_lanes(proc: Procedure, e: ExprCursor, name: str, parts: ForCursor) -> Procedure:
     """Compute an expression into a register, in a first copy of the loop over lanes."""
-    write = e.parent()
-    while not isinstance(write, AssignCursor):
-        write = write.parent()
+    lanes = inner_loop(proc.forward(parts))
     proc = bind_expr(proc, [e], name)
-    alloc = proc.forward(write).prev(2)
-    proc = lift_alloc(expand_dim(proc, alloc, LANES, write.parent()), alloc)
-    return fission(set_memory(proc, alloc, VREG), proc.forward(write).before())
+    proc = set_memory(proc, proc.forward(lanes).body()[0], VREG)
+    return _split_off(proc, lanes, LANES)
+
+
+def _split_off(proc: Procedure, loop: ForCursor, count: int) -> Procedure:
+    """Give the loop's first local an element for each trip, and fill it in a first copy."""
+    alloc = proc.forward(loop).body()[0]
+    proc = lift_alloc(expand_dim(proc, alloc, count, loop), alloc)
+    return fission(proc, proc.forward(loop).body()[0].after())
