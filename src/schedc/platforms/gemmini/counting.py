@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import tempfile
-from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
-from schedc import Emulator, Procedure
+from schedc import Procedure
 from schedc.errors import entry_point
+from schedc.platforms.counting import counted
 from schedc.platforms.gemmini.target import TARGET
 
 
@@ -25,9 +23,4 @@ class Counts(NamedTuple):
 @entry_point
 def count_instructions(proc: Procedure, /, *args: object, **kwargs: object) -> Counts:
     """Call the procedure on the host model, and say what it executed."""
-    assert isinstance(TARGET.runner, Emulator)
-    with tempfile.TemporaryDirectory(prefix="schedc-") as folder:
-        path = Path(folder, "counts")
-        runner = replace(TARGET.runner, command=("env", f"SCHEDC_GEMMINI_COUNTS={path}"))
-        proc.compile(replace(TARGET, runner=runner))(*args, **kwargs)
-        return Counts(*map(int, path.read_text(encoding="ascii").split()))
+    return Counts(*counted(TARGET, proc, args, kwargs))
