@@ -23,19 +23,19 @@ def resized(value: str, width: int, wanted: int) -> str:
     return f"{prefix(max(width, wanted))}_{verb}si{width}_si{wanted}({value})"
 
 
-def load_bits(count: int, width: int) -> str:
-    """Exactly `count` bits from `{src}`, as the low part of an integer vector."""
+def load_bits(count: int, width: int, src: str = "{src}") -> str:
+    """Exactly `count` bits from `src`, as the low part of an integer vector."""
     if count == 8:
-        value = "_mm_cvtsi32_si128(*(const uint8_t *){src})"
+        value = f"_mm_cvtsi32_si128(*(const uint8_t *){src})"
     else:
-        value = f"{prefix(max(count, 128))}_loadu_si{count}((const void *){{src}})"
+        value = f"{prefix(max(count, 128))}_loadu_si{count}((const void *){src})"
     return resized(value, max(count, 128), width)
 
 
-def store_bits(count: int, value: str, width: int) -> str:
-    """Exactly the low `count` bits of an integer vector, to `{dst}`."""
+def store_bits(count: int, value: str, width: int, dst: str = "{dst}") -> str:
+    """Exactly the low `count` bits of an integer vector, to `dst`."""
     held = max(count, 128)
-    return f"{prefix(held)}_storeu_si{count}((void *){{dst}}, {resized(value, width, held)})"
+    return f"{prefix(held)}_storeu_si{count}((void *){dst}, {resized(value, width, held)})"
 
 
 class Shape(Vectors):
@@ -87,6 +87,12 @@ class Shape(Vectors):
     def words(self, values: list[int]) -> str:
         """A constant vector of 32-bit integers, padded with zeros."""
         return self.call("setr_epi32", *values, *[0] * (self.width // 32 - len(values)))
+
+    def permuted(self, value: str, order: list[int]) -> str:
+        """Each 32-bit word takes the word of the integer vector `value` that `order` names."""
+        if self.width == 512:
+            return self.call("permutexvar_epi32", self.words(order), value)
+        return self.call("permutevar8x32_epi32", value, self.words(order))
 
     def constant(self, values: Sequence[int], element: int) -> str:
         """A constant integer vector, with lanes of `element` bits."""

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from schedc.platforms.kit.idioms import moves_by_halves
-from schedc.platforms.kit.instructions import fill
 from schedc.platforms.kit.operations import INTEGERS, Operation, c_type
 from schedc.platforms.kit.shaped import INTERLEAVED
 from schedc.platforms.kit.spelling import Calls, Function
@@ -102,7 +101,7 @@ def _permute(v: Shape, entries: int) -> str | None:
     size = entries * v.element
 
     def loaded(count: int, width: int, start: int = 0) -> str:
-        return fill(load_bits(count, width), {"src": f"({{table}} + {start})"})
+        return load_bits(count, width, f"({{table}} + {start})")
 
     if v.element == 8 and entries == 16:
         spread = "broadcast_i32x4" if v.width == 512 else "broadcastsi128_si256"
@@ -121,7 +120,7 @@ def _permute(v: Shape, entries: int) -> str | None:
 
 
 def _load_blocks(v: Shape, pointers: Sequence[str], size: int = 16) -> str:
-    first, *others = (fill(load_bits(8 * size, 128), {"src": pointer}) for pointer in pointers)
+    first, *others = (load_bits(8 * size, 128, pointer) for pointer in pointers)
     value = resized(first, 128, v.width)
     for block, loaded in enumerate(others, 1):
         value = v.call(
@@ -145,7 +144,7 @@ def _picked(v: Shape, registers: Sequence[str], places: Sequence[tuple[int, int]
 
 
 def _whole(v: Shape, start: int) -> str:
-    return fill(load_bits(v.width, v.width), {"src": f"({{src}} + {start})"})
+    return load_bits(v.width, v.width, f"({{src}} + {start})")
 
 
 def _load_every(v: Shape, step: int) -> str | None:
@@ -262,24 +261,18 @@ def _store_interleaved(v: Shape, count: int, _: int) -> str:
     steps, parts = _Steps(v), [v.to_bits(f"{{r{j}}}") for j in range(count)]
     if _permutes_freely(v):
         places = [(at % count, at // count) for at in range(count * v.lanes)]
-        width, pieces = (
-            512,
-            [_picked(v, parts, places[j * v.lanes :][: v.lanes]) for j in range(count)],
-        )
-    else:
-        joined = steps.joined(parts)
-        blocks = [(register, block) for block in range(v.width // 128) for register in joined]
-        if v.width == 512:
-            width, pieces = 128, [v.call("extracti32x4_epi32", *block) for block in blocks]
-        else:
-            width, pieces = (
-                256,
-                [
-                    v.call("permute2x128_si256", a, b, low + (2 + high << 4))
-                    for (a, low), (b, high) in zip(blocks[::2], blocks[1::2])
-                ],
-            )
-    return steps.block(*_stores(v, pieces, width))
+        pieces = [_picked(v, parts, places[j * v.lanes :][: v.lanes]) for j in range(count)]
+        return steps.block(*_stores(v, pieces, 512))
+    joined = steps.joined(parts)
+    blocks = [(register, block) for block in range(v.width // 128) for register in joined]
+    if v.width == 512:
+        pieces = [v.call("extracti32x4_epi32", *block) for block in blocks]
+        return steps.block(*_stores(v, pieces, 128))
+    pieces = [
+        v.call("permute2x128_si256", a, b, low + (2 + high << 4))
+        for (a, low), (b, high) in zip(blocks[::2], blocks[1::2])
+    ]
+    return steps.block(*_stores(v, pieces, 256))
 
 
 def _assignments(v: Shape, parts: Sequence[str]) -> list[str]:
@@ -288,8 +281,7 @@ def _assignments(v: Shape, parts: Sequence[str]) -> list[str]:
 
 def _stores(v: Shape, pieces: Sequence[str], width: int) -> list[str]:
     return [
-        fill(store_bits(width, piece, width), {"dst": f"({{dst}} + {k * width // v.element})"})
-        + ";"
+        store_bits(width, piece, width, f"({{dst}} + {k * width // v.element})") + ";"
         for k, piece in enumerate(pieces)
     ]
 

@@ -72,10 +72,8 @@ def _load_groups(v: Shape, stored: str, group: int) -> str:
 def _permuted(v: Shape, value: str, sources: list[int]) -> str:
     """Each lane takes the lane of the integer vector `value` that `sources` names."""
     words = v.element // 32
-    order = v.words([lane * words + part for lane in sources for part in range(words)])
-    if v.width == 512:
-        return v.from_bits(v.call("permutexvar_epi32", order, value))
-    return v.from_bits(v.call("permutevar8x32_epi32", value, order))
+    order = [lane * words + part for lane in sources for part in range(words)]
+    return v.from_bits(v.permuted(value, order))
 
 
 def _reverse(v: Shape) -> str:
@@ -139,7 +137,7 @@ def _packed(v: Shape, narrow: int, value: str) -> str:
     kept = [byte for byte in range(16) if byte % (v.element // 8) < narrow // 8]
     shuffled = v.call("shuffle_epi8", value, v.call("setr_epi8", *(kept * (32 // len(kept)))))
     order = [half + word for half in (0, 4) for word in range(len(kept) // 4)]
-    return resized(v.call("permutevar8x32_epi32", shuffled, v.words(order)), 256, 128)
+    return resized(v.permuted(shuffled, order), 256, 128)
 
 
 def conversion(v: Shape, source: Shape) -> str | Calls | None:

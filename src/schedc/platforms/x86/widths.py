@@ -57,7 +57,4 @@ def _pack(v: Shape, element: int) -> str:
         return v.call("permute4x64_epi64", value, "0xd8")
     words = 4 // count
     starts = [4 * block + words * k for k in range(count) for block in range(blocks)]
-    order = v.words([start + word for start in starts for word in range(words)])
-    if v.width == 512:
-        return v.call("permutexvar_epi32", order, value)
-    return v.call("permutevar8x32_epi32", value, order)
+    return v.permuted(value, [start + word for start in starts for word in range(words)])
