@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from schedc.ir.numbers import decode
 from schedc.sequences import coefficients
@@ -20,13 +19,6 @@ LN2_PARTS = {
 # five more bits, so the first part of ln 2 has fewer.
 _POWERS = tuple(2 ** (j / 32) for j in range(32))
 _SHORTER_LN2_PARTS = (0.693115234375, 3.1946183e-05)
-
-
-class _Parts(NamedTuple):
-    t: Floats  # has n, plus an offset, in its low bits
-    n: Floats
-    head: Floats
-    tail: Floats
 
 
 def _exponent_range(c: Code) -> tuple[float, float]:
@@ -88,16 +80,13 @@ def approx_exp2(c: Code, x: Floats) -> Floats:
     return _exp2_in_range(c, c.let("x", x.max(float(-c.format.bias))))
 
 
-def _reduce(c: Code, x: Floats, offset: int) -> tuple[Floats, Floats, Floats]:
-    """Split x into n ln 2 + r. Gives n + `offset` in a float's low bits, n and r."""
-    return _split(c, x, c.rounding_constant(offset), LN2_PARTS[c.width])
+def _reduce(c: Code, x: Floats, offset: int, by_table: bool = False) -> tuple[Floats, ...]:
+    """Split x into n ln 2 + r. Gives n + `offset` in a float's low bits, n and r.
 
-
-def _split(
-    c: Code, x: Floats, shift: float, ln2_parts: tuple[float, float]
-) -> tuple[Floats, Floats, Floats]:
-    """As `_reduce`, where n is a multiple of the last place of `shift`."""
-    high, low = ln2_parts
+    For the table, n is a multiple of 1/32.
+    """
+    high, low = _SHORTER_LN2_PARTS if by_table else LN2_PARTS[c.width]
+    shift = c.rounding_constant(offset) / (32 if by_table else 1)
     t = c.let("t", x.mad(1 / LN2, shift))
     n = c.let("n", t - shift)
     return t, n, c.let("r", n.mad(-low, c.let("r", n.mad(-high, x))))
@@ -116,7 +105,7 @@ def exp(c: Code, x: Floats) -> Floats:
 
 
 def _exp_by_table(c: Code, x: Floats) -> Floats:
-    t, _, r = _split(c, x, c.rounding_constant() / 32, _SHORTER_LN2_PARTS)
+    t, _, r = _reduce(c, x, 0, by_table=True)
     # Shifting n into the exponent leaves j in the fraction, so each entry is less by as much.
     places = c.format.fraction_bits - 5
     table = [decode(c.bits_of(power) - (j << places), c.kind) for j, power in enumerate(_POWERS)]
@@ -133,8 +122,8 @@ def approx_exp(c: Code, x: Floats) -> Floats:
     return p * c.power_of_two(t.as_bits())
 
 
-def _reduce_in_parts(c: Code, x: Floats, extra: Floats | None, offset: int) -> _Parts:
-    """Split x + `extra` into n ln 2 + r, and e^r - 1 into an exact head and a small tail."""
+def _reduce_in_parts(c: Code, x: Floats, extra: Floats | None, offset: int) -> tuple[Floats, ...]:
+    """As `_reduce` of x + `extra`, but gives e^r - 1 for r: an exact head and a small tail."""
     high, low = LN2_PARTS[c.width]
     shift = c.rounding_constant(offset)
     t = c.let("t", x.mad(1 / LN2, shift))
@@ -143,7 +132,7 @@ def _reduce_in_parts(c: Code, x: Floats, extra: Floats | None, offset: int) -> _
     rest = c.let("rest", n * -low if extra is None else n.mad(-low, extra))
     r = c.let("r", head + rest)
     tail = c.let("tail", c.polynomial(r, coefficients.EXPM1[c.width]).mad(r * r, rest))
-    return _Parts(t, n, head, tail)
+    return t, n, head, tail
 
 
 def expm1(c: Code, x: Floats) -> Floats:

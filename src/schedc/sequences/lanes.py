@@ -45,22 +45,22 @@ class Value:
     def __init__(self, code: Code, text: str) -> None:
         self.code, self.text = code, text
 
-    def _with(self, word: str, *others: Value | float) -> Self:
+    def apply(self, word: str, *others: Value | float) -> Self:
         return type(self)(self.code, self.code.spell(word, self, *others))
 
 
 class Floats(Value):
     def __add__(self, other: Floats | float) -> Floats:
-        return self._with("add", other)
+        return self.apply("add", other)
 
     def __sub__(self, other: Floats | float) -> Floats:
-        return self._with("sub", other)
+        return self.apply("sub", other)
 
     def __mul__(self, other: Floats | float) -> Floats:
-        return self._with("mul", other)
+        return self.apply("mul", other)
 
     def __truediv__(self, other: Floats | float) -> Floats:
-        return self._with("div", other)
+        return self.apply("div", other)
 
     def __lt__(self, other: Floats | float) -> Mask:
         return Mask(self.code, self.code.spell("less", self, other))
@@ -68,12 +68,12 @@ class Floats(Value):
     def mad(self, factor: Floats | float, addend: Floats | float) -> Floats:
         """`self * factor + addend`. Every bound holds whether or not it is fused."""
         if self.code.has("mad"):
-            return self._with("mad", factor, addend)
+            return self.apply("mad", factor, addend)
         return self * factor + addend
 
     def fma(self, factor: Floats | float, addend: Floats | float) -> Floats:
         """As `mad`, for a sum that needs every bit of the product."""
-        return self._with("fma", factor, addend)
+        return self.apply("fma", factor, addend)
 
     def product_error(self, factor: Floats | float, product: Floats) -> Floats:
         """What rounding took from `product`, which is `self * factor`."""
@@ -95,21 +95,18 @@ class Floats(Value):
     def at_least(self, limit: float) -> Floats:
         """NaN stays NaN."""
         if self.code.has("at_least"):
-            return self._with("at_least", limit)
+            return self.apply("at_least", limit)
         return (self < limit).select(self.code.floats(limit), self)
 
     def at_most(self, limit: float) -> Floats:
         """NaN stays NaN."""
         if self.code.has("at_most"):
-            return self._with("at_most", limit)
+            return self.apply("at_most", limit)
         return (self.code.floats(limit) < self).select(self.code.floats(limit), self)
 
     def max(self, limit: float) -> Floats:
         """As `at_least`, but NaN may give anything."""
-        return self._with("max", limit) if self.code.has("max") else self.at_least(limit)
-
-    def apply(self, word: str, *others: Floats) -> Floats:
-        return self._with(word, *others)
+        return self.apply("max", limit) if self.code.has("max") else self.at_least(limit)
 
     def as_bits(self) -> Bits:
         return Bits(self.code, self.code.spell("as_bits", self))
@@ -121,25 +118,25 @@ class Floats(Value):
 
 class Bits(Value):
     def __add__(self, other: Bits | int) -> Bits:
-        return self._with("add_bits", other)
+        return self.apply("add_bits", other)
 
     def __sub__(self, other: Bits | int) -> Bits:
-        return self._with("sub_bits", other)
+        return self.apply("sub_bits", other)
 
     def __and__(self, other: Bits | int) -> Bits:
-        return self._with("and", other)
+        return self.apply("and", other)
 
     def __or__(self, other: Bits | int) -> Bits:
-        return self._with("or", other)
+        return self.apply("or", other)
 
     def __xor__(self, other: Bits | int) -> Bits:
-        return self._with("xor", other)
+        return self.apply("xor", other)
 
     def __lshift__(self, count: int) -> Bits:
-        return self._with("shift_left", Value(self.code, str(count)))
+        return self.apply("shift_left", Value(self.code, str(count)))
 
     def __rshift__(self, count: int) -> Bits:
-        return self._with("shift_right", Value(self.code, str(count)))
+        return self.apply("shift_right", Value(self.code, str(count)))
 
     def __lt__(self, other: Bits | int) -> Mask:
         """Signed."""

@@ -6,10 +6,9 @@ import math
 from collections.abc import Sequence
 
 from schedc.ir.numbers import convert
-from schedc.sequences import coefficients
+from schedc.sequences import coefficients, rounding
 from schedc.sequences.exponentials import LN2_PARTS, exp_of_sum
 from schedc.sequences.lanes import Bits, Code, Floats, Mask
-from schedc.sequences.rounding import nearest
 
 
 def _small_integer(c: Code, n: Bits, offset: int = 0) -> Floats:
@@ -145,10 +144,10 @@ def pow(c: Code, x: Floats, y: Floats) -> Floats:
     high = c.let("high", (a.as_bits() < 1).select(c.floats(-math.inf), high))
     power = c.let("power", _raised(c, high, low, y))
     halved = c.let("halved", y * 0.5)
-    is_odd = (halved - nearest(c, halved)).magnitude().equals(0.5)
+    is_odd = (halved - rounding.round(c, halved)).magnitude().equals(0.5)
     power = c.let("power", is_odd.select(power.signed_as(x), power))
     # As signed integers, the negative floats come first, from -0 to -inf. Less 1, -0 comes last.
     has_no_root = x.as_bits() - 1 < c.bits_of(-math.inf) - 1
     root = c.let("root", has_no_root.select(c.floats(math.nan), power))
-    power = c.let("power", nearest(c, y).equals(y).select(power, root))
+    power = c.let("power", rounding.round(c, y).equals(y).select(power, root))
     return y.equals(0.0).select(c.floats(1), power)

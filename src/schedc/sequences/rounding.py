@@ -11,7 +11,7 @@ def _nearest_size(c: Code, size: Floats) -> Floats:
     return c.let("rounded", (size < unit).select(size + unit - unit, size))
 
 
-def nearest(c: Code, x: Floats) -> Floats:
+def round(c: Code, x: Floats) -> Floats:
     """The nearest integer, of two the even one."""
     if c.has("round"):
         return x.apply("round")
@@ -22,17 +22,13 @@ def _unit_step(c: Code, low: Floats, high: Floats) -> Floats:
     return (low < high).select(c.floats(1), c.floats(0))
 
 
-def round(c: Code, x: Floats) -> Floats:
-    return nearest(c, x)
-
-
 def floor(c: Code, x: Floats) -> Floats:
-    n = c.let("n", nearest(c, x))
+    n = c.let("n", round(c, x))
     return n - _unit_step(c, x, n)
 
 
 def ceil(c: Code, x: Floats) -> Floats:
-    n = c.let("n", nearest(c, x))
+    n = c.let("n", round(c, x))
     return (n + _unit_step(c, n, x)).signed_as(x)
 
 
