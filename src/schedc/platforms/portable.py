@@ -21,21 +21,21 @@ from schedc.errors import SchedcTypeError, entry_point
 __all__ = ["debug_print", "fence", "pause", "prefetch", "prefetch_write"]
 
 
-def _prefetch(name: str, for_writing: int) -> Procedure:
+def prefetching(name: str, c: str, *requires: str) -> Procedure:
     source = (
         f"def {name}(A: R, locality_hint: size):\n"
         "    assert locality_hint <= 3\n"
         "    noop(A, locality_hint)\n"
     )
-    return instr_from_source(
-        source, f"__builtin_prefetch(&{{A_data}}, {for_writing}, {{locality_hint:constant}});"
-    )
+    return instr_from_source(source, c, requires=requires)
 
 
-prefetch = _prefetch("prefetch", 0)
+prefetch = prefetching("prefetch", "__builtin_prefetch(&{A_data}, 0, {locality_hint:constant});")
 """For `noop(place, locality)`. Locality runs from 0 (no reuse) to 3 (keep in the nearest cache)."""
 
-prefetch_write = _prefetch("prefetch_write", 1)
+prefetch_write = prefetching(
+    "prefetch_write", "__builtin_prefetch(&{A_data}, 1, {locality_hint:constant});"
+)
 
 _PAUSE = """\
 #ifndef SCHEDC_PAUSE

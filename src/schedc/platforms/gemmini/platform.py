@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from schedc.platforms import plain_c
-from schedc.platforms.gemmini.configs import SETTERS as _SETTERS
 from schedc.platforms.gemmini.instructions import INSTRUCTIONS
 from schedc.platforms.gemmini.target import TARGET
 from schedc.platforms.matrix_unit import MatrixUnit
@@ -15,7 +14,7 @@ MOVES = [
     for name in ("ld_i8_id1", "ld_i8_id2", "ld_acc_i32", "zero_acc_i32", "st_acc_i32")
 ]
 SETTERS = [
-    _SETTERS[f"config_{name}"]
+    INSTRUCTIONS[f"config_{name}"]
     for name in ("ld_i8", "ld_i8_id1", "ld_i8_id2", "st_acc_i32", "matmul")
 ]
 _UNIT = MatrixUnit(PRODUCTS, [*MOVES, *SETTERS], tile=(8, 8))  # which fill the accumulator

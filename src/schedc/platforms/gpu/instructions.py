@@ -11,6 +11,7 @@ from schedc.forking import cached_property
 from schedc.platforms.gpu.memories import REGISTER, VECTOR_BYTES
 from schedc.platforms.kit import Library, Operation, Registers
 from schedc.platforms.kit.operations import TYPES, bits, c_type
+from schedc.platforms.portable import prefetching
 
 
 def _barrier(name: str, parameters: str, operand: str, c: str, scope: str) -> Procedure:
@@ -28,13 +29,7 @@ range_barrier = _barrier(
 )
 predicate_barrier = _barrier("predicate_barrier", "member: bool", "member, ", _FOR_TEAM, "team")
 
-prefetch = instr_from_source(
-    "def prefetch(A: R, locality_hint: size):\n"
-    "    assert locality_hint <= 3\n"
-    "    noop(A, locality_hint)\n",
-    "schedc_gpu_prefetch(&{A_data}, {locality_hint});",
-    requires=["gpu"],
-)
+prefetch = prefetching("prefetch", "schedc_gpu_prefetch(&{A_data}, {locality_hint});", "gpu")
 
 # Copying the struct is one instruction; copying its lanes is none.
 _VECTORS = """\

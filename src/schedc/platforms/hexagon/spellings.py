@@ -42,26 +42,18 @@ def _common(kind: str) -> Spellings:
     }
 
 
-def _by_lane(name: str, operands: str, value: str, result: str) -> Calls:
+def _by_lane(name: str, operands: str, value: str, result: str = "f32") -> Calls:
     """`value` is C for one lane, over the unions named in `operands` and the position `k`."""
     unions = "".join(f"{operand} = {{ {operand}_bits }}, " for operand in operands)
     steps = (
         f"schedc_hvx_lanes {unions}y; {BY_LANE}",
-        f"for (int k = 0; k < {LANES}; k++) {result} = {value};",
+        f"for (int k = 0; k < {LANES}; k++) y.{result}[k] = {value};",
         "return y.bits;",
     )
     parameters = ", ".join(f"{_VECTOR} {operand}_bits" for operand in operands)
     arguments = ", ".join(f"{{{operand}}}" for operand in operands)
     returned = f"__attribute__((noinline)) {_VECTOR}"  # or a large kernel takes minutes to build
     return Function(returned, f"schedc_hvx_{name}_by_lane", parameters, steps).of(arguments)
-
-
-def _to_float(name: str, operands: str, value: str) -> Calls:
-    return _by_lane(name, operands, value, "y.f32[k]")
-
-
-def _to_bits(name: str, operands: str, value: str) -> Calls:
-    return _by_lane(name, operands, value, "y.i32[k]")
 
 
 def _floats() -> Spellings:
@@ -76,23 +68,23 @@ def _floats() -> Spellings:
         "decode_f8e5m2": "schedc_hvx_widen({a}, 8, 2, 15, 0x7c)",
         "decode_bf16": f"({_VECTOR})(({_UNSIGNED}){{a}} << 16)",
         "decode_e8m0": _DECODE_E8M0.of("{a}"),
-        "fma": _to_float("fma", "abc", f"schedc_fma_f32({a}, {b}, {c})"),
-        "from_i32": _to_float("from_i32", "a", "(float)a.i32[k]"),
-        "from_ui32": _to_float("from_ui32", "a", "(float)(uint32_t)a.i32[k]"),
+        "fma": _by_lane("fma", "abc", f"schedc_fma_f32({a}, {b}, {c})"),
+        "from_i32": _by_lane("from_i32", "a", "(float)a.i32[k]"),
+        "from_ui32": _by_lane("from_ui32", "a", "(float)(uint32_t)a.i32[k]"),
     }
     for name, symbol in {"add": "+", "sub": "-", "mul": "*", "div": "/"}.items():
-        table[name] = _to_float(name, "ab", f"{a} {symbol} {b}")
+        table[name] = _by_lane(name, "ab", f"{a} {symbol} {b}")
     for name, symbol in COMPARISONS.items():
-        table[name] = _to_bits(name, "ab", f"-({a} {symbol} {b})")
+        table[name] = _by_lane(name, "ab", f"-({a} {symbol} {b})", "i32")
     for name, arity in {"sqrt": 1, **MATH}.items():
         value = f"schedc_{name}_f32({', '.join((a, b)[:arity])})"
-        table[name] = _to_float(name, "ab"[:arity], value)
+        table[name] = _by_lane(name, "ab"[:arity], value)
     return table | {f"encode_{kind}": _encode(kind) for kind in (*SMALL_FLOATS, *NARROW_INTEGERS)}
 
 
 def _encode(kind: str) -> Calls:
     routine = f"schedc_{'soft_' * (kind in SMALL_FLOATS)}{kind}_from_f32"
-    return _to_bits(f"to_{kind}", "a", f"(int32_t){routine}(a.f32[k])")
+    return _by_lane(f"to_{kind}", "a", f"(int32_t){routine}(a.f32[k])", "i32")
 
 
 _DECODE_E8M0 = Function(
