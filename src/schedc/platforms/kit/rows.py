@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from schedc import Procedure
 from schedc.errors import entry_point
+from schedc.forking import cached_property
 from schedc.platforms.kit.operations import Operand, Operation
 
 
