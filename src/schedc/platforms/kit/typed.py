@@ -10,8 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from schedc.platforms.kit.bundles import Bundles, Halves
-from schedc.platforms.kit.library import Library, MemoryClass, Registers
+from schedc.platforms.kit.library import MemoryClass, Registers
 from schedc.platforms.kit.operations import (
     FLOATS,
     INTEGERS,
@@ -21,7 +20,7 @@ from schedc.platforms.kit.operations import (
     bits,
     c_type,
 )
-from schedc.platforms.kit.spelling import Calls, Function, Routine, Spelling
+from schedc.platforms.kit.spelling import Calls, Function, Spelling
 
 Spellings = dict[str, Spelling]
 
@@ -112,28 +111,20 @@ def register_shapes(width: int) -> list[tuple[str, int]]:
     return whole + [(kind, width // 64) for kind, _ in whole if bits(kind) == 32]
 
 
-def typed_library(
+def typed_registers(
     vectors: type[Vectors],
     platform: str,
     features: Sequence[str],
-    header: str,
     width: int,
     memory: MemoryClass,
-    *,
-    halves: type[Halves] | None = None,
-    bundles: type[Bundles] | None = None,
-    routines: Sequence[Routine] = (),
-) -> Library:
+    halves: MemoryClass | None = None,
+) -> Iterator[Registers]:
     """Without `halves`, `memory` also holds the vectors that are half full."""
-
-    def registers() -> Iterator[Registers]:
-        kinds = [vectors(platform, frozenset(features), width, *s) for s in register_shapes(width)]
-        for v in kinds:
-            home = halves if halves and not v.is_full else memory
-            table = _transfers(v) | _conversions(v, kinds) | v.spellings()
-            yield Registers(v.type, v.lanes, home, table, v.operations())
-
-    return Library(platform, registers, header, features, routines=routines, bundles=bundles)
+    kinds = [vectors(platform, frozenset(features), width, *s) for s in register_shapes(width)]
+    for v in kinds:
+        table = _transfers(v) | _conversions(v, kinds) | v.spellings()
+        home = halves if halves and not v.is_full else memory
+        yield Registers(v.type, v.lanes, home, table, v.operations())
 
 
 def _transfers(v: Vectors) -> Spellings:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 
 from schedc import InProcess, cpu_features
-from schedc.platforms.kit.typed import typed_library
+from schedc.platforms.kit import Library
+from schedc.platforms.kit.typed import typed_registers
 from schedc.platforms.linux_targets import AARCH64
 from schedc.platforms.neon.memories import HEADER, NEON_BUNDLE, NEON_HALF, Neon
 from schedc.platforms.neon.vectors import PARTIAL_MOVES, NeonVectors
@@ -24,17 +25,8 @@ def extended(name: str, *extensions: str) -> Platform:
     flags = (f"-march=armv8.2-a+{'+'.join(wanted)}",) if wanted else ()
     emulated = AARCH64.emulated(name, flags, ("neon", *wanted), "max,sve=off")
     needs = ("neon", *extensions)
-    library = typed_library(
-        NeonVectors,
-        name,
-        needs,
-        HEADER,
-        128,
-        Neon,
-        halves=NEON_HALF,
-        bundles=NEON_BUNDLE,
-        routines=PARTIAL_MOVES,
-    )
+    registers = partial(typed_registers, NeonVectors, name, needs, 128, Neon, NEON_HALF)
+    library = Library(name, registers, HEADER, needs, routines=PARTIAL_MOVES, bundles=NEON_BUNDLE)
     target = AARCH64.best(emulated, InProcess(cpu_features=needs))
     return Platform(name, target, library, register_count=32)
 

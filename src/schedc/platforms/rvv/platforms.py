@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from schedc import Target
 from schedc.errors import entry_point
+from schedc.platforms.kit import Library
 from schedc.platforms.kit.scalable import require_length
-from schedc.platforms.kit.typed import typed_library
+from schedc.platforms.kit.typed import typed_registers
 from schedc.platforms.linux_targets import RISCV64, scalable_target
 from schedc.platforms.platform import Platform
 from schedc.platforms.rvv.memories import GROUP, HEADER, RVV, RVV256, RVV512, RvvRegisters
@@ -28,7 +31,8 @@ def emulated(bits: int) -> Target:
 
 
 def _platform(name: str, memory: type[RvvRegisters]) -> Platform:
-    library = typed_library(RvvVectors, name, ("rvv",), HEADER, GROUP * memory.bits, memory)
+    registers = partial(typed_registers, RvvVectors, name, (), GROUP * memory.bits, memory)
+    library = Library(name, registers, HEADER, ("rvv",))
     target = scalable_target(RISCV64, emulated(memory.bits), memory, memory.bits)
     return Platform(name, target, library, register_count=32 // GROUP)
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 
 from schedc import Target
 from schedc.errors import entry_point
+from schedc.platforms.kit import Library
 from schedc.platforms.kit.scalable import LEAST_BITS, require_length
-from schedc.platforms.kit.typed import typed_library
+from schedc.platforms.kit.typed import typed_registers
 from schedc.platforms.linux_targets import AARCH64, scalable_target
 from schedc.platforms.platform import Platform
 from schedc.platforms.sve.memories import HEADER, LONGEST, SVE
@@ -36,9 +37,9 @@ def platform(bits: int) -> Platform:
 @cache
 def _platform(bits: int) -> Platform:
     name = "sve" if bits == LEAST_BITS else f"sve{bits}"
-    library = typed_library(SveVectors, name, ("sve",), HEADER, bits, SVE)
+    registers = partial(typed_registers, SveVectors, name, (), bits, SVE)
     target = scalable_target(AARCH64, emulated(max(bits, _QEMU_BITS)), SVE, bits)
-    return Platform(name, target, library, register_count=32)
+    return Platform(name, target, Library(name, registers, HEADER, ("sve",)), register_count=32)
 
 
 SVE_PLATFORM, SVE256_PLATFORM, SVE512_PLATFORM = map(platform, (128, 256, 512))

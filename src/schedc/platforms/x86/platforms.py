@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 
 from schedc.libs.memories import AVX2, AVX512
-from schedc.platforms.kit import Calls, Operation
+from schedc.platforms.kit import Calls, Library, Operation
 from schedc.platforms.kit.operations import FLOATS
-from schedc.platforms.kit.typed import Spellings, typed_library
+from schedc.platforms.kit.typed import Spellings, typed_registers
 from schedc.platforms.platform import Platform
 from schedc.platforms.registry import HOSTS
 from schedc.platforms.x86 import arithmetic, shuffles, sums, transfers, widths
@@ -37,20 +37,18 @@ class X86Vectors(Shape):
         return shuffles.operations(self) | (sums.SAD if self.type == "i32" else {})
 
 
-_AVX2 = 256, 16, AVX2, AVX2_HALF, AVX2_BUNDLE
-_AVX512 = 512, 32, AVX512, AVX512_HALF, AVX512_BUNDLE
-
-
 @cache
 def extended(name: str, *extensions: str) -> Platform:
     """AVX2 or AVX-512, with some extensions. A set that no named platform has is the host's."""
     host = HOSTS[name.partition("_")[0]]
     features = (*host.needs, *extensions)
     target = "native" if extensions and name != host.complete else name
-    width, register_count, memory, halves, bundles = _AVX512 if "avx512f" in features else _AVX2
-    library = typed_library(
-        X86Vectors, name, features, HEADER, width, memory, halves=halves, bundles=bundles
-    )
+    is_wide = "avx512f" in features
+    width, register_count = (512, 32) if is_wide else (256, 16)
+    memory, halves = (AVX512, AVX512_HALF) if is_wide else (AVX2, AVX2_HALF)
+    bundles = AVX512_BUNDLE if is_wide else AVX2_BUNDLE
+    registers = partial(typed_registers, X86Vectors, name, features, width, memory, halves)
+    library = Library(name, registers, HEADER, features, bundles=bundles)
     return Platform(name, target, library, register_count=register_count)
 
 
