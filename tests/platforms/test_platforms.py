@@ -1,5 +1,8 @@
 """Finding platforms, asking them things, and declaring one from outside the package."""
 
+import dataclasses
+import pickle
+
 import numpy as np
 import pytest
 
@@ -164,3 +167,11 @@ def test_a_platform_from_outside_the_package(monkeypatch):
     s = np.zeros((), "f4")
     q.compile(target="pairs")(x=np.arange(11, dtype="f4"), y=np.ones(11, "f4"), s=s)
     assert s == sum((k - 1) ** 2 for k in range(11))
+
+
+@pytest.mark.parametrize("name", ["avx2", "neon", "sve", "rvv"])
+def test_a_changed_platform_pickles_with_its_library(name):
+    cpu = platforms.get(name)
+    made = cpu.instruction("add")
+    own = pickle.loads(pickle.dumps(dataclasses.replace(cpu, cache_line=128)))
+    assert own.cache_line == 128 and str(own.instruction("add")) == str(made)

@@ -71,6 +71,15 @@ class Library:
         self._routines = routines
         self._made: dict[tuple[Registers, str, int | None], Row | None] = {}
 
+    def __getstate__(self) -> dict[str, object]:
+        """Spellings hold closures, so a pickle keeps only the way to make them."""
+        kept = {
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("registers", "bundles")
+        }
+        return kept | {"_made": {}}
+
     @cached_property
     def registers(self) -> tuple[Registers, ...]:
         return tuple(self._declare())
