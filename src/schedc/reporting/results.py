@@ -109,9 +109,7 @@ class Report:
     def __repr__(self) -> str:
         lines = [self._finding()]
         for table in self._tables():
-            widths = [max(map(len, column)) for column in zip(*(row.cells for row in table))]
-            rows = ([*map(str.rjust, cells[:-1], widths), cells[-1]] for cells, _ in table)
-            lines += ["", *("  " + "  ".join(row).rstrip() for row in rows)]
+            lines += ["", *("  " + line for line in columns([row.cells for row in table]))]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
@@ -128,6 +126,12 @@ class Report:
             for head, *body in self._tables()
         )
         return f"<p>{escape(self._finding())}</p>{''.join(tables)}"
+
+
+def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The lines of a table. The last column is text, and the others are set to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return ["  ".join([*map(str.rjust, row[:-1], widths), row[-1]]).rstrip() for row in rows]
 
 
 def _figure(rate: float) -> str:

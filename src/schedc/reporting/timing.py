@@ -31,6 +31,7 @@ def race(
     rest: float = 0.0,
     reset: Callable[[], None] | None = None,
     patience: float = float("inf"),
+    clock: Callable[[], float] = time.perf_counter,
 ) -> dict[_Label, Timing]:
     """Give each contestant `rounds` turns, or as many as start within `patience` seconds.
 
@@ -55,7 +56,7 @@ def race(
         least[label] = min(least[label], seconds)
         return seconds
 
-    timers = {label: timeit.Timer(code, globals=names) for label, code in contestants.items()}
+    timers = {k: timeit.Timer(code, timer=clock, globals=names) for k, code in contestants.items()}
     least = dict.fromkeys(timers, float("inf"))
     for label in timers:
         take_turn(label)  # one call, which may compile

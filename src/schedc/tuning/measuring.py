@@ -5,16 +5,14 @@ from __future__ import annotations
 import pickle
 import resource
 import sys
-from collections.abc import Iterator, Sequence
-from itertools import cycle, islice
+from collections.abc import Iterator
 from pathlib import Path
-from statistics import median
 from time import perf_counter, thread_time
 
 from schedc.errors import NotEquivalentError, SchedcValueError
 from schedc.handles.procedure import check_equivalent
-from schedc.runtime.program import Function
-from schedc.tuning.inputs import Call, unpack_inputs
+from schedc.reporting.timing import race
+from schedc.tuning.inputs import unpack_inputs
 from schedc.tuning.isolation import Job, Outcome
 from schedc.tuning.results import Status
 
@@ -36,35 +34,20 @@ def measure(job: Job) -> Outcome:
                 check_equivalent(algorithm, proc, target, trials=job.trials, seed=job.seed)
         except NotEquivalentError as error:
             return Outcome(Status.WRONG, error.message)
-    return Outcome(Status.TIMED, seconds=_race(functions, calls, job.rounds))
+    statements = {k: f"for call in calls: functions[{k}](**call)" for k in range(len(procs))}
+    names = {"calls": calls, "functions": functions}
+    timings = race(statements, job.rounds, _TURN_SECONDS, names=names, clock=_clock().__next__)
+    return Outcome(Status.TIMED, seconds=[each.median / len(calls) for each in timings.values()])
 
 
-def _race(functions: Sequence[Function], calls: Sequence[Call], rounds: int) -> list[float]:
-    """Each one's time for a call in its median turn. Short turns share any load alike."""
-    stream = cycle(calls)
-    counts = [_calls_per_turn(function, stream, len(calls)) for function in functions]
-    samples: list[list[float]] = [[] for _ in functions]
-    for first in range(rounds):
-        for turn in range(first, first + len(functions)):
-            k = turn % len(functions)
-            samples[k].append(_time(functions[k], stream, counts[k]) / counts[k])
-    return list(map(median, samples))
-
-
-def _calls_per_turn(function: Function, stream: Iterator[Call], count: int) -> int:
-    """A multiple of `count`, so that every turn makes each call equally often."""
-    while _time(function, stream, count) < _TURN_SECONDS / 2:
-        count *= 2
-    return count
-
-
-def _time(function: Function, stream: Iterator[Call], count: int) -> float:
+def _clock() -> Iterator[float]:
     """CPU time leaves out the turns of other programs, but is right only if nothing waited."""
-    waits, wall, cpu = _waits(), perf_counter(), thread_time()
-    for call in islice(stream, count):
-        function(**call)
-    cpu, wall = thread_time() - cpu, perf_counter() - wall
-    return cpu if cpu > 0 and _waits() == waits else wall
+    total = 0.0
+    while True:
+        waits, wall, cpu = _waits(), perf_counter(), thread_time()
+        yield total
+        cpu, wall = thread_time() - cpu, perf_counter() - wall
+        total += cpu if cpu > 0 and _waits() == waits else wall
 
 
 def _waits() -> int:

@@ -8,10 +8,11 @@ from enum import StrEnum
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+from schedc.reporting.results import columns
+from schedc.reporting.timing import duration
+
 if TYPE_CHECKING:
     from schedc.handles.procedure import Procedure
-
-_UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "us"), (1e-9, "ns"))
 
 
 class Status(StrEnum):
@@ -37,7 +38,7 @@ class Candidate:
 
     def __str__(self) -> str:
         settings = ", ".join(f"{name}={value!r}" for name, value in self.parameters.items())
-        return f"{settings}: {_duration(self.seconds) if self.seconds else _verdict(self)}"
+        return f"{settings}: {duration(self.seconds) if self.seconds else _verdict(self)}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,14 +65,12 @@ class Tuning:
             values = [repr(c.parameters[name]) if name in c.parameters else "" for name in names]
             times = ["", ""]
             if c.seconds:
-                times = [_duration(c.seconds), f"{c.seconds / self.seconds:.2f}x"]
+                times = [duration(c.seconds), f"{c.seconds / self.seconds:.2f}x"]
             rows.append([*values, *times, _verdict(c)])
         return rows
 
     def __repr__(self) -> str:
-        rows = self._rows()
-        widths = [max(map(len, column)) for column in zip(*rows)]
-        return "\n".join("  ".join([*map(str.rjust, row[:-1], widths), row[-1]]) for row in rows)
+        return "\n".join(columns(self._rows()))
 
     def _repr_html_(self) -> str:
         head, *body = self._rows()
@@ -89,8 +88,3 @@ def ranked(candidates: Sequence[Candidate]) -> list[int]:
 def _verdict(candidate: Candidate) -> str:
     first_line = candidate.reason.partition("\n")[0]
     return f"{candidate.status}: {first_line}" if first_line else str(candidate.status)
-
-
-def _duration(seconds: float) -> str:
-    scale, unit = next((pair for pair in _UNITS if seconds >= 0.9995 * pair[0]), _UNITS[-1])
-    return f"{seconds / scale:.3g} {unit}"
