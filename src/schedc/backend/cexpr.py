@@ -8,13 +8,15 @@ from functools import lru_cache, partial, reduce
 POSTFIX, UNARY, CONDITIONAL, LOWEST = 16, 15, 3, 0
 NEGATION = 10  # lower than it is, because compilers warn of `!a == b`
 
-_PRECEDENCE = {
+PRECEDENCE = {
     **dict.fromkeys(("*", "/", "%"), 13),
     **dict.fromkeys(("+", "-"), 12),
     ">>": 11,
     **dict.fromkeys(("<", "<=", ">", ">="), 10),
     "==": 9,
     "&": 8,
+    "^": 7,
+    "|": 6,
     "&&": 5,
     "||": 4,
 }
@@ -24,7 +26,7 @@ _CAUTIOUS = {">>": UNARY, "&": UNARY, "==": 11, "||": 6}
 # Each operator's precedence, and how tightly its left and its right operand must bind.
 _BINDING = {
     op: (own, max(own, _CAUTIOUS.get(op, 0)), max(own + 1, _CAUTIOUS.get(op, 0)))
-    for op, own in _PRECEDENCE.items()
+    for op, own in PRECEDENCE.items()
 }
 
 

@@ -36,12 +36,8 @@ _CONNECTIVES = {"and": "&&", "or": "||"}
 _SIMPLE_CALL = r"\w+\([^()]*\)"
 
 
-def applied(form: scalar.Form, *args: cexpr.Expr) -> cexpr.Expr:
-    return cexpr.Expr(*form.apply(*[(a.text, a.precedence) for a in args]))
-
-
 def converted(value: cexpr.Expr, source: Scalar, result: Scalar) -> cexpr.Expr:
-    return value if source is result else applied(scalar.conversion_form(source, result), value)
+    return value if source is result else scalar.conversion_form(source, result).apply(value)
 
 
 class Translator:
@@ -70,9 +66,9 @@ class Translator:
             case Cast():
                 source, result = (Scalar.I64 if t.is_control else t for t in (e.arg.type, e.type))
                 own = self.frame.dialect.operator_forms.get((str(result), source))
-                return applied(own, *args) if own else converted(args[0], source, result)
+                return own.apply(*args) if own else converted(args[0], source, result)
             case Bitcast():
-                return applied(scalar.bitcast_form(e.arg.type, e.type), args[0])
+                return scalar.bitcast_form(e.arg.type, e.type).apply(*args)
             case Stride():
                 return self.frame.views[e.name].strides[e.dim]
             case ReadConfig():
@@ -116,7 +112,7 @@ class Translator:
 
     def data_operator(self, name: str, kind: Scalar, args: list[cexpr.Expr]) -> cexpr.Expr:
         form = self.frame.dialect.operator_forms.get((name, kind))
-        result = applied(form or scalar.operator_form(name, kind), *args)
+        result = (form or scalar.operator_form(name, kind)).apply(*args)
         if kind.is_float and OPERATORS[name].gives_bool:
             return cexpr.Expr(self.frame.dialect.float_test.format(result), result.precedence)
         return result
@@ -192,7 +188,7 @@ def _literal(e: Const) -> cexpr.Expr:
 
 @lru_cache(maxsize=1024)
 def _data_literal(e: Const) -> cexpr.Expr:
-    return applied(scalar.literal_form(e.value, e.type))
+    return scalar.literal_form(e.value, e.type).apply()
 
 
 def _extern_call(e: ExternCall, args: list[cexpr.Expr]) -> cexpr.Expr:

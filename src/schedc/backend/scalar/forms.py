@@ -6,19 +6,13 @@ import math
 from functools import cache
 from typing import NamedTuple
 
+from schedc.backend.cexpr import POSTFIX, PRECEDENCE, UNARY, Expr
 from schedc.backend.scalar.c_types import c_type
-from schedc.backend.scalar.support import (
-    conversion_routine,
-    operator_routine,
-    routines_named_in,
-)
+from schedc.backend.scalar.support import conversion_routine, operator_routine, routines_named_in
 from schedc.ir.numbers import Number, convert, float_literal
 from schedc.ir.operators import OPERATORS
 from schedc.ir.scalars import Scalar
 
-ATOM, UNARY = 16, 15
-_PRECEDENCES = {"*": 13, "/": 13, "+": 12, "-": 12, "==": 9, "&": 8, "^": 7, "|": 6}
-_PRECEDENCES |= dict.fromkeys(("<", "<=", ">", ">="), 10)
 _NATIVE_FLOATS = (Scalar.F32, Scalar.F64)
 
 
@@ -26,22 +20,22 @@ class Form(NamedTuple):
     """C text with a hole for each operand. Precedences are C's; the higher binds tighter."""
 
     template: str
-    precedence: int = ATOM
+    precedence: int = POSTFIX
     operand_precedences: tuple[int, ...] = ()  # an operand below its own needs parentheses
-    routines: tuple[str, ...] = ()  # for `support_code`
 
-    def apply(self, *operands: tuple[str, int]) -> tuple[str, int]:
-        """Fill the holes with (text, precedence) pairs, and give such a pair."""
-        texts = [
-            text if precedence >= needed else f"({text})"
-            for (text, precedence), needed in zip(operands, self.operand_precedences, strict=True)
-        ]
-        return self.template.format(*texts), self.precedence
+    @property
+    def routines(self) -> tuple[str, ...]:
+        return routines_named_in(self.template)
+
+    def apply(self, *operands: Expr) -> Expr:
+        pairs = zip(operands, self.operand_precedences, strict=True)
+        texts = [operand.within(needed) for operand, needed in pairs]
+        return Expr(self.template.format(*texts), self.precedence)
 
     def then(self, outer: Form) -> Form:
         """`outer`, which takes one operand, applied to this form."""
-        template, precedence = outer.apply((self.template, self.precedence))
-        return Form(template, precedence, self.operand_precedences, self.routines + outer.routines)
+        both = outer.apply(Expr(self.template, self.precedence))
+        return Form(both.text, both.precedence, self.operand_precedences)
 
 
 _UNCHANGED = Form("{0}", UNARY, (UNARY,))
@@ -49,7 +43,7 @@ _UNCHANGED = Form("{0}", UNARY, (UNARY,))
 
 def call_form(function: str, arity: int) -> Form:
     holes = ", ".join(f"{{{position}}}" for position in range(arity))
-    return Form(f"{function}({holes})", ATOM, (0,) * arity, routines_named_in(function))
+    return Form(f"{function}({holes})", POSTFIX, (0,) * arity)
 
 
 def _cast(kind: Scalar) -> Form:
@@ -69,7 +63,7 @@ def literal_form(value: Number, kind: Scalar) -> Form:
         suffix = "f" if kind is Scalar.F32 else ""
         magnitude = f'nan{suffix}("")' if math.isnan(value) else f"huge_val{suffix}()"
         text = f"{'-' if value < 0 else ''}__builtin_{magnitude}"
-    return Form(text, UNARY if text.startswith("-") else ATOM)
+    return Form(text, UNARY if text.startswith("-") else POSTFIX)
 
 
 def _integer_literal(value: int, kind: Scalar) -> str:
@@ -90,9 +84,9 @@ def operator_form(name: str, kind: Scalar) -> Form:
     # Compilers warn of an integer comparison whose answer they can see, so those are calls too.
     if kind in _NATIVE_FLOATS or (kind.is_integer and not op.gives_bool):
         if c == "-a":
-            return Form("-{0}", UNARY, (ATOM,))
+            return Form("-{0}", UNARY, (POSTFIX,))
         if c == f"a {name} b":
-            own = _PRECEDENCES[name]
+            own = PRECEDENCE[name]
             needed = (UNARY, UNARY) if name in "&|^" else (own, own + 1)  # for -Wparentheses
             return Form(f"{{0}} {name} {{1}}", own, needed)
     return call_form(operator_routine(name, kind), op.arity)
