@@ -17,12 +17,14 @@ from schedc.backend.frame import Frame
 from schedc.backend.scalar import c_type
 from schedc.backend.unwinding import ABORT
 from schedc.errors import MemGenError
+from schedc.ir.binding import stmt_symbols
 from schedc.ir.build import constant_value, op
 from schedc.ir.extents import may_be_zero
 from schedc.ir.memory import DRAM, constant_size, fixed_declaration
-from schedc.ir.nodes import Alloc, Expr, Op
+from schedc.ir.node import Sym
+from schedc.ir.nodes import Alloc, Expr, Op, WindowStmt
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import walk_stmts
+from schedc.ir.traverse import Block, walk_stmts
 
 SMALL_BYTES = 2 << 10  # an array of up to this size is not worth a call of the allocator
 STACK_BUDGET = 256 << 10  # past this, plain arrays go to the heap
@@ -77,6 +79,23 @@ def free(frame: Frame, s: Alloc) -> cstmt.Stmt:
     frame.exit.release(s.name, stmt)
     frame.occupants.pop(s, None)
     return stmt
+
+
+def last_uses(block: Block) -> dict[int, list[Alloc]]:
+    """By position, the block's buffers that nothing later uses, by name or through a window."""
+    owners: dict[Sym, Alloc] = {}
+    last: dict[Alloc, int] = {}
+    for position, s in enumerate(block):
+        if isinstance(s, Alloc):
+            owners[s.name], last[s] = s, position
+        elif isinstance(s, WindowStmt) and s.rhs.name in owners:
+            owners[s.name] = owners[s.rhs.name]
+        if owners:
+            last.update({owners[name]: position for name in stmt_symbols(s) if name in owners})
+    dying: dict[int, list[Alloc]] = {}
+    for alloc in reversed(last):
+        dying.setdefault(last[alloc], []).append(alloc)
+    return dying
 
 
 def may_fail(s: Alloc) -> bool:

@@ -13,8 +13,7 @@ from functools import cache
 from typing import NamedTuple
 
 from schedc.analysis.usage import written_buffers
-from schedc.backend.allocation import may_fail
-from schedc.ir.binding import free_symbols
+from schedc.backend.allocation import last_uses, may_fail
 from schedc.ir.node import InstrInfo, Sym
 from schedc.ir.nodes import (
     Alloc,
@@ -107,13 +106,13 @@ class _Placer:
     def block(self, block: Block, pending: set[_Use]) -> tuple[Block, set[_Use]]:
         """`pending` holds the uses that may have come since the last fence."""
         out: list[Stmt] = []
-        last_uses = self._last_uses(block)
-        for s in block:
+        ends = last_uses(block)
+        for position, s in enumerate(block):
             uses = {use for t in walk_stmts([s]) for use in self._uses(t)}
             if _clash(pending, uses):
                 out += _fences(pending | uses)
                 pending = set()
-            dying = {_Use(name, True) for name in last_uses.get(s, ())}
+            dying = {_Use(alloc.name, True) for alloc in ends.get(position, ())}
             before, pending = pending, pending | uses
             if _needs_inner_fence(s, uses):
                 # An earlier trip may have made any of its uses, but a branch is entered only once.
@@ -125,15 +124,6 @@ class _Placer:
                 out += _fences(pending)  # before the buffer is freed
                 pending = set()
         return tuple(out), pending
-
-    def _last_uses(self, block: Block) -> dict[Stmt, list[Sym]]:
-        """For each statement, the block's own buffers that nothing later uses."""
-        found: dict[Stmt, list[Sym]] = {}
-        if unseen := {s.name for s in block if isinstance(s, Alloc)}:
-            for s in reversed(block):
-                used = unseen.intersection(map(self.root, free_symbols([s])))
-                found[s], unseen = list(used), unseen - used
-        return found
 
     def _uses(self, s: Stmt) -> Iterator[_Use]:
         """Those of the statement itself, and not of the ones inside it."""

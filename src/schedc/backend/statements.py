@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from typing import assert_never
 
 from schedc.analysis.context import Context
 from schedc.analysis.usage import written_fields
 from schedc.backend import cstmt
-from schedc.backend.allocation import allocate, free
+from schedc.backend.allocation import allocate, free, last_uses
 from schedc.backend.buffers import location
 from schedc.backend.calls import procedure_call
 from schedc.backend.expressions import Translator, converted, pinned, start_of, value
@@ -17,9 +16,8 @@ from schedc.backend.frame import Frame
 from schedc.backend.loops import sequential_loop
 from schedc.backend.scalar import adds_in_place
 from schedc.errors import MemGenError, SchedcTypeError
-from schedc.ir.binding import stmt_symbols
 from schedc.ir.memory import DRAM, Memory, Store, defining_class
-from schedc.ir.node import LoopMode, Sym
+from schedc.ir.node import LoopMode
 from schedc.ir.nodes import (
     Alloc,
     Assign,
@@ -38,7 +36,7 @@ from schedc.ir.traverse import Block
 
 def emit_block(frame: Frame, block: Block, context: Context) -> list[cstmt.Stmt]:
     out: list[cstmt.Stmt] = []
-    outer, dying = frame.context, _last_uses(block) if Alloc in map(type, block) else {}
+    outer, dying = frame.context, _frees(block) if Alloc in map(type, block) else {}
     with frame.names.scope():
         for position, s in enumerate(block):
             frame.context = context
@@ -59,22 +57,10 @@ def emit_block(frame: Frame, block: Block, context: Context) -> list[cstmt.Stmt]
     return [s for s in out if type(s) is not cstmt.Text or s.text]
 
 
-def _last_uses(block: Block) -> dict[int, list[Alloc]]:
-    """By position, the block's buffers that nothing later uses, by name or through a window."""
-    owners: dict[Sym, Alloc] = {}
-    last: dict[Alloc, int] = {}
-    for position, s in enumerate(block):
-        if isinstance(s, Alloc):
-            owners[s.name], last[s] = s, position
-        elif isinstance(s, WindowStmt) and s.rhs.name in owners:
-            owners[s.name] = owners[s.rhs.name]
-        if owners:
-            last.update({owners[name]: position for name in stmt_symbols(s) if name in owners})
-    dying = defaultdict(list)
-    for alloc in reversed(last):
-        is_awaited = any(map(is_fence, block[last[alloc] + 1 : last[alloc] + 2]))
-        dying[last[alloc] + is_awaited].append(alloc)
-    return dying
+def _frees(block: Block) -> dict[int, list[Alloc]]:
+    """By position, the buffers to free: after their last use, or after a fence that follows it."""
+    uses = last_uses(block).items()
+    return {at + any(map(is_fence, block[at + 1 : at + 2])): allocs for at, allocs in uses}
 
 
 def _emit(frame: Frame, s: Stmt) -> list[cstmt.Stmt]:
