@@ -169,9 +169,13 @@ def pinned(frame: Frame, e: Expr, name: str, out: list[cstmt.Stmt]) -> cexpr.Exp
     """
     if not {Read, ReadConfig}.intersection(map(type, parts_of([e]))):
         return Translator(frame).folded(e)
-    result = value(frame, e)
-    name = frame.names.declare(name)
-    out.append(cstmt.Declaration(name, f"const int64_t {name} = {result};"))
+    return index_constant(frame, name, value(frame, e), out)
+
+
+def index_constant(frame: Frame, wish: str, of: cexpr.Expr, out: list[cstmt.Stmt]) -> cexpr.Expr:
+    """A new constant with this value, declared in `out`."""
+    name = frame.names.declare(wish)
+    out.append(cstmt.Declaration(name, f"const int64_t {name} = {of};"))
     return cexpr.Expr(name)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from schedc.backend import cexpr, cstmt
 from schedc.backend.buffers import View
-from schedc.backend.expressions import Translator
+from schedc.backend.expressions import Translator, index_constant
 from schedc.backend.frame import Frame
 from schedc.ir.build import op
 from schedc.ir.nodes import Alloc, Expr, Op, Param, Read, Var
@@ -34,10 +34,8 @@ class HintTranslator(Translator):
             self.guards.update(dict.fromkeys(tests))
         elif tests:
             # In a constant, since a load that it indexes spells it twice.
-            name = self.frame.names.declare(f"{e.name}_loaded")
             chosen = cexpr.conditional(cexpr.all_of(tests), loaded, cexpr.ZERO)
-            self.temporaries.append(cstmt.Declaration(name, f"const int64_t {name} = {chosen};"))
-            return cexpr.Expr(name)
+            return index_constant(self.frame, f"{e.name}_loaded", chosen, self.temporaries)
         return loaded
 
     def control_operator(self, e: Op, args: list[cexpr.Expr]) -> cexpr.Expr:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import ClassVar
 
-from schedc.backend import cexpr, cstmt
+from schedc.backend import cstmt
 from schedc.backend.dialect import Dialect
-from schedc.backend.expressions import value
+from schedc.backend.expressions import index_constant, value
 from schedc.backend.frame import BlockEmitter, Frame
 from schedc.backend.gpu.kernels import GpuSpelling, KernelFrame
 from schedc.backend.gpu.library import GpuLibrary
@@ -57,8 +57,8 @@ class GpuDialect(Dialect, GpuSpelling):
         """In a lowered kernel, a `threads` loop has just the thread's own trip."""
         if not isinstance(frame, KernelFrame):
             return super().loop(frame, loop, emit_block)
+        own: list[cstmt.Stmt] = []
         with frame.names.scope():
-            name = frame.names.declare(loop.name.text)
-            frame.variables[loop.name] = cexpr.Expr(name)
-            own = cstmt.Declaration(name, f"const int64_t {name} = {value(frame, loop.lo)};")
-            return [cstmt.Scope([own, *emit_block(frame, loop.body, frame.facts.inside(loop))])]
+            trip = value(frame, loop.lo)
+            frame.variables[loop.name] = index_constant(frame, loop.name.text, trip, own)
+            return [cstmt.Scope(own + emit_block(frame, loop.body, frame.facts.inside(loop)))]

@@ -12,6 +12,7 @@ from schedc.analysis.threads.proof import prove_kernel
 from schedc.backend import cexpr, cstmt
 from schedc.backend.buffers import Holder
 from schedc.backend.contracts import assumptions
+from schedc.backend.expressions import index_constant
 from schedc.backend.frame import Frame, SourceFile, Spelling
 from schedc.backend.gpu.lowering import lower
 from schedc.backend.names import CONTEXT
@@ -63,9 +64,7 @@ def kernel_function(
         out.append(cstmt.Text(f"void *const {CONTEXT} = 0;"))
 
     def define(variable: Sym, text: str) -> None:
-        name = frame.names.declare(variable.text)
-        frame.variables[variable] = cexpr.Expr(name)
-        out.append(cstmt.Declaration(name, f"const int64_t {name} = {text};"))
+        frame.variables[variable] = index_constant(frame, variable.text, cexpr.Expr(text), out)
 
     for loop, index in zip(kernel.grid, dialect.block_index[: len(kernel.grid)][::-1]):
         parameters.append(cstmt.Parameter("int64_t", frame.names.declare(f"{loop.name}_first")))
