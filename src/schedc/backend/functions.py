@@ -13,7 +13,7 @@ from schedc.backend.contracts import CHECKS_MACRO, assumptions, entry_checks
 from schedc.backend.fences import fenced
 from schedc.backend.frame import Frame, SourceFile
 from schedc.backend.parallel import THREADS, entry_context
-from schedc.backend.parameters import Convention, bind_parameters
+from schedc.backend.parameters import bind_parameters
 from schedc.backend.statements import emit_block
 from schedc.backend.unused import mark_unused
 from schedc.backend.unwinding import ABORT, Exit
@@ -44,7 +44,7 @@ def body_function(file: SourceFile, proc: Proc, taken_names: Iterable[str]) -> c
     frame.demands.stack_bytes = max((file.demands[p].stack_bytes for p in callees), default=0)
     frame.context = entry_context(frame.proc)
     body: list[cstmt.Stmt] = []
-    parameters = bind_parameters(frame, Convention.INTERNAL, body)
+    parameters = bind_parameters(frame, body, is_internal=True)
     body += assumptions(frame)
     if has_threads and THREADS in free_symbols(frame.proc.body):
         threads = frame.variables[THREADS] = cexpr.Expr(frame.names.declare(THREADS.text))
@@ -68,7 +68,7 @@ def entry_function(
     report = cexpr.call("SCHEDC_OUT_OF_MEMORY", cexpr.string(name))
     frame = Frame(file, settle_precision(proc), taken_names, Exit(f"{report};"))
     body: list[cstmt.Stmt] = []
-    parameters = bind_parameters(frame, Convention.PUBLIC, body)
+    parameters = bind_parameters(frame, body, is_internal=False)
     body += procedure_call(frame, forwarding_call(proc))
     return mark_unused(cstmt.Function(name, parameters, body, file.dialect.function_attributes))
 
@@ -79,7 +79,7 @@ def checking_function(
     """A function with the public signature, which tests what the header asks of a caller."""
     frame = Frame(file, settle_precision(proc), taken_names, Exit(ABORT))
     body: list[cstmt.Stmt] = []
-    parameters = bind_parameters(frame, Convention.PUBLIC, body)
+    parameters = bind_parameters(frame, body, is_internal=False)
     body += entry_checks(frame, checked_name)
     return mark_unused(cstmt.Function(name, parameters, body, "static"))
 

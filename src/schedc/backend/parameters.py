@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from enum import Enum, auto
-
 from schedc.analysis.usage import index_buffers, loaded_by_noops, written_buffers
 from schedc.backend import cexpr, cstmt
 from schedc.backend.buffers import Holder, Storage, dense_strides
@@ -24,15 +22,13 @@ from schedc.ir.nodes import Call, Param, Proc
 from schedc.ir.traverse import walk_stmts
 
 
-class Convention(Enum):
-    PUBLIC = auto()  # as the header declares it, with nothing assumed
-    INTERNAL = auto()  # with windows unpacked, and `restrict`
-
-
 def bind_parameters(
-    frame: Frame, convention: Convention, out: list[cstmt.Stmt]
+    frame: Frame, out: list[cstmt.Stmt], *, is_internal: bool
 ) -> list[cstmt.Parameter]:
-    """Declare them in the frame. `out` gets the statements that must open the function."""
+    """Declare them in the frame. `out` gets the statements that must open the function.
+
+    Internal ones have windows unpacked, and `restrict`. Others are as the header declares them.
+    """
     names = {p: frame.names.declare(p.name.text) for p in frame.proc.params}
     frame.variables.update({p.name: cexpr.Expr(names[p]) for p in names if p.type.is_control})
     parameters = [cstmt.Parameter(frame.file.context_struct.pointer_type, CONTEXT)]
@@ -40,7 +36,7 @@ def bind_parameters(
         if param.type.is_control:
             parameters.append(cstmt.Parameter(public_type(frame.dialect, frame.proc, param), name))
         else:
-            parameters += _bind_buffer(frame, param, name, convention is Convention.INTERNAL, out)
+            parameters += _bind_buffer(frame, param, name, is_internal, out)
     return parameters
 
 

@@ -16,7 +16,7 @@ from schedc.backend.expressions import index_constant
 from schedc.backend.frame import Frame, SourceFile, Spelling
 from schedc.backend.gpu.lowering import lower
 from schedc.backend.names import CONTEXT
-from schedc.backend.parameters import Convention, bind_parameters
+from schedc.backend.parameters import bind_parameters
 from schedc.backend.scalar import c_type
 from schedc.backend.statements import emit_block
 from schedc.backend.unused import mark_unused
@@ -79,7 +79,7 @@ def kernel_function(
 
 
 def _parameters(frame: KernelFrame, kernel: Kernel, out: list[cstmt.Stmt]) -> list[cstmt.Parameter]:
-    _, *parameters = bind_parameters(frame, Convention.INTERNAL, out)
+    _, *parameters = bind_parameters(frame, out, is_internal=True)
     types = {}
     for name in kernel.by_value:
         storage = frame.views[name].storage._replace(holder=Holder.VARIABLE)

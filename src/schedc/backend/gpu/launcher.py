@@ -20,7 +20,7 @@ from schedc.backend.frame import Frame, SourceFile
 from schedc.backend.gpu.kernels import GpuSpelling, Kernel, kernel_function
 from schedc.backend.gpu.lowering import is_plain
 from schedc.backend.loops import counted_loop
-from schedc.backend.parameters import Convention, bind_parameters
+from schedc.backend.parameters import bind_parameters
 from schedc.backend.scalar import c_type
 from schedc.backend.signatures import fixed_strides, memory_of
 from schedc.backend.statements import emit_block
@@ -83,7 +83,7 @@ class Launcher:
         for param in proc.params:
             self._require_global(param)
         out: list[cstmt.Stmt] = []
-        _, *parameters = bind_parameters(self.frame, Convention.PUBLIC, out)
+        _, *parameters = bind_parameters(self.frame, out, is_internal=False)
         out += [*self._block(self.frame, proc.body, Context.entry(proc)), cstmt.Text("return 0;")]
         self.function = mark_unused(cstmt.Function(name, [STREAM, *parameters], out, result="int"))
 
