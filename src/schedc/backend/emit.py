@@ -11,7 +11,7 @@ from schedc.backend.calls import forwarding_call
 from schedc.backend.dialect import Dialect
 from schedc.backend.foreign import ForeignCode
 from schedc.backend.library import Library, emitted_procs
-from schedc.backend.names import exported_name, runtime_names
+from schedc.backend.names import exported_name
 from schedc.ir.collector import CollectorPause
 from schedc.ir.config import ConfigField
 from schedc.ir.nodes import Proc
@@ -68,6 +68,4 @@ def _library_of_one(proc: Proc, dialect: Dialect) -> Library:
 
 def function_name(proc: Proc, dialect: Dialect = HOSTED_C) -> str:
     """What the procedure is exported as. It need not be ready to emit."""
-    declared = ForeignCode(emitted_procs([proc]), dialect).declared
-    reserved = dialect.library_type().reserved_names(dialect)
-    return exported_name(proc.name, {*declared, *reserved, *runtime_names([proc])})
+    return exported_name(proc.name, ForeignCode(emitted_procs([proc]), dialect).declared)

@@ -12,7 +12,7 @@ from types import CodeType, FunctionType
 
 from schedc.backend.ctext import called_names, file_level_names, identifiers, macros
 from schedc.backend.frame import Spelling
-from schedc.backend.names import KEYWORDS
+from schedc.backend.names import KEYWORDS, runtime_names
 from schedc.backend.scalar import c_type
 from schedc.ir.extern import extern_precision
 from schedc.ir.memory import MemoryClass
@@ -31,7 +31,7 @@ class ForeignCode:
     """What the statements of some settled procedures bring, and their dialect.
 
     globals: the file-level C.
-    declared: the names that it declares, which no function may have.
+    declared: the names that it, OpenMP or a GPU's headers declare, which no function may have.
     spelled: the names that it may mention within a function, which no variable may have.
     members: the names of structs' members, which no buffer that is a macro may have.
     """
@@ -57,7 +57,7 @@ class ForeignCode:
 
         templates = " ".join(info.template for info in instrs.values())
         self.members = {"data", "strides", *_MEMBER.findall(" ".join([templates, *self.globals]))}
-        self.declared: set[str] = set()
+        self.declared = {*runtime_names(procs), *getattr(dialect, "reserved_names", ())}
         self.spelled: set[str] = set()
         for text in _with_headers([*self.globals, dialect.preamble(), dialect.prelude()]):
             declared, mentioned = _names_of_global(text)

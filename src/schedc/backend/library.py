@@ -11,7 +11,7 @@ from schedc.backend.cstmt import sections
 from schedc.backend.ctext import identifiers
 from schedc.backend.foreign import ForeignCode
 from schedc.backend.frame import SourceFile, Spelling
-from schedc.backend.names import Names, exported_name, runtime_names
+from schedc.backend.names import Names, exported_name
 from schedc.backend.scalar import routines_named_in, support_code
 from schedc.backend.signatures import is_unpacked, public_parameters, window_struct
 from schedc.errors import SchedcTypeError
@@ -49,7 +49,7 @@ class Library:
         listed = sorted((p for p in dict.fromkeys(procs) if p.instr is None), key=lambda p: p.name)
         emitted = emitted_procs(listed)
         self._foreign = ForeignCode(list(map(settle_precision, emitted)), dialect)
-        declared = {*self._foreign.declared, *self.reserved_names(dialect), *runtime_names(listed)}
+        declared = self._foreign.declared
         _check_distinct_names(emitted, declared)
         self.stem, self._suffix = stem, suffix
         self.exports = {proc: exported_name(proc.name + suffix, declared) for proc in listed}
@@ -72,11 +72,6 @@ class Library:
                 self._file_names |= self.file.captured
                 texts = self._define(proc)
             self._definitions += texts
-
-    @staticmethod
-    def reserved_names(dialect: Spelling) -> Collection[str]:
-        """What the target's own headers declare."""
-        return ()
 
     def _declare(self, wish: str) -> str:
         name = self._names.declare(wish)

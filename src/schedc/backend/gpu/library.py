@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
 from schedc.analysis.overflow import within_64_bits
 from schedc.backend import cstmt, functions
-from schedc.backend.frame import Spelling
 from schedc.backend.gpu.kernels import GpuSpelling
 from schedc.backend.gpu.launcher import STREAM, Launcher
 from schedc.backend.gpu.lowering import without_heap
@@ -24,11 +22,6 @@ from schedc.ir.traverse import walk_expr, walk_stmts
 
 
 class GpuLibrary(Library):
-    @staticmethod
-    def reserved_names(dialect: Spelling) -> Collection[str]:
-        assert isinstance(dialect, GpuSpelling)
-        return dialect.reserved_names
-
     def _name_functions(self, procs: list[Proc]) -> None:
         self.file.has_heap = False
         for config, field in self.file.context_struct.members:
