@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple
 
@@ -90,7 +91,6 @@ class Names:
         self._given: set[str] = set()
         self._last_suffix = dict.fromkeys((CONTEXT, *taken), 0)  # for each name in scope
         self._undo: list[tuple[str, int | None]] = []
-        self._marks: list[int] = []  # the length of that at the start of each open scope
 
     def declare(self, wish: str) -> str:
         if not (wish.isascii() and wish.isidentifier()):
@@ -116,15 +116,11 @@ class Names:
         self._undo.append((name, self._last_suffix.get(name)))
         self._last_suffix[name] = suffix
 
-    def scope(self) -> Names:
-        """A context. Names declared within it are free again afterwards."""
-        return self
-
-    def __enter__(self) -> None:
-        self._marks.append(len(self._undo))
-
-    def __exit__(self, *error: object) -> None:
-        mark = self._marks.pop()
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Names declared within it are free again afterwards."""
+        mark = len(self._undo)
+        yield
         while len(self._undo) > mark:
             name, suffix = self._undo.pop()
             if suffix is None:
