@@ -4,25 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from schedc.analysis.usage import read_fields, written_fields
 from schedc.backend.cstmt import INDENT
 from schedc.backend.names import Names
 from schedc.backend.scalar import c_type
 from schedc.errors import SchedcTypeError
 from schedc.ir.config import Config, ConfigField
-from schedc.ir.nodes import Proc, ReadConfig, WriteConfig
-from schedc.ir.traverse import exprs_in, parts_of, walk_stmts
+from schedc.ir.nodes import Proc
 
 
-def _configs_of(proc: Proc) -> list[Config]:
-    signature = [*proc.asserts, *(extent for p in proc.params for extent in p.shape)]
-    nodes = [*walk_stmts(proc.body), *exprs_in(proc.body), *parts_of(signature)]
-    return [node.config for node in nodes if type(node) is ReadConfig or type(node) is WriteConfig]
+def fields_used(proc: Proc) -> list[ConfigField]:
+    """The config fields that it or its callees name, in a fixed order."""
+    fields = read_fields(proc).union(written_fields(proc))
+    return sorted(fields, key=lambda key: (key[0].name(), key[1]))
 
 
 class ContextStruct:
     def __init__(self, procs: Iterable[Proc], stem: str) -> None:
         by_name: dict[str, Config] = {}
-        for config in (config for proc in procs for config in _configs_of(proc)):
+        for config, _ in (key for proc in procs for key in fields_used(proc)):
             if by_name.setdefault(config.name(), config) is not config:
                 raise SchedcTypeError(
                     f"two configs are named `{config.name()}`", hint="rename one of the classes"

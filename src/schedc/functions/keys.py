@@ -10,10 +10,11 @@ import sys
 from functools import cache, partial
 from pathlib import Path
 
+from schedc.analysis.usage import read_fields, written_fields
 from schedc.ir.memory import DRAM
-from schedc.ir.nodes import Alloc, Call, ExternCall, Proc, ReadConfig, WriteConfig
+from schedc.ir.nodes import Alloc, Call, ExternCall, Proc
 from schedc.ir.printing import proc_text
-from schedc.ir.traverse import reachable_procs, walk_exprs, walk_stmts
+from schedc.ir.traverse import exprs_in, reachable_procs, walk_stmts
 from schedc.runtime import build_inputs
 from schedc.runtime.cpu import cpu_identity
 from schedc.version import __version__
@@ -62,13 +63,12 @@ def schedule_identity(schedule: object) -> str:
 def brings_its_own_c(proc: Proc) -> bool:
     """Whether it names an instruction, memory, extern or config, which text does not define."""
     procs = reachable_procs([proc])
-    stmts = [s for each in procs for s in walk_stmts(each.body)]
-    exprs = (e for each in procs for e in walk_exprs(each.body))
+    body = [s for each in procs for s in each.body]
     memories = {p.mem for each in procs for p in each.params}
-    memories |= {s.mem for s in stmts if isinstance(s, Alloc)}
+    memories |= {s.mem for s in walk_stmts(body) if isinstance(s, Alloc)}
     return (
         any(each.instr for each in procs)
         or not memories <= {None, DRAM}
-        or any(isinstance(s, WriteConfig) for s in stmts)
-        or any(isinstance(e, ExternCall | ReadConfig) for e in exprs)
+        or bool(read_fields(proc) or written_fields(proc))
+        or any(isinstance(e, ExternCall) for e in exprs_in(body))
     )

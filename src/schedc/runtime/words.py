@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from schedc.analysis.usage import written_fields
 from schedc.ir.config import ConfigField
 from schedc.ir.node import Sym
-from schedc.ir.nodes import Proc, WriteConfig
+from schedc.ir.nodes import Proc
 from schedc.ir.numbers import convert, decode, encode
 from schedc.ir.scalars import Scalar
-from schedc.ir.traverse import reachable_procs, walk_stmts
 from schedc.runtime.conditions import Arguments
 from schedc.runtime.config_state import ConfigState
 
@@ -43,8 +43,6 @@ class WordLayout:
         for p in proc.params:
             self.first_word[p.name] = self.count
             self.count += 1 + 2 * len(p.shape)
-        stmts = (s for callee in reachable_procs([proc]) for s in walk_stmts(callee.body))
-        self.written_fields = {(s.config, s.field) for s in stmts if isinstance(s, WriteConfig)}
 
     def pack(self, call: Arguments, addresses: Mapping[Sym, int]) -> list[int]:
         words = [0] * self.config_words
@@ -64,7 +62,7 @@ class WordLayout:
         if not isinstance(call.configs, ConfigState):
             return
         for word, key in zip(words, self.config_fields):
-            if key in self.written_fields:
+            if key in written_fields(self.proc):
                 kind = key[0].lookup_type(key[1])
                 bits = word % (1 << kind.bits)
                 call.configs[key] = word if kind.is_control else decode(bits, kind)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any
@@ -14,12 +13,13 @@ from schedc.analysis.context import Context
 from schedc.analysis.usage import index_buffers
 from schedc.arith import solver
 from schedc.arith.terms import Affine, Formula, Quantified, equal, within
+from schedc.backend.context_struct import fields_used
 from schedc.ir.binding import rename_expr
 from schedc.ir.build import conjuncts
 from schedc.ir.config import ConfigField
-from schedc.ir.nodes import Aligned, Expr, Param, Proc, ReadConfig, Stride, Var, WriteConfig
+from schedc.ir.nodes import Aligned, Expr, Param, Proc, ReadConfig, Stride, Var
 from schedc.ir.scalars import LEAST_SIZES, Scalar
-from schedc.ir.traverse import reachable_procs, walk_expr, walk_exprs, walk_stmts
+from schedc.ir.traverse import walk_expr
 from schedc.runtime import arrays
 from schedc.runtime.arrays import Array
 from schedc.runtime.conditions import Arguments
@@ -34,14 +34,6 @@ _USUAL_ELEMENTS = 1 << 20
 _USUAL_STATEMENTS = 20_000_000
 _MARGIN = 256  # bytes on each side of an array, which no kernel may touch
 _FILLER = 0xFF
-
-
-def config_fields(procs: Sequence[Proc]) -> list[ConfigField]:
-    nodes: list[object] = []
-    for proc in reachable_procs(procs):
-        nodes += [*walk_stmts(proc.body), *walk_exprs(proc.body)]
-        nodes += [e for condition in proc.asserts for e in walk_expr(condition)]
-    return list({(n.config, n.field): 0 for n in nodes if isinstance(n, ReadConfig | WriteConfig)})
 
 
 class Placed:
@@ -89,7 +81,7 @@ class Inputs:
         indices = {names.get(name, name) for name in index_buffers(p) | index_buffers(q)}
         indices.update(*map(arrays_read, asserts))
         self.sources = [a for a in params if a.name in indices]
-        self.fields = config_fields(self.procs)
+        self.fields = list(dict.fromkeys(fields_used(p) + fields_used(q)))
         self.context = Context.entry(self.proc)
         mentioned = [e for condition in asserts for e in walk_expr(condition)]
         self.constrained = {
