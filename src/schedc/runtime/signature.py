@@ -16,12 +16,13 @@ import numpy as np
 from schedc.analysis.effects import written_buffers
 from schedc.errors import SchedcError, SchedcTypeError, SchedcValueError
 from schedc.ir.binding import expr_symbols
-from schedc.ir.build import conjuncts, constant_value
+from schedc.ir.build import conjuncts
 from schedc.ir.hints import noop_only_params
 from schedc.ir.node import Sym
 from schedc.ir.nodes import Expr, Op, Param, Proc, Stride, Var
 from schedc.ir.printing import expr_text
 from schedc.ir.scalars import Scalar
+from schedc.ir.sums import sum_of
 from schedc.runtime import arrays
 from schedc.runtime.arrays import Array
 from schedc.runtime.conditions import Arguments
@@ -232,22 +233,8 @@ def by_name(names: Sequence[str], args: Sequence[Any], kwargs: Mapping[str, Any]
 
 def slope(e: Expr, size: Sym) -> int | None:
     """By how much `e` grows with `size`; None if that is not a constant."""
-    if size not in expr_symbols(e):
-        return 0
-    if isinstance(e, Var):
-        return 1
-    if not isinstance(e, Op):
-        return None
-    match e.op, [slope(a, size) for a in e.args]:
-        case "+", [int(a), int(b)]:
-            return a + b
-        case "-", [int(a), int(b)]:
-            return a - b
-        case "neg", [int(a)]:
-            return -a
-        case "*", [int(a), int(b)] if factor := constant_value(e.args[1 if a else 0]):
-            return (a or b) * factor
-    return None
+    terms = {part: c for part, c in sum_of(e).terms.items() if size in expr_symbols(part)}
+    return sum(terms.values()) if all(isinstance(part, Var) for part in terms) else None
 
 
 def _check_element_type(p: Param, array: Array) -> None:
