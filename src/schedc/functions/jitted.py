@@ -19,9 +19,9 @@ from schedc.functions.interface import Interface
 from schedc.handles.decorators import checked, plain_function, proved
 from schedc.handles.procedure import Procedure
 from schedc.ir.nodes import Proc
-from schedc.ir.scalars import PRECISIONS, Scalar
+from schedc.ir.scalars import Scalar
 from schedc.runtime import call_support
-from schedc.runtime.arrays import dtype_name
+from schedc.runtime.arrays import PRECISIONS_BY_DTYPE
 from schedc.runtime.in_process import Binary, Loaded
 from schedc.runtime.threads import checked_count
 from schedc.runtime.words import WordLayout
@@ -67,7 +67,7 @@ class Jitted(Function):
         generic = [p for p in self._interface.typed_arrays(self._model) if p.type is Scalar.R]
         kind = Scalar.F32
         if param := next((p for p in generic if p.name.text in types), None):
-            kinds, name = {dtype_name(each): each for each in PRECISIONS}, types[param.name.text]
+            kinds, name = PRECISIONS_BY_DTYPE, types[param.name.text]
             if name not in kinds:
                 message = f"`{param.name}` holds {name}, which is not one of schedc's types"
                 raise SchedcTypeError(message, at=param, hint=f"they are {', '.join(kinds)}")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from schedc.ir.node import Number
 from schedc.ir.numbers import encode
-from schedc.ir.scalars import Scalar
+from schedc.ir.scalars import PRECISIONS, Scalar
 
 Array = NDArray[Any]
 
@@ -22,6 +22,9 @@ _PAGE = 4096
 def dtype_name(kind: Scalar) -> str:
     family = "int" if kind.is_signed else "uint" if kind.is_integer else "float"
     return kind.ml_dtype or f"{family}{kind.bits}"
+
+
+PRECISIONS_BY_DTYPE = {dtype_name(kind): kind for kind in PRECISIONS}
 
 
 @cache

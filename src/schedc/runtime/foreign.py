@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import ctypes
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, partial
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from schedc.errors import SchedcTypeError, SchedcValueError
 from schedc.ir.scalars import Scalar
-from schedc.runtime.arrays import Array, dtype_of
+from schedc.runtime.arrays import PRECISIONS_BY_DTYPE, Array, dtype_of
 from schedc.runtime.config_state import require_no_mask
 
 _HOST_DEVICES = (1, 3, 11)  # DLPack's CPU, and memory that CUDA or ROCm has pinned
@@ -48,6 +49,10 @@ def is_tensor(value: object) -> bool:
 
 def torch_dtype(dtype: np.dtype[Any]) -> Any:
     return getattr(sys.modules["torch"], dtype.name)
+
+
+def precision_of(torch_type: object) -> Scalar | None:
+    return PRECISIONS_BY_DTYPE.get(str(torch_type).removeprefix("torch."))
 
 
 @cache
@@ -110,10 +115,8 @@ def tensor_memory(tensor: Any, what: str) -> Array:
 @cache
 def _torch_twin(torch: Any, dtype: Any) -> tuple[Any, np.dtype[Any]] | None:
     """For a type that NumPy lacks: the integers of its width, and its twin in ml_dtypes."""
-    if str(dtype).startswith(("torch.bfloat", "torch.float8")):
-        for kind in _TYPE_CODES.values():
-            if str(dtype) == f"torch.{dtype_of(kind).name}":
-                return (torch.int16 if kind.bits == 16 else torch.uint8), dtype_of(kind)
+    if (kind := precision_of(dtype)) and kind.ml_dtype:
+        return (torch.int16 if kind.bits == 16 else torch.uint8), dtype_of(kind)
     return None
 
 
@@ -171,20 +174,26 @@ def tensor_describer(tensor_type: type) -> int:
     return int(table.describe) if table.major == 1 else 0
 
 
-class _Exported:
-    """The memory in a DLPack capsule. The capsule is left unclaimed, so it frees that itself."""
-
-    def __init__(self, capsule: object, tensor: _Tensor, read_only: bool) -> None:
-        self.capsule = capsule
-        width = tensor.bits // 8
-        strides = [s * width for s in tensor.strides[: tensor.ndim]] if tensor.strides else None
-        self.__array_interface__ = {
-            "version": 3,
-            "data": (tensor.data + tensor.byte_offset, read_only),
-            "typestr": f"|V{width}",
-            "shape": tuple(tensor.shape[: tensor.ndim]),
-            "strides": tuple(strides) if strides else None,
-        }
+def array_at(
+    data: tuple[int, bool],
+    shape: Sequence[int],
+    strides: Sequence[int] | None,
+    dtype: np.dtype[Any],
+    owner: object = None,
+) -> Array:
+    """`data` is an address, and whether it is read-only. The array keeps `owner` alive."""
+    if 0 in shape:  # its address may be null, and is never used
+        empty = np.empty(shape, dtype)
+        empty.flags.writeable = not data[1]
+        return empty
+    interface = {
+        "version": 3,
+        "data": tuple(data),
+        "typestr": f"|V{dtype.itemsize}",
+        "shape": tuple(shape),
+        "strides": tuple(strides) if strides else None,
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner)).view(dtype)
 
 
 def _from_dlpack(value: Any, what: str) -> Array:
@@ -213,7 +222,10 @@ def _from_dlpack(value: Any, what: str) -> Array:
         )
     dtype = _dlpack_dtype(tensor, what)
     read_only = bool(flags & (_READ_ONLY | _COPIED))  # a write to a copy would be lost
-    return np.asarray(_Exported(capsule, tensor, read_only)).view(dtype)
+    data, shape = (tensor.data + tensor.byte_offset, read_only), tensor.shape[: tensor.ndim]
+    steps = tensor.strides[: tensor.ndim] if tensor.strides else ()
+    # The capsule is left unclaimed, so it frees the memory itself.
+    return array_at(data, shape, [step * dtype.itemsize for step in steps], dtype, capsule)
 
 
 def _dlpack_dtype(tensor: _Tensor, what: str) -> np.dtype[Any]:
