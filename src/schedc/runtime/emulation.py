@@ -6,10 +6,8 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,7 +18,10 @@ from schedc.runtime.arrays import Array
 from schedc.runtime.building import build
 from schedc.runtime.conditions import Arguments
 from schedc.runtime.program import Program, shipped_source
-from schedc.runtime.tools import Compiler, find_compiler, find_program
+from schedc.runtime.tools import find_compiler, find_program
+
+if TYPE_CHECKING:
+    from schedc.runtime.runners import Emulator
 
 _IMAGE_ALIGNMENT = 4096  # as in harness.c
 _MARGIN = 256  # bytes between buffers, at least
@@ -33,12 +34,10 @@ _FAILURES = {
 _SHOWN_CHARACTERS = 4000
 
 
-@dataclass(frozen=True)
 class EmulatedFunction:
-    program: Program
-    command: Sequence[str]
-    freestanding: bool
-    timeout: float
+    def __init__(self, program: Program, emulator: Emulator) -> None:
+        self.program, self.emulator = program, emulator
+        self.command = [*emulator.command, str(_executable(program, emulator))]
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> None:
         program = self.program
@@ -60,23 +59,17 @@ class EmulatedFunction:
         program.layout.unpack_configs(np.frombuffer(answer, "<i8", len(words)).tolist(), arguments)
 
 
-def executable(
-    program: Program,
-    support: str,
-    freestanding: bool,
-    linkers: Sequence[Compiler],
-    link_flags: Sequence[str],
-) -> str:
-    """The path of the program, built with the harness."""
-    defines = "#define SCHEDC_FREESTANDING\n" if freestanding else ""
+def _executable(program: Program, emulator: Emulator) -> Path:
+    """The program, built with the harness."""
+    defines = "#define SCHEDC_FREESTANDING\n" if emulator.freestanding else ""
     sources = {"kernel": program.source, "harness": defines + shipped_source("harness.c")}
-    if support:
-        sources["support"] = support
-    if not linkers:
-        return str(program.build(sources, link_flags, ".elf"))
-    linker = find_compiler(linkers, f"linking {program.description}")
+    if emulator.support:
+        sources["support"] = emulator.support
+    if not emulator.linkers:
+        return program.build(sources, emulator.link_flags, ".elf")
+    linker = find_compiler(emulator.linkers, f"linking {program.description}")
     objects = [str(program.build({stem: text}, ["-c"], ".o")) for stem, text in sources.items()]
-    return str(build(linker, [*objects, *link_flags], {}, ".elf", program.description))
+    return build(linker, [*objects, *emulator.link_flags], {}, ".elf", program.description)
 
 
 class _Image:
@@ -111,23 +104,23 @@ class _Image:
 
 
 def _run(function: EmulatedFunction, message: bytes) -> bytes:
-    program, command = function.program, [*function.command]
+    program, emulator, command = function.program, function.emulator, [*function.command]
     command[0] = find_program(command[0]) or command[0]
     with tempfile.TemporaryDirectory(prefix="schedc-") as folder:
-        if not function.freestanding:
+        if not emulator.freestanding:
             Path(folder, "input.bin").write_bytes(message)
         try:
             done = subprocess.run(
                 command,
                 cwd=folder,
                 env=threads.environment(),
-                input=message if function.freestanding else b"",
+                input=message if emulator.freestanding else b"",
                 capture_output=True,
-                timeout=function.timeout,
+                timeout=emulator.timeout,
             )
         except subprocess.TimeoutExpired:
             raise ToolchainError(
-                f"{program.description} was stopped after {function.timeout:g} s",
+                f"{program.description} was stopped after {emulator.timeout:g} s",
                 hint="use smaller arguments, or an Emulator with a longer `timeout`",
             ) from None
         except OSError as error:
@@ -139,7 +132,7 @@ def _run(function: EmulatedFunction, message: bytes) -> bytes:
                 f"{program.description} {failure}\n{log[:_SHOWN_CHARACTERS]}".strip()
             )
         sys.stderr.write(log)
-        if function.freestanding:
+        if emulator.freestanding:
             return done.stdout
         sys.stdout.write(done.stdout.decode(errors="replace"))
         output = Path(folder, "output.bin")

@@ -88,10 +88,9 @@ class Emulator(Runner):
         return None
 
     def load(self, program: Program) -> Function:
-        from schedc.runtime.emulation import EmulatedFunction, executable
+        from schedc.runtime.emulation import EmulatedFunction
 
-        path = executable(program, self.support, self.freestanding, self.linkers, self.link_flags)
-        return EmulatedFunction(program, (*self.command, path), self.freestanding, self.timeout)
+        return EmulatedFunction(program, self)
 
 
 @entry_point
