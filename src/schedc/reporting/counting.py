@@ -36,7 +36,7 @@ from schedc.ir.nodes import (
 )
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, parts_of, walk_expr
-from schedc.runtime.arrays import Array
+from schedc.runtime.arrays import Array, element_strides
 from schedc.runtime.conditions import Arguments
 
 _SAMPLES = 20_000
@@ -58,7 +58,7 @@ class Census:
                 call.controls[p.name] = value
             else:
                 call.arrays[p.name] = value
-                call.strides[p.name] = [stride // value.itemsize for stride in value.strides]
+                call.strides[p.name] = element_strides(value)
         self._block(proc.body, (), call, np.ones(1))
 
     def _block(self, block: Block, trail: Trail, call: Arguments, weights: Array) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 Function = Callable[..., None]
 
 
+@cache
 def shipped_source(name: str) -> str:
     return files("schedc.runtime").joinpath(name).read_text(encoding="utf-8")
 

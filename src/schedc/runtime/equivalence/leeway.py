@@ -26,12 +26,7 @@ class _Function(Extern):
         return f"{self.name()}({', '.join(args)})"
 
     def globl(self, prim_type: str) -> str:
-        return _definitions()
-
-
-@cache
-def _definitions() -> str:
-    return shipped_source("equivalence/leeway.h")
+        return shipped_source("equivalence/leeway.h")
 
 
 _function = cache(_Function)

@@ -187,9 +187,8 @@ class _Builder:
 
     def control(self, e: Expr) -> Expr:
         def rewrite(part: Expr) -> Expr:
-            match part:
-                case ReadConfig():
-                    return ReadConfig(*self.shadow.fields[part.config, part.field], part.type)
+            if isinstance(part, ReadConfig):
+                return ReadConfig(*self.shadow.fields[part.config, part.field], part.type)
             return part
 
         match e:
