@@ -6,11 +6,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from schedc import HardwareLoopError, Procedure
-from schedc.authoring.cursors import ForCursor
 from schedc.authoring.history import one_step
 from schedc.authoring.primitives import hardware_loop
 from schedc.errors import SchedcTypeError, entry_point
-from schedc.stdlib.traversal import walk_stmts
+from schedc.stdlib.traversal import loops_in
 
 if TYPE_CHECKING:
     from schedc.platforms import Platform
@@ -32,8 +31,8 @@ def mark_hardware_loops(proc: Procedure, platform: Platform) -> Procedure:
         raise SchedcTypeError("`mark_hardware_loops` takes a Procedure and a Platform")
     if platform.hardware_loops is None:
         return proc
-    for loop in reversed(list(walk_stmts(proc.body()))):
-        if isinstance(loop, ForCursor) and loop.mode() == "seq":
+    for loop in reversed(loops_in(proc.body())):
+        if loop.mode() == "seq":
             with suppress(HardwareLoopError):
                 marked = hardware_loop(proc, loop)
                 marked.c_code_str(platform)

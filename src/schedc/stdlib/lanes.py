@@ -25,12 +25,11 @@ from schedc.authoring.cursors import (
     ForCursor,
     IfCursor,
     ReadCursor,
-    ReduceCursor,
     UnaryMinusCursor,
 )
 from schedc.authoring.primitives import BlockCursorA, sched_op
 from schedc.stdlib.arguments import library_op
-from schedc.stdlib.traversal import children, walk, walk_stmts
+from schedc.stdlib.traversal import Write, children, exprs_in, stmts_in, walk_stmts
 
 __all__ = ["flatten_branch", "hoist_invariants", "lockstep", "spell_out_conversions"]
 
@@ -56,7 +55,7 @@ def lockstep(proc: Procedure, loop: ForCursor, lanes: int) -> Procedure:
 
 def placed_locals(loop: ForCursor) -> list[AllocCursor]:
     """Those that have been given a memory, and so are meant as vectors."""
-    return [s for s in walk_stmts([loop]) if isinstance(s, AllocCursor) and s.mem() is not DRAM]
+    return [s for s in stmts_in([loop], AllocCursor) if s.mem() is not DRAM]
 
 
 @library_op
@@ -80,14 +79,14 @@ def _invariants(loop: ForCursor, lanes: int) -> dict[AssignCursor, int]:
     stmts = list(walk_stmts([loop]))
     writes: dict[Cursor, list[Cursor]] = {s: [] for s in stmts if isinstance(s, AllocCursor)}
     for s in stmts:
-        if isinstance(s, AssignCursor | ReduceCursor) and (buffer := s.buffer()) in writes:
+        if isinstance(s, Write) and (buffer := s.buffer()) in writes:
             writes[buffer].append(s)
     found: dict[AssignCursor, int] = {}
     copies: dict[Cursor, int] = dict.fromkeys(stmts, lanes + 1)  # too many, until it is found
     for s in stmts:
         if isinstance(s, AssignCursor) and not len(s.idx()) and writes.get(s.buffer()) == [s]:
             own = 1 if s.buffer().mem() is DRAM else lanes
-            reads = (e for e in walk(s.rhs()) if isinstance(e, ReadCursor))
+            reads = exprs_in(s.rhs(), ReadCursor)
             if all(copies.get(read.declaration(), 1) <= own for read in reads):
                 found[s] = copies[s.buffer()] = own
     return found
@@ -110,7 +109,7 @@ def spell_out_conversions(
         raise SchedcValueError(f"`narrow_to` must be i8, ui8, i16 or ui16, not {narrow_to}")
     proc = primitives.write_casts(proc, block)
     for position in count():
-        casts = (e for e in walk(proc.forward(block)) if isinstance(e, CastCursor))
+        casts = exprs_in(proc.forward(block), CastCursor)
         if (cast := next(islice(casts, position, None), None)) is None:
             break
         with suppress(SchedcError):

@@ -5,14 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, cast
 
 from schedc import Index, Procedure, Range, SchedcError, SchedulingError, Window
-from schedc.authoring.cursors import (
-    Cursor,
-    ExprCursor,
-    ForCursor,
-    GapCursor,
-    ReadCursor,
-    StmtCursor,
-)
+from schedc.authoring.cursors import Cursor, ForCursor, GapCursor, ReadCursor, StmtCursor
 from schedc.authoring.primitives import (
     add_loop,
     delete_pass,
@@ -21,7 +14,7 @@ from schedc.authoring.primitives import (
 )
 from schedc.errors import SchedcTypeError, SchedcValueError
 from schedc.stdlib.arguments import cursor_in, library_op, loop_in, one_in
-from schedc.stdlib.traversal import Access, lineage, trips
+from schedc.stdlib.traversal import Access, loops_around, stmt_of, trips
 
 if TYPE_CHECKING:
     from schedc.platforms import Platform
@@ -85,7 +78,7 @@ def prefetch_offset_from_access(
         raise SchedcValueError(
             f"`{found.name()}` has {len(starts)} dimensions, and `dims_offset` {len(dims_offset)}"
         )
-    gap = _statement(found).before() if gap is None else one_in(p, gap, GapCursor, "a gap")
+    gap = stmt_of(found).before() if gap is None else one_in(p, gap, GapCursor, "a gap")
     place = Window(found, [start + gap.resolve_index(by) for start, by in zip(starts, dims_offset)])
     return insert_prefetch(p, gap, place, locality_hint, prefetch_instr)
 
@@ -179,8 +172,7 @@ def _runs_of_a_trip(
     """The inner loops whose trips need hints of their own, and the columns that the rest sweep."""
     *rows, columns = Window(access).ranges()
     repeated: list[ForCursor] = []
-    scopes = lineage(access)
-    for loop in (s for s in scopes[: scopes.index(outer)] if isinstance(s, ForCursor)):
+    for loop in reversed(loops_around(access, outer)):
         chosen = [
             *(i for row in rows for i in row),
             *(Index(e) for s in repeated for e in (s.lo(), s.hi())),
@@ -237,11 +229,4 @@ def _access(p: Procedure, access: Cursor | str) -> Access:
             f"`access` must be a read, a write or a window of an array, not {access!r}",
             hint='give a pattern such as "x[_]" or "y[_] = _"',
         )
-    return access
-
-
-def _statement(access: Cursor) -> StmtCursor:
-    while isinstance(access, ExprCursor):
-        access = access.parent()
-    assert isinstance(access, StmtCursor)
     return access

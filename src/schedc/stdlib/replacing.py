@@ -11,7 +11,6 @@ from schedc import DRAM, ExoType, Memory, Procedure
 from schedc.authoring import primitives
 from schedc.authoring.cursors import (
     AssignConfigCursor,
-    AssignCursor,
     BinaryOpCursor,
     BlockCursor,
     CallCursor,
@@ -23,7 +22,6 @@ from schedc.authoring.cursors import (
     PassCursor,
     ReadConfigCursor,
     ReadCursor,
-    ReduceCursor,
     StmtCursor,
     UnaryMinusCursor,
     WindowExprCursor,
@@ -39,7 +37,7 @@ from schedc.errors import (
     entry_point,
 )
 from schedc.stdlib.arguments import expect
-from schedc.stdlib.traversal import inner_blocks, is_inert, walk_stmts
+from schedc.stdlib.traversal import Use, Write, inner_blocks, is_inert, stmts_in, walk_stmts
 
 __all__ = [
     "MemoryError",
@@ -71,8 +69,8 @@ def call_site_mem_aware_replace(
 ) -> Procedure:
     """`replace`, refused with `MemoryError` if any call's memories then mismatch."""
     proc = primitives.replace(proc, block_cursor, subproc, quiet=quiet)
-    for stmt in walk_stmts(proc.body()):
-        if isinstance(stmt, CallCursor) and not check_call_mem_types(stmt):
+    for stmt in stmts_in(proc.body(), CallCursor):
+        if not check_call_mem_types(stmt):
             raise MemoryError(
                 f"an argument of `{stmt.subproc().name()}` is not in the memory that it takes",
                 at=stmt.span(),
@@ -145,8 +143,7 @@ def _replaced(
         raise
     except (UnificationError, SchedulingError, SchedcTypeError, InvalidCursorError):
         return None
-    made = walk_stmts(result.forward(block))
-    calls = [s for s in made if isinstance(s, CallCursor) and s.subproc() == subproc]
+    calls = [s for s in stmts_in(result.forward(block), CallCursor) if s.subproc() == subproc]
     return result if not mem_aware or all(map(check_call_mem_types, calls)) else None
 
 
@@ -179,7 +176,7 @@ def _joined(head: object, parts: Sequence[_Sketch]) -> _Sketch:
     return _Sketch((head, *[part.form for part in parts]), operands)
 
 
-def _access_sketch(access: ReadCursor | AssignCursor | ReduceCursor) -> _Sketch:
+def _access_sketch(access: Use) -> _Sketch:
     return _Sketch("value", ((access.buffer().mem(), access.type()),))
 
 
@@ -223,7 +220,7 @@ class _Index:
         return [sketch for _, sketch in solid]
 
     def _sketch(self, stmt: StmtCursor) -> _Sketch:
-        if isinstance(stmt, AssignCursor | ReduceCursor):
+        if isinstance(stmt, Write):
             return _joined(type(stmt), [_access_sketch(stmt), _expr_sketch(stmt.rhs())])
         inner = [self._sketch_block(block) for block in inner_blocks(stmt)]
         return _joined(type(stmt), [_joined(k, parts) for k, parts in enumerate(inner) if parts])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import overload
+from typing import TypeVar, overload
 
 from schedc import Index
 from schedc.authoring.cursors import (
@@ -31,7 +31,11 @@ from schedc.authoring.cursors import (
     WindowStmtCursor,
 )
 
-Access = ReadCursor | WindowExprCursor | AssignCursor | ReduceCursor
+Write = AssignCursor | ReduceCursor
+Use = ReadCursor | Write
+Access = Use | WindowExprCursor
+Stmt = TypeVar("Stmt", bound=StmtCursor)
+Expr = TypeVar("Expr", bound=ExprCursor)
 
 
 def inner_blocks(cursor: Cursor) -> list[BlockCursor]:
@@ -133,6 +137,24 @@ def walk_stmts(stmts: Iterable[StmtCursor], node_first: bool = True) -> Iterator
             yield stmt
 
 
+def stmts_in(stmts: Iterable[StmtCursor], kind: type[Stmt]) -> list[Stmt]:
+    """Those of one class, at any depth, in source order."""
+    return [s for s in walk_stmts(stmts) if isinstance(s, kind)]
+
+
+def loops_in(stmts: Iterable[StmtCursor]) -> list[ForCursor]:
+    return stmts_in(stmts, ForCursor)
+
+
+def writes_in(stmts: Iterable[StmtCursor]) -> list[Write]:
+    return [s for s in walk_stmts(stmts) if isinstance(s, Write)]
+
+
+def exprs_in(code: Cursor, kind: type[Expr]) -> Iterator[Expr]:
+    """Those of one class, outer before inner, control values and hints' operands included."""
+    return (e for e in walk(code) if isinstance(e, kind))
+
+
 def accesses(cursor: Cursor) -> Iterator[Access]:
     """The uses of buffers, each after its operands. A no-op uses nothing."""
     if isinstance(cursor, StmtCursor) and is_inert(cursor):
@@ -141,6 +163,16 @@ def accesses(cursor: Cursor) -> Iterator[Access]:
         yield from accesses(child)
     if isinstance(cursor, Access) and cursor.type().is_numeric():
         yield cursor
+
+
+def reads_in(code: Cursor) -> list[ReadCursor]:
+    """The `accesses` that read."""
+    return [access for access in accesses(code) if isinstance(access, ReadCursor)]
+
+
+def uses_in(code: Cursor) -> list[Use]:
+    """The `accesses` that read or write, and so not the windows."""
+    return [access for access in accesses(code) if isinstance(access, Use)]
 
 
 def uses_variable(cursor: Cursor, loop: ForCursor) -> bool:
@@ -152,10 +184,20 @@ def uses_variable(cursor: Cursor, loop: ForCursor) -> bool:
     return any(uses_variable(child, loop) for child in children(cursor))
 
 
-def lineage(cursor: Cursor) -> list[Cursor]:
-    """The cursor and its ancestors, from the inside out."""
+def lineage(cursor: Cursor, within: Cursor | None = None) -> list[Cursor]:
+    """The cursor and its ancestors, from the inside out, up to but without `within`."""
     found = []
-    while cursor:
+    while cursor and cursor != within:
         found.append(cursor)
         cursor = cursor.parent()
     return found
+
+
+def loops_around(cursor: Cursor, within: Cursor | None = None) -> list[ForCursor]:
+    """The loops of its `lineage`, outermost first."""
+    return [s for s in reversed(lineage(cursor, within)) if isinstance(s, ForCursor)]
+
+
+def stmt_of(cursor: Cursor) -> StmtCursor:
+    """The statement that it is, or is a part of."""
+    return next(s for s in lineage(cursor) if isinstance(s, StmtCursor))

@@ -16,7 +16,7 @@ from schedc.authoring.cursors import (
 )
 from schedc.errors import SchedcValueError, SchedulingError, entry_point
 from schedc.stdlib.arguments import expect, expect_count, expect_option
-from schedc.stdlib.traversal import Access, accesses, lineage
+from schedc.stdlib.traversal import Access, accesses, loops_around
 
 __all__ = ["IndexRange", "bounds_inference", "infer_range"]
 
@@ -50,8 +50,7 @@ def _range_of(indices: Sequence[tuple[Index, Cursor]] | None, scope: Cursor) -> 
     """Each index comes with its place, and ranges over the loops between there and the scope."""
     bases, lows, highs = [], [], []
     for index, place in indices or ():
-        scopes = lineage(place)[1:]
-        loops = [s for s in scopes[: scopes.index(scope)] if isinstance(s, ForCursor)]
+        loops = loops_around(place, scope)[::-1]
         base = {e: k for e, k in index.terms().items() if not any(map(e.depends_on, loops))}
         least, greatest = (index - sum(e * k for e, k in base.items())).bounds(loops)
         bases.append(base)

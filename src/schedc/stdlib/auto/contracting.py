@@ -15,7 +15,7 @@ from schedc.platforms.kit import Row
 from schedc.stdlib.arguments import surviving
 from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.offloading import offloaded, product_for
-from schedc.stdlib.auto.survey import Body, Survey, Write, from_data, loops_in
+from schedc.stdlib.auto.survey import Body, Survey, from_data
 from schedc.stdlib.auto.tiling import Layout, Shape, Side, layouts
 from schedc.stdlib.blocking import block_dots, block_product, strip_mine
 from schedc.stdlib.blocking.nest import Axis, Nest
@@ -29,7 +29,7 @@ from schedc.stdlib.blocking.products import (
     regroup,
 )
 from schedc.stdlib.blocking.units import Unit
-from schedc.stdlib.traversal import solid, trips, walk
+from schedc.stdlib.traversal import Write, loops_in, solid, trips, walk
 
 MOST_PRODUCTS, MOST_TRIES = 6, 3
 LEAST_DEPTH = 6  # terms in a sum that is worth a tile

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from schedc.authoring.cursors import ExternFunctionCursor, ForCursor, IfCursor
 from schedc.errors import SchedcValueError
-from schedc.stdlib.auto.survey import Body, Survey, Touch, Write, arithmetic_in, from_data, loops_in
-from schedc.stdlib.traversal import accesses, solid, uses_variable, walk
+from schedc.stdlib.auto.survey import Body, Survey, Touch, arithmetic_in, from_data
+from schedc.stdlib.traversal import Write, accesses, exprs_in, loops_in, solid, uses_variable
 from schedc.stdlib.traversal import trips as trips_of
 
 L1, L2, L3 = 32 << 10, 512 << 10, 16 << 20  # bytes
@@ -278,8 +278,7 @@ def channel_loop(survey: Survey, body: Body) -> ForCursor | None:
             continue
         steps = {(t.steps.get(outer, 0), t.steps.get(loop, 0)) for t in survey.touches(loop)}
         is_straight = (count, 1) in steps and steps <= {(count, 1), (0, 1), (0, 0)}
-        calls = (e for e in walk(loop) if isinstance(e, ExternFunctionCursor))
-        is_light = all(arithmetic_in(e) < LATENCY for e in calls)
+        is_light = all(arithmetic_in(e) < LATENCY for e in exprs_in(loop, ExternFunctionCursor))
         if is_straight and is_light and survey.carried(loop) == survey.carried(outer) == "nothing":
             return loop
     return None

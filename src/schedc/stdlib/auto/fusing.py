@@ -15,10 +15,10 @@ from schedc.stdlib.arguments import surviving
 from schedc.stdlib.auto.costs import L1, L2, L3
 from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.planning import ranked_plans
-from schedc.stdlib.auto.survey import Survey, Touch, loops_around, loops_in
+from schedc.stdlib.auto.survey import Survey, Touch
 from schedc.stdlib.nests import fuse_loops, shrink_buffer
 from schedc.stdlib.nests.fusing import common_range
-from schedc.stdlib.traversal import trips
+from schedc.stdlib.traversal import loops_around, loops_in, trips
 
 MOST_FUSIONS, MOST_LOOPS, LONGEST_DELAY = 24, 8, 32
 LEAST_SHARE = 0.02  # of the work

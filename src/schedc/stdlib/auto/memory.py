@@ -10,10 +10,10 @@ from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, ForCursor
 from schedc.stdlib.auto.costs import L1, L2
 from schedc.stdlib.auto.goal import Goal, stage
-from schedc.stdlib.auto.survey import Body, Survey, Touch, Write, from_data
+from schedc.stdlib.auto.survey import Body, Survey, Touch, from_data
 from schedc.stdlib.nests import jam
 from schedc.stdlib.prefetch import prefetch_ahead
-from schedc.stdlib.traversal import lineage, uses_variable, walk_stmts
+from schedc.stdlib.traversal import Write, lineage, stmts_in, uses_variable
 
 COPIES = 4
 
@@ -67,14 +67,13 @@ def _in_copies(proc: Procedure, touch: Touch, body: Body, copies: int) -> Proced
 @stage
 def lift_buffers(proc: Procedure, goal: Goal) -> Procedure:
     """Take each heap allocation out of as many loops as it can leave."""
-    for alloc in [s for s in walk_stmts(proc.body()) if isinstance(s, AllocCursor)]:
+    for alloc in stmts_in(proc.body(), AllocCursor):
         if (
             alloc.mem() is DRAM
             and alloc.is_tensor()
             and not prod(e.constant() or 0 for e in alloc.shape())
         ):
-            around = lineage(alloc)[1:]
-            loops = [k for k, s in enumerate(around, 1) if isinstance(s, ForCursor)]
+            loops = [k for k, s in enumerate(lineage(alloc)) if isinstance(s, ForCursor)]
             for lifts in reversed(loops):
                 with suppress(SchedcError):
                     proc = primitives.lift_alloc(proc, alloc, lifts)

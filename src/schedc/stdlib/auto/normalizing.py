@@ -8,9 +8,8 @@ from schedc import Procedure, SchedcError
 from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, CallCursor, WindowStmtCursor
 from schedc.stdlib.auto.goal import Goal, stage
-from schedc.stdlib.auto.survey import loops_in
 from schedc.stdlib.nests import shrink_buffer
-from schedc.stdlib.traversal import walk_stmts
+from schedc.stdlib.traversal import loops_in, stmts_in, walk_stmts
 
 MOST_INLINED = 100  # calls and windows
 
@@ -20,7 +19,7 @@ def normalize(proc: Procedure, goal: Goal) -> Procedure:
     """Inline calls and windows, give dense windows a branch of their own, and move each buffer to
     the innermost loop that needs it."""
     proc = _with_dense_branch(_inlined(proc))
-    for alloc in [s for s in walk_stmts(proc.body()) if isinstance(s, AllocCursor)][::-1]:
+    for alloc in stmts_in(proc.body(), AllocCursor)[::-1]:
         with suppress(SchedcError):
             proc = shrink_buffer(proc, alloc)
     return proc

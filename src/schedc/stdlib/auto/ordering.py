@@ -8,8 +8,9 @@ from schedc.stdlib.arguments import surviving
 from schedc.stdlib.auto.costs import Order
 from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.planning import ranked_plans
-from schedc.stdlib.auto.survey import Body, Survey, loops_around
+from schedc.stdlib.auto.survey import Body, Survey
 from schedc.stdlib.nests import lift_loop
+from schedc.stdlib.traversal import loops_around
 
 MOST_TRIES = 6
 

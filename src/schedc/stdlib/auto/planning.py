@@ -15,8 +15,8 @@ from schedc.stdlib.auto.costs import (
     is_rectangular,
     may_stop_early,
 )
-from schedc.stdlib.auto.survey import Body, Survey, Write, loops_in
-from schedc.stdlib.traversal import uses_variable
+from schedc.stdlib.auto.survey import Body, Survey
+from schedc.stdlib.traversal import Write, loops_in, uses_variable
 
 MOST_REORDERED = 5  # innermost loops
 SEARCH_GAIN = 2

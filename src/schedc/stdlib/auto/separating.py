@@ -12,10 +12,10 @@ from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, Cursor, ExprCursor, ReadCursor, StmtCursor
 from schedc.authoring.queries import carried, dependences
 from schedc.stdlib.auto.goal import Goal, stage
-from schedc.stdlib.auto.survey import Body, Survey, Write, arithmetic_in, unused_name
+from schedc.stdlib.auto.survey import Body, Survey, arithmetic_in, unused_name
 from schedc.stdlib.blocking import strip_mine
 from schedc.stdlib.nests import distribute
-from schedc.stdlib.traversal import accesses, children
+from schedc.stdlib.traversal import Write, accesses, children
 
 STRIP = 256  # trips whose intermediate values wait in the nearest cache
 HEAVY = 2.5  # cycles of arithmetic that are worth a loop of their own

@@ -6,16 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from schedc import Index, Procedure
-from schedc.authoring.cursors import (
-    ArgCursor,
-    AssignCursor,
-    Cursor,
-    ForCursor,
-    ReadCursor,
-    ReduceCursor,
-)
+from schedc.authoring.cursors import ArgCursor, Cursor, ForCursor, ReadCursor
 from schedc.errors import SchedcTypeError, SchedcValueError
-from schedc.stdlib.traversal import accesses, walk, walk_stmts
+from schedc.stdlib.traversal import exprs_in, loops_around, reads_in, writes_in
 
 USUAL = (16, 65536, 512, 64, 32)  # by how many extents of one array vary, at the most
 WINDOW = 9
@@ -67,20 +60,17 @@ def usual_sizes(proc: Procedure) -> dict[str, int]:
 
 def _window_sizes(proc: Procedure) -> set[Cursor]:
     """Those that bound only loops which slide a read along another loop, and leave the write."""
-    loops = [s for s in walk_stmts(proc.body()) if isinstance(s, ForCursor)]
     sliding, slid = set[ForCursor](), set[ForCursor]()
-    for s in walk_stmts(proc.body()):
-        if isinstance(s, AssignCursor | ReduceCursor):
-            for read in (a for a in accesses(s.rhs()) if isinstance(a, ReadCursor)):
-                for index in read.idx():
-                    moving = [loop for loop in loops if loop in _named_in(index)]
-                    moving.sort(key=lambda loop: loop not in _named_in(s.idx()))
-                    if len(moving) > 1:
-                        slid.add(moving[0])
-                        sliding.update(moving[1:])
+    for s in writes_in(proc.body()):
+        for index in (index for read in reads_in(s.rhs()) for index in read.idx()):
+            moving = [loop for loop in loops_around(s) if loop in _named_in(index)]
+            moving.sort(key=lambda loop: loop not in _named_in(s.idx()))
+            if len(moving) > 1:
+                slid.add(moving[0])
+                sliding.update(moving[1:])
     long, short = ({a for s in each for a in _named_in(s.hi())} for each in (slid, sliding))
     return {arg for arg in short - long if isinstance(arg, ArgCursor)}
 
 
 def _named_in(code: Cursor) -> list[Cursor]:
-    return [e.declaration() for e in walk(code) if isinstance(e, ReadCursor)]
+    return [e.declaration() for e in exprs_in(code, ReadCursor)]

@@ -11,10 +11,10 @@ from schedc.authoring.cursors import ForCursor, ReadCursor
 from schedc.stdlib.arguments import surviving
 from schedc.stdlib.auto.costs import channel_loop
 from schedc.stdlib.auto.goal import Goal, stage
-from schedc.stdlib.auto.survey import Body, Survey, from_data, loops_around, loops_in, unused_name
+from schedc.stdlib.auto.survey import Body, Survey, from_data, unused_name
 from schedc.stdlib.nests import split_borders, unroll_nest
 from schedc.stdlib.nests.borders import turns
-from schedc.stdlib.traversal import accesses, trips, uses_variable, walk
+from schedc.stdlib.traversal import accesses, exprs_in, loops_around, loops_in, trips, uses_variable
 
 SHORT = 7  # trips of a loop that is written out
 MOST_UNROLLED = 40  # elements of arrays that it reads or writes
@@ -42,8 +42,8 @@ def _can_be_written_out(survey: Survey, top: ForCursor) -> bool:
     loops, bodies = loops_in([top]), survey.within(top)
     if survey.is_scheduled(top) or any(loop.mode() != "seq" for loop in loops):
         return False
-    bounds = (e for loop in loops for end in (loop.lo(), loop.hi()) for e in walk(end))
-    if not all(e.declaration() in loops for e in bounds if isinstance(e, ReadCursor)):
+    ends = (end for loop in loops for end in (loop.lo(), loop.hi()))
+    if not all(e.declaration() in loops for end in ends for e in exprs_in(end, ReadCursor)):
         return False
     size = sum(
         prod(survey.trips[loop] for loop in body.loops if loop in loops) / (1 + bool(touch.owners))

@@ -16,7 +16,6 @@ from schedc import ExoType, Procedure
 from schedc.authoring.cursors import (
     AllocCursor,
     ArgCursor,
-    AssignCursor,
     BinaryOpCursor,
     CallCursor,
     CastCursor,
@@ -34,9 +33,8 @@ from schedc.authoring.cursors import (
 )
 from schedc.authoring.queries import carried
 from schedc.stdlib.auto.goal import Goal
-from schedc.stdlib.traversal import children, lineage, walk, walk_stmts
+from schedc.stdlib.traversal import Use, Write, children, exprs_in, lineage, walk, walk_stmts
 
-Write = AssignCursor | ReduceCursor
 Values = Mapping[Cursor, float]  # by loop or argument
 
 _SCATTER = 7919.0  # how far an index from data is taken to jump, from one trip to the next
@@ -67,7 +65,7 @@ _CYCLES |= dict.fromkeys("if min max abs fma select relu floor ceil trunc round"
 class Touch:
     """One access of data. `place` is its indices midway through the loops round it."""
 
-    cursor: ReadCursor | Write
+    cursor: Use
     buffer: ArgCursor | AllocCursor
     shape: tuple[float, ...]
     place: tuple[float, ...]
@@ -185,7 +183,7 @@ class Survey:
 
     def _is_settled(self, test: ExprCursor) -> bool:
         """Whether the sizes alone decide it."""
-        reads = [e for e in walk(test) if isinstance(e, ReadCursor)]
+        reads = exprs_in(test, ReadCursor)
         return all(e.name() in self.sizes and isinstance(e.declaration(), ArgCursor) for e in reads)
 
     def _trips(self, loop: ForCursor, around: Body, values: Values) -> float:
@@ -204,11 +202,11 @@ class Survey:
 
     def _count(self, code: Cursor, body: Body, values: Values) -> None:
         for e in _data_parts(code):
-            if isinstance(e, ReadCursor | Write):
+            if isinstance(e, Use):
                 body.touches.append(self._touch(e, body.loops, values))
             body.arithmetic += _cycles(e)
 
-    def _touch(self, e: ReadCursor | Write, loops: tuple[ForCursor, ...], values: Values) -> Touch:
+    def _touch(self, e: Use, loops: tuple[ForCursor, ...], values: Values) -> Touch:
         buffer, indices = e.buffer(), list(e.idx())
         place = tuple(value_of(index, values) for index in indices)
         moves = {}
@@ -226,22 +224,13 @@ class Survey:
         return tuple(max(value_of(extent, values), 1.0) for extent in extents)
 
 
-def loops_in(stmts: Iterable[StmtCursor]) -> list[ForCursor]:
-    return [s for s in walk_stmts(stmts) if isinstance(s, ForCursor)]
-
-
-def loops_around(s: Cursor) -> list[ForCursor]:
-    """Outermost first, and with itself if it is one."""
-    return [each for each in lineage(s)[::-1] if isinstance(each, ForCursor)]
-
-
 def unused_name(proc: Procedure, stem: str) -> str:
     taken = {s.name() for s in walk_stmts(proc.body()) if isinstance(s, AllocCursor)}
     return next(name for k in itertools.count() if (name := f"{stem}{k or ''}") not in taken)
 
 
 def from_data(e: ExprCursor) -> bool:
-    reads = (part for part in walk(e) if isinstance(part, ReadCursor))
+    reads = exprs_in(e, ReadCursor)
     return any(len(read.idx()) or read.type().is_numeric() for read in reads)
 
 

@@ -10,8 +10,8 @@ from schedc.authoring import primitives
 from schedc.authoring.cursors import CallCursor, ForCursor, StmtCursor
 from schedc.authoring.history import note
 from schedc.stdlib.auto.goal import Goal, stage
-from schedc.stdlib.auto.survey import Survey, loops_around, loops_in
-from schedc.stdlib.traversal import inner_stmts, walk_stmts
+from schedc.stdlib.auto.survey import Survey
+from schedc.stdlib.traversal import inner_stmts, loops_around, loops_in, stmts_in
 
 LEAST_WORK = 15_000  # cycles in a run of a loop, below which waking the threads costs too much
 EVEN = 0.8  # the share of the time for which all threads must have a trip
@@ -56,10 +56,9 @@ def _may_share_totals(survey: Survey, loop: ForCursor) -> bool:
 
 def _holds_a_unit(loop: ForCursor) -> bool:
     """Other threads have a unit that is not configured, or none of their own."""
-    calls = (s for s in walk_stmts(loop.body()) if isinstance(s, CallCursor))
     return any(
         arg.mem().is_per_thread or arg.mem().is_shared()
-        for call in calls
+        for call in stmts_in(loop.body(), CallCursor)
         for arg in call.subproc().args()
         if arg.is_tensor()
     )

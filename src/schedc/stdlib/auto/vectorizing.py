@@ -19,9 +19,9 @@ from schedc.stdlib.arguments import surviving
 from schedc.stdlib.auto.costs import L1, Estimate, Plan, channel_loop, may_stop_early
 from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.planning import ranked_plans
-from schedc.stdlib.auto.survey import Body, Survey, loops_in
+from schedc.stdlib.auto.survey import Body, Survey
 from schedc.stdlib.nests import jam
-from schedc.stdlib.traversal import trips
+from schedc.stdlib.traversal import loops_in, trips
 from schedc.stdlib.vectorize import vectorize
 
 MOST_TOUCHES = 160  # in all the bodies that are vectorized, which bounds the time that this takes

@@ -44,9 +44,8 @@ def hoist_configs(proc: Procedure, block: Cursor | str = WHOLE) -> Procedure:
     """Move each write of config fields out of as many of the block's loops as it can leave, and
     drop those that repeat what holds already."""
     block = block_in(proc, block)
-    depth = len(lineage(block[0]))
     for setting in settings_in(block):
-        around = [s for s in lineage(setting)[1 : 1 - depth or None] if isinstance(s, StmtCursor)]
+        around = [s for s in lineage(setting, block.parent())[1:] if isinstance(s, StmtCursor)]
         if _is_per_thread(setting):
             around = [
                 *takewhile(lambda s: not isinstance(s, ForCursor) or s.mode() != "par", around)

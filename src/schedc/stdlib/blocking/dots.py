@@ -18,10 +18,10 @@ from schedc.stdlib.blocking.finishing import (
     with_untested_copy,
 )
 from schedc.stdlib.blocking.moving import with_separate_registers
-from schedc.stdlib.blocking.nest import Axis, Nest, Write, margins
+from schedc.stdlib.blocking.nest import Axis, Nest, margins
 from schedc.stdlib.blocking.products import Product, arrays, expect_tile, is_dense, operands
 from schedc.stdlib.blocking.units import Lane, Operand
-from schedc.stdlib.traversal import trips
+from schedc.stdlib.traversal import Write, trips
 from schedc.stdlib.vectorize import vectorize
 from schedc.stdlib.vectorizer.dividing import Surroundings
 

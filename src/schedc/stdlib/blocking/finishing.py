@@ -16,11 +16,11 @@ from schedc.authoring.cursors import (
     ReduceCursor,
 )
 from schedc.libs.memories import DRAM_STACK
-from schedc.stdlib.blocking.nest import Write, all_hold, span
+from schedc.stdlib.blocking.nest import all_hold, span
 from schedc.stdlib.blocking.products import (
     is_op,
 )
-from schedc.stdlib.traversal import walk_stmts
+from schedc.stdlib.traversal import Write, stmts_in
 
 SMALL = 32 << 10  # bytes of a buffer that goes on the stack
 
@@ -55,8 +55,8 @@ def with_untested_copy(
 
 def compacted(proc: Procedure, block: BlockCursor) -> Procedure:
     """Give its arrays constant extents where those have small bounds, and put them on the stack."""
-    for alloc in walk_stmts(block):
-        if isinstance(alloc, AllocCursor) and alloc.is_tensor() and alloc.mem() is DRAM:
+    for alloc in stmts_in(block, AllocCursor):
+        if alloc.is_tensor() and alloc.mem() is DRAM:
             extents = [Index(extent) for extent in alloc.shape()]
             most = [extent.limits()[1] for extent in extents]
             for dim, (extent, bound) in enumerate(zip(extents, most)):

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 
 from schedc import ExoType, Procedure, SchedulingError
 from schedc.authoring import primitives
-from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, ReadCursor, ReduceCursor
+from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, ReduceCursor
 from schedc.platforms import Platform
 from schedc.platforms.kit.operations import limits
 from schedc.stdlib.arguments import expect, library_op, loop_in
 from schedc.stdlib.blocking.packing import stage
 from schedc.stdlib.lanes import lockstep
-from schedc.stdlib.traversal import accesses, inner_loops, solid, trips, walk_stmts
+from schedc.stdlib.traversal import inner_loops, reads_in, solid, stmts_in, trips, walk_stmts
 from schedc.stdlib.vectorize import vectorize
 from schedc.stdlib.vectorizer.dividing import Surroundings
 
@@ -45,8 +45,8 @@ def register_tile(
     for each, count in zip((*rows, columns, lane), counts):
         proc = lockstep(proc, each, count)
 
-    for s in walk_stmts(surroundings.block(proc)):
-        if isinstance(s, AllocCursor) and s.is_tensor() and s.shape()[-1].constant() == lanes:
+    for s in stmts_in(surroundings.block(proc), AllocCursor):
+        if s.is_tensor() and s.shape()[-1].constant() == lanes:
             proc = primitives.set_memory(proc, s, platform.registers(s.type(), lanes).memory)
     loops = list(_lane_loops(surroundings.block(proc)))
     summing = [each for each in loops if dot and _sums(each.body()) == _sums(dot.body())]
@@ -75,7 +75,7 @@ def _lane_loops(block: BlockCursor) -> Iterator[ForCursor]:
 
 
 def _sums(stmts: BlockCursor) -> list[ExoType]:
-    return [s.type() for s in walk_stmts(stmts) if isinstance(s, ReduceCursor)]
+    return [s.type() for s in stmts_in(stmts, ReduceCursor)]
 
 
 def _require_fit(own: ExoType, wanted: ExoType, loop: ForCursor) -> None:
@@ -99,10 +99,7 @@ def _by_dot(
         summed = loop_in(proc, summed.parent())
     for _ in range(depth + 1):
         proc = primitives.reorder_loops(proc, summed)
-    reads = (
-        [a for a in accesses(loop) if isinstance(a, ReadCursor)]
-        for loop in (proc.forward(lane), dot.body()[0])
-    )
+    reads = (reads_in(loop) for loop in (proc.forward(lane), dot.body()[0]))
     for name, operand in {own.name(): its.buffer() for own, its in zip(*reads)}.items():
         if operand.mem().is_register():
             proc, copy = stage(proc, lane.as_block(), name, f"{name}_part", 1)

@@ -23,7 +23,7 @@ from schedc.stdlib.blocking.filling import fill_panels, fill_rows
 from schedc.stdlib.blocking.moving import Moves, is_named, is_plain, reloads
 from schedc.stdlib.blocking.nest import Axis, Nest
 from schedc.stdlib.blocking.units import Binding, Hosts, Match, Operand, Unit, size_of
-from schedc.stdlib.traversal import uses_variable, walk, walk_stmts
+from schedc.stdlib.traversal import stmts_in, uses_variable, walk, walk_stmts
 from schedc.stdlib.vectorizer.dividing import Surroundings
 
 
@@ -122,7 +122,7 @@ class TiledProduct:
 
 def _in_own_function(proc: Procedure, block: BlockCursor, memory: type[Memory]) -> Procedure:
     """Where the memory puts demands on a function that the code round the block may not meet."""
-    callees = [s.subproc() for s in walk_stmts(proc.body()) if isinstance(s, CallCursor)]
+    callees = [s.subproc() for s in stmts_in(proc.body(), CallCursor)]
     names = {callee.name() for callee in callees if not callee.is_instr()}
     if not (memory.function_attributes or (names and issubclass(memory, StaticMemory))):
         return proc

@@ -22,7 +22,7 @@ from schedc.stdlib.blocking.configuring import is_setter
 from schedc.stdlib.blocking.nest import Axis, Nest
 from schedc.stdlib.blocking.units import Operand, Unit
 from schedc.stdlib.replacing import check_call_mem_types
-from schedc.stdlib.traversal import walk, walk_stmts
+from schedc.stdlib.traversal import stmts_in, walk, walk_stmts
 
 Moves = Platform | Sequence[Procedure] | None
 
@@ -73,7 +73,7 @@ def replaced(nest: Nest, axis: Axis, instr: Procedure, moves: Moves = None) -> P
     """`replace`, with the arguments in the instruction's own memories and precisions."""
     block, setters = nest[axis].as_block(), [*filter(is_setter, listed(moves))]
     result: Procedure = primitives.replace(nest.proc, block, instr, True, setters or None)
-    calls = (s for s in walk_stmts(result.forward(block)) if isinstance(s, CallCursor))
+    calls = stmts_in(result.forward(block), CallCursor)
     call = next(s for s in calls if s.subproc() not in setters)
     pairs = zip(instr.args(), call.args())
     buffers = [(p, a) for p, a in pairs if isinstance(a, ReadCursor | WindowExprCursor)]
@@ -108,7 +108,7 @@ def moved(nest: Nest, operand: Operand, moves: Moves) -> bool:
 
 def _suited(proc: Procedure, moves: Moves, operand: Operand) -> list[Procedure]:
     """The least used first: where several do one thing, each may keep its own configuration."""
-    calls = [s.subproc().name() for s in walk_stmts(proc.body()) if isinstance(s, CallCursor)]
+    calls = [s.subproc().name() for s in stmts_in(proc.body(), CallCursor)]
     kinds = operand.type, ExoType.R
     typed = (m for m in listed(moves) if any(a.is_tensor() and a.type() in kinds for a in m.args()))
     return sorted(typed, key=lambda instr: calls.count(instr.name()))

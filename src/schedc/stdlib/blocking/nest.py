@@ -10,19 +10,23 @@ from schedc import Condition, Index, Procedure
 from schedc.authoring import primitives
 from schedc.authoring.cursors import (
     AllocCursor,
-    AssignCursor,
     BinaryOpCursor,
     Cursor,
     ExprCursor,
     ForCursor,
     IfCursor,
-    ReduceCursor,
     StmtCursor,
 )
 from schedc.stdlib.nests import distribute, lift_loop
-from schedc.stdlib.traversal import lineage, trips, uses_variable, walk, walk_stmts
-
-Write = AssignCursor | ReduceCursor
+from schedc.stdlib.traversal import (
+    Write,
+    lineage,
+    loops_around,
+    trips,
+    uses_variable,
+    walk,
+    walk_stmts,
+)
 
 
 @dataclass(eq=False)
@@ -38,7 +42,7 @@ class Nest:
     def __init__(self, proc: Procedure, stmt: StmtCursor, axes: Sequence[Axis] = ()) -> None:
         """`axes` stand for the innermost loops."""
         self.proc, self._stmt = proc, stmt
-        outer = self._loops()[: -len(axes) or None]
+        outer = loops_around(self.stmt)[: -len(axes) or None]
         self.axes = [*(Axis(loop.name()) for loop in outer), *axes]
 
     def summed(self, axes: Iterable[Axis]) -> list[Axis]:
@@ -52,14 +56,11 @@ class Nest:
     def stmt(self) -> Write:
         return cast(Write, self.proc.forward(self._stmt))
 
-    def _loops(self) -> list[ForCursor]:
-        return [s for s in reversed(lineage(self.stmt)) if isinstance(s, ForCursor)]
-
     def __getitem__(self, axis: Axis) -> ForCursor:
-        return self._loops()[self.axes.index(axis)]
+        return loops_around(self.stmt)[self.axes.index(axis)]
 
     def axis_of(self, loop: ForCursor) -> Axis:
-        return self.axes[self._loops().index(self.proc.forward(loop))]
+        return self.axes[loops_around(self.stmt).index(self.proc.forward(loop))]
 
     def below(self, axis: Axis) -> list[Axis]:
         """The axis, and those within it."""
@@ -119,8 +120,7 @@ class Nest:
 
     def guards(self, axis: Axis) -> list[IfCursor]:
         """The `if`s between the axis and the statement, innermost first."""
-        around = lineage(self.stmt)
-        return [s for s in around[: around.index(self[axis])] if isinstance(s, IfCursor)]
+        return [s for s in lineage(self.stmt, self[axis]) if isinstance(s, IfCursor)]
 
     def sink_guards(self, axis: Axis) -> None:
         """Move them inside all the loops."""

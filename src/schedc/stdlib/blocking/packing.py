@@ -23,7 +23,7 @@ from schedc.authoring.primitives import (
 from schedc.authoring.queries import footprint
 from schedc.stdlib.arguments import block_in, expect, expect_count, library_op
 from schedc.stdlib.blocking.tiling import inner_loop, innermost, next_loop
-from schedc.stdlib.traversal import accesses, lineage, trips
+from schedc.stdlib.traversal import accesses, loops_around, trips
 from schedc.stdlib.vectorize import vectorize
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def stage(
 def _constant_extent(block: BlockCursor, length: Index) -> int | None:
     """A bound on the length, unless all that bounds it is a generous assert."""
     (_, own), (_, here) = length.limits(), block.limits(length)
-    is_tile = any(length.depends_on(s) for s in lineage(block) if isinstance(s, ForCursor))
+    is_tile = any(map(length.depends_on, loops_around(block)))
     is_modest = here is not None and here <= (_LONGEST_TILE if is_tile else _SMALL_EXTENT)
     return here if is_modest else own
 
@@ -76,14 +76,14 @@ def _constant_extent(block: BlockCursor, length: Index) -> int | None:
 def _copy_loop_names(block: BlockCursor, window: Window) -> list[str]:
     """Each is named after the block's innermost loop that walks the same dimension."""
     use = next(a for a in accesses(block) if a.declaration() == block.lookup(window.name()))
-    loops = [s for s in lineage(use) if isinstance(s, ForCursor) and s not in lineage(block)]
+    loops = loops_around(use, block.parent())
     names = []
     for dim, (part, (start, _)) in enumerate(
         zip(window.dims(), Window(use).ranges() or window.ranges())
     ):
         walkers = [loop.name() for loop in loops if start.depends_on(loop)]
         if isinstance(part, Range):
-            names.append(f"copy_{walkers[0] if walkers else dim}")
+            names.append(f"copy_{walkers[-1] if walkers else dim}")
     return names
 
 

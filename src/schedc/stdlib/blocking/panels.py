@@ -20,7 +20,7 @@ from schedc.stdlib.blocking import tiles
 from schedc.stdlib.blocking.filling import fill_panels, fill_rows, vectorized
 from schedc.stdlib.blocking.finishing import as_separate_sums, compacted, with_untested_copy
 from schedc.stdlib.blocking.moving import Moves, is_plain, move, with_separate_registers
-from schedc.stdlib.blocking.nest import Axis, Nest, Write, all_hold, margins, statement_in
+from schedc.stdlib.blocking.nest import Axis, Nest, all_hold, margins, statement_in
 from schedc.stdlib.blocking.products import (
     Product,
     arrays,
@@ -30,7 +30,7 @@ from schedc.stdlib.blocking.products import (
 )
 from schedc.stdlib.blocking.tensorizing import expect_moves, misfit
 from schedc.stdlib.blocking.units import Binding, Hosts, Lane, Operand, Unit, size_of
-from schedc.stdlib.traversal import trips
+from schedc.stdlib.traversal import Write, trips
 from schedc.stdlib.vectorize import vectorize
 from schedc.stdlib.vectorizer.dividing import Surroundings
 

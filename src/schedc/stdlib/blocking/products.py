@@ -19,9 +19,9 @@ from schedc.authoring.cursors import (
 )
 from schedc.errors import SchedcTypeError
 from schedc.stdlib.arguments import expect_count
-from schedc.stdlib.blocking.nest import Axis, Nest, Write
+from schedc.stdlib.blocking.nest import Axis, Nest
 from schedc.stdlib.lanes import spell_out_conversions
-from schedc.stdlib.traversal import accesses, children, lineage
+from schedc.stdlib.traversal import Use, Write, accesses, children, lineage, reads_in, writes_in
 
 MOST_INLINED = 16
 
@@ -95,8 +95,7 @@ def _setters(stmt: Write, within: ForCursor) -> Iterator[AssignCursor]:
         alloc = read.buffer()
         is_local = isinstance(alloc, AllocCursor) and within.is_ancestor_of(alloc)
         if isinstance(alloc, AllocCursor) and is_local and not alloc.is_tensor():
-            writes = [a for a in accesses(alloc.expand(0, None)) if isinstance(a, Write)]
-            match [write for write in writes if write.buffer() == alloc]:
+            match [write for write in writes_in(alloc.expand(0, None)) if write.buffer() == alloc]:
                 case [AssignCursor() as setter] if setter.parent() in lineage(stmt):
                     yield setter
 
@@ -159,11 +158,10 @@ def is_target(read: Cursor, stmt: Write) -> bool:
 
 def arrays(code: Cursor) -> list[ReadCursor]:
     """The elements that it reads at places that no data decides."""
-    reads = (e for e in accesses(code) if isinstance(e, ReadCursor) and len(e.idx()))
-    return [read for read in reads if not any(accesses(read.idx()))]
+    return [read for read in reads_in(code) if len(read.idx()) and not any(accesses(read.idx()))]
 
 
-def is_dense(uses: Iterable[ReadCursor | Write], loop: ForCursor) -> bool:
+def is_dense(uses: Iterable[Use], loop: ForCursor) -> bool:
     """Whether the loop takes each array an element at a time, or more slowly."""
     for use in uses:
         *others, last = map(Index, use.idx()) if len(use.idx()) else [Index(0)]

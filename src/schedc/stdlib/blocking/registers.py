@@ -32,9 +32,8 @@ from schedc.stdlib.blocking.tiling import (
     strip_mine,
 )
 from schedc.stdlib.prefetch import insert_prefetch
-from schedc.stdlib.traversal import solid, trips, walk_stmts
+from schedc.stdlib.traversal import Write, loops_in, solid, trips
 from schedc.stdlib.vectorize import vectorize
-from schedc.stdlib.vectorizer.terms import Write
 
 if TYPE_CHECKING:
     from schedc.platforms import Platform
@@ -97,7 +96,7 @@ def register_block(
 
 
 def _sums(proc: Procedure, strips: ForCursor, summed: ForCursor) -> list[ForCursor]:
-    loops = (s for s in walk_stmts(proc.forward(strips).body()) if isinstance(s, ForCursor))
+    loops = loops_in(proc.forward(strips).body())
     return [loop for loop in loops if loop.name() == summed.name()]
 
 

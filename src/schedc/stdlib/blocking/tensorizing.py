@@ -15,10 +15,10 @@ from schedc.stdlib.blocking import tiles
 from schedc.stdlib.blocking.configuring import hoist_configs, is_setter
 from schedc.stdlib.blocking.matrices import TiledProduct
 from schedc.stdlib.blocking.moving import Moves, is_plain, listed
-from schedc.stdlib.blocking.nest import Axis, Nest, Write
+from schedc.stdlib.blocking.nest import Axis, Nest
 from schedc.stdlib.blocking.products import as_one_update, expect_tile
 from schedc.stdlib.blocking.units import Hosts, Match, Unit, size_of
-from schedc.stdlib.traversal import lineage, walk_stmts
+from schedc.stdlib.traversal import Write, loops_around, stmts_in, writes_in
 from schedc.stdlib.vectorizer.dividing import Surroundings
 
 MOST_TRIES = 6
@@ -79,11 +79,10 @@ def tensorize(
 
 
 def _calls_leading_to(instr: Procedure, block: BlockCursor) -> Iterator[CallCursor]:
-    for s in walk_stmts(block):
-        if isinstance(s, CallCursor) and (
-            (callee := s.subproc()) == instr
-            or (callee.is_out_of_line() and any(_calls_leading_to(instr, callee.body())))
-        ):
+    for s in stmts_in(block, CallCursor):
+        callee = s.subproc()
+        leads_there = callee.is_out_of_line() and any(_calls_leading_to(instr, callee.body()))
+        if callee == instr or leads_there:
             yield s
 
 
@@ -110,13 +109,12 @@ def misfit(stmt: Write, unit: Unit) -> SchedulingError:
 
 def deepest(loop: ForCursor) -> Write:
     """The first write of those in the most loops, a reduction if there is one."""
-    writes = [s for s in walk_stmts(loop.body()) if isinstance(s, Write)]
+    writes = writes_in(loop.body())
     if not writes:
         raise SchedulingError(f"loop `{loop.name()}` assigns nothing", at=loop.span())
 
     def rank(s: Write) -> tuple[int, bool, bool]:
-        depth = sum(isinstance(each, ForCursor) for each in lineage(s))
-        return depth, bool(s.reduction()), bool(len(s.idx()))
+        return len(loops_around(s)), bool(s.reduction()), bool(len(s.idx()))
 
     return max(writes, key=rank)
 

@@ -7,12 +7,12 @@ from typing import NamedTuple, cast
 
 from schedc import ExoType, Index, Procedure, Window
 from schedc.authoring import primitives
-from schedc.authoring.cursors import AllocCursor, CastCursor, ExprCursor, ReadCursor
+from schedc.authoring.cursors import AllocCursor, CastCursor, ExprCursor
 from schedc.stdlib.blocking.moving import Moves, is_plain, merge_dims, move, moved, replaced
-from schedc.stdlib.blocking.nest import Axis, Nest, Write, statement_in
+from schedc.stdlib.blocking.nest import Axis, Nest, statement_in
 from schedc.stdlib.blocking.products import name_of
 from schedc.stdlib.blocking.units import Binding, Hosts, Lane, Operand, cut_from
-from schedc.stdlib.traversal import lineage, trips
+from schedc.stdlib.traversal import Use, Write, lineage, trips
 
 
 class Pack(NamedTuple):
@@ -161,7 +161,7 @@ def store(
 def lies_ready(nest: Nest, use: ExprCursor | Write, operand: Operand, hosts: Hosts) -> bool:
     """Whether a window of its array has what the instruction takes, in the right order."""
     use = nest.proc.forward(use)
-    if not isinstance(use, ReadCursor | Write) or use.type() is not operand.type:
+    if not isinstance(use, Use) or use.type() is not operand.type:
         return False
     wanted = [{hosts[lane] for lane in dim} for dim in operand.dims if dim]
     steps = [

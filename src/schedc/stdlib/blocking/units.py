@@ -22,9 +22,9 @@ from schedc.authoring.cursors import (
     ReadCursor,
     UnaryMinusCursor,
 )
-from schedc.stdlib.blocking.nest import Axis, Nest, Write
+from schedc.stdlib.blocking.nest import Axis, Nest
 from schedc.stdlib.blocking.products import arrays
-from schedc.stdlib.traversal import children, solid, trips
+from schedc.stdlib.traversal import Use, Write, children, solid, trips
 
 
 @dataclass(eq=False)
@@ -83,7 +83,7 @@ class Unit:
             )
         self.write, self.lanes, self.target = write, list(self._loops), self._operand(write)
 
-    def _operand(self, use: ReadCursor | Write) -> Operand:
+    def _operand(self, use: Use) -> Operand:
         buffer, dims = use.buffer(), []
         for index in map(Index, use.idx()):
             steps = {lane: index.coefficient(loop) for lane, loop in self._loops.items()}
@@ -132,7 +132,7 @@ class Unit:
         operands = [self.target, *(binding.operand for binding in match.bindings)]
         moving = [[axis for axis in axes if not nest.summed([axis])]]
         moving += [nest.moving(e, axes) for e in values]
-        uses_of: list[Sequence[ReadCursor | Write]] = [[nest.stmt], *map(arrays, values)]
+        uses_of: list[Sequence[Use]] = [[nest.stmt], *map(arrays, values)]
         ends = [
             [axis for use in uses if len(use.idx()) for axis in nest.moving(use.idx()[-1], axes)]
             for uses in uses_of

@@ -44,9 +44,9 @@ from schedc.stdlib.gpu.spreading import (
     variants,
     widest_vector,
 )
-from schedc.stdlib.traversal import solid, walk_stmts
+from schedc.stdlib.traversal import Write, loops_in, solid, writes_in
 from schedc.stdlib.vectorizer.preparing import uses
-from schedc.stdlib.vectorizer.terms import Lanes, Write
+from schedc.stdlib.vectorizer.terms import Lanes
 
 _STREAMING_THREADS, _STREAMING_VECTORS = 512, 4
 
@@ -146,9 +146,8 @@ def _map_one(
 def _publish_results(p: Procedure, rows: ForCursor, read: set[str], gpu: GpuPlatform) -> Procedure:
     """Outside the sweeps one thread writes an argument, so fence it if the others may read it."""
     for s in p.forward(rows).body():
-        inner = list(walk_stmts(s.as_block()))
-        is_spread = any(isinstance(i, ForCursor) and i.mode() == "threads" for i in inner)
-        writes = [i for i in inner if isinstance(i, Write) and isinstance(i.buffer(), ArgCursor)]
+        is_spread = any(loop.mode() == "threads" for loop in loops_in([s]))
+        writes = [write for write in writes_in([s]) if isinstance(write.buffer(), ArgCursor)]
         if not is_spread and any(write.name() in read for write in writes):
             p = insert_barrier(insert_barrier(p, s.before(), gpu.barrier), s.after(), gpu.barrier)
     return p
@@ -191,7 +190,7 @@ def _without_idle_load(p: Procedure, sweep: ForCursor, name: str) -> tuple[Proce
 
 def _reductions(sweep: ForCursor) -> list[Write]:
     """One write of each place that stays the same along the row, and that outlives the sweep."""
-    reader = Lanes(sweep, 1, ())
+    reader = Lanes(sweep)
     writes = [use for use in uses(sweep) if isinstance(use, Write) and not reader.is_local(use)]
     fixed = [s for s in writes if not any(map(reader.varies, s.idx()))]
     return list({Window(s): s for s in fixed}.values())

@@ -6,14 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from schedc import Condition, Procedure, SchedulingError, UnificationError, Window
-from schedc.authoring.cursors import (
-    AllocCursor,
-    ArgCursor,
-    ForCursor,
-    IfCursor,
-    ReadCursor,
-    StmtCursor,
-)
+from schedc.authoring.cursors import AllocCursor, ArgCursor, ForCursor, IfCursor, StmtCursor
 from schedc.authoring.primitives import (
     bind_loop,
     divide_loop,
@@ -30,11 +23,9 @@ from schedc.authoring.primitives import (
 from schedc.platforms.gpu import REGISTER, GpuPlatform
 from schedc.platforms.kit import Place
 from schedc.stdlib.arguments import expect, loop_in, one_in
-from schedc.stdlib.traversal import inner_blocks, trips
+from schedc.stdlib.traversal import Use, Write, inner_blocks, trips
 from schedc.stdlib.vectorizer.preparing import uses
-from schedc.stdlib.vectorizer.terms import Lanes, Write
-
-Use = ReadCursor | Write
+from schedc.stdlib.vectorizer.terms import Lanes
 
 
 class Tile(NamedTuple):
@@ -74,7 +65,7 @@ def _is_declared_within(s: StmtCursor, name: str) -> bool:
 
 def adjacent_uses(loop: ForCursor) -> list[Use]:
     """Its accesses to arguments in which one trip's element follows the last one's."""
-    reader = Lanes(loop, 1, ())
+    reader = Lanes(loop)
     found = [use for use in uses(loop) if isinstance(use.buffer(), ArgCursor)]
     return [use for use in found if reader.access(use).place is Place.MEMORY]
 

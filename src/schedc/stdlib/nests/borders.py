@@ -13,10 +13,9 @@ from schedc.authoring.cursors import (
     ExprCursor,
     ExternFunctionCursor,
     ForCursor,
-    StmtCursor,
 )
 from schedc.stdlib.arguments import library_op, loop_in, surviving
-from schedc.stdlib.traversal import lineage, uses_variable, walk
+from schedc.stdlib.traversal import loops_around, stmt_of, uses_variable, walk
 
 
 class Turn(NamedTuple):
@@ -63,8 +62,7 @@ def turns(loop: ForCursor) -> Iterator[Turn]:
             continue
         if slope < 0:
             gap, slope, op = -gap, -slope, op.translate(str.maketrans("<>", "><"))
-        around = lineage(e)[1:]
-        inner = [s for s in around[: around.index(loop)] if isinstance(s, ForCursor)]
+        inner = loops_around(e, loop)[::-1]
         rest = gap.substitute({loop: 0})
         least, greatest = rest.bounds(inner) if inner else (rest, rest)
         if least is None or greatest is None or least.depends_on(loop) or greatest.depends_on(loop):
@@ -112,7 +110,6 @@ def _settled(proc: Procedure, loop: ForCursor) -> Procedure:
     parts = walk(proc.forward(loop).body(), node_first=False)
     for e in [e for e in parts if _is_clamp(e) or _is_test(e)]:
         for found in surviving(proc, [e]):
-            holder = next(s for s in lineage(found) if isinstance(s, StmtCursor))
             outcomes: list[tuple[Condition, object]] = []
             if _is_clamp(found):
                 outcomes = [(Index(found) == each, each) for each in map(Index, found.args())]
@@ -122,7 +119,7 @@ def _settled(proc: Procedure, loop: ForCursor) -> Procedure:
                     (~Condition(found), Condition(False)),
                 ]
             for claim, value in outcomes:
-                if holder.proves(claim):
+                if stmt_of(found).proves(claim):
                     proc = primitives.rewrite_expr(proc, found, value)
                     break
     return proc

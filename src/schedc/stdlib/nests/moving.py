@@ -10,7 +10,7 @@ from schedc import Index, Procedure, SchedulingError, Window
 from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, IfCursor, StmtCursor
 from schedc.stdlib.arguments import block_in, expect_count, library_op, loop_in, surviving
-from schedc.stdlib.traversal import accesses, inner_stmts, trips, uses_variable, walk_stmts
+from schedc.stdlib.traversal import accesses, inner_stmts, loops_in, trips, uses_variable
 
 LONGEST_STRIP = 4096
 SHORT = 4  # trips of a loop that a C compiler writes out by itself
@@ -125,7 +125,7 @@ def _admits(s: StmtCursor, copies: ForCursor) -> bool:
     heading = [s.lo(), s.hi()] if isinstance(s, ForCursor) else [s.cond()]
     if any(uses_variable(e, copies) or any(accesses(e)) for e in heading):
         return False
-    counts = (trips(each).constant() for each in walk_stmts([s]) if isinstance(each, ForCursor))
+    counts = (trips(each).constant() for each in loops_in([s]))
     return any(count is None or count > SHORT for count in counts)
 
 
@@ -136,7 +136,7 @@ def unroll_nest(proc: Procedure, loop: ForCursor | str) -> Procedure:
     loop = loop_in(proc, loop)
     arrays = dict.fromkeys(a.buffer() for a in accesses(loop))
     block = loop.as_block()
-    while left := [s for s in walk_stmts(proc.forward(block)) if isinstance(s, ForCursor)]:
+    while left := loops_in(proc.forward(block)):
         proc = primitives.unroll_loop(proc, left[0])
     proc = primitives.tidy(proc, block)
     for alloc in surviving(proc, (a for a in arrays if isinstance(a, AllocCursor))):

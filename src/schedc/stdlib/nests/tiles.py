@@ -8,7 +8,7 @@ from schedc.authoring.cursors import AssignCursor, ForCursor
 from schedc.platforms import Platform
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
 from schedc.stdlib.nests.moving import lift_loop
-from schedc.stdlib.traversal import lineage, trips
+from schedc.stdlib.traversal import loops_around, trips
 
 
 @library_op
@@ -19,8 +19,7 @@ def cut_tiles(
     of those. The edges get loops of their own."""
     outer, inner = loop_in(proc, outer), loop_in(proc, inner)
     expect_count(size, "size")
-    around = [s for s in lineage(inner) if isinstance(s, ForCursor)]
-    if outer not in around[1:]:
+    if outer not in loops_around(inner.parent()):
         message = f"loop `{inner.name()}` is not within loop `{outer.name()}`"
         raise SchedulingError(message, at=inner.span())
     for loop in inner, outer:
@@ -29,7 +28,7 @@ def cut_tiles(
             loop.proves(trips(loop) % size == 0),
         )
         proc = primitives.divide_loop(proc, loop, size, names, tail="cut", perfect=is_exact)
-    for loop in around[: around.index(outer)][::-1]:
+    for loop in loops_around(inner, outer):
         proc = lift_loop(proc, loop)
     proc = primitives.tidy(proc, outer, keep_loops=True)
     return proc, proc.forward(inner).body()[0]

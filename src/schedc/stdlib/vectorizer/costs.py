@@ -6,13 +6,13 @@ from collections import defaultdict
 from dataclasses import replace
 from math import prod
 
-from schedc.authoring.cursors import ForCursor, IfCursor, ReadCursor, StmtCursor
+from schedc.authoring.cursors import ForCursor, IfCursor, StmtCursor
 from schedc.platforms.kit import Place
-from schedc.stdlib.traversal import lineage, trips, walk_stmts
+from schedc.stdlib.traversal import Use, Write, loops_around, loops_in, trips
 from schedc.stdlib.vectorizer.interleaving import groups_in
 from schedc.stdlib.vectorizer.narrowing import Narrower
 from schedc.stdlib.vectorizer.plans import Plan
-from schedc.stdlib.vectorizer.terms import Term, Trips, Write
+from schedc.stdlib.vectorizer.terms import Term, Trips
 
 TRIP = 2  # counting it, and jumping back
 USUAL_TRIPS = 8  # of an inner loop whose bounds are not constant
@@ -27,7 +27,7 @@ class _Foreseen(Trips):
         self.kinds = plan.selector.kinds
         self.held: dict[object, int | None] = {}  # with the lanes that share each element
 
-    def access(self, use: ReadCursor | Write) -> Term:
+    def access(self, use: Use) -> Term:
         term = super().access(use)
         is_held = term.element in self.held or self.is_local(use)
         if (group := self.held.get(term.element)) or (is_held and term.type in self.kinds):
@@ -41,8 +41,7 @@ def priced(loop: ForCursor, plan: Plan) -> tuple[Plan, float]:
     The loop's branches must be flat, and its conversions spelled out.
     """
     reader, narrower = _Foreseen(loop, plan), Narrower(plan.selector)
-    loops = [s for s in walk_stmts([loop]) if isinstance(s, ForCursor)]
-    cost = TRIP * sum(_runs(each.body()[0], loop) for each in loops)
+    cost = TRIP * sum(_runs(each.body()[0], loop) for each in loops_in([loop]))
     updates: dict[object, list[Write | IfCursor]] = defaultdict(list)  # by their total, if any
     for s in reader.computations():
         is_total = isinstance(s, Write) and (target := reader.access(s)).is_uniform
@@ -69,6 +68,5 @@ def priced(loop: ForCursor, plan: Plan) -> tuple[Plan, float]:
 
 def _runs(s: StmtCursor, loop: ForCursor) -> float:
     """How often it runs in one trip of the loop."""
-    around = lineage(s.parent())
-    inner = [each for each in around[: around.index(loop)] if isinstance(each, ForCursor)]
+    inner = loops_around(s.parent(), loop)
     return prod(max(trips(each).constant() or USUAL_TRIPS, 1) for each in inner)

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple, cast
 from schedc import Procedure, SchedcError
 from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, IfCursor, StmtCursor
 from schedc.authoring.primitives import divide_loop, split_reduction, unroll_buffer, unroll_loop
-from schedc.stdlib.traversal import walk_stmts
+from schedc.stdlib.traversal import Write, walk_stmts, writes_in
 from schedc.stdlib.vectorizer.plans import Plan
 from schedc.stdlib.vectorizer.preparing import divides, is_one_vector
-from schedc.stdlib.vectorizer.terms import Write
 
 ACCUMULATORS = 4  # enough to hide the latency of an addition on most CPUs
 
@@ -78,8 +77,8 @@ def interleave_accumulators(
     if loops.main is None or loops.group is None:
         return proc, loops
     parts, updates, around = loops.group.hi().constant(), dict[Any, Write](), list[Any]()
-    for s in walk_stmts(loops.group.body()):
-        if isinstance(s, Write) and s.buffer() in list(made):
+    for s in writes_in(loops.group.body()):
+        if s.buffer() in list(made):
             updates.setdefault(s.buffer(), s)
     for buffer, s in updates.items():
         with suppress(SchedcError):  # one that is updated in several steps stays shared

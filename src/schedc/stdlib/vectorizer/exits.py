@@ -31,7 +31,16 @@ from schedc.authoring.primitives import (
 from schedc.errors import warn
 from schedc.stdlib.lanes import flatten_branch
 from schedc.stdlib.nests.moving import lift_loop
-from schedc.stdlib.traversal import accesses, inner_blocks, inner_stmts, lineage, solid, walk_stmts
+from schedc.stdlib.traversal import (
+    accesses,
+    inner_blocks,
+    inner_stmts,
+    lineage,
+    loops_in,
+    solid,
+    stmts_in,
+    walk_stmts,
+)
 from schedc.stdlib.vectorizer.dividing import Surroundings, divided
 from schedc.stdlib.vectorizer.plans import Plan
 from schedc.stdlib.vectorizer.preparing import is_exit_test, is_one_vector
@@ -67,11 +76,9 @@ def leave_together(
 
 
 def _diverging(lanes: ForCursor) -> Iterator[ForCursor]:
-    reader = Lanes(lanes, 1, ())
-    for s in walk_stmts(lanes.body()):
-        if isinstance(s, ForCursor) and any(
-            map(reader.parts_lanes, filter(is_exit_test, s.body()))
-        ):
+    reader = Lanes(lanes)
+    for s in loops_in(lanes.body()):
+        if any(map(reader.parts_lanes, filter(is_exit_test, s.body()))):
             yield s
 
 
@@ -93,9 +100,9 @@ def _divided(
 def _with_lanes_inside(proc: Procedure, lanes: ForCursor, name: str, plan: Plan) -> Procedure:
     """`lanes` is the loop of that name, or one over several vectors that is round it."""
     made, depth = Surroundings(lanes), 1 + (lanes.name() != name)
-    for alloc in _allocs(lanes):
+    for alloc in stmts_in([lanes], AllocCursor):
         proc = _sunk(proc, proc.forward(alloc))
-    allocs = _allocs(proc.forward(lanes))
+    allocs = stmts_in([proc.forward(lanes)], AllocCursor)
     if plan.lanes < plan.options.platform.vector_width("i32"):
         for flag in filter(_is_flag, allocs):  # its masks are then as wide as the data
             proc = set_precision(proc, flag, "i64")
@@ -115,10 +122,6 @@ def _with_lanes_inside(proc: Procedure, lanes: ForCursor, name: str, plan: Plan)
             proc = rearrange_dim(proc, new, order) if _rank(old) else proc
             proc = set_memory(proc, new, plan.selector.home(new.type().spelling()))
     return proc
-
-
-def _allocs(loop: ForCursor) -> list[AllocCursor]:
-    return [s for s in walk_stmts(loop.body()) if isinstance(s, AllocCursor)]
 
 
 def _sunk(proc: Procedure, alloc: AllocCursor) -> Procedure:

@@ -33,18 +33,24 @@ from schedc.platforms.kit import Place
 from schedc.platforms.kit.operations import INTEGERS, NARROW_INTEGERS
 from schedc.stdlib.lanes import spell_out_conversions
 from schedc.stdlib.traversal import (
+    Write,
     accesses,
+    exprs_in,
     inner_stmts,
-    lineage,
+    loops_around,
+    loops_in,
+    reads_in,
     solid,
     trips,
+    uses_in,
     uses_variable,
     walk,
     walk_stmts,
+    writes_in,
 )
 from schedc.stdlib.vectorizer.narrowing import Narrower, is_root
 from schedc.stdlib.vectorizer.selection import Selector
-from schedc.stdlib.vectorizer.terms import Lanes, Term, Write, compared_data
+from schedc.stdlib.vectorizer.terms import Lanes, Term, compared_data
 from schedc.stdlib.vectorizer.values import Values, is_arithmetic, is_plain_test
 
 MOST_INLINED = 400  # parts of expressions that the copies of one local's value may come to
@@ -53,10 +59,8 @@ SMALL_TABLE = 64  # entries. A longer one of wide entries is better left to a ga
 
 def join_statements(proc: Procedure, loop: ForCursor) -> Procedure:
     """Put integer locals and branches into the expressions that use them, so that idioms show."""
-    reader = Lanes(proc.forward(loop), 1, ())
-    terms = [
-        reader.access(use) for use in accesses(reader.loop) if isinstance(use, ReadCursor | Write)
-    ]
+    reader = Lanes(proc.forward(loop))
+    terms = map(reader.access, uses_in(reader.loop))
     if not any(term.type in NARROW_INTEGERS or term.op == "look_up" for term in terms):
         return proc
     before = None
@@ -64,9 +68,9 @@ def join_statements(proc: Procedure, loop: ForCursor) -> Procedure:
         before = proc
         for s in reversed(solid(walk_stmts(proc.forward(loop).body()))):
             with suppress(SchedcError):
-                proc = _joined(proc, proc.forward(s), Lanes(proc.forward(loop), 1, ()))
-    for s in walk_stmts(proc.forward(loop).body()):
-        if isinstance(s, Write) and any(isinstance(e, ConditionalCursor) for e in walk(s.rhs())):
+                proc = _joined(proc, proc.forward(s), Lanes(proc.forward(loop)))
+    for s in writes_in(proc.forward(loop).body()):
+        if any(exprs_in(s.rhs(), ConditionalCursor)):
             proc = _with_selects(proc, loop, s)
     return proc
 
@@ -105,7 +109,7 @@ def _may_be_chosen(s: StmtCursor, reader: Lanes) -> bool:
 
 
 def _loop_of(cursor: Cursor) -> ForCursor:
-    return next(each for each in lineage(cursor) if isinstance(each, ForCursor))
+    return loops_around(cursor)[-1]
 
 
 def _with_selects(proc: Procedure, loop: ForCursor, s: Write) -> Procedure:
@@ -120,7 +124,7 @@ def _with_selects(proc: Procedure, loop: ForCursor, s: Write) -> Procedure:
     for guesses in True, False:
         with suppress(SchedcError):
             new = spell_out_conversions(proc, s)
-            while found := next(choices(_statement(new, loop, s, Lanes(loop, 1, ()))[1]), None):
+            while found := next(choices(_statement(new, loop, s, Lanes(loop))[1]), None):
                 new = _rewritten(new, found, Values(guesses).of(found).term(found.type))
             return new if new.forward(s).reduction() == proc.forward(s).reduction() else proc
     return proc
@@ -135,8 +139,8 @@ def pair_products(proc: Procedure, loop: ForCursor, selector: Selector) -> Proce
     """An inner loop that sums products of narrow integers, as a filter does, takes two a trip."""
     if selector.row("i32", "mul_pairs") is None:
         return proc
-    reader = Lanes(proc.forward(loop), 1, ())
-    for inner in (s for s in walk_stmts(reader.loop.body()) if isinstance(s, ForCursor)):
+    reader = Lanes(proc.forward(loop))
+    for inner in loops_in(reader.loop.body()):
         s, *others = inner.body()
         if others or not isinstance(s, ReduceCursor) or s.type().spelling() != "i32":
             continue
@@ -158,9 +162,9 @@ def _two_a_trip(proc: Procedure, loop: ForCursor) -> Procedure:
 
 def mask_indices(proc: Procedure, loop: ForCursor) -> Procedure:
     """An index that is read straight from an array gets a mask, and so becomes a look-up's."""
-    reader = Lanes(proc.forward(loop), 1, ())
-    for s in (s for s in walk_stmts(reader.loop.body()) if isinstance(s, Write)):
-        for use in (use for use in accesses(s.rhs()) if isinstance(use, ReadCursor)):
+    reader = Lanes(proc.forward(loop))
+    for s in writes_in(reader.loop.body()):
+        for use in reads_in(s.rhs()):
             term, index = reader.access(use), list(use.idx())[-1:]
             if (
                 term.op == "read"
@@ -175,8 +179,7 @@ def mask_indices(proc: Procedure, loop: ForCursor) -> Procedure:
 def _masked(proc: Procedure, s: Write, use: ReadCursor, index: ExprCursor) -> Procedure:
     length = list(use.buffer().shape())[-1].constant()
     limits = [limit for limit in (s.limits(index)[1], length and length - 1) if limit]
-    variables = (e for e in walk(index) if isinstance(e, ReadCursor) and len(e.idx()))
-    if not limits or not any(variables):
+    if not limits or not any(len(e.idx()) for e in exprs_in(index, ReadCursor)):
         return proc
     mask = (1 << min(limits).bit_length()) - 1
     has_gather = isinstance(index, ReadCursor) and use.type().bits() >= 32
@@ -190,9 +193,8 @@ def _masked(proc: Procedure, s: Write, use: ReadCursor, index: ExprCursor) -> Pr
 
 def narrow(proc: Procedure, reader: Lanes, selector: Selector) -> Procedure:
     """The loop's conversions must be spelled out. What cannot be proved stays as it is."""
-    for s in walk_stmts(reader.loop.body()):
-        for position in count() if isinstance(s, Write) else ():
-            assert isinstance(s, Write)
+    for s in writes_in(reader.loop.body()):
+        for position in count():
             found = _roots(*_statement(proc, reader.loop, s, reader))
             if (root := next(islice(found, position, None), None)) is None:
                 break

@@ -25,12 +25,12 @@ from schedc.authoring.primitives import (
 )
 from schedc.platforms.kit import Place
 from schedc.platforms.kit.shaped import INTERLEAVED
-from schedc.stdlib.traversal import accesses, trips, uses_variable, walk_stmts
+from schedc.stdlib.traversal import Use, Write, loops_in, trips, uses_in, uses_variable, walk_stmts
 from schedc.stdlib.vectorizer.dividing import Loops
 from schedc.stdlib.vectorizer.plans import Plan
 from schedc.stdlib.vectorizer.preparing import is_one_vector, shared_writes
 from schedc.stdlib.vectorizer.selection import Selector
-from schedc.stdlib.vectorizer.terms import Lanes, Term, Write
+from schedc.stdlib.vectorizer.terms import Lanes, Term
 
 
 class Group(NamedTuple):
@@ -55,12 +55,11 @@ def _size(term: Term) -> int | None:
 
 def unroll_members(proc: Procedure, loop: ForCursor) -> Procedure:
     """Write out each short loop over the members of a record."""
-    for inner in reversed(list(walk_stmts(proc.forward(loop).body()))):
-        if isinstance(inner, ForCursor) and trips(inner).constant() in INTERLEAVED:
-            reader = Lanes(proc.forward(loop), 1, ())
+    for inner in reversed(loops_in(proc.forward(loop).body())):
+        if trips(inner).constant() in INTERLEAVED:
+            reader = Lanes(proc.forward(loop))
             inner = proc.forward(inner)
-            uses = [use for use in accesses(inner) if isinstance(use, ReadCursor | Write)]
-            spaced = [use for use in uses if _size(reader.access(use))]
+            spaced = [use for use in uses_in(inner) if _size(reader.access(use))]
             if any(uses_variable(list(use.idx())[-1], inner) for use in spaced):
                 with suppress(SchedcError):
                     proc = unroll_loop(proc, inner)
@@ -70,11 +69,11 @@ def unroll_members(proc: Procedure, loop: ForCursor) -> Procedure:
 def groups_in(loop: ForCursor, plan: Plan) -> Iterator[Group]:
     """Those that the platform moves whole, with several members read or any written."""
     reader = plan.trips_of(loop)
-    for scope in (s for s in walk_stmts([loop]) if isinstance(s, ForCursor)):
-        rows: dict[object, list[ReadCursor | Write]] = defaultdict(list)
+    for scope in loops_in([loop]):
+        rows: dict[object, list[Use]] = defaultdict(list)
         for s in (s for s in scope.body() if not isinstance(s, ForCursor)):
-            for use in accesses(s):
-                if isinstance(use, ReadCursor | Write) and (size := _size(reader.access(use))):
+            for use in uses_in(s):
+                if size := _size(reader.access(use)):
                     *outer, last = map(Index, use.idx())
                     rows[Window(use, [*outer, last - last.offset()]), size].append(use)
         for uses in rows.values():
@@ -84,7 +83,7 @@ def groups_in(loop: ForCursor, plan: Plan) -> Iterator[Group]:
                     yield group
 
 
-def _records(uses: list[ReadCursor | Write], reader: Lanes, scope: ForCursor) -> Iterator[Group]:
+def _records(uses: list[Use], reader: Lanes, scope: ForCursor) -> Iterator[Group]:
     """Of accesses that differ only by a number in their last index."""
     first, term = uses[0], reader.access(uses[0])
     (*outer, last), size = map(Index, first.idx()), _size(term) or 1
@@ -203,8 +202,7 @@ def _move(s: Write, loop: ForCursor, plan: Plan) -> tuple[str, int]:
 
 def _halved_move(s: StmtCursor, loop: ForCursor, plan: Plan) -> tuple[str, int]:
     """The same in a whole vector whose trips were dealt out."""
-    uses = (use for use in accesses(s) if isinstance(use, ReadCursor | Write))
-    for use in uses if isinstance(s, Write) else ():
+    for use in uses_in(s) if isinstance(s, Write) else ():
         if use.buffer().mem() not in plan.registers and uses_variable(use, loop) and len(use.idx()):
             form = "interleaved" if uses_variable(list(use.idx())[-1], loop) else "columns"
             verb = "store" if use == s else "load"

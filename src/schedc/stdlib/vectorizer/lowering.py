@@ -3,17 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TypeGuard
 
 from schedc import Procedure, SchedulingError, Window
-from schedc.authoring.cursors import (
-    AllocCursor,
-    BlockCursor,
-    CastCursor,
-    ForCursor,
-    IfCursor,
-    StmtCursor,
-)
+from schedc.authoring.cursors import AllocCursor, BlockCursor, CastCursor, ForCursor, IfCursor
 from schedc.authoring.primitives import (
     bind_operands,
     replace,
@@ -24,7 +16,7 @@ from schedc.authoring.primitives import (
 from schedc.errors import UnificationError
 from schedc.platforms.kit import Place, Row
 from schedc.stdlib.lanes import hoist_invariants, placed_locals, spell_out_conversions
-from schedc.stdlib.traversal import walk, walk_stmts
+from schedc.stdlib.traversal import Write, exprs_in, loops_in, stmts_in, writes_in
 from schedc.stdlib.vectorizer.integers import narrow
 from schedc.stdlib.vectorizer.interleaving import replace_records
 from schedc.stdlib.vectorizer.plans import Plan
@@ -38,7 +30,7 @@ from schedc.stdlib.vectorizer.refusing import (
 )
 from schedc.stdlib.vectorizer.scans import second_of_scans
 from schedc.stdlib.vectorizer.selection import Binding, Missing
-from schedc.stdlib.vectorizer.terms import Term, Write, is_control
+from schedc.stdlib.vectorizer.terms import Term, is_control
 
 
 def split_reductions(
@@ -70,15 +62,13 @@ def _split(proc: Procedure, loop: ForCursor, s: Write, plan: Plan) -> Procedure:
 def _shared_writes(loop: ForCursor, plan: Plan) -> list[Write]:
     """Those that every lane makes to the same place."""
     reader = plan.trips_of(loop)
-    writes = (s for s in walk_stmts(loop.body()) if isinstance(s, Write))
-    return [s for s in writes if reader.access(s).is_uniform]
+    return [s for s in writes_in(loop.body()) if reader.access(s).is_uniform]
 
 
 def split_operations(proc: Procedure, loop: ForCursor, plan: Plan) -> Procedure:
     """Leave one instruction's work in each statement, with the invariants before the loop."""
-    for s in walk_stmts(proc.forward(loop).body()):
-        if isinstance(s, AllocCursor):
-            proc = set_memory(proc, s, plan.selector.home(s.type().spelling()))
+    for alloc in stmts_in(proc.forward(loop).body(), AllocCursor):
+        proc = set_memory(proc, alloc, plan.selector.home(alloc.type().spelling()))
     proc = spell_out_conversions(proc, loop)
     proc = narrow(proc, plan.trips_of(proc.forward(loop)), plan.selector)
     loop = proc.forward(loop)
@@ -114,7 +104,7 @@ def replace_by_instructions(
     proc: Procedure, block: BlockCursor, plan: Plan
 ) -> tuple[Procedure, list[str]]:
     """Each loop over lanes becomes one call. Gives a warning for each access that goes by lanes."""
-    proc, loops = replace_records(proc, list(filter(_is_over_lanes, walk_stmts(block))), plan)
+    proc, loops = replace_records(proc, list(filter(_is_over_lanes, loops_in(block))), plan)
     whole, warnings = plan, []
     for loop in loops:
         # Accumulators that lanes share have fewer lanes of their own.
@@ -133,7 +123,7 @@ def replace_by_instructions(
                 if any(term.place is Place.GROUPS for term in value.walk()):
                     hint = "cut_loop at the start of a group, and vectorize the second part"
                     raise refusal(s, "its groups may not start where vectors do", hint) from None
-                if any(isinstance(e, CastCursor) and e.type().is_indexable() for e in walk(loop)):
+                if any(e.type().is_indexable() for e in exprs_in(loop, CastCursor)):
                     reason = "a bound or an index is computed in a way that `replace` cannot follow"
                     raise refusal(s, reason, "pass that value as an argument") from None
                 raise lacks(s, plan.selector, missing) from None
@@ -142,11 +132,9 @@ def replace_by_instructions(
     return proc, warnings
 
 
-def _is_over_lanes(s: StmtCursor) -> TypeGuard[ForCursor]:
+def _is_over_lanes(loop: ForCursor) -> bool:
     """Lockstep leaves every write of a vector in an innermost loop of its own."""
-    inside = list(walk_stmts(s.body())) if isinstance(s, ForCursor) else []
-    is_innermost = not any(isinstance(each, ForCursor) for each in inside)
-    return is_innermost and any(isinstance(each, Write) for each in inside)
+    return not loops_in(loop.body()) and bool(writes_in(loop.body()))
 
 
 def _is_scalar_work(target: Term, value: Term) -> bool:

@@ -10,12 +10,12 @@ from schedc import SchedulingError
 from schedc.authoring.cursors import ForCursor, IfCursor
 from schedc.platforms.kit.operations import INTEGERS, bits
 from schedc.stdlib.lanes import spell_out_conversions
-from schedc.stdlib.traversal import trips, walk_stmts
+from schedc.stdlib.traversal import Write, trips, walk_stmts, writes_in
 from schedc.stdlib.vectorizer.costs import priced
 from schedc.stdlib.vectorizer.interleaving import groups_in
 from schedc.stdlib.vectorizer.plans import Options, Plan
 from schedc.stdlib.vectorizer.preparing import flatten_branches
-from schedc.stdlib.vectorizer.terms import Lanes, Term, Trips, Write, compared_data
+from schedc.stdlib.vectorizer.terms import Lanes, Term, Trips, compared_data
 
 DOUBLING = 1.1  # what twice the lanes must gain, for the registers and the longer tail
 
@@ -30,7 +30,7 @@ def plan_lanes(loop: ForCursor, options: Options) -> list[Plan]:
     wide = [widths[kind] for kind in used if kind in widths and bits(kind) >= 32]
     plain = Plan(options, min(wide, default=usual))
 
-    if "bf16" in used and any(s.reduction() for s in walk_stmts([loop]) if isinstance(s, Write)):
+    if "bf16" in used and any(s.reduction() for s in writes_in([loop])):
         used.add("ui16")  # whose registers a dot product takes them in
     most = max((widths.get(kind, 0) for kind in used if kind in INTEGERS), default=0)
     counts = sorted({count for count in widths.values() if plain.lanes < count <= most})

@@ -38,20 +38,23 @@ from schedc.authoring.primitives import (
 from schedc.errors import LimitError
 from schedc.stdlib.lanes import flatten_branch
 from schedc.stdlib.traversal import (
+    Use,
+    Write,
     accesses,
+    exprs_in,
     inner_stmts,
     lineage,
+    loops_in,
+    reads_in,
     solid,
+    stmts_in,
     uses_variable,
     walk,
     walk_stmts,
+    writes_in,
 )
 from schedc.stdlib.vectorizer.refusing import refusal
-from schedc.stdlib.vectorizer.terms import (
-    Lanes,
-    Write,
-    is_control,
-)
+from schedc.stdlib.vectorizer.terms import Lanes, is_control
 
 MAX_STATEMENTS = 1_000
 
@@ -64,19 +67,18 @@ def inline_calls(proc: Procedure, loop: ForCursor) -> Procedure:
             at=loop.span(),
             hint="fission it, or vectorize before unrolling",
         )
-    while True:
-        for s in walk_stmts(proc.forward(loop).body()):
-            if isinstance(s, WindowStmtCursor):
-                proc = inline_window(proc, s)
-            elif isinstance(s, CallCursor) and not s.is_noop() and not s.subproc().is_instr():
-                proc = inline(proc, s)
-            elif isinstance(s, CallCursor | AssignConfigCursor) and not s.is_noop():
-                raise refusal(s, "it is not scalar arithmetic", "vectorize a loop without it")
-            else:
-                continue
-            break
+    while s := next(filter(_is_in_the_way, walk_stmts(proc.forward(loop).body())), None):
+        if isinstance(s, WindowStmtCursor):
+            proc = inline_window(proc, s)
+        elif isinstance(s, CallCursor) and not s.subproc().is_instr():
+            proc = inline(proc, s)
         else:
-            return proc
+            raise refusal(s, "it is not scalar arithmetic", "vectorize a loop without it")
+    return proc
+
+
+def _is_in_the_way(s: StmtCursor) -> bool:
+    return isinstance(s, WindowStmtCursor | CallCursor | AssignConfigCursor) and not s.is_noop()
 
 
 def _size(block: BlockCursor, known: dict[Procedure, int]) -> int:
@@ -91,9 +93,9 @@ def _size(block: BlockCursor, known: dict[Procedure, int]) -> int:
     return size
 
 
-def uses(loop: ForCursor) -> list[ReadCursor | Write]:
+def uses(loop: ForCursor) -> list[Use]:
     """Every read and write of data in the loop."""
-    found: list[ReadCursor | Write] = []
+    found: list[Use] = []
     for s in walk_stmts(loop.body()):
         found += [e for e in _parts(s) if isinstance(e, ReadCursor) and e.type().is_numeric()]
         if isinstance(s, Write):
@@ -141,8 +143,7 @@ def simplify_indices(proc: Procedure, loop: ForCursor) -> Procedure:
     loop = proc.forward(loop)
     for s in solid(walk_stmts(loop.body())):
         for index in _indices(s):
-            is_plain = not any(isinstance(e, CastCursor) for e in walk(index))
-            if is_plain and Index(index).coefficient(loop) is None:
+            if not any(exprs_in(index, CastCursor)) and Index(index).coefficient(loop) is None:
                 simple = s.resolve_index(Index(index))
                 if simple.coefficient(loop) is not None:
                     proc = rewrite_expr(proc, index, simple)
@@ -150,22 +151,21 @@ def simplify_indices(proc: Procedure, loop: ForCursor) -> Procedure:
 
 
 def _indices(s: StmtCursor) -> list[ExprCursor]:
-    return [i for e in (s, *_parts(s)) if isinstance(e, ReadCursor | Write) for i in e.idx()]
+    return [i for e in (s, *_parts(s)) if isinstance(e, Use) for i in e.idx()]
 
 
 def refuse_divergence(loop: ForCursor) -> None:
     """The lanes must share each inner loop, and an index cannot come from a register."""
     for bound in _data_in_bounds(loop):
-        writes = (s for s in walk_stmts(loop.proc().body()) if isinstance(s, Write))
-        if any(s.buffer() == bound.buffer() for s in writes):
+        if any(s.buffer() == bound.buffer() for s in writes_in(loop.proc().body())):
             hint = "compute them from arguments that are only read"
             raise refusal(loop, f"its bounds come from `{bound.name()}`, which is written", hint)
-    reader = Lanes(loop, 1, ())
+    reader = Lanes(loop)
     for s in solid(walk_stmts(loop.body())):
         if isinstance(s, ForCursor) and (reader.varies(s.lo()) or reader.varies(s.hi())):
             raise refusal(s, "its bounds differ from lane to lane", "vectorize this loop instead")
-        for e in (e for index in _indices(s) for e in walk(index)):
-            if isinstance(e, ReadCursor) and e.type().is_numeric() and reader.is_local(e):
+        for e in (e for index in _indices(s) for e in reads_in(index)):
+            if reader.is_local(e):
                 hint = "write its value in the index, as inline_assign does"
                 raise refusal(s, f"an index reads the local `{e.name()}`", hint)
 
@@ -231,9 +231,9 @@ def cut_at_tests(
 
 
 def _tests_on_variable(loop: ForCursor) -> Iterator[tuple[IfCursor, BinaryOpCursor]]:
-    for s in walk_stmts(loop.body()):
-        if isinstance(s, IfCursor) and not s.is_hint_scope():
-            for e in (e for e in walk(s.cond()) if isinstance(e, BinaryOpCursor)):
+    for s in stmts_in(loop.body(), IfCursor):
+        if not s.is_hint_scope():
+            for e in exprs_in(s.cond(), BinaryOpCursor):
                 compares_indices = e.type().is_bool() and e.lhs().type().is_indexable()
                 if compares_indices and Condition(e).depends_on(loop):
                     yield s, e
@@ -243,7 +243,7 @@ def _turning_point(loop: ForCursor, branch: IfCursor, test: BinaryOpCursor) -> I
     """The first trip on which the test differs from the trip before, if there is just one."""
     gap, op = test.lhs() - test.rhs(), test.op()
     slope = gap.coefficient(loop)
-    within = [s for s in walk_stmts(loop.body()) if isinstance(s, ForCursor)]
+    within = loops_in(loop.body())
     if not slope or any(map(gap.depends_on, within)):
         return None
     if slope < 0:
@@ -255,8 +255,8 @@ def _turning_point(loop: ForCursor, branch: IfCursor, test: BinaryOpCursor) -> I
 
 def shared_writes(loop: ForCursor) -> list[Write]:
     """Those to places outside the loop that do not follow its variable."""
-    reader, writes = Lanes(loop, 1, ()), (s for s in walk_stmts([loop]) if isinstance(s, Write))
-    outer = (s for s in writes if not reader.is_local(s))
+    reader = Lanes(loop)
+    outer = (s for s in writes_in([loop]) if not reader.is_local(s))
     return [s for s in outer if not any(uses_variable(index, loop) for index in s.idx())]
 
 
@@ -279,7 +279,7 @@ def is_exit_test(s: Cursor) -> TypeGuard[IfCursor]:
     if not isinstance(around, ForCursor | IfCursor) or len(solid(inner_stmts(around))) > 1:
         return False
     loop = next((each for each in lineage(s) if isinstance(each, ForCursor)), None)
-    assigned = {t.buffer() for t in walk_stmts(s.body()) if isinstance(t, AssignCursor)}
+    assigned = {t.buffer() for t in stmts_in(s.body(), AssignCursor)}
     changes = any(read.buffer() in assigned for read in accesses(s.cond()))
     is_outermost = around == loop or is_exit_test(around)
     return bool(loop and is_outermost and changes and not uses_variable(s.cond(), loop))
@@ -288,8 +288,8 @@ def is_exit_test(s: Cursor) -> TypeGuard[IfCursor]:
 def flatten_branches(proc: Procedure, loop: ForCursor) -> Procedure:
     """Inner branches first. One that every lane takes alike can stay."""
     loop = proc.forward(loop)
-    reader = Lanes(loop, 1, ())
-    for s in reversed(list(walk_stmts(loop.body()))):
-        if isinstance(s, IfCursor) and reader.parts_lanes(s):
+    reader = Lanes(loop)
+    for s in reversed(stmts_in(loop.body(), IfCursor)):
+        if reader.parts_lanes(s):
             proc = flatten_branch(proc, s)
     return proc

@@ -25,11 +25,11 @@ from schedc.authoring.primitives import (
 )
 from schedc.errors import warn
 from schedc.stdlib.lanes import flatten_branch
-from schedc.stdlib.traversal import accesses, solid, trips, walk_stmts
+from schedc.stdlib.traversal import Write, accesses, loops_in, reads_in, solid, trips, writes_in
 from schedc.stdlib.vectorizer.plans import Plan
 from schedc.stdlib.vectorizer.preparing import divides, fold_extrema, shared_writes
 from schedc.stdlib.vectorizer.refusing import refusal
-from schedc.stdlib.vectorizer.terms import Lanes, Write
+from schedc.stdlib.vectorizer.terms import Lanes
 
 FEWEST_LANES = 8  # that gain from a scan of 64-bit integers, which scalar code takes one a cycle
 MOST_REORDERED = 24  # statements, each of which may have to pass all the others
@@ -59,16 +59,15 @@ def isolate_scans(proc: Procedure, loop: ForCursor, plan: Plan) -> tuple[Procedu
 def _compacts(loop: ForCursor) -> bool:
     """Whether a running count says where to store. Those stores would go one lane at a time."""
     changing = {s.buffer() for s in shared_writes(loop)}
-    writes = (a for a in accesses(loop) if isinstance(a, Write))
-    return any(read.buffer() in changing for s in writes for read in accesses(s.idx()))
+    return any(read.buffer() in changing for s in writes_in([loop]) for read in accesses(s.idx()))
 
 
 def _with_scalars(proc: Procedure, loop: ForCursor) -> Procedure:
     """`y[i] = y[i - 1] + x[i]` hands its value on through memory."""
     loop = proc.forward(loop)
-    reader, reads = Lanes(loop, 1, ()), list[ReadCursor]()
+    reader, reads = Lanes(loop), list[ReadCursor]()
     for s in loop.body():
-        reads += [a for a in accesses(s) if isinstance(a, ReadCursor) and len(a.idx())]
+        reads += [a for a in reads_in(s) if len(a.idx())]
         if isinstance(s, Write) and not reader.is_local(s) and any(map(reader.varies, s.idx())):
             own = [a for a in reads if a.buffer() == s.buffer()]
             if any(_is_one_trip_behind(a, s, loop) for a in own):
@@ -84,7 +83,7 @@ def _is_one_trip_behind(read: ReadCursor, write: Write, loop: ForCursor) -> bool
 def _carried(loop: ForCursor) -> list[Write]:
     """The shared writes that are not mere reductions, whose totals nothing else reads."""
     writes = shared_writes(loop)
-    reads = [a for a in accesses(loop) if isinstance(a, ReadCursor)]
+    reads = reads_in(loop)
     totals = [s for s in writes if s.reduction() and not isinstance(s, ReduceCursor)]
 
     def is_read(place: Write) -> bool:
@@ -147,7 +146,7 @@ def second_of_scans(loop: ForCursor) -> list[Write]:
 
 def replace_scans(proc: Procedure, block: BlockCursor, plan: Plan) -> Procedure:
     """`run_in_lockstep` has left each update in one loop with its copy."""
-    for loop in [s for s in walk_stmts(block) if isinstance(s, ForCursor)]:
+    for loop in loops_in(block):
         stmts = solid(loop.body())
         updates = [s for s in stmts if isinstance(s, Write) and not len(s.idx())]
         if len(stmts) == 2 and len(updates) == 1 and all(isinstance(s, Write) for s in stmts):

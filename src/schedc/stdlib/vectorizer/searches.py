@@ -17,7 +17,6 @@ from schedc.authoring.cursors import (
     ExternFunctionCursor,
     ForCursor,
     IfCursor,
-    ReadCursor,
     StmtCursor,
 )
 from schedc.authoring.primitives import (
@@ -31,13 +30,19 @@ from schedc.authoring.primitives import (
 from schedc.stdlib.nests.moving import distribute
 from schedc.stdlib.nests.strips import strip_mine
 from schedc.stdlib.traversal import (
+    Write,
     accesses,
+    exprs_in,
     inner_stmts,
     lineage,
+    loops_around,
+    reads_in,
+    stmts_in,
     trips,
     uses_variable,
     walk,
     walk_stmts,
+    writes_in,
 )
 from schedc.stdlib.vectorizer.plans import Options, Part
 from schedc.stdlib.vectorizer.preparing import (
@@ -47,7 +52,7 @@ from schedc.stdlib.vectorizer.preparing import (
     lift_conditionals,
     shared_writes,
 )
-from schedc.stdlib.vectorizer.terms import Lanes, Write, compared_data
+from schedc.stdlib.vectorizer.terms import Lanes, compared_data
 
 STRIP = 1024  # trips of an argmax. One that holds a new record is read again, from the cache
 SCREENED = 4  # vectors that are tested at once
@@ -67,15 +72,10 @@ def untie_search(
     return proc, [Part(loop, options)]
 
 
-def _within(loop: ForCursor, s: StmtCursor) -> list[Any]:
-    """The statement and those round it, from the inside out, as far as the loop's body."""
-    return lineage(s)[: lineage(s).index(loop)]
-
-
 def _events(loop: ForCursor) -> list[Write]:
     """The shared writes, reductions aside, that depend on a test of data."""
     writes = (s for s in shared_writes(loop) if not s.reduction())
-    return [s for s in writes if any(_tests_data(each) for each in _within(loop, s))]
+    return [s for s in writes if any(_tests_data(each) for each in lineage(s, loop))]
 
 
 def _tests_data(s: Cursor) -> TypeGuard[IfCursor]:
@@ -106,7 +106,7 @@ def _with_branches(proc: Procedure, loop: ForCursor) -> Procedure:
         if s.reduction() in ("max", "min") and s.buffer() in tested:
             with suppress(SchedulingError):
                 proc = lift_conditional(proc, s)
-    for branch in filter(_tests_data, reversed(list(walk_stmts(proc.forward(loop).body())))):
+    for branch in filter(_tests_data, reversed(stmts_in(proc.forward(loop).body(), IfCursor))):
         if _tests_data(later := proc.forward(branch).next()):
             with suppress(SchedcError):
                 proc = fuse(proc, branch, later)
@@ -116,16 +116,14 @@ def _with_branches(proc: Procedure, loop: ForCursor) -> Procedure:
 def _by_winners(proc: Procedure, loop: ForCursor, options: Options) -> tuple[Procedure, list[Part]]:
     """Each argmax gets a loop of its own, over a strip whose other work is done beforehand."""
     loop = proc.forward(loop)
-    contests = list(dict.fromkeys(_within(loop, s)[-1] for s in _events(loop)))
+    contests: list[Any] = list(dict.fromkeys(lineage(s, loop)[-1] for s in _events(loop)))
     if not all(_tests_data(s) and not is_exit_test(s) for s in contests):
         raise SchedulingError("it is no argmax")
     if not loop.proves(trips(loop) <= STRIP):
         proc, (_, loop) = strip_mine(proc, loop, STRIP)
-    reader, loops = Lanes(proc.forward(loop), 1, ()), [loop]
-    outer = (
-        s for s in walk_stmts([reader.loop]) if isinstance(s, Write) and not reader.is_local(s)
-    )
-    if len({_within(reader.loop, s)[-1] for s in outer}) > 1 or _is_costly(reader.loop):
+    reader, loops = Lanes(proc.forward(loop)), [loop]
+    outer = (s for s in writes_in([reader.loop]) if not reader.is_local(s))
+    if len({lineage(s, reader.loop)[-1] for s in outer}) > 1 or _is_costly(reader.loop):
         around = len(reader.loop.expand(0, None)) - 1
         for s in contests:
             proc = distribute(_with_scores_bound(proc, proc.forward(s)), s)
@@ -159,7 +157,7 @@ def _is_costly(code: Cursor) -> bool:
 def _with_scores_bound(proc: Procedure, contest: IfCursor) -> Procedure:
     for score in filter(_is_costly, compared_data(contest.cond())):
         with suppress(SchedcError):
-            same = [e for e in walk(contest) if isinstance(e, ExprCursor) and e.is_same_as(score)]
+            same = [e for e in exprs_in(contest, ExprCursor) if e.is_same_as(score)]
             return bind_expr(proc, same, "score")
     return proc
 
@@ -173,8 +171,7 @@ def _by_screening(
     if not rare:
         raise SchedulingError("nothing makes its events rare")
     tested = _tested(loop)
-    streams = (a for a in accesses(loop) if isinstance(a, ReadCursor) and a.buffer() in tested)
-    kinds = [a.type() for a in streams if uses_variable(a, loop)]
+    kinds = [a.type() for a in reads_in(loop) if a.buffer() in tested and uses_variable(a, loop)]
     widest = max(kinds, key=ExoType.bits, default=ExoType.I32)
     block = max(SCREENED, options.interleave or 0) * options.platform.vector_width(widest)
     names = [f"{loop.name()}o", loop.name()]
@@ -202,7 +199,7 @@ def _rare(loop: ForCursor) -> list[StmtCursor]:
     flags = {a.buffer() for s in exits for a in accesses(s.cond())}
     sides: dict[tuple[IfCursor, bool], dict[StmtCursor, bool]] = {}
     for s in (s for s in shared_writes(loop) if s.buffer() in tested):
-        held = [s, *(each for each in _within(loop, s) if isinstance(each, ForCursor))][-1]
+        held = [*loops_around(s, loop), s][0]
         if _tests_data(branch := held.parent()) and branch not in exits:
             sides.setdefault((branch, held in branch.body()), {})[held] = s.buffer() in flags
     return [

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from schedc import Index, Memory, Window
 from schedc.authoring.cursors import (
     ArgCursor,
-    AssignCursor,
     BinaryOpCursor,
     BlockCursor,
     CastCursor,
@@ -24,9 +23,7 @@ from schedc.authoring.cursors import (
     UnaryMinusCursor,
 )
 from schedc.platforms.kit import Place
-from schedc.stdlib.traversal import children, inner_stmts, walk
-
-Write = AssignCursor | ReduceCursor
+from schedc.stdlib.traversal import Use, Write, children, exprs_in, inner_stmts, walk
 
 
 class Term(NamedTuple):
@@ -112,19 +109,20 @@ class Step(NamedTuple):
 class Lanes:
     """Reads code in which the variable of `loop` runs over `count` lanes."""
 
-    def __init__(self, loop: ForCursor, count: int, registers: Collection[type[Memory]]) -> None:
+    def __init__(
+        self, loop: ForCursor, count: int = 1, registers: Collection[type[Memory]] = ()
+    ) -> None:
         self.loop, self.count, self.registers = loop, count, registers
         self._variable = loop.name()
 
-    def is_local(self, use: ReadCursor | Write) -> bool:
+    def is_local(self, use: Use) -> bool:
         buffer = use.buffer()
         return isinstance(buffer, StmtCursor) and self.loop.is_ancestor_of(buffer)
 
     def varies(self, e: ExprCursor) -> bool:
-        reads = (part for part in walk(e) if isinstance(part, ReadCursor))
         return any(
             self.is_local(read) if read.type().is_numeric() else self._is_lane(read)
-            for read in reads
+            for read in exprs_in(e, ReadCursor)
         )
 
     def parts_lanes(self, branch: IfCursor) -> bool:
@@ -161,7 +159,7 @@ class Lanes:
             return Step((left.scale or right.scale) * factor)
         return left if op == "%" and (index.rhs().constant() or 1) % self.count == 0 else None
 
-    def access(self, use: ReadCursor | Write) -> Term:
+    def access(self, use: Use) -> Term:
         indices = list(use.idx())
         place, constant = self._layout(indices)
         if use.buffer().mem() in self.registers:
@@ -178,18 +176,18 @@ class Lanes:
         (index,) = (i for i in indices if isinstance(i, ReadCursor) and self.step(i) is None)
         return read._replace(index_type=index.buffer().type().spelling())
 
-    def moving(self, use: ReadCursor | Write) -> list[ExprCursor]:
+    def moving(self, use: Use) -> list[ExprCursor]:
         """Its indices that differ from lane to lane."""
         return [index for index in use.idx() if self.step(index) != Step(0)]
 
-    def _sharing(self, use: ReadCursor | Write) -> int | None:
+    def _sharing(self, use: Use) -> int | None:
         """For a register with fewer elements than there are lanes, how many lanes take each."""
         parts = (e for index in self.moving(use) for e in walk(index))
         quotients = [e for e in parts if isinstance(e, BinaryOpCursor) and e.op() == "/"]
         is_short = quotients and (list(use.buffer().shape())[-1].constant() or 0) < self.count
         return quotients[0].rhs().constant() if is_short else None
 
-    def _spacing(self, use: ReadCursor | Write) -> int | None:
+    def _spacing(self, use: Use) -> int | None:
         """The stride of the dimension that moves, if it is constant."""
         buffer, indices = use.buffer(), list(use.idx())
         if use.declaration() != buffer or (isinstance(buffer, ArgCursor) and buffer.is_window()):

@@ -22,7 +22,7 @@ from schedc.compat.exo.inspecting.names import fresh_name
 from schedc.compat.exo.inspecting.relatives import get_enclosing_loop
 from schedc.errors import SchedcTypeError
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in, stmt_in
-from schedc.stdlib.traversal import lineage, solid, uses_variable, walk_stmts
+from schedc.stdlib.traversal import loops_around, solid, uses_variable, walk_stmts
 
 __all__ = ["parallelize_all_reductions", "parallelize_reduction"]
 
@@ -102,7 +102,6 @@ def parallelize_all_reductions(
     for stmt in filter(_is_reduction, walk_stmts(outer.body())):
         now = proc.forward(stmt)
         if now.name() == stmt.name():  # else it shares the partial sums of an earlier one
-            chain = lineage(now)[: lineage(now).index(proc.forward(outer)) + 1]
-            depth = sum(isinstance(scope, ForCursor) for scope in chain)
+            depth = len(loops_around(now, proc.forward(outer))) + 1
             proc = parallelize(proc, now, factor, memory, depth, unroll)
     return proc

@@ -12,6 +12,7 @@ from schedc.compat.exo.composite.wrappers import what_became_of
 from schedc.errors import UnificationError, entry_point
 from schedc.stdlib.arguments import block_in, expect, library_op, one_in
 from schedc.stdlib.replacing import check_call_mem_types, replace_in_source_order
+from schedc.stdlib.traversal import stmts_in
 
 __all__ = ["check_call_site", "checked_replace", "replace_all_stmts"]
 
@@ -37,8 +38,8 @@ def checked_replace(
         proc = primitives.replace(proc, block, subproc, quiet=quiet)
     except UnificationError as error:
         raise SchedulingError(error.message, culprits=error.culprits, hint=error.hint) from error
-    made = what_became_of(proc, block)
-    call = next(s for s in made if isinstance(s, CallCursor) and s.subproc() == subproc)
+    made = stmts_in(what_became_of(proc, block), CallCursor)
+    call = next(s for s in made if s.subproc() == subproc)
     if not check_call_site(proc, call):
         raise SchedulingError(
             f"an argument of `{subproc.name()}` has another memory or precision than it takes",

@@ -13,7 +13,6 @@ from schedc.authoring.cursors import (
     Cursor,
     ExprCursor,
     ForCursor,
-    ReadCursor,
     ReduceCursor,
 )
 from schedc.authoring.queries import footprint
@@ -36,7 +35,7 @@ from schedc.stdlib.arguments import (
     library_op,
     one_in,
 )
-from schedc.stdlib.traversal import Access, accesses, uses_variable
+from schedc.stdlib.traversal import Access, accesses, reads_in, uses_variable
 
 __all__ = [
     "auto_stage_mem",
@@ -184,7 +183,7 @@ def dealias(proc: Procedure, stmt: Cursor | str) -> Procedure:
     write = cursor_in(proc, stmt)
     if not isinstance(write, AssignCursor | ReduceCursor):
         return proc
-    reads = [read for read in accesses(write.rhs()) if isinstance(read, ReadCursor)]
+    reads = reads_in(write.rhs())
     buffers = [read.buffer() for read in reads]
     for k, read in enumerate(reads):
         if buffers[k] in buffers[k + 1 :]:

@@ -7,7 +7,7 @@ from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, ForCursor, StmtCursor, WindowStmtCursor
 from schedc.platforms.gemmini.instructions import INSTRUCTIONS
 from schedc.stdlib.arguments import loop_in, stmt_in, surviving
-from schedc.stdlib.traversal import lineage, walk_stmts
+from schedc.stdlib.traversal import loops_around, stmts_in
 
 
 def divided(proc: Procedure, loop: str, factor: int, names: str) -> Procedure:
@@ -16,7 +16,7 @@ def divided(proc: Procedure, loop: str, factor: int, names: str) -> Procedure:
 
 def loops_round(proc: Procedure, stmt: StmtCursor | str, names: str) -> list[ForCursor]:
     stmt = stmt_in(proc, stmt)
-    loops = {loop.name(): loop for loop in lineage(stmt) if isinstance(loop, ForCursor)}
+    loops = {loop.name(): loop for loop in loops_around(stmt)[::-1]}
     for name in names.split():
         if name not in loops:
             raise SchedulingError(
@@ -56,14 +56,10 @@ def replaced(proc: Procedure, pattern: str, names: str, instruction: str) -> Pro
 def in_two_calls(proc: Procedure, instruction: str, ending: str = "_v2") -> Procedure:
     """Part the first call of a plain form into its configuration and its `do_` form."""
     call = stmt_in(proc, f"{instruction}(_)")
-    old = _windows(proc)
+    old = stmts_in(proc.body(), WindowStmtCursor)
     proc = primitives.call_eqv(proc, call, INSTRUCTIONS[instruction + ending])
     proc = primitives.inline(proc, call)
     kept = surviving(proc, old)
-    for window in [each for each in _windows(proc) if each not in kept]:
+    for window in [each for each in stmts_in(proc.body(), WindowStmtCursor) if each not in kept]:
         proc = primitives.inline_window(proc, window)
     return proc
-
-
-def _windows(proc: Procedure) -> list[WindowStmtCursor]:
-    return [s for s in walk_stmts(proc.body()) if isinstance(s, WindowStmtCursor)]

@@ -17,7 +17,7 @@ from schedc.compat.exo.pipelines.placement import (
 from schedc.compat.exo.pipelines.splitting import split, tile
 from schedc.errors import CursorNavigationError
 from schedc.stdlib.arguments import expect, library_op
-from schedc.stdlib.traversal import lineage, solid
+from schedc.stdlib.traversal import loops_around, solid
 
 
 def _writes(proc: Procedure, stage: str) -> list[AssignCursor]:
@@ -29,8 +29,8 @@ def _writes(proc: Procedure, stage: str) -> list[AssignCursor]:
 def _loop_of(proc: Procedure, stage: str, name: str) -> ForCursor:
     """The loop of that name round the first assignment to the stage that has one."""
     for write in _writes(proc, stage):
-        for loop in lineage(write):
-            if isinstance(loop, ForCursor) and loop.name() == name:
+        for loop in reversed(loops_around(write)):
+            if loop.name() == name:
                 return loop
     raise CursorNavigationError(f"no assignment to `{stage}` is within a loop over `{name}`")
 

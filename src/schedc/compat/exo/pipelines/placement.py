@@ -14,11 +14,11 @@ from schedc.compat.exo.composite.wrappers import cut_loop_
 from schedc.compat.exo.higher_order import attempt
 from schedc.compat.exo.inspecting.relatives import position
 from schedc.stdlib.arguments import expect, library_op, loop_in, one_in
-from schedc.stdlib.traversal import Access, accesses, lineage, solid, uses_variable, walk_stmts
+from schedc.stdlib.traversal import Access, accesses, lineage, solid, stmts_in, uses_variable
 
 
 def writes_of(name: str, code: Any) -> list[AssignCursor]:
-    found = [s for s in walk_stmts(code) if isinstance(s, AssignCursor) and s.name() == name]
+    found = [s for s in stmts_in(code, AssignCursor) if s.name() == name]
     if not found:
         raise SchedulingError(f"nothing is assigned to `{name}`")
     return found
