@@ -109,3 +109,8 @@ def surviving(proc: Procedure, cursors: Iterable[Cursor]) -> list[Any]:
         with suppress(InvalidCursorError):
             found.append(proc.forward(cursor))
     return found
+
+
+def if_left(proc: Procedure, cursor: Cursor | None) -> Cursor:
+    """It forwarded, or an invalid cursor if there was none or its code is gone."""
+    return next(iter(surviving(proc, [cursor] if cursor else [])), InvalidCursor())

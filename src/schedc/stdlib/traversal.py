@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar, overload
+from itertools import count
+from typing import Any, TypeVar, cast, overload
 
-from schedc import Index
+from schedc import Index, Procedure
 from schedc.authoring.cursors import (
     AllocCursor,
     ArgCursor,
@@ -201,3 +202,52 @@ def loops_around(cursor: Cursor, within: Cursor | None = None) -> list[ForCursor
 def stmt_of(cursor: Cursor) -> StmtCursor:
     """The statement that it is, or is a part of."""
     return next(s for s in lineage(cursor) if isinstance(s, StmtCursor))
+
+
+def position(stmt: StmtCursor) -> int:
+    """How many statements come before it in its block."""
+    return len(stmt.expand(None, 0)) - 1
+
+
+def preceding(stmt: StmtCursor) -> list[StmtCursor]:
+    """The statements before it in its block."""
+    return list(stmt.expand(None, 0))[:-1]
+
+
+def following(stmt: StmtCursor) -> list[StmtCursor]:
+    """The statements after it in its block."""
+    return list(stmt.expand(0, None))[1:]
+
+
+def buffers_in(stmts: Iterable[StmtCursor]) -> set[Cursor]:
+    """The allocations and arguments that they use, directly or through windows."""
+    return {access.buffer() for s in stmts for access in accesses(s)}
+
+
+def users(alloc: AllocCursor) -> list[StmtCursor]:
+    """The statements of its block that use it."""
+    return [s for s in following(alloc) if any(a.buffer() == alloc for a in accesses(s))]
+
+
+def unused_name(place: StmtCursor | BlockCursor, stem: str) -> str:
+    """A name that hides none in scope at the place, and that none within it hides."""
+    stmts = walk_stmts(place.as_block())
+    taken = {s.name() for s in stmts if isinstance(s, AllocCursor | ForCursor | WindowStmtCursor)}
+    names = (f"{stem}{k or ''}" for k in count())
+    return next(name for name in names if name not in taken and not place.lookup(name))
+
+
+class Surroundings:
+    """Finds whatever some statements have become, by what stands on either side of them."""
+
+    def __init__(self, code: StmtCursor | BlockCursor) -> None:
+        block = code.as_block()
+        self._parent = parent = block.parent()
+        self._before, self._after = position(block[0]), len(block[-1].expand(0, None)) - 1
+        self._in_else = isinstance(parent, IfCursor) and parent.body() != block.expand()
+
+    def block(self, proc: Procedure) -> BlockCursor:
+        """If nothing is left, this is an empty list, as any empty slice of a block is."""
+        holder: Any = proc.forward(self._parent) if self._parent else proc
+        block = (holder.orelse() or []) if self._in_else else holder.body()
+        return cast(BlockCursor, block[self._before : len(block) - self._after])

@@ -10,12 +10,12 @@ from typing import Any
 from warnings import catch_warnings
 
 from schedc import Procedure, SchedcError, SchedcWarning, SchedulingError
-from schedc.authoring.cursors import BlockCursor, Cursor, ForCursor, InvalidCursor
+from schedc.authoring.cursors import BlockCursor, ForCursor
 from schedc.authoring.primitives import eliminate_dead_code, tidy
 from schedc.errors import SchedcValueError, warn
 from schedc.platforms import Platform
-from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in, surviving
-from schedc.stdlib.traversal import trips, walk_stmts
+from schedc.stdlib.arguments import expect, expect_count, if_left, library_op, loop_in
+from schedc.stdlib.traversal import Surroundings, trips, walk_stmts
 from schedc.stdlib.vectorizer import (
     Vectorized,
     dividing,
@@ -27,7 +27,7 @@ from schedc.stdlib.vectorizer import (
     scans,
     searches,
 )
-from schedc.stdlib.vectorizer.dividing import Loops, Surroundings
+from schedc.stdlib.vectorizer.dividing import Loops
 from schedc.stdlib.vectorizer.planning import plan_lanes
 from schedc.stdlib.vectorizer.plans import Options, Plan
 
@@ -80,7 +80,7 @@ def _vectorize(proc: Procedure, loop: ForCursor, options: Options) -> tuple[Proc
         proc = tidy(proc, surroundings.block(proc), keep_loops=True)
         proc = _without_idle_loops(proc, surroundings.block(proc))
     parts = made[0].main, made[0].remainder, made[0].tail
-    main, remainder, tail = (_if_left(proc, part) for part in parts)
+    main, remainder, tail = (if_left(proc, part) for part in parts)
     return proc, Vectorized(main, remainder, tail, surroundings.block(proc))
 
 
@@ -151,10 +151,6 @@ def _without_idle_loops(proc: Procedure, block: BlockCursor) -> Procedure:
         if isinstance(s, ForCursor) and trips(s).constant() == 0:
             proc = eliminate_dead_code(proc, s)
     return proc
-
-
-def _if_left(proc: Procedure, part: Cursor | None) -> Cursor:
-    return next(iter(surviving(proc, [part] if part else [])), InvalidCursor())
 
 
 def _checked_options(

@@ -18,7 +18,7 @@ from schedc.stdlib.auto.planning import ranked_plans
 from schedc.stdlib.auto.survey import Survey, Touch
 from schedc.stdlib.nests import fuse_loops, shrink_buffer
 from schedc.stdlib.nests.fusing import common_range
-from schedc.stdlib.traversal import loops_around, loops_in, trips
+from schedc.stdlib.traversal import following, loops_around, loops_in, trips
 
 MOST_FUSIONS, MOST_LOOPS, LONGEST_DELAY = 24, 8, 32
 LEAST_SHARE = 0.02  # of the work
@@ -93,7 +93,7 @@ def _chains(survey: Survey, refused: list[ForCursor]) -> Iterator[Chain]:
     least = LEAST_SHARE * sum(body.work for body in survey.bodies)
     for first in survey.trips:
         chain = Chain([first], [0], True)
-        for loop in (s for s in first.expand(0, None)[1:] if isinstance(s, ForCursor)):
+        for loop in (s for s in following(first) if isinstance(s, ForCursor)):
             if loop not in refused and (longer := _extended(survey, chain, loop)):
                 chain = longer
             elif any(_conflicts(survey, earlier, loop) for earlier in chain.loops):

@@ -14,7 +14,7 @@ from schedc.stdlib.blocking import hoist_configs, strip_mine, tensorize
 from schedc.stdlib.blocking.configuring import settings_in
 from schedc.stdlib.blocking.nest import Axis, Nest
 from schedc.stdlib.blocking.units import Unit
-from schedc.stdlib.vectorizer.dividing import Surroundings
+from schedc.stdlib.traversal import Surroundings
 
 LEAST_SHARED = 1 << 24  # terms, below which a unit is done before other threads wake
 

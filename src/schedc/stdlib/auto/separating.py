@@ -12,10 +12,10 @@ from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, Cursor, ExprCursor, ReadCursor, StmtCursor
 from schedc.authoring.queries import carried, dependences
 from schedc.stdlib.auto.goal import Goal, stage
-from schedc.stdlib.auto.survey import Body, Survey, arithmetic_in, unused_name
+from schedc.stdlib.auto.survey import Body, Survey, arithmetic_in
 from schedc.stdlib.blocking import strip_mine
 from schedc.stdlib.nests import distribute
-from schedc.stdlib.traversal import Write, accesses, children
+from schedc.stdlib.traversal import Write, accesses, children, position, unused_name
 
 STRIP = 256  # trips whose intermediate values wait in the nearest cache
 HEAVY = 2.5  # cycles of arithmetic that are worth a loop of their own
@@ -87,8 +87,7 @@ def _in_phases(proc: Procedure, body: Body) -> Procedure:
             proc, end = _bound_beside(proc, reads, stmts[last + 1], f"{name}_then")
     proc, _ = strip_mine(proc, loop, STRIP)
     start, end = proc.forward(start), proc.forward(end)
-    length = len(end.expand(None, 0)) - len(start.expand(None, 0))
-    return distribute(proc, start.expand(0, length))
+    return distribute(proc, start.expand(0, position(end) - position(start)))
 
 
 def _uses(code: Cursor, names: set[str]) -> bool:
@@ -108,7 +107,7 @@ def _bound_beside(
     proc: Procedure, exprs: list[Any], place: StmtCursor, stem: str
 ) -> tuple[Procedure, StmtCursor]:
     """Compute them into a scalar just before a statement. Also gives the assignment."""
-    name = unused_name(proc, stem)
+    name = unused_name(proc.body(), stem)
     proc = primitives.bind_expr(proc, exprs, name)
     alloc = proc.find_alloc_or_arg(name)
     for s in alloc, alloc.next():

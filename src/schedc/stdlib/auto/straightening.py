@@ -11,10 +11,18 @@ from schedc.authoring.cursors import ForCursor, ReadCursor
 from schedc.stdlib.arguments import surviving
 from schedc.stdlib.auto.costs import channel_loop
 from schedc.stdlib.auto.goal import Goal, stage
-from schedc.stdlib.auto.survey import Body, Survey, from_data, unused_name
+from schedc.stdlib.auto.survey import Body, Survey, from_data
 from schedc.stdlib.nests import split_borders, unroll_nest
 from schedc.stdlib.nests.borders import turns
-from schedc.stdlib.traversal import accesses, exprs_in, loops_around, loops_in, trips, uses_variable
+from schedc.stdlib.traversal import (
+    accesses,
+    exprs_in,
+    loops_around,
+    loops_in,
+    trips,
+    unused_name,
+    uses_variable,
+)
 
 SHORT = 7  # trips of a loop that is written out
 MOST_UNROLLED = 40  # elements of arrays that it reads or writes
@@ -115,7 +123,7 @@ def _with_totals_held(proc: Procedure, body: Body, outermost: ForCursor) -> Proc
         if scope != body.loops[-1] or places.count(place) > 1:
             stmts = proc.forward(scope).body()
             using = [k for k, s in enumerate(stmts) if place in map(Window, accesses(s))]
-            name = unused_name(proc, f"{place.name()}_held")
+            name = unused_name(proc.body(), f"{place.name()}_held")
             with suppress(SchedcError):
                 proc = primitives.stage_mem(proc, stmts[using[0] : using[-1] + 1], place, name)
     return proc

@@ -5,7 +5,6 @@ These are estimates. They steer choices, and no proof rests on them.
 
 from __future__ import annotations
 
-import itertools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -33,7 +32,7 @@ from schedc.authoring.cursors import (
 )
 from schedc.authoring.queries import carried
 from schedc.stdlib.auto.goal import Goal
-from schedc.stdlib.traversal import Use, Write, children, exprs_in, lineage, walk, walk_stmts
+from schedc.stdlib.traversal import Use, Write, children, exprs_in, lineage, walk
 
 Values = Mapping[Cursor, float]  # by loop or argument
 
@@ -222,11 +221,6 @@ class Survey:
     def _shape(self, buffer: ArgCursor | AllocCursor, values: Values) -> tuple[float, ...]:
         extents = buffer.shape() if buffer.is_tensor() else ()
         return tuple(max(value_of(extent, values), 1.0) for extent in extents)
-
-
-def unused_name(proc: Procedure, stem: str) -> str:
-    taken = {s.name() for s in walk_stmts(proc.body()) if isinstance(s, AllocCursor)}
-    return next(name for k in itertools.count() if (name := f"{stem}{k or ''}") not in taken)
 
 
 def from_data(e: ExprCursor) -> bool:

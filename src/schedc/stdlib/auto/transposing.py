@@ -11,9 +11,10 @@ from schedc.authoring.cursors import AssignCursor, ForCursor, ReadCursor
 from schedc.stdlib.auto.costs import L3, Plan
 from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.planning import ranked_plans
-from schedc.stdlib.auto.survey import Body, Survey, Touch, unused_name
+from schedc.stdlib.auto.survey import Body, Survey, Touch
 from schedc.stdlib.blocking import pack
 from schedc.stdlib.nests import cut_tiles, distribute, transpose_in_registers
+from schedc.stdlib.traversal import unused_name
 
 LEAST_REUSE = 8  # reads of each element, for a copy to be considered
 WORTH_A_COPY = 0.8  # of the time without
@@ -30,7 +31,7 @@ def transpose_operands(proc: Procedure, goal: Goal) -> Procedure:
         least = WORTH_A_COPY * sum(plan.cycles for plan in _best_plans(survey)) if options else 0
         for touch, axis, around, order in options:
             with suppress(SchedcError):
-                name = unused_name(survey.proc, f"{touch.buffer.name()}_t")
+                name = unused_name(survey.proc.body(), f"{touch.buffer.name()}_t")
                 trial, _ = pack(survey.proc, around, touch.buffer.name(), name, order=order)
                 plans = _best_plans(Survey.of(trial, goal))
                 cycles, axes = sum(plan.cycles for plan in plans), [plan.axis for plan in plans]
@@ -114,7 +115,7 @@ def _turned(
         proc = primitives.reorder_loops(proc, tile)
     for touch in body.touches:
         if _along(touch) == across and along in touch.moves:
-            name = unused_name(proc, f"{touch.buffer.name()}_tile")
+            name = unused_name(proc.body(), f"{touch.buffer.name()}_tile")
             proc = primitives.bind_expr(proc, touch.cursor, name)
             copy = proc.find_alloc_or_arg(name).next()
             proc = distribute(proc, copy)

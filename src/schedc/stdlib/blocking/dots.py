@@ -17,13 +17,12 @@ from schedc.stdlib.blocking.finishing import (
     compacted,
     with_untested_copy,
 )
-from schedc.stdlib.blocking.moving import with_separate_registers
 from schedc.stdlib.blocking.nest import Axis, Nest, margins
 from schedc.stdlib.blocking.products import Product, arrays, expect_tile, is_dense, operands
 from schedc.stdlib.blocking.units import Lane, Operand
-from schedc.stdlib.traversal import Write, trips
+from schedc.stdlib.steps import with_separate_registers
+from schedc.stdlib.traversal import Surroundings, Write, trips
 from schedc.stdlib.vectorize import vectorize
-from schedc.stdlib.vectorizer.dividing import Surroundings
 
 
 @library_op

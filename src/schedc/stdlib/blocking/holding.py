@@ -12,9 +12,16 @@ from schedc.platforms.kit.operations import limits
 from schedc.stdlib.arguments import expect, library_op, loop_in
 from schedc.stdlib.blocking.packing import stage
 from schedc.stdlib.lanes import lockstep
-from schedc.stdlib.traversal import inner_loops, reads_in, solid, stmts_in, trips, walk_stmts
+from schedc.stdlib.traversal import (
+    Surroundings,
+    inner_loops,
+    reads_in,
+    solid,
+    stmts_in,
+    trips,
+    walk_stmts,
+)
 from schedc.stdlib.vectorize import vectorize
-from schedc.stdlib.vectorizer.dividing import Surroundings
 
 _LANE = "lane"
 

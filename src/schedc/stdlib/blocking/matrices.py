@@ -23,8 +23,7 @@ from schedc.stdlib.blocking.filling import fill_panels, fill_rows
 from schedc.stdlib.blocking.moving import Moves, is_named, is_plain, reloads
 from schedc.stdlib.blocking.nest import Axis, Nest
 from schedc.stdlib.blocking.units import Binding, Hosts, Match, Operand, Unit, size_of
-from schedc.stdlib.traversal import stmts_in, uses_variable, walk, walk_stmts
-from schedc.stdlib.vectorizer.dividing import Surroundings
+from schedc.stdlib.traversal import Surroundings, stmts_in, uses_variable, walk, walk_stmts
 
 
 class TiledProduct:

@@ -22,7 +22,7 @@ from schedc.stdlib.blocking.configuring import is_setter
 from schedc.stdlib.blocking.nest import Axis, Nest
 from schedc.stdlib.blocking.units import Operand, Unit
 from schedc.stdlib.replacing import check_call_mem_types
-from schedc.stdlib.traversal import stmts_in, walk, walk_stmts
+from schedc.stdlib.traversal import stmts_in, unused_name, walk, walk_stmts
 
 Moves = Platform | Sequence[Procedure] | None
 
@@ -129,7 +129,7 @@ def move(nest: Nest, operand: Operand, moves: Moves) -> None:
     lanes, stmt = operand.lanes, nest.stmt
     if lanes and stmt.buffer().mem() is operand.memory:
         trial = Nest(nest.proc, stmt, nest.axes)
-        name = trial.unused(f"{operand.name}_near")
+        name = unused_name(trial.proc.body(), f"{operand.name}_near")
         trial.apply(primitives.precompute, stmt.rhs(), lanes[0], [nest[n] for n in lanes], name)
         trial.proc = merge_dims(trial.proc, trial.stmt.rhs().buffer(), operand)  # type: ignore[attr-defined]
         if moved(trial, operand, moves):

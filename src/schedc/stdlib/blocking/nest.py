@@ -9,7 +9,6 @@ from typing import Any, cast
 from schedc import Condition, Index, Procedure
 from schedc.authoring import primitives
 from schedc.authoring.cursors import (
-    AllocCursor,
     BinaryOpCursor,
     Cursor,
     ExprCursor,
@@ -18,15 +17,7 @@ from schedc.authoring.cursors import (
     StmtCursor,
 )
 from schedc.stdlib.nests import distribute, lift_loop
-from schedc.stdlib.traversal import (
-    Write,
-    lineage,
-    loops_around,
-    trips,
-    uses_variable,
-    walk,
-    walk_stmts,
-)
+from schedc.stdlib.traversal import Write, lineage, loops_around, trips, uses_variable, walk
 
 
 @dataclass(eq=False)
@@ -168,11 +159,6 @@ class Nest:
         for axis in axes if self.guards(axes[0]) else ():
             self.narrow(axis)
         self.apply(primitives.tidy, axes[0], keep_loops=True)
-
-    def unused(self, name: str) -> str:
-        taken = {s.name() for s in walk_stmts(self.proc.body()) if isinstance(s, AllocCursor)}
-        taken |= {arg.name() for arg in self.proc.args()}
-        return next(n for k in range(len(taken) + 1) if (n := f"{name}{k or ''}") not in taken)
 
 
 def margins(test: ExprCursor) -> Iterator[Index | None]:

@@ -19,7 +19,7 @@ from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in, o
 from schedc.stdlib.blocking import tiles
 from schedc.stdlib.blocking.filling import fill_panels, fill_rows, vectorized
 from schedc.stdlib.blocking.finishing import as_separate_sums, compacted, with_untested_copy
-from schedc.stdlib.blocking.moving import Moves, is_plain, move, with_separate_registers
+from schedc.stdlib.blocking.moving import Moves, is_plain, move
 from schedc.stdlib.blocking.nest import Axis, Nest, all_hold, margins, statement_in
 from schedc.stdlib.blocking.products import (
     Product,
@@ -30,9 +30,9 @@ from schedc.stdlib.blocking.products import (
 )
 from schedc.stdlib.blocking.tensorizing import expect_moves, misfit
 from schedc.stdlib.blocking.units import Binding, Hosts, Lane, Operand, Unit, size_of
-from schedc.stdlib.traversal import Write, trips
+from schedc.stdlib.steps import with_separate_registers
+from schedc.stdlib.traversal import Surroundings, Write, trips
 from schedc.stdlib.vectorize import vectorize
-from schedc.stdlib.vectorizer.dividing import Surroundings
 
 
 class Kernel(NamedTuple):

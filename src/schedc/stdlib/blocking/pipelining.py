@@ -5,13 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from schedc import Index, Procedure, SchedulingError
-from schedc.authoring.cursors import (
-    AllocCursor,
-    Cursor,
-    ForCursor,
-    GapCursor,
-    InvalidCursor,
-)
+from schedc.authoring.cursors import AllocCursor, Cursor, ForCursor, GapCursor
 from schedc.authoring.primitives import (
     cut_loop,
     expand_dim,
@@ -22,9 +16,9 @@ from schedc.authoring.primitives import (
     shift_loop,
     tidy,
 )
-from schedc.stdlib.arguments import expect_count, library_op, one_in, surviving
+from schedc.stdlib.arguments import expect_count, if_left, library_op, one_in
 from schedc.stdlib.blocking.tiling import next_loop
-from schedc.stdlib.traversal import accesses, trips, walk_stmts
+from schedc.stdlib.traversal import buffers_in, loops_in, position, trips
 
 
 class Pipelined(NamedTuple):
@@ -49,8 +43,8 @@ def software_pipeline(
     if not isinstance(loop, ForCursor):
         raise SchedulingError("the gap is not directly in a loop", at=gap.anchor().span())
     body = loop.body()
-    cut = list(body).index(gap.anchor()) + (gap.type().name == "After")
-    used_later = [use.buffer() for s in list(body)[cut:] for use in accesses(s)]
+    cut = position(gap.anchor()) + (gap.type().name == "After")
+    used_later = buffers_in(list(body)[cut:])
     rings = [s for s in list(body)[:cut] if isinstance(s, AllocCursor) and s in used_later]
     lo, count = loop.lo(), trips(loop)
     for ring in rings:
@@ -69,7 +63,6 @@ def software_pipeline(
         proc = resize_dim(proc, ring, 0, distance + 1, 0, fold=True)
     parts = [proc.forward(part) for part in (prologue, ahead, epilogue)]
     running = [part for part in parts if not part.proves(trips(part) <= 0)]
-    inner = [s for part in parts for s in walk_stmts(part.body()) if isinstance(s, ForCursor)]
+    inner = [s for part in parts for s in loops_in(part.body())]
     proc = tidy(proc, parts[0].expand(len(rings), 2), keep_loops=running + inner)
-    found = (surviving(proc, [part]) for part in parts)
-    return proc, Pipelined(*(loops[0] if loops else InvalidCursor() for loops in found))
+    return proc, Pipelined(*(if_left(proc, part) for part in parts))

@@ -21,7 +21,6 @@ from schedc.authoring.primitives import (
 )
 from schedc.errors import SchedcValueError
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
-from schedc.stdlib.blocking.moving import with_separate_registers
 from schedc.stdlib.blocking.packing import stage, tidy_from
 from schedc.stdlib.blocking.panels import block_product
 from schedc.stdlib.blocking.tiling import (
@@ -32,6 +31,7 @@ from schedc.stdlib.blocking.tiling import (
     strip_mine,
 )
 from schedc.stdlib.prefetch import insert_prefetch
+from schedc.stdlib.steps import with_separate_registers
 from schedc.stdlib.traversal import Write, loops_in, solid, trips
 from schedc.stdlib.vectorize import vectorize
 

@@ -18,8 +18,7 @@ from schedc.stdlib.blocking.moving import Moves, is_plain, listed
 from schedc.stdlib.blocking.nest import Axis, Nest
 from schedc.stdlib.blocking.products import as_one_update, expect_tile
 from schedc.stdlib.blocking.units import Hosts, Match, Unit, size_of
-from schedc.stdlib.traversal import Write, loops_around, stmts_in, writes_in
-from schedc.stdlib.vectorizer.dividing import Surroundings
+from schedc.stdlib.traversal import Surroundings, Write, loops_around, stmts_in, writes_in
 
 MOST_TRIES = 6
 

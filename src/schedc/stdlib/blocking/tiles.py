@@ -12,7 +12,7 @@ from schedc.stdlib.blocking.moving import Moves, is_plain, merge_dims, move, mov
 from schedc.stdlib.blocking.nest import Axis, Nest, statement_in
 from schedc.stdlib.blocking.products import name_of
 from schedc.stdlib.blocking.units import Binding, Hosts, Lane, Operand, cut_from
-from schedc.stdlib.traversal import Use, Write, lineage, trips
+from schedc.stdlib.traversal import Use, Write, lineage, trips, unused_name
 
 
 class Pack(NamedTuple):
@@ -43,7 +43,8 @@ def packed(
 ) -> Pack:
     """Compute an operand before `scope`, padded with zeros to whole tiles."""
     e = nest.proc.forward(uses[0])
-    name, loops = nest.unused(f"{name_of(e)}_{suffix}"), [nest[axis] for axis in axes]
+    name = unused_name(nest.proc.body(), f"{name_of(e)}_{suffix}")
+    loops = [nest[axis] for axis in axes]
     sizes = [multiples.get(axis, 1) for axis in axes]
     precision = None if kind is None or e.type() is kind else kind.spelling()
     nest.apply(
@@ -105,7 +106,7 @@ def hold(
     if summed:
         nest.lift_guards(summed[0])
     block = nest[summed[0]] if summed else nest.stmt
-    name = nest.unused(f"{nest.stmt.name()}_tile")
+    name = unused_name(nest.proc.body(), f"{nest.stmt.name()}_tile")
     nest.apply(primitives.stage_mem, block, Window(nest.stmt), name, bool(summed) and not loads)
     alloc, block = cast(AllocCursor, nest.stmt.buffer()), nest.proc.forward(block)
     start = None if block.prev() == alloc else statement_in(block.prev())
@@ -151,7 +152,7 @@ def store(
     alloc = finish.proc.forward(held.alloc)
     dims = [Lane(dim[0].name, 0) for dim in target.dims if dim]
     names = [axis.name for axis in held.axes[: len(alloc.shape()) - len(dims)] + dims]
-    name = finish.unused(f"{alloc.name()}_out")
+    name = unused_name(finish.proc.body(), f"{alloc.name()}_out")
     finish.apply(primitives.stage_mem, top, Window(alloc), name, False, names)
     spill = Nest(finish.proc, statement_in(finish[top].prev()), dims)
     move(spill, target._replace(dims=tuple((dim,) for dim in dims)), moves)

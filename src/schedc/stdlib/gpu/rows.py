@@ -38,13 +38,12 @@ from schedc.stdlib.gpu.spreading import (
     adjacent_uses,
     assert_aligned,
     expect_gpu,
-    fresh,
     inner_loop,
     spread,
     variants,
     widest_vector,
 )
-from schedc.stdlib.traversal import Write, loops_in, solid, writes_in
+from schedc.stdlib.traversal import Write, loops_in, position, solid, unused_name, writes_in
 from schedc.stdlib.vectorizer.preparing import uses
 from schedc.stdlib.vectorizer.terms import Lanes
 
@@ -165,8 +164,8 @@ def _hold_rows(p: Procedure, rows: ForCursor) -> tuple[Procedure, list[AllocCurs
     for window, sweeps in users.items():
         if sweeps[0] != sweeps[-1]:
             body = p.forward(rows).body()
-            first, last = (list(body).index(p.forward(s)) for s in (sweeps[0], sweeps[-1]))
-            name = fresh(p.forward(rows), f"{window.name()}_row")
+            first, last = (position(p.forward(s)) for s in (sweeps[0], sweeps[-1]))
+            name = unused_name(p.forward(rows), f"{window.name()}_row")
             p = stage_mem(p, body[first : last + 1], window, name, new_iters=[sweeps[0].name()])
             held.append(one_in(p, p.forward(sweeps[0]).lookup(name), AllocCursor, "an allocation"))
             p, sweep = _without_idle_load(p, p.forward(sweeps[0]), name)
@@ -210,14 +209,14 @@ def _reduce_in_block(
     operation = str(total.reduction()).replace("+", "add")
     in_warp = gpu.warp_reduction(operation, total.type().spelling().replace("R", "f32"))
 
-    warp, lane = fresh(combine, "warp"), fresh(combine, "lane")
+    warp, lane = unused_name(combine, "warp"), unused_name(combine, "lane")
     p = divide_loop(p, combine, gpu.warp, [warp, lane], perfect=True)
     lanes = inner_loop(p, combine)
     p = split_reduction(p, combine, total, count // gpu.warp, SHARED)
     warps = loop_in(p, p.forward(combine).prev())
     p = bind_loop(fuse(p, warps, combine), warps, "thread")
     partial = _update_in(p.forward(lanes))
-    own = fresh(p.forward(lanes), f"{total.name()}_of_warp")
+    own = unused_name(p.forward(lanes), f"{total.name()}_of_warp")
     p = stage_mem(p, lanes, Window(partial), own, accum=True)
     p = replace(p, lanes, in_warp)
     return insert_barrier(p, p.forward(warps).after(), gpu.barrier)

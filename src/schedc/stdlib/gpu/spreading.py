@@ -23,7 +23,7 @@ from schedc.authoring.primitives import (
 from schedc.platforms.gpu import REGISTER, GpuPlatform
 from schedc.platforms.kit import Place
 from schedc.stdlib.arguments import expect, loop_in, one_in
-from schedc.stdlib.traversal import Use, Write, inner_blocks, trips
+from schedc.stdlib.traversal import Use, Write, inner_blocks, trips, unused_name
 from schedc.stdlib.vectorizer.preparing import uses
 from schedc.stdlib.vectorizer.terms import Lanes
 
@@ -46,21 +46,6 @@ def expect_gpu(platform: object) -> None:
 
 def inner_loop(p: Procedure, loop: ForCursor) -> ForCursor:
     return loop_in(p, p.forward(loop).body()[0])
-
-
-def fresh(place: StmtCursor, stem: str) -> str:
-    """A name that hides none in scope at the statement, and that none within it hides."""
-    name = stem
-    while place.lookup(name) or _is_declared_within(place, name):
-        name += "_"
-    return name
-
-
-def _is_declared_within(s: StmtCursor, name: str) -> bool:
-    for pattern in (f"for {name} in _: _", f"{name}: _", f"{name} = _"):
-        with suppress(SchedulingError):
-            return bool(s.find(pattern))
-    return False
 
 
 def adjacent_uses(loop: ForCursor) -> list[Use]:
@@ -115,9 +100,9 @@ def spread(
     uses any. Elements that fill no vector are left to a sequential loop.
     """
     loop = p.forward(loop)
-    names = [fresh(loop, f"{loop.name()}_{part}") for part in ("tile", "in_tile", "vector", "lane")]
-    tiles, in_tile, vector, lane = names
-    thread = fresh(loop, "t")
+    parts = "tile", "in_tile", "vector", "lane"
+    tiles, in_tile, vector, lane = (unused_name(loop, f"{loop.name()}_{part}") for part in parts)
+    thread = unused_name(loop, "t")
     is_whole = loop.proves(trips(loop) % tile.lanes == 0)
     p = divide_loop(p, loop, tile.lanes, [vector, lane], tail="cut_and_guard", perfect=is_whole)
     lane_loop = inner_loop(p, loop)
@@ -146,7 +131,7 @@ def _staged(
     staged = []
     for use, window in _windows(loop):
         is_vector = bool(window.shape())
-        name, following = fresh(p.forward(loop), f"{use.name()}_here"), p.forward(loop).next()
+        name, following = unused_name(p.forward(loop), f"{use.name()}_here"), p.forward(loop).next()
         try:
             p = stage_mem(p, loop, window, name, new_iters=[loop.name()] * is_vector)
         except SchedulingError:

@@ -11,7 +11,7 @@ from schedc.authoring.cursors import AllocCursor, ForCursor, IfCursor, StmtCurso
 from schedc.authoring.queries import footprint
 from schedc.errors import SchedcValueError
 from schedc.stdlib.arguments import expect, library_op, loop_in, one_in
-from schedc.stdlib.nests.moving import names_used
+from schedc.stdlib.traversal import position, users
 
 
 @library_op
@@ -32,7 +32,7 @@ def fuse_loops(
     if found != [s for s in found[0].expand(0, None) if s in found]:
         raise SchedulingError("the loops must be in one block, and in order", at=found[0].span())
     start, end = common_range(found, delays)
-    ranks = {s: 0 for s in found[0].expand(0, None)[: _distance(found[0], found[-1])]}
+    ranks = {s: 0 for s in found[0].expand(0, None)[: position(found[-1]) - position(found[0])]}
     steady = []
     for loop, delay in zip(found, delays):
         middle = loop
@@ -60,15 +60,11 @@ def common_range(loops: Sequence[ForCursor], delays: Sequence[int]) -> Range:
     return Range(*(loops[0].resolve_index(e) for e in (Index.max(*starts), Index.min(*ends))))
 
 
-def _distance(first: StmtCursor, second: StmtCursor) -> int:
-    return len(second.expand(None, 0)) - len(first.expand(None, 0))
-
-
 def _sorted(proc: Procedure, ranks: dict[StmtCursor, int]) -> Procedure:
     """Adjacent statements, stably by rank."""
-    order = sorted(ranks, key=lambda s: len(proc.forward(s).expand(None, 0)))
-    for position, s in enumerate(order):
-        for _ in (earlier for earlier in order[:position] if ranks[earlier] > ranks[s]):
+    order = sorted(ranks, key=lambda s: position(proc.forward(s)))
+    for k, s in enumerate(order):
+        for _ in (earlier for earlier in order[:k] if ranks[earlier] > ranks[s]):
             proc = primitives.reorder_stmts(proc, proc.forward(s).expand(1, 0))
     return proc
 
@@ -79,13 +75,13 @@ def shrink_buffer(proc: Procedure, alloc: AllocCursor | str) -> Procedure:
     the dimensions of which it then needs one element. An array moves only if it shrinks."""
     alloc = one_in(proc, alloc, AllocCursor, "an allocation")
     result = proc
-    while len(found := _users(alloc)) == 1:
+    while len(found := users(alloc)) == 1:
         if not isinstance(scope := found[0], ForCursor | IfCursor):
             break
         if isinstance(scope, IfCursor) and scope.orelse():
             break
         try:
-            for _ in range(_distance(alloc, scope) - 1):
+            for _ in range(position(scope) - position(alloc) - 1):
                 proc = primitives.reorder_stmts(proc, proc.forward(alloc).expand(0, 1))
             proc = primitives.sink_alloc(proc, alloc)
         except SchedulingError:
@@ -95,10 +91,6 @@ def shrink_buffer(proc: Procedure, alloc: AllocCursor | str) -> Procedure:
         if alloc is not sunk or not alloc.is_tensor() or all(e.constant() for e in alloc.shape()):
             result = proc
     return result
-
-
-def _users(alloc: AllocCursor) -> list[StmtCursor]:
-    return [s for s in alloc.expand(0, None)[1:] if alloc.name() in names_used([s])]
 
 
 def _without_points(proc: Procedure, alloc: AllocCursor) -> tuple[Procedure, AllocCursor]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from contextlib import suppress
 from typing import cast
 
@@ -10,7 +9,17 @@ from schedc import Index, Procedure, SchedulingError, Window
 from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, IfCursor, StmtCursor
 from schedc.stdlib.arguments import block_in, expect_count, library_op, loop_in, surviving
-from schedc.stdlib.traversal import accesses, inner_stmts, loops_in, trips, uses_variable
+from schedc.stdlib.traversal import (
+    accesses,
+    buffers_in,
+    following,
+    inner_stmts,
+    loops_in,
+    position,
+    preceding,
+    trips,
+    uses_variable,
+)
 
 LONGEST_STRIP = 4096
 SHORT = 4  # trips of a loop that a C compiler writes out by itself
@@ -30,10 +39,10 @@ def _distribute(proc: Procedure, block: BlockCursor) -> tuple[Procedure, list[Al
     first, last, scope = block[0], block[-1], block.parent()
     if not scope:
         raise SchedulingError("nothing is round this statement", at=first.span())
-    earlier, later = list(first.expand(None, 0))[:-1], list(last.expand(0, None))[1:]
-    within, after = names_used(block), names_used(later)
+    earlier, later = preceding(first), following(last)
+    within, after = buffers_in(block), buffers_in(later)
     parted = [(s, within | after) for s in earlier] + [(s, after) for s in block]
-    lifted = [s for s, beyond in parted if isinstance(s, AllocCursor) and s.name() in beyond]
+    lifted = [s for s, beyond in parted if isinstance(s, AllocCursor) and s in beyond]
     first = next((s for s in block if s not in lifted), first)
     for alloc in lifted:
         if isinstance(scope, ForCursor):
@@ -52,10 +61,6 @@ def _room(loop: ForCursor) -> Index:
     if most is not None and 0 < most <= LONGEST_STRIP:
         return Index(most)
     return trips(loop) if loop.proves(trips(loop) > 0) else Index.max(1, trips(loop))
-
-
-def names_used(stmts: Iterable[StmtCursor]) -> set[str]:
-    return {access.name() for s in stmts for access in accesses(s)}
 
 
 @library_op
@@ -109,7 +114,7 @@ def _sink(
     has_first, has_last = inner.prev(), inner.next()
     proc, lifted = _distribute(proc, inner.as_block())
     middle = cast(ForCursor, proc.forward(inner).parent())
-    stays_first = has_first and len(inner.expand(None, 0)) - 1 > len(lifted)
+    stays_first = has_first and position(inner) > len(lifted)
     pieces = [cast(ForCursor, middle.prev())] if stays_first else []
     proc = primitives.lift_scope(proc, inner)
     for later in [*inner_stmts(proc.forward(inner)), *([middle.next()] if has_last else [])]:

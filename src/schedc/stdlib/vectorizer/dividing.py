@@ -7,11 +7,12 @@ from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
 from schedc import Procedure, SchedcError
-from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, IfCursor, StmtCursor
+from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, IfCursor
 from schedc.authoring.primitives import divide_loop, split_reduction, unroll_buffer, unroll_loop
-from schedc.stdlib.traversal import Write, walk_stmts, writes_in
+from schedc.stdlib.ranges import divides
+from schedc.stdlib.traversal import Surroundings, Write, walk_stmts, writes_in
 from schedc.stdlib.vectorizer.plans import Plan
-from schedc.stdlib.vectorizer.preparing import divides, is_one_vector
+from schedc.stdlib.vectorizer.preparing import is_one_vector
 
 ACCUMULATORS = 4  # enough to hide the latency of an addition on most CPUs
 
@@ -23,20 +24,6 @@ class Loops(NamedTuple):
     remainder: ForCursor | None = None
     tail: IfCursor | None = None
     over_accumulators: Sequence[ForCursor] = ()  # those that fill and combine a group's
-
-
-class Surroundings:
-    """Finds whatever a statement has become, by what stands on either side of it."""
-
-    def __init__(self, s: StmtCursor) -> None:
-        self._parent = s.parent()
-        self._before, self._after = len(s.expand(None, 0)) - 1, len(s.expand(0, None)) - 1
-        self._in_else = isinstance(self._parent, IfCursor) and s not in self._parent.body()
-
-    def block(self, proc: Procedure) -> BlockCursor:
-        holder: Any = proc.forward(self._parent) if self._parent else proc
-        block = holder.orelse() if self._in_else else holder.body()
-        return cast(BlockCursor, block[self._before : len(block) - self._after])
 
 
 def divide_into_vectors(

@@ -16,7 +16,6 @@ from schedc.authoring.cursors import (
     ForCursor,
     IfCursor,
     LiteralCursor,
-    StmtCursor,
 )
 from schedc.authoring.primitives import (
     delete_buffer,
@@ -31,7 +30,9 @@ from schedc.authoring.primitives import (
 from schedc.errors import warn
 from schedc.stdlib.lanes import flatten_branch
 from schedc.stdlib.nests.moving import lift_loop
+from schedc.stdlib.steps import divided
 from schedc.stdlib.traversal import (
+    Surroundings,
     accesses,
     inner_blocks,
     inner_stmts,
@@ -39,9 +40,9 @@ from schedc.stdlib.traversal import (
     loops_in,
     solid,
     stmts_in,
+    users,
     walk_stmts,
 )
-from schedc.stdlib.vectorizer.dividing import Surroundings, divided
 from schedc.stdlib.vectorizer.plans import Plan
 from schedc.stdlib.vectorizer.preparing import is_exit_test, is_one_vector
 from schedc.stdlib.vectorizer.terms import Lanes, compared_data
@@ -126,7 +127,7 @@ def _with_lanes_inside(proc: Procedure, lanes: ForCursor, name: str, plan: Plan)
 
 def _sunk(proc: Procedure, alloc: AllocCursor) -> Procedure:
     """A scalar that just one branch uses is declared there, so that masks need not preserve it."""
-    found = _users(alloc)
+    found = users(alloc)
     if alloc.is_tensor() or len(found) != 1 or not inner_blocks(found[0]):
         return proc
     with suppress(SchedulingError):
@@ -136,7 +137,7 @@ def _sunk(proc: Procedure, alloc: AllocCursor) -> Procedure:
         proc = sink_alloc(new, alloc)
         for block in inner_blocks(proc.forward(found[0])):
             copy = cast(AllocCursor, proc.forward(block[0]))
-            proc = _sunk(proc, copy) if _users(copy) else delete_buffer(proc, copy)
+            proc = _sunk(proc, copy) if users(copy) else delete_buffer(proc, copy)
     return proc
 
 
@@ -152,12 +153,8 @@ def _is_flag(alloc: AllocCursor) -> bool:
         test = use.parent()
         return isinstance(test, BinaryOpCursor) and test.op() == "==" and is_bit(test.rhs())
 
-    uses = (a for s in _users(alloc) for a in accesses(s) if a.buffer() == alloc)
+    uses = (a for s in users(alloc) for a in accesses(s) if a.buffer() == alloc)
     return alloc.type() is ExoType.I32 and all(map(is_plain, uses))
-
-
-def _users(alloc: AllocCursor) -> list[StmtCursor]:
-    return [s for s in alloc.expand(0, None) if any(a.buffer() == alloc for a in accesses(s))]
 
 
 def _stopping(proc: Procedure, around: list[Cursor], depth: int) -> Procedure:

@@ -36,12 +36,14 @@ from schedc.stdlib.traversal import (
     Write,
     accesses,
     exprs_in,
+    following,
     inner_stmts,
     loops_around,
     loops_in,
     reads_in,
     solid,
     trips,
+    users,
     uses_in,
     uses_variable,
     walk,
@@ -81,11 +83,10 @@ def _joined(proc: Procedure, s: StmtCursor, reader: Lanes) -> Procedure:
         if tests_integers and all(_may_be_chosen(each, reader) for each in solid(inner_stmts(s))):
             return fold_branch(proc, s)
     elif isinstance(s, AllocCursor) and s.type().is_integer():
-        if not any(use.buffer() == s for use in accesses(s.parent())):
+        if not users(s):
             return delete_buffer(proc, s)
     elif isinstance(s, Write) and _is_temporary(s, reader) and s.parent() == s.buffer().parent():
-        rest = s.expand(0, None)[1:] if s.next() else []
-        uses = [use for t in rest for use in accesses(t) if use.buffer() == s.buffer()]
+        uses = [use for t in following(s) for use in accesses(t) if use.buffer() == s.buffer()]
         is_small = len(uses) * len(list(walk(s.rhs()))) <= MOST_INLINED
         if is_small and all(_loop_of(use) == _loop_of(s) for use in uses):
             proc = spell_out_conversions(proc, s) if isinstance(s, ReduceCursor) else proc

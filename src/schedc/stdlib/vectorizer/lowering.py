@@ -16,11 +16,12 @@ from schedc.authoring.primitives import (
 from schedc.errors import UnificationError
 from schedc.platforms.kit import Place, Row
 from schedc.stdlib.lanes import hoist_invariants, placed_locals, spell_out_conversions
+from schedc.stdlib.ranges import divides
 from schedc.stdlib.traversal import Write, exprs_in, loops_in, stmts_in, writes_in
 from schedc.stdlib.vectorizer.integers import narrow
 from schedc.stdlib.vectorizer.interleaving import replace_records
 from schedc.stdlib.vectorizer.plans import Plan
-from schedc.stdlib.vectorizer.preparing import divides, fold_extrema, guard_of, is_one_vector
+from schedc.stdlib.vectorizer.preparing import fold_extrema, guard_of, is_one_vector
 from schedc.stdlib.vectorizer.refusing import (
     lacks,
     not_a_reduction,

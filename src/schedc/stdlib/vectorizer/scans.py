@@ -25,9 +25,21 @@ from schedc.authoring.primitives import (
 )
 from schedc.errors import warn
 from schedc.stdlib.lanes import flatten_branch
-from schedc.stdlib.traversal import Write, accesses, loops_in, reads_in, solid, trips, writes_in
+from schedc.stdlib.ranges import divides
+from schedc.stdlib.traversal import (
+    Write,
+    accesses,
+    buffers_in,
+    loops_in,
+    position,
+    preceding,
+    reads_in,
+    solid,
+    trips,
+    writes_in,
+)
 from schedc.stdlib.vectorizer.plans import Plan
-from schedc.stdlib.vectorizer.preparing import divides, fold_extrema, shared_writes
+from schedc.stdlib.vectorizer.preparing import fold_extrema, shared_writes
 from schedc.stdlib.vectorizer.refusing import refusal
 from schedc.stdlib.vectorizer.terms import Lanes
 
@@ -107,7 +119,7 @@ def _isolated(proc: Procedure, loop: ForCursor, s: Write) -> tuple[Procedure, Wr
     if not first.parent() == last.parent() == proc.forward(loop):
         raise SchedulingError("it is updated in an inner loop")
     if first != last:
-        between = first.expand(0, len(first.expand(0, None)) - len(last.expand(0, None)))
+        between = first.expand(0, position(last) - position(first))
         proc = stage_mem(proc, between, Window(first), f"{s.name()}_change", accum=True)
         total = proc.forward(first.buffer())
         first = [t for t in _carried(proc.forward(loop)) if t.buffer() == total][-1]
@@ -117,8 +129,8 @@ def _isolated(proc: Procedure, loop: ForCursor, s: Write) -> tuple[Procedure, Wr
 def _with_readers_last(proc: Procedure, update: Write) -> Procedure:
     """The update is to move before the statements that read the old value, so what it needs
     must come before those."""
-    earlier = list(update.expand(None, 0))[:-1]
-    readers = [s for s in earlier if any(a.buffer() == update.buffer() for a in accesses(s))]
+    earlier = preceding(update)
+    readers = [s for s in earlier if update.buffer() in buffers_in([s])]
     passing = earlier[earlier.index(readers[0]) :] if readers else []
     for s in passing if len(passing) <= MOST_REORDERED else ():
         with suppress(SchedulingError):

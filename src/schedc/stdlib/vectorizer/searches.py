@@ -29,7 +29,9 @@ from schedc.authoring.primitives import (
 )
 from schedc.stdlib.nests.moving import distribute
 from schedc.stdlib.nests.strips import strip_mine
+from schedc.stdlib.ranges import divides
 from schedc.stdlib.traversal import (
+    Surroundings,
     Write,
     accesses,
     exprs_in,
@@ -46,7 +48,6 @@ from schedc.stdlib.traversal import (
 )
 from schedc.stdlib.vectorizer.plans import Options, Part
 from schedc.stdlib.vectorizer.preparing import (
-    divides,
     fold_extrema,
     is_exit_test,
     lift_conditionals,
@@ -124,11 +125,10 @@ def _by_winners(proc: Procedure, loop: ForCursor, options: Options) -> tuple[Pro
     reader, loops = Lanes(proc.forward(loop)), [loop]
     outer = (s for s in writes_in([reader.loop]) if not reader.is_local(s))
     if len({lineage(s, reader.loop)[-1] for s in outer}) > 1 or _is_costly(reader.loop):
-        around = len(reader.loop.expand(0, None)) - 1
+        place = Surroundings(reader.loop)
         for s in contests:
             proc = distribute(_with_scores_bound(proc, proc.forward(s)), s)
-        after = list(proc.forward(loop).expand(0, None))
-        loops = [s for s in after[: len(after) - around] if isinstance(s, ForCursor)]
+        loops = [s for s in place.block(proc) if isinstance(s, ForCursor)]
     parts = []
     # Both passes must see the very same scores, however their instructions are chosen.
     exact = options._replace(fma=False)

@@ -16,7 +16,15 @@ from schedc.authoring.cursors import (
 )
 from schedc.compat.exo.inspecting.relatives import get_distance
 from schedc.stdlib.arguments import expect, expect_count, library_op, one_in, stmt_in
-from schedc.stdlib.traversal import accesses, inner_stmts, is_inert, lineage, solid, walk_stmts
+from schedc.stdlib.traversal import (
+    accesses,
+    inner_stmts,
+    is_inert,
+    lineage,
+    preceding,
+    solid,
+    walk_stmts,
+)
 
 __all__ = ["fission_into_singles", "parallelize_allocs", "parallelize_and_lift_alloc"]
 
@@ -83,7 +91,7 @@ def _peers(stmt: StmtCursor, block: Iterable[StmtCursor]) -> list[StmtCursor]:
 def isolate(proc: Procedure, cursor: Cursor) -> Procedure:
     """Split the scope round the statement, so that one part holds it and no other work."""
     stmt = stmt_in(proc, cursor)
-    for window in reversed(list(stmt.expand(None, 0))[:-1]):  # else each part would declare it
+    for window in reversed(preceding(stmt)):  # else each part would declare it
         if isinstance(window, WindowStmtCursor):
             used = [access.declaration() for access in accesses(proc.forward(stmt))]
             if proc.forward(window) in used:

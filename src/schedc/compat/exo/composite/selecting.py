@@ -8,11 +8,10 @@ from typing import Any
 from schedc import ExoType, Procedure, SchedulingError
 from schedc.authoring import primitives
 from schedc.authoring.cursors import CallCursor, Cursor, ReadCursor, WindowExprCursor
-from schedc.compat.exo.composite.wrappers import what_became_of
 from schedc.errors import UnificationError, entry_point
 from schedc.stdlib.arguments import block_in, expect, library_op, one_in
 from schedc.stdlib.replacing import check_call_mem_types, replace_in_source_order
-from schedc.stdlib.traversal import stmts_in
+from schedc.stdlib.traversal import Surroundings, stmts_in
 
 __all__ = ["check_call_site", "checked_replace", "replace_all_stmts"]
 
@@ -38,7 +37,7 @@ def checked_replace(
         proc = primitives.replace(proc, block, subproc, quiet=quiet)
     except UnificationError as error:
         raise SchedulingError(error.message, culprits=error.culprits, hint=error.hint) from error
-    made = stmts_in(what_became_of(proc, block), CallCursor)
+    made = stmts_in(Surroundings(block).block(proc), CallCursor)
     call = next(s for s in made if s.subproc() == subproc)
     if not check_call_site(proc, call):
         raise SchedulingError(

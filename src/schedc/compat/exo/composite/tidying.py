@@ -12,12 +12,11 @@ from schedc.authoring.cursors import (
     IfCursor,
     LiteralCursor,
 )
-from schedc.compat.exo.composite.wrappers import what_became_of
 from schedc.compat.exo.higher_order import attempt, make_pass, predicate
 from schedc.compat.exo.inspecting.orders import lrn_stmts, nlr_stmts
 from schedc.compat.exo.inspecting.predicates import is_copy, is_loop_bounds_const
 from schedc.stdlib.arguments import WHOLE, expect_count, library_op
-from schedc.stdlib.traversal import trips
+from schedc.stdlib.traversal import Surroundings, stmts_in, trips
 
 __all__ = ["cleanup", "dce", "inline_copies", "unroll_buffers", "unroll_loops"]
 
@@ -69,8 +68,8 @@ def unroll_buffers(
         kept = 1 if alloc.mem() is mem else 0
         if alloc.is_tensor() and len(alloc.shape()) > kept:
             proc, unrolled = attempt(primitives.unroll_buffer)(proc, alloc, 0, rs=True)
-            parts = what_became_of(proc, alloc.as_block()) if unrolled else []
-            pending += [part for part in parts if isinstance(part, AllocCursor)][::-1]
+            if unrolled:
+                pending += stmts_in(Surroundings(alloc).block(proc), AllocCursor)[::-1]
     return proc
 
 

@@ -15,7 +15,6 @@ from schedc.authoring.cursors import (
     IfCursor,
     InvalidCursor,
 )
-from schedc.compat.exo.inspecting.relatives import position
 from schedc.stdlib.arguments import (
     block_in,
     expect,
@@ -24,6 +23,7 @@ from schedc.stdlib.arguments import (
     loop_in,
     one_in,
 )
+from schedc.stdlib.traversal import Surroundings, position
 
 __all__ = [
     "cut_loop_",
@@ -75,16 +75,6 @@ def result(proc: Procedure, cursors: object, rc: bool) -> Any:
     return (proc, cursors) if rc else proc
 
 
-def what_became_of(proc: Procedure, block: BlockCursor) -> Any:
-    """The statements, perhaps none, that now stand in its place. Nothing else may have changed."""
-    before, after = position(block[0]), len(block[-1].expand(0, None)) - 1
-    parent = block.parent()
-    holder: Any = proc.forward(parent) if parent else proc
-    in_else = isinstance(parent, IfCursor) and parent.body() != block.expand()
-    stmts = holder.orelse() if in_else else holder.body()
-    return stmts[before : len(stmts) - after] if stmts else []
-
-
 @library_op
 def divide_loop_(
     proc: Procedure,
@@ -134,7 +124,7 @@ def stage_mem_(
     """`stage_mem`. A load or a store that is not needed is an invalid cursor."""
     old = block_in(proc, block)
     proc = primitives.stage_mem(proc, old, buff, new_buff_name, accum)
-    made = what_became_of(proc, old)
+    made = Surroundings(old).block(proc)
     start = position(proc.forward(old[0])) - position(made[0])
     end = start + len(old)
     load = made[start - 1] if start > 1 else InvalidCursor()
@@ -147,4 +137,4 @@ def specialize_(proc: Procedure, stmt: Cursor | str, cond: object, rc: bool = Fa
     """Put a copy of the statement in each branch of `if cond`."""
     old = block_in(proc, stmt)
     proc = primitives.specialize(proc, old, cond)
-    return result(proc, specialize_cursors(what_became_of(proc, old)[0]), rc)
+    return result(proc, specialize_cursors(Surroundings(old).block(proc)[0]), rc)

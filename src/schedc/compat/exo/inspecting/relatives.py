@@ -17,7 +17,7 @@ from schedc.errors import (
     entry_point,
 )
 from schedc.stdlib.arguments import cursor_in, expect, expect_count, loop_in, stmt_in
-from schedc.stdlib.traversal import lineage
+from schedc.stdlib.traversal import lineage, position
 
 __all__ = [
     "get_bounding_block",
@@ -40,10 +40,6 @@ __all__ = [
     "loop_body_len",
     "match_parent",
 ]
-
-
-def position(stmt: StmtCursor) -> int:
-    return len(stmt.expand(None, 0)) - 1
 
 
 def _nth(candidates: Iterable[Cursor], kind: Any, n: int, missing: str) -> Any:

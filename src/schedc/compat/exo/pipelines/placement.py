@@ -12,9 +12,16 @@ from schedc.compat.exo.composite.motion import move_up_to
 from schedc.compat.exo.composite.tidying import as_literal
 from schedc.compat.exo.composite.wrappers import cut_loop_
 from schedc.compat.exo.higher_order import attempt
-from schedc.compat.exo.inspecting.relatives import position
 from schedc.stdlib.arguments import expect, library_op, loop_in, one_in
-from schedc.stdlib.traversal import Access, accesses, lineage, solid, stmts_in, uses_variable
+from schedc.stdlib.traversal import (
+    Access,
+    accesses,
+    lineage,
+    position,
+    solid,
+    stmts_in,
+    uses_variable,
+)
 
 
 def writes_of(name: str, code: Any) -> list[AssignCursor]:
