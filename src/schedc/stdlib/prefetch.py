@@ -14,6 +14,7 @@ from schedc.authoring.primitives import (
 )
 from schedc.errors import SchedcTypeError, SchedcValueError
 from schedc.stdlib.arguments import cursor_in, library_op, loop_in, one_in
+from schedc.stdlib.ranges import at_least
 from schedc.stdlib.traversal import Access, loops_around, stmt_of, trips
 
 if TYPE_CHECKING:
@@ -211,9 +212,7 @@ def _new_loop(
     """An empty loop at a gap that lies before a statement, such a gap in it, and its variable."""
     p = insert_pass(p, gap)
     placeholder = cast(StmtCursor, p.forward(gap.anchor()).prev())
-    p = add_loop(
-        p, placeholder, name, count if placeholder.proves(count > 0) else Index.max(1, count)
-    )
+    p = add_loop(p, placeholder, name, at_least(placeholder, count, Index(1)))
     placeholder = p.forward(placeholder)
     return p, placeholder.before(), Index(placeholder.parent())
 

@@ -17,7 +17,7 @@ from schedc.stdlib.blocking.finishing import (
     compacted,
     with_untested_copy,
 )
-from schedc.stdlib.blocking.nest import Axis, Nest, margins
+from schedc.stdlib.blocking.nest import Axis, Nest
 from schedc.stdlib.blocking.products import Product, arrays, expect_tile, is_dense, operands
 from schedc.stdlib.blocking.units import Lane, Operand
 from schedc.stdlib.steps import with_separate_registers
@@ -90,8 +90,7 @@ def _dotted(product: Product, platform: Platform, tile: Sequence[int], packs: bo
     nest.lift_guards(lane)
     tiles.place(nest, held, target)
 
-    gaps = [gap for guard in nest.guards(columns) for gap in margins(guard.cond())]
-    worst = [gap.bounds([nest[axis] for axis in sides]).least for gap in gaps if gap is not None]
+    worst = [gap.bounds([nest[axis] for axis in sides]).least for gap in nest.gaps(columns)]
     outermost, lanes, tiles_loop = nest[summed[0]], nest[lane], nest[panels]
     proc: Procedure = vectorize(as_separate_sums(nest.proc, nest.stmt), lanes, platform)
     proc = with_untested_copy(proc, outermost, [gap for gap in worst if gap is not None])

@@ -17,6 +17,7 @@ from schedc.authoring.cursors import (
     StmtCursor,
 )
 from schedc.stdlib.nests import distribute, lift_loop
+from schedc.stdlib.ranges import at_least, at_most, divides, turn_of
 from schedc.stdlib.traversal import Write, lineage, loops_around, trips, uses_variable, walk
 
 
@@ -70,7 +71,7 @@ class Nest:
         self.proc = rewrite(self.proc, *given, **options)
 
     def divides(self, axis: Axis, size: int) -> bool:
-        return size == 1 or self[axis].proves(trips(self[axis]) % size == 0)
+        return size == 1 or divides(size, self[axis])
 
     def divide(self, axis: Axis, outer: Axis, inner: Axis, size: int, tail: str = "guard") -> None:
         """Two axes in the place of one, which may be either. `tail` is as for `divide_loop`, or
@@ -113,6 +114,11 @@ class Nest:
         """The `if`s between the axis and the statement, innermost first."""
         return [s for s in lineage(self.stmt, self[axis]) if isinstance(s, IfCursor)]
 
+    def gaps(self, axis: Axis) -> list[Index]:
+        """The `margins` of those guards, as far as they have any."""
+        found = (gap for guard in self.guards(axis) for gap in margins(guard.cond()))
+        return [gap for gap in found if gap is not None]
+
     def sink_guards(self, axis: Axis) -> None:
         """Move them inside all the loops."""
         for inner in self.below(axis)[1:]:
@@ -143,13 +149,12 @@ class Nest:
                     Index(loop.hi()).bounds(outer).greatest,
                 )
                 if lo is not None and hi is not None:
-                    self.apply(primitives.resize_loop, inner, lo, _at_least(self[inner], hi, lo))
+                    self.apply(primitives.resize_loop, inner, lo, at_least(self[inner], hi, lo))
 
     def narrow(self, axis: Axis) -> None:
         """Drop the trips at each end in which the guards let nothing run."""
         loop, inner = self[axis], [self[each] for each in self.below(axis)[1:]]
-        gaps = [gap for guard in self.guards(axis) for gap in margins(guard.cond())]
-        best = [gap if gap is None or not inner else gap.bounds(inner).greatest for gap in gaps]
+        best = [gap.bounds(inner).greatest if inner else gap for gap in self.gaps(axis)]
         lo, hi = span(loop, [gap for gap in best if gap is not None])
         if not (loop.proves(lo == loop.lo()) and loop.proves(hi == loop.hi())):
             self.apply(primitives.resize_loop, axis, lo, hi)
@@ -178,26 +183,13 @@ def span(loop: ForCursor, gaps: Iterable[Index]) -> tuple[Index, Index]:
     """The loop's trips in which none of the gaps that change steadily is negative."""
     lo, hi = start, end = Index(loop.lo()), Index(loop.hi())
     for gap in gaps:
-        if slope := gap.coefficient(loop):
-            rest = gap.substitute({loop: 0})
-            if slope > 0:
-                start = _at_least(loop, (slope - 1 - rest) // slope, start)
+        if turn := turn_of(loop, gap, ">="):
+            if (gap.coefficient(loop) or 0) > 0:
+                start = at_least(loop, turn.first, start)
             else:
-                end = _at_most(loop, rest // -slope + 1, end)
-    start = _at_most(loop, start, hi) if start is not lo else lo
-    return start, _at_least(loop, end, start)
-
-
-def _at_least(loop: ForCursor, value: Index, bound: Index) -> Index:
-    if loop.proves(value <= bound):
-        return bound
-    return value if loop.proves(value >= bound) else Index.max(bound, value)
-
-
-def _at_most(loop: ForCursor, value: Index, bound: Index) -> Index:
-    if loop.proves(value >= bound):
-        return bound
-    return value if loop.proves(value <= bound) else Index.min(bound, value)
+                end = at_most(loop, turn.last, end)
+    start = at_most(loop, start, hi) if start is not lo else lo
+    return start, at_least(loop, end, start)
 
 
 def all_hold(gaps: Iterable[Index]) -> Condition:

@@ -240,10 +240,10 @@ class _Blocker:
     def _lowered(self) -> Procedure:
         """A tile's rows are tested one by one only where some of them may be skipped."""
         nest, rows, columns, unit = self.nest, self.rows, self.columns, self.kernel.unit
-        gaps = [gap for guard in nest.guards(rows) for gap in margins(guard.cond())]
-        worst = [gap.bounds(nest[rows]).least for gap in gaps if gap is not None]
+        gaps = nest.gaps(rows)
+        worst = [gap.bounds(nest[rows]).least for gap in gaps]
         loop, lanes = nest[self.summed[-1]], list(self.kernel.hosts)
-        short = self._on_present_rows([gap for gap in gaps if gap is not None])
+        short = self._on_present_rows(gaps)
         if unit:
             by_rows = [b for b in self.staged if nest.moving(b.uses[0], [rows])]
             staged = {

@@ -3,26 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple, TypeGuard, cast
+from typing import TypeGuard, cast
 
 from schedc import Condition, Index, Procedure, SchedulingError
 from schedc.authoring import primitives
-from schedc.authoring.cursors import (
-    BinaryOpCursor,
-    Cursor,
-    ExprCursor,
-    ExternFunctionCursor,
-    ForCursor,
-)
+from schedc.authoring.cursors import Cursor, ExprCursor, ExternFunctionCursor, ForCursor
 from schedc.stdlib.arguments import library_op, loop_in, surviving
+from schedc.stdlib.ranges import Turn, at_least, at_most, is_index_test, turn_of
 from schedc.stdlib.traversal import loops_around, stmt_of, uses_variable, walk
-
-
-class Turn(NamedTuple):
-    """Where a clamp or a test changes: it is one way before `last`, the other from `first` on."""
-
-    first: Index
-    last: Index
 
 
 @library_op
@@ -38,8 +26,8 @@ def split_borders(proc: Procedure, loop: ForCursor | str) -> tuple[Procedure, Fo
     late = [turn for turn in found if far.intersection(turn.last.terms()) or _nearer(turn, lo, hi)]
     starts = _extremes([turn.first for turn in found if turn not in late], 1)
     ends = _extremes([turn.last for turn in late], -1)
-    start = _within(loop, Index.max(*starts), lo, hi) if starts else lo
-    end = _within(loop, Index.min(*ends), start, hi) if ends else hi
+    start = at_most(loop, at_least(loop, Index.max(*starts), lo), hi) if starts else lo
+    end = at_most(loop, at_least(loop, Index.min(*ends), start), hi) if ends else hi
     if not loop.proves(end == hi):
         proc = primitives.cut_loop(proc, loop, end)
     interior = loop
@@ -52,34 +40,19 @@ def split_borders(proc: Procedure, loop: ForCursor | str) -> tuple[Procedure, Fo
 
 def turns(loop: ForCursor) -> Iterator[Turn]:
     for e in walk(loop.body()):
-        if _is_test(e):
+        if is_index_test(e):
             gap, op = e.lhs() - e.rhs(), e.op()
         elif _is_clamp(e):
             gap, op = _unclamped(e.args()[0], loop) - _unclamped(e.args()[1], loop), "clamp"
         else:
             continue
-        if not (slope := gap.coefficient(loop)):
-            continue
-        if slope < 0:
-            gap, slope, op = -gap, -slope, op.translate(str.maketrans("<>", "><"))
-        inner = loops_around(e, loop)[::-1]
-        rest = gap.substitute({loop: 0})
-        least, greatest = rest.bounds(inner) if inner else (rest, rest)
-        if least is None or greatest is None or least.depends_on(loop) or greatest.depends_on(loop):
-            continue
-        # `gap` grows. The test is settled while it is at most `below`, and from `above` on.
-        below = 0 if op in ("<=", ">", "clamp") else -1
-        above = 0 if op in ("<", ">=", "clamp") else 1
-        yield Turn((above - least + slope - 1) // slope, (below - greatest) // slope + 1)
+        if turn := turn_of(loop, gap, op, loops_around(e, loop)[::-1]):
+            yield turn
 
 
 def _is_clamp(e: Cursor) -> TypeGuard[ExternFunctionCursor]:
     is_extreme = isinstance(e, ExternFunctionCursor) and e.name() in ("min", "max")
     return is_extreme and cast(ExprCursor, e).type().is_indexable()
-
-
-def _is_test(e: Cursor) -> TypeGuard[BinaryOpCursor]:
-    return isinstance(e, BinaryOpCursor) and e.type().is_bool() and e.lhs().type().is_indexable()
 
 
 def _unclamped(e: ExprCursor, loop: ForCursor) -> Index:
@@ -99,21 +72,15 @@ def _extremes(points: list[Index], sign: int) -> list[Index]:
     return [a for a in points if not any(((b - a).constant() or 0) * sign > 0 for b in points)]
 
 
-def _within(loop: ForCursor, point: Index, lo: Index, hi: Index) -> Index:
-    if not loop.proves(point >= lo):
-        point = Index.max(lo, point)
-    return point if loop.proves(point <= hi) else Index.min(hi, point)
-
-
 def _settled(proc: Procedure, loop: ForCursor) -> Procedure:
     """With the clamps and tests that always go one way gone."""
     parts = walk(proc.forward(loop).body(), node_first=False)
-    for e in [e for e in parts if _is_clamp(e) or _is_test(e)]:
+    for e in [e for e in parts if _is_clamp(e) or is_index_test(e)]:
         for found in surviving(proc, [e]):
             outcomes: list[tuple[Condition, object]] = []
             if _is_clamp(found):
                 outcomes = [(Index(found) == each, each) for each in map(Index, found.args())]
-            elif _is_test(found):
+            elif is_index_test(found):
                 outcomes = [
                     (Condition(found), Condition(True)),
                     (~Condition(found), Condition(False)),

@@ -9,6 +9,7 @@ from schedc import Index, Procedure, SchedulingError, Window
 from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, IfCursor, StmtCursor
 from schedc.stdlib.arguments import block_in, expect_count, library_op, loop_in, surviving
+from schedc.stdlib.ranges import at_least
 from schedc.stdlib.traversal import (
     accesses,
     buffers_in,
@@ -60,7 +61,7 @@ def _room(loop: ForCursor) -> Index:
     most = trips(loop).limits()[1]
     if most is not None and 0 < most <= LONGEST_STRIP:
         return Index(most)
-    return trips(loop) if loop.proves(trips(loop) > 0) else Index.max(1, trips(loop))
+    return at_least(loop, trips(loop), Index(1))
 
 
 @library_op

@@ -37,6 +37,7 @@ from schedc.authoring.primitives import (
 )
 from schedc.errors import LimitError
 from schedc.stdlib.lanes import flatten_branch
+from schedc.stdlib.ranges import is_index_test, turn_of
 from schedc.stdlib.traversal import (
     Use,
     Write,
@@ -156,7 +157,7 @@ def _indices(s: StmtCursor) -> list[ExprCursor]:
 
 def refuse_divergence(loop: ForCursor) -> None:
     """The lanes must share each inner loop, and an index cannot come from a register."""
-    for bound in _data_in_bounds(loop):
+    for bound in (*reads_in(loop.lo()), *reads_in(loop.hi())):
         if any(s.buffer() == bound.buffer() for s in writes_in(loop.proc().body())):
             hint = "compute them from arguments that are only read"
             raise refusal(loop, f"its bounds come from `{bound.name()}`, which is written", hint)
@@ -168,15 +169,6 @@ def refuse_divergence(loop: ForCursor) -> None:
             if reader.is_local(e):
                 hint = "write its value in the index, as inline_assign does"
                 raise refusal(s, f"an index reads the local `{e.name()}`", hint)
-
-
-def divides(factor: int, loop: ForCursor) -> bool:
-    return not _data_in_bounds(loop) and loop.proves((loop.hi() - loop.lo()) % factor == 0)
-
-
-def _data_in_bounds(loop: ForCursor) -> list[ReadCursor]:
-    parts = (*walk(loop.lo()), *walk(loop.hi()))
-    return [e for e in parts if isinstance(e, ReadCursor) and e.type().is_numeric()]
 
 
 def is_one_vector(loop: ForCursor, lanes: int) -> bool:
@@ -234,23 +226,18 @@ def _tests_on_variable(loop: ForCursor) -> Iterator[tuple[IfCursor, BinaryOpCurs
     for s in stmts_in(loop.body(), IfCursor):
         if not s.is_hint_scope():
             for e in exprs_in(s.cond(), BinaryOpCursor):
-                compares_indices = e.type().is_bool() and e.lhs().type().is_indexable()
-                if compares_indices and Condition(e).depends_on(loop):
+                if is_index_test(e) and Condition(e).depends_on(loop):
                     yield s, e
 
 
 def _turning_point(loop: ForCursor, branch: IfCursor, test: BinaryOpCursor) -> Index | None:
     """The first trip on which the test differs from the trip before, if there is just one."""
-    gap, op = test.lhs() - test.rhs(), test.op()
-    slope = gap.coefficient(loop)
-    within = loops_in(loop.body())
-    if not slope or any(map(gap.depends_on, within)):
+    gap, is_equality = test.lhs() - test.rhs(), test.op() == "=="
+    # An equality turns twice: on reaching 0, and on passing it. Those are a clamp's two ends.
+    turn = turn_of(loop, gap, "clamp" if is_equality else test.op())
+    if not turn or any(map(gap.depends_on, loops_in(loop.body()))):
         return None
-    if slope < 0:
-        gap, slope, op = -gap, -slope, op.translate(str.maketrans("<>", "><"))
-    # The test is now `gap OP 0`, where `gap` grows. It turns on reaching 0, or on passing it.
-    on_passing = branch.proves(gap >= 0) if op in ("==", "!=") else op in ("<=", ">")
-    return (slope - 1 + on_passing - gap.substitute({loop: 0})) // slope
+    return turn.last if is_equality and branch.proves(loop >= turn.first) else turn.first
 
 
 def shared_writes(loop: ForCursor) -> list[Write]:
