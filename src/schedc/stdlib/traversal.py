@@ -76,6 +76,11 @@ def inner_loops(holder: Cursor) -> list[ForCursor]:
     return [loop for loop in loops if not is_inert(loop)] or loops
 
 
+def inner_loop(holder: Cursor) -> ForCursor:
+    """The first of its `inner_loops`."""
+    return inner_loops(holder)[0]
+
+
 def trips(loop: ForCursor) -> Index:
     """How many it has."""
     return loop.hi() - loop.lo()

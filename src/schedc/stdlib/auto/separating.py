@@ -15,6 +15,7 @@ from schedc.stdlib.auto.goal import Goal, stage
 from schedc.stdlib.auto.survey import Body, Survey, arithmetic_in
 from schedc.stdlib.blocking import strip_mine
 from schedc.stdlib.nests import distribute
+from schedc.stdlib.steps import bound, moved_up_to
 from schedc.stdlib.traversal import Write, accesses, children, position, unused_name
 
 STRIP = 256  # trips whose intermediate values wait in the nearest cache
@@ -107,10 +108,5 @@ def _bound_beside(
     proc: Procedure, exprs: list[Any], place: StmtCursor, stem: str
 ) -> tuple[Procedure, StmtCursor]:
     """Compute them into a scalar just before a statement. Also gives the assignment."""
-    name = unused_name(proc.body(), stem)
-    proc = primitives.bind_expr(proc, exprs, name)
-    alloc = proc.find_alloc_or_arg(name)
-    for s in alloc, alloc.next():
-        while len(proc.forward(s).expand(None, 0)) > len(proc.forward(place).expand(None, 0)):
-            proc = primitives.reorder_stmts(proc, proc.forward(s).expand(1, 0))
-    return proc, s
+    proc, binding = bound(proc, exprs, unused_name(proc.body(), stem))
+    return moved_up_to(moved_up_to(proc, binding.prev(), place), binding, place), binding

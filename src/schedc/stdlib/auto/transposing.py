@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import cast
 
 from schedc import Procedure, SchedcError
 from schedc.authoring import primitives
@@ -14,6 +15,7 @@ from schedc.stdlib.auto.planning import ranked_plans
 from schedc.stdlib.auto.survey import Body, Survey, Touch
 from schedc.stdlib.blocking import pack
 from schedc.stdlib.nests import cut_tiles, distribute, transpose_in_registers
+from schedc.stdlib.steps import bound
 from schedc.stdlib.traversal import unused_name
 
 LEAST_REUSE = 8  # reads of each element, for a copy to be considered
@@ -116,8 +118,7 @@ def _turned(
     for touch in body.touches:
         if _along(touch) == across and along in touch.moves:
             name = unused_name(proc.body(), f"{touch.buffer.name()}_tile")
-            proc = primitives.bind_expr(proc, touch.cursor, name)
-            copy = proc.find_alloc_or_arg(name).next()
+            proc, copy = bound(proc, [cast(ReadCursor, touch.cursor)], name)
             proc = distribute(proc, copy)
             proc = distribute(proc, proc.forward(copy).parent())
             proc = transpose_in_registers(proc, proc.forward(copy).parent().parent(), platform)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from math import prod
-from typing import cast
 
 from schedc import DRAM, Index, Procedure, SchedulingError
 from schedc.authoring import primitives
@@ -20,6 +19,7 @@ from schedc.stdlib.blocking.nest import all_hold, span
 from schedc.stdlib.blocking.products import (
     is_op,
 )
+from schedc.stdlib.steps import cut_out
 from schedc.stdlib.traversal import Write, stmts_in
 
 SMALL = 32 << 10  # bytes of a buffer that goes on the stack
@@ -42,13 +42,8 @@ def with_untested_copy(
     """Part off the trips in which no gap is negative, and of the rest those in which none of
     `fewer` is. `tidy` then drops their tests."""
     loop = proc.forward(loop)
-    start, end = span(loop, gaps)
-    if not loop.proves(end == loop.hi()):
-        proc = primitives.cut_loop(proc, loop, end)
     steady = [gap for gap in gaps if not gap.depends_on(loop) and not loop.proves(gap >= 0)]
-    if not loop.proves(start == loop.lo()):
-        proc = primitives.cut_loop(proc, loop, start)
-        loop = cast(ForCursor, proc.forward(loop).next())
+    proc, loop = cut_out(proc, loop, *span(loop, gaps))
     tests = [all_hold(each) for each in (steady, fewer) if each]
     return primitives.specialize(proc, loop, tests) if tests else proc
 

@@ -2,28 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from schedc import Index, Procedure, Range, SchedulingError, Window
-from schedc.authoring.cursors import (
-    AllocCursor,
-    BlockCursor,
-    Cursor,
-    ForCursor,
-    InvalidCursor,
-)
-from schedc.authoring.primitives import (
-    divide_dim,
-    divide_loop,
-    rearrange_dim,
-    resize_dim,
-    stage_mem,
-    tidy,
-)
+from schedc.authoring.cursors import AllocCursor, BlockCursor, Cursor, ForCursor
+from schedc.authoring.primitives import divide_dim, rearrange_dim, resize_dim, tidy
 from schedc.authoring.queries import footprint
-from schedc.stdlib.arguments import block_in, expect, expect_count, library_op
-from schedc.stdlib.blocking.tiling import inner_loop, innermost, next_loop
-from schedc.stdlib.traversal import accesses, loops_around, trips
+from schedc.stdlib.arguments import block_in, expect, expect_count, if_left, library_op
+from schedc.stdlib.blocking.tiling import innermost
+from schedc.stdlib.steps import Packed, divided, staged
+from schedc.stdlib.traversal import accesses, inner_loop, loops_around
 from schedc.stdlib.vectorize import vectorize
 
 if TYPE_CHECKING:
@@ -33,28 +21,14 @@ if TYPE_CHECKING:
 _SMALL_EXTENT, _LONGEST_TILE = 256, 65536
 
 
-class Packed(NamedTuple):
-    """A copy that was not needed is an invalid cursor."""
-
-    alloc: AllocCursor
-    load: Cursor
-    block: BlockCursor
-    store: Cursor
-
-
 def stage(
     proc: Procedure, block: BlockCursor, buffer: str, name: str, multiple: int, accum: bool = False
 ) -> tuple[Procedure, Packed]:
     """Stage the footprint, with constant extents where it has them and the last a `multiple`."""
     block = proc.forward(block)
-    window, after = footprint(block, buffer), block[-1].next()
-    proc = stage_mem(proc, block, window, name, accum, _copy_loop_names(block, window))
-    first, last = proc.forward(block[0]), proc.forward(block[-1])
-    load = InvalidCursor() if isinstance(first.prev(), AllocCursor) else first.prev()
-    alloc = first.prev(2 if load else 1)
-    is_stored = last.next() and (not after or last.next() != proc.forward(after))
-    store = last.next() if is_stored else InvalidCursor()
-    packed = Packed(alloc, load, proc.forward(block), store)
+    window = footprint(block, buffer)
+    proc, packed = staged(proc, block, window, name, accum, _copy_loop_names(block, window))
+    alloc = packed.alloc
     for dim, length in enumerate(window.shape()):
         step = multiple if dim == len(window.shape()) - 1 else 1
         most = _constant_extent(block, length)
@@ -94,7 +68,7 @@ def tidy_from(proc: Procedure, alloc: AllocCursor) -> Procedure:
 
 def forwarded(proc: Procedure, packed: Packed) -> Packed:
     alloc, load, block, store = packed
-    load, store = (proc.forward(copy) if copy else copy for copy in (load, store))
+    load, store = if_left(proc, load), if_left(proc, store)
     return Packed(proc.forward(alloc), load, proc.forward(block), store)
 
 
@@ -135,10 +109,8 @@ def pack(
         proc = rearrange_dim(proc, packed.alloc, [last, *range(last), last + 1])
         whole_rows, rows = rows, []
         for row in whole_rows:
-            is_even = (now := proc.forward(row)).proves(trips(now) % panel == 0)
-            proc = divide_loop(proc, row, panel, ["panel", row.name()], "cut", perfect=is_even)
-            panels = proc.forward(row)
-            rows += [inner_loop(panels)] if is_even else [inner_loop(panels), next_loop(panels)]
+            proc, panels, rest = divided(proc, row, panel, ["panel", row.name()])
+            rows += filter(None, (inner_loop(panels), rest))
         proc = tidy_from(proc, packed.alloc)
     if platform:
         for row in rows:

@@ -23,16 +23,12 @@ from schedc.errors import SchedcValueError
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
 from schedc.stdlib.blocking.packing import stage, tidy_from
 from schedc.stdlib.blocking.panels import block_product
-from schedc.stdlib.blocking.tiling import (
-    hints_may_go,
-    inner_loop,
-    innermost,
-    next_loop,
-    strip_mine,
-)
+from schedc.stdlib.blocking.tiling import innermost, strip_mine
+from schedc.stdlib.nests.strips import hints_may_go
 from schedc.stdlib.prefetch import insert_prefetch
-from schedc.stdlib.steps import with_separate_registers
-from schedc.stdlib.traversal import Write, loops_in, solid, trips
+from schedc.stdlib.ranges import divides
+from schedc.stdlib.steps import divided, with_separate_registers
+from schedc.stdlib.traversal import Write, inner_loop, loops_in, solid, trips
 from schedc.stdlib.vectorize import vectorize
 
 if TYPE_CHECKING:
@@ -127,16 +123,13 @@ def _column_tiles(
     tiles: list[ForCursor] = []
     while vectors:
         loop, width = proc.forward(loop), vectors * lanes
-        if loop.proves(trips(loop) % width == 0):
-            proc = divide_loop(proc, loop, width, names, perfect=True)
-            return proc, [*tiles, inner_loop(proc.forward(loop))], None
-        if not loop.proves(trips(loop) < width):
-            is_guarded = guard_edge and vectors == 1
-            tail = "cut_and_guard" if is_guarded else "cut"
-            proc = divide_loop(proc, loop, width, names, tail=tail)
-            whole = proc.forward(loop)
+        if divides(width, loop) or not loop.proves(trips(loop) < width):
+            tail = "cut_and_guard" if guard_edge and vectors == 1 else "cut"
+            proc, whole, rest = divided(proc, loop, width, names, tail)
             tiles.append(whole.body()[0])
-            loop = inner_loop(whole.next()) if is_guarded else next_loop(whole)
+            if not rest:
+                return proc, tiles, None
+            loop = rest if tail == "cut" else inner_loop(rest)
         vectors //= 2
     return proc, tiles, proc.forward(loop)
 

@@ -11,21 +11,15 @@ from schedc.authoring.primitives import (
     lift_scope,
 )
 from schedc.stdlib.arguments import expect, library_op, loop_in
-from schedc.stdlib.nests.strips import Strip as Strip
-from schedc.stdlib.nests.strips import hints_may_go as hints_may_go
 from schedc.stdlib.nests.strips import strip_mine as strip_mine
-from schedc.stdlib.traversal import inner_loops, inner_stmts, lineage, solid
+from schedc.stdlib.traversal import inner_loop as inner_loop
+from schedc.stdlib.traversal import inner_stmts, lineage, solid
 
 
 class Blocked(NamedTuple):
     outer: list[ForCursor]  # over the tiles, outermost first
     inner: list[ForCursor]  # within one, in the same order
     nest: ForCursor  # the outermost loop that works on one tile
-
-
-def inner_loop(holder: Cursor) -> ForCursor:
-    """The loop that a loop or an if opens with, no-ops aside."""
-    return inner_loops(holder)[0]
 
 
 def innermost(nest: Cursor) -> ForCursor:

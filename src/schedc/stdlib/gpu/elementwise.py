@@ -11,12 +11,11 @@ from schedc.stdlib.gpu.spreading import (
     Tile,
     assert_aligned,
     expect_gpu,
-    inner_loop,
     spread,
     variants,
     widest_vector,
 )
-from schedc.stdlib.traversal import trips
+from schedc.stdlib.traversal import inner_loop, trips
 
 
 @library_op
@@ -44,7 +43,7 @@ def map_elements(
         nests, [Tile(threads, vectors, lanes), Tile(threads, vectors * lanes, 1)]
     ):
         for _ in range(depth):
-            p, nest = bind_loop(p, nest, "block"), inner_loop(p, nest)
+            p, nest = bind_loop(p, nest, "block"), inner_loop(p.forward(nest))
         p, _ = spread(p, nest, platform, tile)
         p = bind_loop(p, nest, "block")
     return tidy(p)

@@ -20,7 +20,6 @@ from schedc.authoring.primitives import (
     fuse,
     merge_writes,
     rearrange_dim,
-    reorder_stmts,
     replace,
     resize_dim,
     rewrite_expr,
@@ -31,19 +30,27 @@ from schedc.authoring.primitives import (
 )
 from schedc.errors import SchedcValueError
 from schedc.platforms.gpu import REGISTER, SHARED, GpuPlatform
-from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in, one_in
+from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
 from schedc.stdlib.gpu.barriers import insert_barrier
 from schedc.stdlib.gpu.spreading import (
     Tile,
     adjacent_uses,
     assert_aligned,
     expect_gpu,
-    inner_loop,
     spread,
     variants,
     widest_vector,
 )
-from schedc.stdlib.traversal import Write, loops_in, position, solid, unused_name, writes_in
+from schedc.stdlib.steps import Packed, moved_down_to, staged
+from schedc.stdlib.traversal import (
+    Write,
+    inner_loop,
+    loops_in,
+    position,
+    solid,
+    unused_name,
+    writes_in,
+)
 from schedc.stdlib.vectorizer.preparing import uses
 from schedc.stdlib.vectorizer.terms import Lanes
 
@@ -166,23 +173,22 @@ def _hold_rows(p: Procedure, rows: ForCursor) -> tuple[Procedure, list[AllocCurs
             body = p.forward(rows).body()
             first, last = (position(p.forward(s)) for s in (sweeps[0], sweeps[-1]))
             name = unused_name(p.forward(rows), f"{window.name()}_row")
-            p = stage_mem(p, body[first : last + 1], window, name, new_iters=[sweeps[0].name()])
-            held.append(one_in(p, p.forward(sweeps[0]).lookup(name), AllocCursor, "an allocation"))
-            p, sweep = _without_idle_load(p, p.forward(sweeps[0]), name)
+            p, row = staged(p, body[first : last + 1], window, name, new_iters=[sweeps[0].name()])
+            held.append(row.alloc)
+            p, sweep = _without_idle_load(p, p.forward(sweeps[0]), row)
             for others in users.values():
                 others[:] = [sweep if s == sweeps[0] else s for s in others]
     return p, held
 
 
-def _without_idle_load(p: Procedure, sweep: ForCursor, name: str) -> tuple[Procedure, ForCursor]:
+def _without_idle_load(p: Procedure, sweep: ForCursor, row: Packed) -> tuple[Procedure, ForCursor]:
     """If the sweep overwrites the row that was just loaded, join the two and drop the load."""
-    load = sweep.prev()
-    writes = [s for s in sweep.body() if isinstance(s, AssignCursor) and s.name() == name]
+    load = row.load
+    writes = [s for s in sweep.body() if isinstance(s, AssignCursor) and s.buffer() == row.alloc]
     if isinstance(load, ForCursor) and writes:
         with suppress(SchedulingError):
-            joined, copy = fuse(p, load, sweep), load.body()[0]
-            while joined.forward(copy).next() != joined.forward(writes[0]):
-                joined = reorder_stmts(joined, joined.forward(copy).expand(0, 1))
+            copy = load.body()[0]
+            joined = moved_down_to(fuse(p, load, sweep), copy, writes[0])
             return merge_writes(joined, joined.forward(copy).expand(0, 1)), load
     return p, sweep
 
@@ -211,7 +217,7 @@ def _reduce_in_block(
 
     warp, lane = unused_name(combine, "warp"), unused_name(combine, "lane")
     p = divide_loop(p, combine, gpu.warp, [warp, lane], perfect=True)
-    lanes = inner_loop(p, combine)
+    lanes = inner_loop(p.forward(combine))
     p = split_reduction(p, combine, total, count // gpu.warp, SHARED)
     warps = loop_in(p, p.forward(combine).prev())
     p = bind_loop(fuse(p, warps, combine), warps, "thread")

@@ -18,12 +18,12 @@ from schedc.authoring.primitives import (
     rewrite_expr,
     set_memory,
     specialize,
-    stage_mem,
 )
 from schedc.platforms.gpu import REGISTER, GpuPlatform
 from schedc.platforms.kit import Place
-from schedc.stdlib.arguments import expect, loop_in, one_in
-from schedc.stdlib.traversal import Use, Write, inner_blocks, trips, unused_name
+from schedc.stdlib.arguments import expect, loop_in
+from schedc.stdlib.steps import divided, staged
+from schedc.stdlib.traversal import Use, Write, inner_blocks, inner_loop, trips, unused_name
 from schedc.stdlib.vectorizer.preparing import uses
 from schedc.stdlib.vectorizer.terms import Lanes
 
@@ -42,10 +42,6 @@ class Tile(NamedTuple):
 
 def expect_gpu(platform: object) -> None:
     expect(platform, GpuPlatform, 'a GPU platform, such as `get("cuda")`')
-
-
-def inner_loop(p: Procedure, loop: ForCursor) -> ForCursor:
-    return loop_in(p, p.forward(loop).body()[0])
 
 
 def adjacent_uses(loop: ForCursor) -> list[Use]:
@@ -103,18 +99,17 @@ def spread(
     parts = "tile", "in_tile", "vector", "lane"
     tiles, in_tile, vector, lane = (unused_name(loop, f"{loop.name()}_{part}") for part in parts)
     thread = unused_name(loop, "t")
-    is_whole = loop.proves(trips(loop) % tile.lanes == 0)
-    p = divide_loop(p, loop, tile.lanes, [vector, lane], tail="cut_and_guard", perfect=is_whole)
-    lane_loop = inner_loop(p, loop)
-    p, staged = _staged(p, lane_loop, platform, tile.lanes)
+    p, loop, _ = divided(p, loop, tile.lanes, [vector, lane], "cut_and_guard")
+    lane_loop = inner_loop(p.forward(loop))
+    p, copies = _staged(p, lane_loop, platform, tile.lanes)
 
     p = divide_loop(p, loop, tile.threads * tile.vectors, [tiles, in_tile])
-    vectors = inner_loop(p, loop)
+    vectors = inner_loop(p.forward(loop))
     p = divide_loop(p, vectors, tile.threads, [vector, thread], perfect=True)
-    threads = inner_loop(p, vectors)
+    threads = inner_loop(p.forward(vectors))
     p = bind_loop(reorder_loops(p, vectors), threads, "thread")
-    if any(is_loaded for _, is_loaded in staged):
-        for alloc, _ in staged:
+    if any(is_loaded for _, is_loaded in copies):
+        for alloc, _ in copies:
             p = lift_alloc(expand_dim(p, alloc, tile.vectors, vectors), alloc, 2)
         p = fission(p, p.forward(lane_loop).before(), 2)
     return p, p.forward(threads)
@@ -128,27 +123,25 @@ def _staged(
     Gives each copy, and whether it is loaded. Where a step cannot be proved, the access stays as it
     is: slower, and as correct.
     """
-    staged = []
+    made = []
     for use, window in _windows(loop):
         is_vector = bool(window.shape())
-        name, following = unused_name(p.forward(loop), f"{use.name()}_here"), p.forward(loop).next()
+        name = unused_name(p.forward(loop), f"{use.name()}_here")
         try:
-            p = stage_mem(p, loop, window, name, new_iters=[loop.name()] * is_vector)
+            p, (alloc, load, _, store) = staged(
+                p, loop, window, name, new_iters=[loop.name()] * is_vector
+            )
         except SchedulingError:
             continue
-        here = p.forward(loop)
-        alloc = one_in(p, here.lookup(name), AllocCursor, "an allocation")
-        copies = {"load": here.prev()} if here.prev() != alloc else {}
-        if here.next() != (p.forward(following) if following else following):
-            copies["store"] = here.next()
+        copies = {verb: copy for verb, copy in (("load", load), ("store", store)) if copy}
         p = set_memory(p, alloc, REGISTER)
-        staged.append((alloc, "load" in copies))
+        made.append((alloc, bool(load)))
         if is_vector:
             p = rewrite_expr(p, alloc.shape()[0], lanes)
         for operation, copy in copies.items() if is_vector and lanes > 1 and _is_dense(use) else ():
             with suppress(SchedulingError, UnificationError):
                 p = replace(p, copy, platform.instruction(operation, use.type(), lanes=lanes))
-    return p, staged
+    return p, made
 
 
 def _windows(loop: ForCursor) -> list[tuple[Use, Window]]:

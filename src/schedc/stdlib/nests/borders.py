@@ -10,6 +10,7 @@ from schedc.authoring import primitives
 from schedc.authoring.cursors import Cursor, ExprCursor, ExternFunctionCursor, ForCursor
 from schedc.stdlib.arguments import library_op, loop_in, surviving
 from schedc.stdlib.ranges import Turn, at_least, at_most, is_index_test, turn_of
+from schedc.stdlib.steps import cut_out
 from schedc.stdlib.traversal import loops_around, stmt_of, uses_variable, walk
 
 
@@ -28,12 +29,7 @@ def split_borders(proc: Procedure, loop: ForCursor | str) -> tuple[Procedure, Fo
     ends = _extremes([turn.last for turn in late], -1)
     start = at_most(loop, at_least(loop, Index.max(*starts), lo), hi) if starts else lo
     end = at_most(loop, at_least(loop, Index.min(*ends), start), hi) if ends else hi
-    if not loop.proves(end == hi):
-        proc = primitives.cut_loop(proc, loop, end)
-    interior = loop
-    if not loop.proves(start == lo):
-        proc = primitives.cut_loop(proc, loop, start)
-        interior = cast(ForCursor, proc.forward(loop).next())
+    proc, interior = cut_out(proc, loop, start, end)
     proc = primitives.tidy(_settled(proc, interior), interior, keep_loops=[interior])
     return proc, proc.forward(interior)
 

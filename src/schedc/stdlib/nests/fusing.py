@@ -11,7 +11,8 @@ from schedc.authoring.cursors import AllocCursor, ForCursor, IfCursor, StmtCurso
 from schedc.authoring.queries import footprint
 from schedc.errors import SchedcValueError
 from schedc.stdlib.arguments import expect, library_op, loop_in, one_in
-from schedc.stdlib.traversal import position, users
+from schedc.stdlib.steps import cut_out, moved_down_to
+from schedc.stdlib.traversal import Surroundings, position, preceding, users
 
 
 @library_op
@@ -32,17 +33,13 @@ def fuse_loops(
     if found != [s for s in found[0].expand(0, None) if s in found]:
         raise SchedulingError("the loops must be in one block, and in order", at=found[0].span())
     start, end = common_range(found, delays)
-    ranks = {s: 0 for s in found[0].expand(0, None)[: position(found[-1]) - position(found[0])]}
+    # What lies between the loops goes first, then their first trips, middles and last trips.
+    ranks = {s: 0 for s in preceding(found[-1])[position(found[0]) :] if s not in found}
     steady = []
     for loop, delay in zip(found, delays):
-        middle = loop
-        if not loop.proves(end - delay == loop.hi()):
-            proc = primitives.cut_loop(proc, loop, end - delay)
-            ranks[cast(StmtCursor, proc.forward(loop).next())] = 3
-        if not loop.proves(start - delay == loop.lo()):
-            proc = primitives.cut_loop(proc, loop, start - delay)
-            ranks[loop], middle = 1, cast(ForCursor, proc.forward(loop).next())
-        ranks[middle] = 2
+        place = Surroundings(proc.forward(loop))
+        proc, middle = cut_out(proc, loop, start - delay, end - delay)
+        ranks |= {part: 2 + position(part) - position(middle) for part in place.block(proc)}
         steady.append(middle)
     proc = _sorted(proc, ranks)
     for loop, delay in zip(steady[1:], delays[1:]):
@@ -81,9 +78,7 @@ def shrink_buffer(proc: Procedure, alloc: AllocCursor | str) -> Procedure:
         if isinstance(scope, IfCursor) and scope.orelse():
             break
         try:
-            for _ in range(position(scope) - position(alloc) - 1):
-                proc = primitives.reorder_stmts(proc, proc.forward(alloc).expand(0, 1))
-            proc = primitives.sink_alloc(proc, alloc)
+            proc = primitives.sink_alloc(moved_down_to(proc, alloc, scope), alloc)
         except SchedulingError:
             break
         sunk = proc.forward(alloc)

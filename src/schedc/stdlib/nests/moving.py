@@ -10,6 +10,7 @@ from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, IfCursor, StmtCursor
 from schedc.stdlib.arguments import block_in, expect_count, library_op, loop_in, surviving
 from schedc.stdlib.ranges import at_least
+from schedc.stdlib.steps import divided
 from schedc.stdlib.traversal import (
     accesses,
     buffers_in,
@@ -91,10 +92,8 @@ def jam(proc: Procedure, loop: ForCursor | str, factor: int) -> Procedure:
     """
     loop = loop_in(proc, loop)
     expect_count(factor, "factor")
-    names = [loop.name(), f"{loop.name()}j"]
-    is_exact = loop.proves(trips(loop) % factor == 0)
-    proc = primitives.divide_loop(proc, loop, factor, names, tail="cut", perfect=is_exact)
-    proc, pieces, lifted = _sink(proc, proc.forward(loop).body()[0])
+    proc, groups, _ = divided(proc, loop, factor, [loop.name(), f"{loop.name()}j"])
+    proc, pieces, lifted = _sink(proc, groups.body()[0])
     for piece in pieces:
         proc = primitives.unroll_loop(proc, piece)
     proc = primitives.tidy(proc, loop, keep_loops=True)

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from schedc import Index, Procedure, SchedcWarning
 from schedc.authoring.cursors import ForCursor
-from schedc.authoring.primitives import cut_loop, delete_pass, divide_loop, eliminate_dead_code
+from schedc.authoring.primitives import cut_loop, delete_pass, eliminate_dead_code
 from schedc.stdlib.arguments import expect_count, library_op, loop_in
+from schedc.stdlib.ranges import divides
+from schedc.stdlib.steps import divided
 from schedc.stdlib.traversal import trips
 
 
@@ -22,14 +24,10 @@ def strip_mine(proc: Procedure, loop: ForCursor | str, size: int) -> tuple[Proce
     """Divide loop `i` into `io` over tiles and `ii` up to `min(size, what is left)`."""
     loop = loop_in(proc, loop)
     expect_count(size, "size")
-    names = [f"{loop.name()}o", f"{loop.name()}i"]
-    if loop.proves(trips(loop) % size == 0):
-        proc = divide_loop(proc, loop, size, names, perfect=True)
-        outer = proc.forward(loop)
-        return proc, Strip(outer, outer.body()[0])
-    proc = divide_loop(proc, loop, size, names, tail="guard")
-    outer = proc.forward(loop)
+    proc, outer, _ = divided(proc, loop, size, tail="guard")
     inner = outer.body()[0]
+    if divides(size, loop):
+        return proc, Strip(outer, inner)
     proc = cut_loop(proc, inner, Index.min(size, trips(loop) - size * outer))
     inner = proc.forward(inner)
     beyond = inner.next()

@@ -8,7 +8,8 @@ from schedc.authoring.cursors import AssignCursor, ForCursor
 from schedc.platforms import Platform
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
 from schedc.stdlib.nests.moving import lift_loop
-from schedc.stdlib.traversal import loops_around, trips
+from schedc.stdlib.steps import divided
+from schedc.stdlib.traversal import loops_around
 
 
 @library_op
@@ -23,11 +24,7 @@ def cut_tiles(
         message = f"loop `{inner.name()}` is not within loop `{outer.name()}`"
         raise SchedulingError(message, at=inner.span())
     for loop in inner, outer:
-        names, is_exact = (
-            [f"{loop.name()}o", f"{loop.name()}i"],
-            loop.proves(trips(loop) % size == 0),
-        )
-        proc = primitives.divide_loop(proc, loop, size, names, tail="cut", perfect=is_exact)
+        proc, _, _ = divided(proc, loop, size)
     for loop in loops_around(inner, outer):
         proc = lift_loop(proc, loop)
     proc = primitives.tidy(proc, outer, keep_loops=True)

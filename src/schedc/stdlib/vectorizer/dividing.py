@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, cast
 
 from schedc import Procedure, SchedcError
 from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, IfCursor
-from schedc.authoring.primitives import divide_loop, split_reduction, unroll_buffer, unroll_loop
-from schedc.stdlib.ranges import divides
+from schedc.authoring.primitives import split_reduction, unroll_buffer, unroll_loop
+from schedc.stdlib.steps import divided
 from schedc.stdlib.traversal import Surroundings, Write, walk_stmts, writes_in
 from schedc.stdlib.vectorizer.plans import Plan
 from schedc.stdlib.vectorizer.preparing import is_one_vector
@@ -40,21 +40,10 @@ def divide_into_vectors(
     interleave = wanted if count is None else min(wanted, count)
     group = remainder = None
     if interleave > 1:
-        proc, main, remainder = divided(proc, main, interleave, [f"{name}o", f"{name}u"], "cut")
+        proc, main, remainder = divided(proc, main, interleave, [f"{name}o", f"{name}u"])
         group = cast(ForCursor, main.body()[0])
     over_lanes = [each.body()[0] for each in (tail, group or main, remainder) if each]
     return proc, Loops(cast("list[ForCursor]", over_lanes), main, group, remainder, tail)
-
-
-def divided(
-    proc: Procedure, loop: ForCursor, factor: int, names: list[str], tail: str
-) -> tuple[Procedure, ForCursor, Any]:
-    """With the outer loop, and what follows it for the trips left over, if anything does."""
-    if divides(factor, proc.forward(loop)):
-        proc = divide_loop(proc, loop, factor, names, perfect=True)
-        return proc, proc.forward(loop), None
-    proc = divide_loop(proc, loop, factor, names, tail=tail)
-    return proc, proc.forward(loop), None if tail == "guard" else proc.forward(loop).next()
 
 
 def interleave_accumulators(

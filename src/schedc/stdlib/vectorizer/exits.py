@@ -21,7 +21,6 @@ from schedc.authoring.primitives import (
     delete_buffer,
     rearrange_dim,
     reorder_loops,
-    reorder_stmts,
     set_memory,
     set_precision,
     sink_alloc,
@@ -30,7 +29,7 @@ from schedc.authoring.primitives import (
 from schedc.errors import warn
 from schedc.stdlib.lanes import flatten_branch
 from schedc.stdlib.nests.moving import lift_loop
-from schedc.stdlib.steps import divided
+from schedc.stdlib.steps import divided, moved_down_to
 from schedc.stdlib.traversal import (
     Surroundings,
     accesses,
@@ -91,10 +90,10 @@ def _divided(
         return proc, [loop]
     name, options = loop.name(), plan.options
     together = (options.interleave or TOGETHER) if options.platform.register_arrays else 1
-    proc, main, _ = divided(proc, loop, plan.lanes, [f"{name}o", lane], "cut")
+    proc, main, _ = divided(proc, loop, plan.lanes, [f"{name}o", lane])
     rest = None
     if 1 < together <= (main.hi().constant() or together):
-        proc, main, rest = divided(proc, main, together, [f"{name}o", f"{name}u"], "cut")
+        proc, main, rest = divided(proc, main, together, [f"{name}o", f"{name}u"])
     return proc, [each.body()[0] for each in (main, rest) if each]
 
 
@@ -131,10 +130,7 @@ def _sunk(proc: Procedure, alloc: AllocCursor) -> Procedure:
     if alloc.is_tensor() or len(found) != 1 or not inner_blocks(found[0]):
         return proc
     with suppress(SchedulingError):
-        new = proc
-        while new.forward(alloc).next() != new.forward(found[0]):
-            new = reorder_stmts(new, new.forward(alloc).expand(0, 1))
-        proc = sink_alloc(new, alloc)
+        proc = sink_alloc(moved_down_to(proc, alloc, found[0]), alloc)
         for block in inner_blocks(proc.forward(found[0])):
             copy = cast(AllocCursor, proc.forward(block[0]))
             proc = _sunk(proc, copy) if users(copy) else delete_buffer(proc, copy)

@@ -21,7 +21,6 @@ from schedc.authoring.cursors import (
 )
 from schedc.authoring.primitives import (
     delete_buffer,
-    divide_loop,
     fold_branch,
     inline_assign,
     merge_writes,
@@ -32,6 +31,7 @@ from schedc.libs.externs import select
 from schedc.platforms.kit import Place
 from schedc.platforms.kit.operations import INTEGERS, NARROW_INTEGERS
 from schedc.stdlib.lanes import spell_out_conversions
+from schedc.stdlib.steps import divided
 from schedc.stdlib.traversal import (
     Write,
     accesses,
@@ -42,7 +42,6 @@ from schedc.stdlib.traversal import (
     loops_in,
     reads_in,
     solid,
-    trips,
     users,
     uses_in,
     uses_variable,
@@ -155,9 +154,8 @@ def pair_products(proc: Procedure, loop: ForCursor, selector: Selector) -> Proce
 
 
 def _two_a_trip(proc: Procedure, loop: ForCursor) -> Procedure:
-    is_even = loop.proves(trips(loop) % 2 == 0)
-    proc = divide_loop(proc, loop, 2, [f"{loop.name()}o", loop.name()], "cut", perfect=is_even)
-    proc = unroll_loop(proc, proc.forward(loop).body()[0])
+    proc, pairs, _ = divided(proc, loop, 2, [f"{loop.name()}o", loop.name()])
+    proc = unroll_loop(proc, pairs.body()[0])
     return merge_writes(proc, proc.forward(loop).body())
 
 

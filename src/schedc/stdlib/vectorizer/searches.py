@@ -19,17 +19,10 @@ from schedc.authoring.cursors import (
     IfCursor,
     StmtCursor,
 )
-from schedc.authoring.primitives import (
-    bind_expr,
-    divide_loop,
-    fuse,
-    lift_conditional,
-    pick_winner,
-    screen_trips,
-)
+from schedc.authoring.primitives import bind_expr, fuse, lift_conditional, pick_winner, screen_trips
 from schedc.stdlib.nests.moving import distribute
 from schedc.stdlib.nests.strips import strip_mine
-from schedc.stdlib.ranges import divides
+from schedc.stdlib.steps import divided
 from schedc.stdlib.traversal import (
     Surroundings,
     Write,
@@ -174,9 +167,8 @@ def _by_screening(
     kinds = [a.type() for a in reads_in(loop) if a.buffer() in tested and uses_variable(a, loop)]
     widest = max(kinds, key=ExoType.bits, default=ExoType.I32)
     block = max(SCREENED, options.interleave or 0) * options.platform.vector_width(widest)
-    names = [f"{loop.name()}o", loop.name()]
-    proc = divide_loop(proc, loop, block, names, tail="cut", perfect=divides(block, loop))
-    loop = proc.forward(loop).body()[0]
+    proc, blocks, _ = divided(proc, loop, block, [f"{loop.name()}o", loop.name()])
+    loop = blocks.body()[0]
     proc = screen_trips(proc, loop, rare, _counter(options, widest.bits(), block * len(rare)))
     choice = cast(IfCursor, proc.forward(loop).next())
     usual = list(choice.body()) if choice.orelse() else []

@@ -10,6 +10,7 @@ from schedc.authoring.cursors import AllocCursor, Cursor, ForCursor, InvalidCurs
 from schedc.compat.exo.composite.wrappers import result
 from schedc.compat.exo.higher_order import attempt
 from schedc.stdlib.arguments import library_op, loop_in, stmt_in
+from schedc.stdlib.steps import moved_up_to
 from schedc.stdlib.traversal import accesses, solid, uses_variable
 
 __all__ = [
@@ -54,19 +55,6 @@ def reorder_stmt_backwards(proc: Procedure, stmt: Cursor | str) -> Procedure:
     return swapped
 
 
-def move_to_front(proc: Procedure, stmt: Cursor) -> Procedure:
-    while stmt_in(proc, stmt).prev():
-        proc = reorder_stmt_backwards(proc, stmt)
-    return proc
-
-
-def move_up_to(proc: Procedure, stmt: Cursor, later: Cursor) -> Procedure:
-    """Move the statement forward until `later`, one of its siblings, is next."""
-    while stmt_in(proc, stmt).next() != proc.forward(later):
-        proc = reorder_stmt_forward(proc, stmt)
-    return proc
-
-
 @library_op
 def hoist_stmt(proc: Procedure, stmt: Cursor | str, rc: bool = False) -> Any:
     """Move a statement that is the same on each trip, and its allocations, before its loop.
@@ -88,7 +76,7 @@ def hoist_stmt(proc: Procedure, stmt: Cursor | str, rc: bool = False) -> Any:
     for alloc in allocs:
         proc = primitives.lift_alloc(proc, alloc)
     if not isinstance(moved, AllocCursor):
-        proc, first = move_to_front(proc, moved), loop
+        proc, first = moved_up_to(proc, moved, proc.forward(loop).body()[0]), loop
         rest: Cursor = InvalidCursor()
         if proc.forward(moved).next():
             proc = primitives.fission(proc, proc.forward(moved).after())

@@ -17,7 +17,7 @@ from schedc.authoring.cursors import (
 )
 from schedc.authoring.queries import footprint
 from schedc.compat.exo.composite.fissioning import parallelize_and_lift_alloc, split_after
-from schedc.compat.exo.composite.motion import hoist_stmt, move_to_front
+from schedc.compat.exo.composite.motion import hoist_stmt
 from schedc.compat.exo.composite.wrappers import result, stage_mem_
 from schedc.compat.exo.higher_order import attempt, make_pass
 from schedc.compat.exo.inspecting.names import fresh_name
@@ -35,6 +35,7 @@ from schedc.stdlib.arguments import (
     library_op,
     one_in,
 )
+from schedc.stdlib.steps import bound, moved_up_to
 from schedc.stdlib.traversal import Access, accesses, reads_in, uses_variable
 
 __all__ = [
@@ -82,13 +83,6 @@ def _expressions(proc: Procedure, exprs: Expressions) -> list[ExprCursor]:
     return [one_in(proc, e, ExprCursor, "an expression") for e in listed]
 
 
-def bind(proc: Procedure, exprs: Sequence[ExprCursor], name: str) -> tuple[Procedure, Any]:
-    """`bind_expr`, which also gives the new assignment. Its allocation is just before it."""
-    first = get_bounding_block(proc, exprs)[0]
-    proc = primitives.bind_expr(proc, list(exprs), name)
-    return proc, proc.forward(first).prev()
-
-
 @library_op
 def bind_and_set_expr(
     proc: Procedure,
@@ -100,7 +94,7 @@ def bind_and_set_expr(
 ) -> Any:
     """`bind_expr`, into a scalar of that precision and memory."""
     found = _expressions(proc, exprs)
-    proc, binding = bind(proc, found, fresh_name(proc) if new_name is None else new_name)
+    proc, binding = bound(proc, found, fresh_name(proc) if new_name is None else new_name)
     proc = primitives.set_precision(proc, binding.prev(), precision)
     proc = primitives.set_memory(proc, binding.prev(), memory)
     binding, reads = proc.forward(binding), [proc.forward(e) for e in found]
@@ -135,7 +129,7 @@ def ordered_stage_expr(
 ) -> Procedure:
     """Bind the expression, and compute all its values before the `n_lifts`-th loop round it."""
     expect_count(n_lifts, "n_lifts", 0)
-    proc, stmt = bind(proc, _expressions(proc, expr_cursors), new_buff_name)
+    proc, stmt = bound(proc, _expressions(proc, expr_cursors), new_buff_name)
     alloc = stmt.prev()
     proc = primitives.set_precision(proc, alloc, precision)
     if n_lifts:
@@ -148,7 +142,8 @@ def ordered_stage_expr(
             proc, (_, stmt, _) = hoist_stmt(proc, stmt, rc=True)
             stmt = stmt if stmt.parent() == proc.forward(alloc).parent() else stmt.parent()
         else:
-            proc = move_to_front(parallelize_and_lift_alloc(proc, alloc), stmt)
+            proc = parallelize_and_lift_alloc(proc, alloc)
+            proc = moved_up_to(proc, stmt, proc.forward(stmt).expand()[0])
             proc, stmt = split_after(proc, stmt), scope
     return proc
 
@@ -164,15 +159,15 @@ def cse(proc: Procedure, block: Cursor | str, precision: Precision) -> Procedure
     repeated = [(get_bounding_block(proc, g), element) for element, g in groups.items() if g[1:]]
     for span, element in repeated:
         stage = attempt(stage_mem_, SchedulingError)
-        outcome, staged = stage(proc, span, element, fresh_name(proc), rc=True, rs=True)
-        if staged:
+        outcome, is_staged = stage(proc, span, element, fresh_name(proc), rc=True, rs=True)
+        if is_staged:
             proc = primitives.set_precision(outcome[0], outcome[1].alloc, precision)
     return proc
 
 
 def _copy_beside(proc: Procedure, e: ExprCursor, like: Access) -> Procedure:
     """Bind the expression in the memory of the access."""
-    proc, binding = bind(proc, [e], fresh_name(proc))
+    proc, binding = bound(proc, [e], fresh_name(proc))
     placed: Procedure = primitives.set_memory(proc, binding.prev(), like.buffer().mem())
     return placed
 
@@ -205,7 +200,7 @@ def unfold_reduce(proc: Procedure, reduce: Cursor | str) -> Procedure:
 def unfolded(proc: Procedure, stmt: ReduceCursor) -> tuple[Procedure, AssignCursor]:
     addend = None
     if any(read.buffer() == stmt.buffer() for read in accesses(stmt.rhs())):
-        proc, addend = bind(proc, [stmt.rhs()], fresh_name(proc))
+        proc, addend = bound(proc, [stmt.rhs()], fresh_name(proc))
     proc, staged = stage_mem_(proc, stmt, Window(stmt), fresh_name(proc), rc=True)
     proc = primitives.merge_writes(proc, staged.load_stage.expand(0, 1))
     for alloc in [staged.alloc, addend.prev()] if addend else [staged.alloc]:

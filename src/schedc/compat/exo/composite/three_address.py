@@ -16,12 +16,13 @@ from schedc.authoring.cursors import (
     ReduceCursor,
     UnaryMinusCursor,
 )
-from schedc.compat.exo.composite.staging import Precision, bind, dealias, is_in_memory, unfolded
+from schedc.compat.exo.composite.staging import Precision, dealias, is_in_memory, unfolded
 from schedc.compat.exo.higher_order import attempt
 from schedc.compat.exo.inspecting.names import get_unique_names
 from schedc.compat.exo.inspecting.predicates import is_add, is_literal, is_mul, is_select
 from schedc.errors import entry_point
 from schedc.stdlib.arguments import WHOLE, block_in, cursor_in, expect_operation, library_op
+from schedc.stdlib.steps import bound
 from schedc.stdlib.traversal import children, walk_stmts
 
 __all__ = ["abs_rule", "fma_rule", "stage_compute"]
@@ -97,7 +98,7 @@ class _Stager:
         first = self.proc.forward(equals[0])
         if isinstance(first, ReadCursor) and is_in_memory(first, self.memory):
             return
-        self.proc, binding = bind(self.proc, equals, next(self.names))
+        self.proc, binding = bound(self.proc, equals, next(self.names))
         self.place(binding.prev(), keep_precision=isinstance(first.parent(), CastCursor))
         self.stage_operands(self.proc.forward(binding).rhs())
         self.writes.append(binding)

@@ -11,7 +11,8 @@ from schedc.compat.exo.composite.fissioning import isolate, lift_own_allocs, spl
 from schedc.compat.exo.composite.wrappers import divide_loop_
 from schedc.errors import SchedcValueError
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
-from schedc.stdlib.traversal import inner_stmts, substance, trips, uses_variable
+from schedc.stdlib.ranges import divides
+from schedc.stdlib.traversal import inner_stmts, substance, uses_variable
 
 __all__ = ["tile_loops", "tile_loops_bottom_up"]
 
@@ -31,10 +32,8 @@ def tile_loops(
     inners: list[ForCursor] = []
     for loop, size in [(loop_in(proc, loop), size) for loop, size in loop_tile_pairs]:
         expect_count(size, "size")
-        is_even = perfect or (now := proc.forward(loop)).proves(trips(now) % size == 0)
-        proc, (outer, inner, _) = divide_loop_(
-            proc, loop, size, "perfect" if is_even else "cut", True
-        )
+        tail = "perfect" if perfect or divides(size, proc.forward(loop)) else "cut"
+        proc, (outer, inner, _) = divide_loop_(proc, loop, size, tail, True)
         for _ in range(len(inners)):
             proc = isolate(lift_own_allocs(proc, proc.forward(outer).parent()), outer)
             crossed = proc.forward(outer).parent()

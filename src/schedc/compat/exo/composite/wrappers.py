@@ -23,7 +23,8 @@ from schedc.stdlib.arguments import (
     loop_in,
     one_in,
 )
-from schedc.stdlib.traversal import Surroundings, position
+from schedc.stdlib.steps import staged
+from schedc.stdlib.traversal import Surroundings
 
 __all__ = [
     "cut_loop_",
@@ -122,14 +123,8 @@ def stage_mem_(
     rc: bool = False,
 ) -> Any:
     """`stage_mem`. A load or a store that is not needed is an invalid cursor."""
-    old = block_in(proc, block)
-    proc = primitives.stage_mem(proc, old, buff, new_buff_name, accum)
-    made = Surroundings(old).block(proc)
-    start = position(proc.forward(old[0])) - position(made[0])
-    end = start + len(old)
-    load = made[start - 1] if start > 1 else InvalidCursor()
-    store = made[-1] if end < len(made) else InvalidCursor()
-    return result(proc, stage_mem_cursors(made[0], load, made[start:end], store), rc)
+    proc, made = staged(proc, block_in(proc, block), buff, new_buff_name, accum)
+    return result(proc, stage_mem_cursors(*made), rc)
 
 
 @library_op

@@ -8,11 +8,11 @@ from schedc import Index, Procedure, SchedulingError
 from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, AssignCursor, Cursor, ForCursor, StmtCursor
 from schedc.authoring.queries import footprint
-from schedc.compat.exo.composite.motion import move_up_to
 from schedc.compat.exo.composite.tidying import as_literal
 from schedc.compat.exo.composite.wrappers import cut_loop_
 from schedc.compat.exo.higher_order import attempt
 from schedc.stdlib.arguments import expect, library_op, loop_in, one_in
+from schedc.stdlib.steps import moved_down_to
 from schedc.stdlib.traversal import (
     Access,
     accesses,
@@ -102,7 +102,7 @@ def _fuse_into(
     variable, trips = consumer.name(), consumer.hi()
     walked = _walked_dims(consumer, name)
     if not walked:
-        proc = move_up_to(proc, nest, consumer)
+        proc = moved_down_to(proc, nest, consumer)
         proc = primitives.add_loop(proc, nest, variable, trips, guard=with_prologue)
         loop = proc.forward(nest).parent()
         loop = loop.parent() if with_prologue else loop
@@ -116,12 +116,12 @@ def _fuse_into(
             hint="compute it at a loop further out",
         )
     if with_prologue:  # it goes as late as it can: code in between may need it
-        proc = attempt(move_up_to, SchedulingError)(proc, nest, consumer)
+        proc = attempt(moved_down_to, SchedulingError)(proc, nest, consumer)
     proc, loop = _bring_outermost(proc, name, proc.forward(nest), dim)
     if with_prologue and not loop.proves(loop.hi() - loop.lo() == step * trips):
         proc, (prologue, loop) = cut_loop_(proc, loop, loop.hi() - step * trips, rc=True)
         proc = as_literal(as_literal(proc, prologue.hi()), loop.lo())
-    proc = move_up_to(proc, loop, consumer)
+    proc = moved_down_to(proc, loop, consumer)
     proc = primitives.divide_with_recompute(proc, loop, trips, step, [variable, f"{variable}i"])
     tile = proc.forward(loop).body()[0]
     return primitives.fuse(as_literal(proc, tile.hi()), loop, consumer), tile
@@ -152,7 +152,7 @@ def store_at(proc: Procedure, producer_alloc: Cursor | str, target_loop: Cursor 
             f"`{alloc.name()}` is not in scope at the target loop", at=alloc.span()
         )
     for outer in scopes:
-        proc = primitives.sink_alloc(move_up_to(proc, alloc, outer), alloc)
+        proc = primitives.sink_alloc(moved_down_to(proc, alloc, outer), alloc)
         loop = proc.forward(outer)
         for dim in _walked_dims(loop, alloc.name()) if isinstance(loop, ForCursor) else ():
             touched = footprint(proc.forward(alloc).expand(0, None)[1:], alloc).ranges()[dim]
