@@ -1,6 +1,7 @@
 """The products that `autoschedule` blocks, each run at sizes other than those it was made for."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from schedc import SchedcError
 from schedc.platforms import get, native
 from schedc.stdlib.auto import Goal, autoschedule, block_products
 from schedc.stdlib.blocking import block_dots, block_product
+from tests.support.comparison import assert_same
 from tests.support.snippets import snippet
 from tests.support.toolchains import need_target
 
@@ -154,3 +156,13 @@ def test_a_product_that_reads_what_it_writes_is_left_alone():
 def test_refusals(function, loops, options, message):
     with pytest.raises(SchedcError, match=message):
         function(algorithm("few rows"), "C[_] += _", *loops, native(), **options)
+
+
+def test_a_product_is_blocked_where_registers_form_no_arrays():
+    arrays = "M: size, N: size, K: size, A: f32[M, K], B: f32[K, N], C: f32[M, N]"
+    p = snippet(arrays, LOOPS + "C[i, j] += A[i, k] * B[k, j]")
+    platform = replace(get("avx2"), register_arrays=False)
+    q = block_product(p, "C[_] += _", "i", "i", "j", platform, tile=(2, 2))
+    registers = [s for s in q.find_all("_: _") if s.mem() is platform.memory]
+    assert registers and all(len(s.shape()) == 1 for s in registers)
+    assert_same(p, q)

@@ -1,11 +1,12 @@
-"""Primitives as the library calls them: each of these also gives cursors to what it made."""
+"""Small steps that many schedules take. Most also give cursors to what they made."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple, cast
 
-from schedc import Index, Procedure, Window
+from schedc import Index, Memory, Procedure, Window
 from schedc.authoring import primitives
 from schedc.authoring.cursors import (
     AllocCursor,
@@ -18,7 +19,17 @@ from schedc.authoring.cursors import (
     StmtCursor,
 )
 from schedc.stdlib.ranges import divides
-from schedc.stdlib.traversal import Surroundings, exprs_in, position
+from schedc.stdlib.traversal import (
+    Access,
+    Surroundings,
+    accesses,
+    exprs_in,
+    loops_around,
+    position,
+    stmts_in,
+    uses_variable,
+    walk_stmts,
+)
 
 
 class Packed(NamedTuple):
@@ -94,3 +105,35 @@ def moved_up_to(proc: Procedure, stmt: StmtCursor, earlier: StmtCursor) -> Proce
     while position(proc.forward(stmt)) > position(proc.forward(earlier)):
         proc = primitives.reorder_stmts(proc, proc.forward(stmt).expand(1, 0))
     return proc
+
+
+def with_separate_registers(
+    proc: Procedure, place: Surroundings, is_single: Callable[[type[Memory]], bool]
+) -> Procedure:
+    """Where C has no arrays of a memory's registers, give each register a buffer of its own.
+
+    The loops that pick among them are written out.
+    """
+
+    def picks(proc: Procedure) -> list[tuple[Access, ExprCursor]]:
+        """Each use of such an array, with each index that chooses a register."""
+        block = place.block(proc)
+        allocs = {s for s in stmts_in(block, AllocCursor) if is_single(s.mem())}
+        uses = (use for use in accesses(block) if use.buffer() in allocs)
+        return [(use, i) for use in uses for i in _leading_points(use)]
+
+    picking = {s for use, i in picks(proc) for s in loops_around(use) if uses_variable(i, s)}
+    for loop in walk_stmts(place.block(proc), node_first=False):
+        if loop in picking:
+            proc = primitives.unroll_loop(proc, loop)
+    proc = primitives.tidy(proc, place.block(proc), keep_loops=True)
+    while arrays := dict.fromkeys(use.buffer() for use, _ in picks(proc)):
+        for alloc in arrays:
+            proc = primitives.unroll_buffer(proc, alloc, 0)
+    return proc
+
+
+def _leading_points(use: Access) -> list[Any]:
+    """Its indices up to the first range. The last is always within a register."""
+    indices: list[Any] = list(use.idx())
+    return list(takewhile(lambda index: not isinstance(index, tuple), indices[:-1]))

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 from contextlib import suppress
 from typing import Any
-from warnings import catch_warnings
 
-from schedc import Procedure, SchedcError, SchedcWarning, SchedulingError
+from schedc import Procedure, SchedcError, SchedulingError
 from schedc.authoring.cursors import BlockCursor, ForCursor
 from schedc.authoring.primitives import eliminate_dead_code, tidy
 from schedc.errors import SchedcValueError, warn
 from schedc.platforms import Platform
 from schedc.stdlib.arguments import expect, expect_count, if_left, library_op, loop_in
+from schedc.stdlib.nests.strips import hints_may_go
 from schedc.stdlib.traversal import Surroundings, trips, walk_stmts
 from schedc.stdlib.vectorizer import (
     Vectorized,
@@ -76,7 +76,7 @@ def _vectorize(proc: Procedure, loop: ForCursor, options: Options) -> tuple[Proc
     for part in searching:
         proc, loops = _vectorize_part(proc, *part)
         made += loops
-    with catch_warnings(action="ignore", category=SchedcWarning):  # of hints in dead copies
+    with hints_may_go():
         proc = tidy(proc, surroundings.block(proc), keep_loops=True)
         proc = _without_idle_loops(proc, surroundings.block(proc))
     parts = made[0].main, made[0].remainder, made[0].tail
@@ -123,7 +123,7 @@ def _into_vectors(
     """`loop` is the loop as it came, which refusals quote."""
     proc = lowering.split_operations(proc, loop, plan)
     proc, loops = dividing.divide_into_vectors(proc, loop, plan, reduces)
-    proc, loops = dividing.interleave_accumulators(proc, loops, plan, surroundings.block(proc))
+    proc = dividing.interleave_accumulators(proc, loops, plan, surroundings.block(proc))
     proc, loops = interleaving.deal_by_halves(proc, loops, plan)
     proc = lowering.run_in_lockstep(proc, loops.over_lanes, plan, loop)
     proc = scans.replace_scans(proc, surroundings.block(proc), plan)

@@ -17,10 +17,10 @@ from schedc.stdlib.blocking.finishing import (
     compacted,
     with_untested_copy,
 )
+from schedc.stdlib.blocking.moving import unroll_tiles
 from schedc.stdlib.blocking.nest import Axis, Nest
 from schedc.stdlib.blocking.products import Product, arrays, expect_tile, is_dense, operands
 from schedc.stdlib.blocking.units import Lane, Operand
-from schedc.stdlib.steps import with_separate_registers
 from schedc.stdlib.traversal import Surroundings, Write, trips
 from schedc.stdlib.vectorize import vectorize
 
@@ -100,10 +100,7 @@ def _dotted(product: Product, platform: Platform, tile: Sequence[int], packs: bo
         proc = vectorize(end.proc, end[lane], platform)
     for pack in made:
         proc = fill_rows(Nest(proc, pack.filling, pack.axes), pack.axes, 1, platform)
-    if not platform.register_arrays:
-        names = [axis.name for axis in summed]
-        proc = with_separate_registers(proc, tiles_loop, names, held.alloc.name())
-    return proc
+    return unroll_tiles(proc, tiles_loop, platform)
 
 
 def _is_one_sided(nest: Nest, e: ExprCursor, sides: list[Axis]) -> bool:

@@ -8,13 +8,7 @@ from itertools import count
 
 from schedc import Memory, Procedure, SchedcError, SchedulingError
 from schedc.authoring import primitives
-from schedc.authoring.cursors import (
-    AllocCursor,
-    BlockCursor,
-    CallCursor,
-    ForCursor,
-    WindowExprCursor,
-)
+from schedc.authoring.cursors import BlockCursor, CallCursor
 from schedc.authoring.memory import StaticMemory
 from schedc.platforms import Platform
 from schedc.stdlib.blocking import tiles
@@ -23,7 +17,8 @@ from schedc.stdlib.blocking.filling import fill_panels, fill_rows
 from schedc.stdlib.blocking.moving import Moves, is_named, is_plain, reloads
 from schedc.stdlib.blocking.nest import Axis, Nest
 from schedc.stdlib.blocking.units import Binding, Hosts, Match, Operand, Unit, size_of
-from schedc.stdlib.traversal import Surroundings, stmts_in, uses_variable, walk, walk_stmts
+from schedc.stdlib.steps import with_separate_registers
+from schedc.stdlib.traversal import Surroundings, stmts_in
 
 
 class TiledProduct:
@@ -91,7 +86,7 @@ class TiledProduct:
         if isinstance(moves, Platform):
             proc = self._filled(proc, moves)
         place = Surroundings(proc.forward(outermost))
-        proc = _with_separate_tiles(hoist_configs(proc, place.block(proc)), place)
+        proc = with_separate_registers(hoist_configs(proc, place.block(proc)), place, is_named)
         return _in_own_function(proc, place.block(proc), target.memory)
 
     def _pack(self, binding: Binding, ragged: set[Axis], is_guarded: bool) -> None:
@@ -127,26 +122,3 @@ def _in_own_function(proc: Procedure, block: BlockCursor, memory: type[Memory]) 
         return proc
     candidates = (f"{proc.name()}_tiles{number or ''}" for number in count())
     return primitives.outline(proc, [block], next(n for n in candidates if n not in names))[0]
-
-
-def _with_separate_tiles(proc: Procedure, place: Surroundings) -> Procedure:
-    """Tile registers are named by literals, so an array of them becomes a buffer for each."""
-
-    def arrays(proc: Procedure) -> list[AllocCursor]:
-        stmts = list(walk_stmts(place.block(proc)))
-        args = (arg for s in stmts if isinstance(s, CallCursor) for arg in s.args())
-        windows = (arg for arg in args if isinstance(arg, WindowExprCursor))
-        indexed = [e.buffer() for e in windows if not isinstance(e.idx()[0], tuple)]
-        allocs = (s for s in stmts if isinstance(s, AllocCursor))
-        return [s for s in allocs if is_named(s.mem()) and s in indexed]
-
-    wanted = arrays(proc)
-    for loop in walk_stmts(place.block(proc), node_first=False):
-        uses = (e for e in walk(loop) if isinstance(e, WindowExprCursor) and e.buffer() in wanted)
-        if isinstance(loop, ForCursor) and any(uses_variable(e, loop) for e in uses):
-            proc = primitives.unroll_loop(proc, loop)
-    proc = primitives.tidy(proc, place.block(proc), keep_loops=True)
-    while wanted := arrays(proc):
-        for alloc in wanted:
-            proc = primitives.unroll_buffer(proc, alloc, 0)
-    return proc

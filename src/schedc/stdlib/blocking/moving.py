@@ -10,7 +10,6 @@ from schedc.authoring import primitives
 from schedc.authoring.cursors import (
     AllocCursor,
     CallCursor,
-    Cursor,
     ForCursor,
     ReadCursor,
     WindowExprCursor,
@@ -22,7 +21,8 @@ from schedc.stdlib.blocking.configuring import is_setter
 from schedc.stdlib.blocking.nest import Axis, Nest
 from schedc.stdlib.blocking.units import Operand, Unit
 from schedc.stdlib.replacing import check_call_mem_types
-from schedc.stdlib.traversal import stmts_in, unused_name, walk, walk_stmts
+from schedc.stdlib.steps import with_separate_registers
+from schedc.stdlib.traversal import Surroundings, stmts_in, unused_name
 
 Moves = Platform | Sequence[Procedure] | None
 
@@ -151,26 +151,9 @@ def merge_dims(proc: Procedure, alloc: AllocCursor, operand: Operand) -> Procedu
     return proc
 
 
-def with_separate_registers(
-    proc: Procedure, strips: ForCursor, summed: list[str], name: str
-) -> Procedure:
-    """For a target whose vector types cannot form arrays."""
-    for alloc in proc.forward(strips).find(f"{name}: _", many=True):
-        alloc = proc.forward(alloc)
-        tile = [s for s in alloc.expand(0) if any(_is_passed(alloc, each) for each in walk(s))]
-        for s in walk_stmts(tile, node_first=False):
-            if isinstance(s, ForCursor) and s.name() not in summed:
-                proc = primitives.unroll_loop(proc, s)
-    proc = primitives.tidy(proc, strips, keep_loops=True)
-    while arrays := [
-        s
-        for s in walk_stmts(proc.forward(strips).body())
-        if isinstance(s, AllocCursor) and s.name().startswith(name) and len(s.shape()) > 1
-    ]:
-        for alloc in arrays:
-            proc = primitives.unroll_buffer(proc, alloc, 0)
-    return proc
-
-
-def _is_passed(alloc: AllocCursor, use: Cursor) -> bool:
-    return isinstance(use, WindowExprCursor) and use.buffer() == alloc
+def unroll_tiles(proc: Procedure, loop: ForCursor, platform: Platform) -> Procedure:
+    """Those in the loop, for a target whose vector types cannot form arrays."""
+    if platform.register_arrays:
+        return proc
+    place = Surroundings(proc.forward(loop))
+    return with_separate_registers(proc, place, lambda memory: memory.is_register())

@@ -19,7 +19,7 @@ from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in, o
 from schedc.stdlib.blocking import tiles
 from schedc.stdlib.blocking.filling import fill_panels, fill_rows, vectorized
 from schedc.stdlib.blocking.finishing import as_separate_sums, compacted, with_untested_copy
-from schedc.stdlib.blocking.moving import Moves, is_plain, move
+from schedc.stdlib.blocking.moving import Moves, is_plain, move, unroll_tiles
 from schedc.stdlib.blocking.nest import Axis, Nest, all_hold, margins, statement_in
 from schedc.stdlib.blocking.products import (
     Product,
@@ -30,7 +30,6 @@ from schedc.stdlib.blocking.products import (
 )
 from schedc.stdlib.blocking.tensorizing import expect_moves, misfit
 from schedc.stdlib.blocking.units import Binding, Hosts, Lane, Operand, Unit, size_of
-from schedc.stdlib.steps import with_separate_registers
 from schedc.stdlib.traversal import Surroundings, Write, trips
 from schedc.stdlib.vectorize import vectorize
 
@@ -167,11 +166,9 @@ class _Blocker:
         self._lay_out()
         tiles.place(nest, held, target)
         nest.apply(primitives.tidy, nest[panels].expand(0, 0), keep_loops=True)
-        tiles_loop, names = nest[panels], [axis.name for axis in self.summed]
+        tiles_loop = nest[panels]
         proc = self._finished(self._lowered(), held)
-        proc = self._filled(proc)
-        if not self.platform.register_arrays:
-            proc = with_separate_registers(proc, tiles_loop, names, held.alloc.name())
+        proc = unroll_tiles(self._filled(proc), tiles_loop, self.platform)
         return vectorized(proc, rest, self.platform) if rest else proc
 
     def _cut_columns(self) -> ForCursor | None:

@@ -21,13 +21,14 @@ from schedc.authoring.primitives import (
 )
 from schedc.errors import SchedcValueError
 from schedc.stdlib.arguments import expect, expect_count, library_op, loop_in
+from schedc.stdlib.blocking.moving import unroll_tiles
 from schedc.stdlib.blocking.packing import stage, tidy_from
 from schedc.stdlib.blocking.panels import block_product
 from schedc.stdlib.blocking.tiling import innermost, strip_mine
 from schedc.stdlib.nests.strips import hints_may_go
 from schedc.stdlib.prefetch import insert_prefetch
 from schedc.stdlib.ranges import divides
-from schedc.stdlib.steps import divided, with_separate_registers
+from schedc.stdlib.steps import divided
 from schedc.stdlib.traversal import Write, inner_loop, loops_in, solid, trips
 from schedc.stdlib.vectorize import vectorize
 
@@ -85,8 +86,7 @@ def register_block(
         proc = _edge_tile(proc, edge, update, platform)
     if strip.inner.hi().constant() is None:
         proc = _with_constant_height(proc, strip.outer, strip.inner, rows)
-    if not platform.register_arrays:
-        proc = with_separate_registers(proc, strip.outer, [summed.name()], _tile_name(update))
+    proc = unroll_tiles(proc, strip.outer, platform)
     proc = tidy(proc, strip.outer, keep_loops=[strip.outer, *_sums(proc, strip.outer, summed)])
     return proc, RegisterBlocked(proc.forward(strip.outer), _sums(proc, strip.outer, summed))
 

@@ -7,10 +7,11 @@ from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
 from schedc import Procedure, SchedcError
-from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, IfCursor
-from schedc.authoring.primitives import split_reduction, unroll_buffer, unroll_loop
-from schedc.stdlib.steps import divided
-from schedc.stdlib.traversal import Surroundings, Write, walk_stmts, writes_in
+from schedc.authoring.cursors import BlockCursor, ForCursor, IfCursor
+from schedc.authoring.primitives import split_reduction, unroll_loop
+from schedc.stdlib.nests.strips import hints_may_go
+from schedc.stdlib.steps import divided, with_separate_registers
+from schedc.stdlib.traversal import Surroundings, Write, writes_in
 from schedc.stdlib.vectorizer.plans import Plan
 from schedc.stdlib.vectorizer.preparing import is_one_vector
 
@@ -23,7 +24,6 @@ class Loops(NamedTuple):
     group: ForCursor | None = None  # over the vectors of one trip of `main`
     remainder: ForCursor | None = None
     tail: IfCursor | None = None
-    over_accumulators: Sequence[ForCursor] = ()  # those that fill and combine a group's
 
 
 def divide_into_vectors(
@@ -48,19 +48,18 @@ def divide_into_vectors(
 
 def interleave_accumulators(
     proc: Procedure, loops: Loops, plan: Plan, made: BlockCursor
-) -> tuple[Procedure, Loops]:
+) -> Procedure:
     """Accumulators of their own let the vectors of one trip overlap in time."""
     if loops.main is None or loops.group is None:
-        return proc, loops
-    parts, updates, around = loops.group.hi().constant(), dict[Any, Write](), list[Any]()
+        return proc
+    parts, updates = loops.group.hi().constant(), dict[Any, Write]()
     for s in writes_in(loops.group.body()):
         if s.buffer() in list(made):
             updates.setdefault(s.buffer(), s)
     for buffer, s in updates.items():
         with suppress(SchedcError):  # one that is updated in several steps stays shared
             proc = split_reduction(proc, loops.main, s, parts, buffer.mem(), by=loops.group)
-            around += [proc.forward(loops.main).prev(), proc.forward(loops.main).next()]
-    return proc, loops._replace(over_accumulators=around)
+    return proc
 
 
 def unroll_vectors(proc: Procedure, loops: Loops, plan: Plan, made: Surroundings) -> Procedure:
@@ -69,9 +68,5 @@ def unroll_vectors(proc: Procedure, loops: Loops, plan: Plan, made: Surroundings
         proc = unroll_loop(proc, loops.group)
     if plan.options.platform.register_arrays:
         return proc
-    for loop in loops.over_accumulators:
-        proc = unroll_loop(proc, loop)
-    for s in walk_stmts(made.block(proc)):
-        if isinstance(s, AllocCursor) and s.mem() in plan.registers and len(s.shape()) > 1:
-            proc = unroll_buffer(proc, s, 0)
-    return proc
+    with hints_may_go():
+        return with_separate_registers(proc, made, lambda memory: memory in plan.registers)
