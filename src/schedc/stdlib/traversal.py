@@ -156,6 +156,11 @@ def writes_in(stmts: Iterable[StmtCursor]) -> list[Write]:
     return [s for s in walk_stmts(stmts) if isinstance(s, Write)]
 
 
+def copies_of(loop: ForCursor, stmts: Iterable[StmtCursor]) -> list[ForCursor]:
+    """A cursor follows just one of the copies that a split makes. All keep its name and source."""
+    return [s for s in loops_in(stmts) if (s.name(), s.span()) == (loop.name(), loop.span())]
+
+
 def exprs_in(code: Cursor, kind: type[Expr]) -> Iterator[Expr]:
     """Those of one class, outer before inner, control values and hints' operands included."""
     return (e for e in walk(code) if isinstance(e, kind))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from math import ceil, prod
 
-from schedc import DRAM, Procedure, SchedcError
+from schedc import DRAM, Procedure, SchedcError, Window
 from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, ForCursor
 from schedc.stdlib.auto.costs import L1, L2
@@ -26,7 +26,7 @@ def prefetch_rows(proc: Procedure, goal: Goal) -> Procedure:
     survey = Survey.of(proc, goal)
     for body in survey.heavy_bodies(share=0.05):
         rows = [t for t in body.touches if t.is_indirect and t.size > 2 * L2 and len(t.shape) > 1]
-        for touch in {str(touch.cursor.idx()): touch for touch in rows}.values():
+        for touch in {tuple(Window(touch.cursor).dims()): touch for touch in rows}.values():
             *picks, column = touch.cursor.idx()
             pickers = [s for s in body.loops for e in picks if from_data(e) and uses_variable(e, s)]
             if pickers and not from_data(column):

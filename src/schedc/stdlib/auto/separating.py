@@ -16,7 +16,7 @@ from schedc.stdlib.auto.survey import Body, Survey, arithmetic_in
 from schedc.stdlib.blocking import strip_mine
 from schedc.stdlib.nests import distribute
 from schedc.stdlib.steps import bound, moved_up_to
-from schedc.stdlib.traversal import Write, accesses, children, position, unused_name
+from schedc.stdlib.traversal import Write, accesses, buffers_in, children, position, unused_name
 
 STRIP = 256  # trips whose intermediate values wait in the nearest cache
 HEAVY = 2.5  # cycles of arithmetic that are worth a loop of their own
@@ -68,11 +68,11 @@ def _in_phases(proc: Procedure, body: Body) -> Procedure:
     if not serial:
         raise SchedulingError("nothing in it is a recurrence")
     first, last = (stmts.index(serial[end]) for end in (0, -1))
-    changing = {s.name() for s in serial}
-    while any(_uses(s, changing) for s in stmts[:first]):
+    carriers = sorted(dict.fromkeys(s.buffer() for s in serial), key=lambda buffer: buffer.name())
+    while buffers_in(stmts[:first]).intersection(carriers):
         first -= 1
     middle = [s for s in stmts[first : last + 1] if isinstance(s, Write)]
-    changing |= {s.name() for s in middle}
+    changing: set[Cursor] = {s.buffer() for s in middle}
     early = [e for s in middle for e in _free_parts(s.rhs(), changing)]
     later = [s for s in stmts[last + 1 :] if isinstance(s, Write)]
     has_tail = sum(map(arithmetic_in, later)) > HEAVY
@@ -82,22 +82,18 @@ def _in_phases(proc: Procedure, body: Body) -> Procedure:
     start, end = stmts[first], stmts[last if has_tail else -1]
     for e in early:
         proc, _ = _bound_beside(proc, [e], start, "ahead")
-    for name in sorted({s.name() for s in serial}) if has_tail else ():
-        reads = [a for s in later for a in accesses(s) if a.name() == name]
+    for buffer in carriers if has_tail else ():
+        reads = [a for s in later for a in accesses(s) if a.buffer() == buffer]
         if reads:
-            proc, end = _bound_beside(proc, reads, stmts[last + 1], f"{name}_then")
+            proc, end = _bound_beside(proc, reads, stmts[last + 1], f"{buffer.name()}_then")
     proc, _ = strip_mine(proc, loop, STRIP)
     start, end = proc.forward(start), proc.forward(end)
     return distribute(proc, start.expand(0, position(end) - position(start)))
 
 
-def _uses(code: Cursor, names: set[str]) -> bool:
-    return any(access.name() in names for access in accesses(code))
-
-
-def _free_parts(e: ExprCursor, changing: set[str]) -> Iterator[ExprCursor]:
+def _free_parts(e: ExprCursor, changing: set[Cursor]) -> Iterator[ExprCursor]:
     """The largest parts, of some weight, that need nothing from the recurrence."""
-    if _uses(e, changing):
+    if any(access.buffer() in changing for access in accesses(e)):
         for part in () if isinstance(e, ReadCursor) else children(e):
             yield from _free_parts(part, changing)
     elif e.type().is_numeric() and arithmetic_in(e) > 1:

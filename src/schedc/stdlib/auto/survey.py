@@ -32,7 +32,7 @@ from schedc.authoring.cursors import (
 )
 from schedc.authoring.queries import carried
 from schedc.stdlib.auto.goal import Goal
-from schedc.stdlib.traversal import Use, Write, children, exprs_in, lineage, walk
+from schedc.stdlib.traversal import Use, Write, children, exprs_in, lineage, uses_variable, walk
 
 Values = Mapping[Cursor, float]  # by loop or argument
 
@@ -189,15 +189,15 @@ class Survey:
         """Where data gives the bounds, the loop's runs are taken to share an array between them."""
         if not (from_data(loop.lo()) or from_data(loop.hi())):
             return max(value_of(loop.hi(), values) - value_of(loop.lo(), values), 0.0)
-        for e in walk(loop.body()):
-            if isinstance(e, ReadCursor) and [str(index) for index in e.idx()][:1] == [loop.name()]:
+        for e in exprs_in(loop.body(), ReadCursor):
+            row = next(iter(e.idx()), None)
+            if isinstance(row, ReadCursor) and row.declaration() == loop:
                 count = self._shape(e.buffer(), values)[0] / max(self._outer(loop, around), 1)
                 return count if count > 1 else _USUAL_TRIPS
         return _USUAL_TRIPS
 
     def _outer(self, loop: ForCursor, around: Body) -> float:
-        named = {e.name() for e in walk(loop.hi()) if isinstance(e, ReadCursor)}
-        return prod(self.trips[outer] for outer in around.loops if outer.name() in named)
+        return prod(self.trips[outer] for outer in around.loops if uses_variable(loop.hi(), outer))
 
     def _count(self, code: Cursor, body: Body, values: Values) -> None:
         for e in _data_parts(code):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from schedc import ExoType, Procedure, SchedulingError
 from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, BlockCursor, ForCursor, ReduceCursor
@@ -15,15 +13,14 @@ from schedc.stdlib.lanes import lockstep
 from schedc.stdlib.traversal import (
     Surroundings,
     inner_loops,
+    loops_in,
     reads_in,
     solid,
     stmts_in,
     trips,
-    walk_stmts,
+    unused_name,
 )
 from schedc.stdlib.vectorize import vectorize
-
-_LANE = "lane"
 
 
 @library_op
@@ -44,7 +41,8 @@ def register_tile(
     rows, columns = ([loop], inner[0]) if is_nest else ([], loop)
     lanes = platform.vector_width()
     counts = [*map(_constant_trips, rows), _constant_trips(columns) // lanes, lanes]
-    names = [f"{columns.name()}v", _LANE]
+    lane_name = unused_name(loop, "lane")  # `lockstep` makes new loops, known only by this
+    names = [f"{columns.name()}v", lane_name]
     proc = primitives.divide_loop(proc, columns, lanes, names, perfect=True)
     lane = proc.forward(columns).body()[0]
     for lifted in [columns, lane, lane] if rows else [lane]:
@@ -55,7 +53,7 @@ def register_tile(
     for s in stmts_in(surroundings.block(proc), AllocCursor):
         if s.is_tensor() and s.shape()[-1].constant() == lanes:
             proc = primitives.set_memory(proc, s, platform.registers(s.type(), lanes).memory)
-    loops = list(_lane_loops(surroundings.block(proc)))
+    loops = [s for s in loops_in(surroundings.block(proc)) if s.name() == lane_name]
     summing = [each for each in loops if dot and _sums(each.body()) == _sums(dot.body())]
     if dot and not summing:
         raise SchedulingError(f"nothing here sums as `{dot.name()}` does", at=loop.span())
@@ -75,10 +73,6 @@ def _constant_trips(loop: ForCursor) -> int:
             hint="divide_loop makes such loops",
         )
     return count
-
-
-def _lane_loops(block: BlockCursor) -> Iterator[ForCursor]:
-    return (s for s in walk_stmts(block) if isinstance(s, ForCursor) and s.name() == _LANE)
 
 
 def _sums(stmts: BlockCursor) -> list[ExoType]:

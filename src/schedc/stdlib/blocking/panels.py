@@ -26,6 +26,7 @@ from schedc.stdlib.blocking.products import (
     arrays,
     expect_tile,
     is_dense,
+    is_target,
     operands,
 )
 from schedc.stdlib.blocking.tensorizing import expect_moves, misfit
@@ -295,7 +296,7 @@ class _Blocker:
 
     def _edge(self, finish: Nest, lane: Axis) -> Procedure:
         """The plain copy of a tile is added to the target by two loops that test nothing."""
-        copy = next(read for read in arrays(finish.stmt.rhs()) if read.name() != finish.stmt.name())
+        copy = next(read for read in arrays(finish.stmt.rhs()) if not is_target(read, finish.stmt))
         finish.apply(primitives.mult_dim, copy.buffer(), 1, 2)
         finish.apply(primitives.mult_loops, self.columns, self.columns.name)
         finish.axes.remove(lane)

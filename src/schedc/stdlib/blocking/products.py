@@ -152,8 +152,7 @@ def operands(stmt: Write, is_whole: Callable[[ExprCursor], bool]) -> list[list[E
 
 
 def is_target(read: Cursor, stmt: Write) -> bool:
-    is_alike = isinstance(read, ReadCursor) and read.name() == stmt.name()
-    return is_alike and Window(read) == Window(stmt)
+    return isinstance(read, ReadCursor) and Window(read) == Window(stmt)
 
 
 def arrays(code: Cursor) -> list[ReadCursor]:

@@ -29,7 +29,7 @@ from schedc.stdlib.nests.strips import hints_may_go
 from schedc.stdlib.prefetch import insert_prefetch
 from schedc.stdlib.ranges import divides
 from schedc.stdlib.steps import divided
-from schedc.stdlib.traversal import Write, inner_loop, loops_in, solid, trips
+from schedc.stdlib.traversal import Write, copies_of, inner_loop, solid, trips
 from schedc.stdlib.vectorize import vectorize
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def register_block(
         loops, shape = (row, row, column), (rows, vectors)
         proc = block_product(proc, update, *loops, platform, tile=shape, kernel=kernel)
         strips = proc.forward(row)
-        return proc, RegisterBlocked(strips, _sums(proc, strips, summed))
+        return proc, RegisterBlocked(strips, copies_of(summed, strips.body()))
     proc, strip = strip_mine(proc, row, rows)
     proc = lift_scope(proc, column)
     # gcc takes an edge under an `if` for cold, and spills its pointers. Without the `if` it holds
@@ -87,13 +87,10 @@ def register_block(
     if strip.inner.hi().constant() is None:
         proc = _with_constant_height(proc, strip.outer, strip.inner, rows)
     proc = unroll_tiles(proc, strip.outer, platform)
-    proc = tidy(proc, strip.outer, keep_loops=[strip.outer, *_sums(proc, strip.outer, summed)])
-    return proc, RegisterBlocked(proc.forward(strip.outer), _sums(proc, strip.outer, summed))
-
-
-def _sums(proc: Procedure, strips: ForCursor, summed: ForCursor) -> list[ForCursor]:
-    loops = loops_in(proc.forward(strips).body())
-    return [loop for loop in loops if loop.name() == summed.name()]
+    strips = proc.forward(strip.outer)
+    proc = tidy(proc, strips, keep_loops=[strips, *copies_of(summed, strips.body())])
+    strips = proc.forward(strips)
+    return proc, RegisterBlocked(strips, copies_of(summed, strips.body()))
 
 
 def _tile_name(update: ReduceCursor) -> str:

@@ -9,7 +9,7 @@ from itertools import product
 from math import prod
 from typing import NamedTuple
 
-from schedc import ExoType, Index, Memory, Procedure, SchedcError, SchedulingError, Window
+from schedc import ExoType, Index, Memory, Procedure, SchedcError, SchedulingError
 from schedc.authoring import primitives
 from schedc.authoring.cursors import (
     ArgCursor,
@@ -23,7 +23,7 @@ from schedc.authoring.cursors import (
     UnaryMinusCursor,
 )
 from schedc.stdlib.blocking.nest import Axis, Nest
-from schedc.stdlib.blocking.products import arrays
+from schedc.stdlib.blocking.products import arrays, is_target
 from schedc.stdlib.traversal import Use, Write, children, solid, trips
 
 
@@ -110,7 +110,7 @@ class Unit:
                 if read.name() != self.target.name:
                     binding = bound.setdefault(read.name(), Binding(self._operand(read), []))
                     binding.uses.append(ours)
-                elif not (isinstance(ours, ReadCursor) and Window(ours) == Window(stmt)):
+                elif not is_target(ours, stmt):
                     break
             else:
                 if all(use.is_same_as(b.uses[0]) for b in bound.values() for use in b.uses):

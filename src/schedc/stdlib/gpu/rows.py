@@ -6,13 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from schedc import Condition, Index, Procedure, SchedulingError, Window
-from schedc.authoring.cursors import (
-    AllocCursor,
-    ArgCursor,
-    AssignCursor,
-    ForCursor,
-    ReadCursor,
-)
+from schedc.authoring.cursors import AllocCursor, ArgCursor, AssignCursor, Cursor, ForCursor
 from schedc.authoring.primitives import (
     bind_loop,
     divide_dim,
@@ -47,6 +41,7 @@ from schedc.stdlib.traversal import (
     inner_loop,
     loops_in,
     position,
+    reads_in,
     solid,
     unused_name,
     writes_in,
@@ -132,7 +127,7 @@ def _cases(
 def _map_one(
     p: Procedure, rows: ForCursor, platform: GpuPlatform, tile: Tile, is_held: bool
 ) -> Procedure:
-    read = {use.name() for use in uses(rows) if isinstance(use, ReadCursor)}
+    read = [use.buffer() for use in reads_in(rows) if isinstance(use.buffer(), ArgCursor)]
     p, held = _hold_rows(p, rows) if is_held else (p, [])
     for sweep in _sweeps(p.forward(rows)):
         reductions = _reductions(sweep)
@@ -149,12 +144,14 @@ def _map_one(
     return bind_loop(p, rows, "block")
 
 
-def _publish_results(p: Procedure, rows: ForCursor, read: set[str], gpu: GpuPlatform) -> Procedure:
+def _publish_results(
+    p: Procedure, rows: ForCursor, read: Sequence[Cursor], gpu: GpuPlatform
+) -> Procedure:
     """Outside the sweeps one thread writes an argument, so fence it if the others may read it."""
+    shared = set(map(p.forward, read))
     for s in p.forward(rows).body():
         is_spread = any(loop.mode() == "threads" for loop in loops_in([s]))
-        writes = [write for write in writes_in([s]) if isinstance(write.buffer(), ArgCursor)]
-        if not is_spread and any(write.name() in read for write in writes):
+        if not is_spread and any(write.buffer() in shared for write in writes_in([s])):
             p = insert_barrier(insert_barrier(p, s.before(), gpu.barrier), s.after(), gpu.barrier)
     return p
 

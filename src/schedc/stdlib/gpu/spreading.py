@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from schedc import Condition, Procedure, SchedulingError, UnificationError, Window
-from schedc.authoring.cursors import AllocCursor, ArgCursor, ForCursor, IfCursor, StmtCursor
+from schedc.authoring.cursors import AllocCursor, ArgCursor, Cursor, ForCursor, IfCursor, StmtCursor
 from schedc.authoring.primitives import (
     bind_loop,
     divide_loop,
@@ -23,7 +23,15 @@ from schedc.platforms.gpu import REGISTER, GpuPlatform
 from schedc.platforms.kit import Place
 from schedc.stdlib.arguments import expect, loop_in
 from schedc.stdlib.steps import divided, staged
-from schedc.stdlib.traversal import Use, Write, inner_blocks, inner_loop, trips, unused_name
+from schedc.stdlib.traversal import (
+    Use,
+    inner_blocks,
+    inner_loop,
+    loops_in,
+    trips,
+    unused_name,
+    writes_in,
+)
 from schedc.stdlib.vectorizer.preparing import uses
 from schedc.stdlib.vectorizer.terms import Lanes
 
@@ -60,7 +68,7 @@ def assert_aligned(
     p: Procedure, loop: ForCursor, inner: list[ForCursor], lanes: int
 ) -> tuple[Procedure, ForCursor]:
     """Ask that the arrays which `inner` runs along start on a vector. Finds `loop` again."""
-    position = p.find_loop(loop.name(), many=True).index(loop)
+    number = loops_in(p.body()).index(loop)
     needs = [
         Window(use.buffer()).buffer_is_aligned(lanes * use.type().bits() // 8)
         for each in inner
@@ -70,7 +78,7 @@ def assert_aligned(
     for need in needs:
         if not p.body()[0].proves(need):
             p = p.add_assertion(need)
-    return p, p.find_loop(loop.name(), many=True)[position]
+    return p, loops_in(p.body())[number]
 
 
 def variants(
@@ -146,18 +154,18 @@ def _staged(
 
 def _windows(loop: ForCursor) -> list[tuple[Use, Window]]:
     """For each argument worth staging: a use, and the vector or element that the lanes touch."""
-    adjacent, found = adjacent_uses(loop), dict[str, tuple[Use, Window]]()
-    written = {use.name() for use in uses(loop) if isinstance(use, Write)}
+    adjacent, found = adjacent_uses(loop), dict[Cursor, tuple[Use, Window]]()
+    written = {s.declaration() for s in writes_in([loop])}
     for use in uses(loop):
-        name, first = use.name(), Window(use).substitute({loop: 0})
+        array, first = use.declaration(), Window(use).substitute({loop: 0})
         if use in adjacent:
             *rows, start = first.ranges()
-            found[name] = (
+            found[array] = (
                 use,
                 Window(use, [*(row.lo for row in rows), (start.lo, start.lo + trips(loop))]),
             )
-        elif first.dims() and name not in written and isinstance(use.buffer(), ArgCursor):
-            found.setdefault(name, (use, first))
+        elif first.dims() and array not in written and isinstance(use.buffer(), ArgCursor):
+            found.setdefault(array, (use, first))
     return list(found.values())
 
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count, takewhile
-from typing import TypeGuard, cast
+from typing import cast
 
 from schedc import ExoType, Procedure, SchedulingError
 from schedc.authoring.cursors import (
@@ -33,6 +32,7 @@ from schedc.stdlib.steps import divided, moved_down_to
 from schedc.stdlib.traversal import (
     Surroundings,
     accesses,
+    copies_of,
     inner_blocks,
     inner_stmts,
     lineage,
@@ -40,7 +40,6 @@ from schedc.stdlib.traversal import (
     solid,
     stmts_in,
     users,
-    walk_stmts,
 )
 from schedc.stdlib.vectorizer.plans import Plan
 from schedc.stdlib.vectorizer.preparing import is_exit_test, is_one_vector
@@ -60,17 +59,11 @@ def leave_together(
     if not (first := next(_diverging(proc.forward(loop)), None)):
         return proc, []
     with suppress(SchedulingError):
-        # The loops over lanes are known by their name, so no inner loop may have it.
-        inner = {
-            s.name() for s in walk_stmts(proc.forward(loop).body()) if isinstance(s, ForCursor)
-        }
-        lane = next(n for k in count(1) if (n := loop.name() + "i" * k) not in inner)
-        new, groups = _divided(proc, proc.forward(loop), lane, plan)
-        places = [Surroundings(new.forward(group)) for group in groups]
-        name = loop.name() if groups == [proc.forward(loop)] else lane
-        for group in groups:
-            new = _with_lanes_inside(new, new.forward(group), name, plan)
-        return new, [s for place in places for s in _loops_named(name, place, new)]
+        new, groups = _divided(proc, proc.forward(loop), plan)
+        places = {lanes: Surroundings(group) for group, lanes in groups}
+        for group, lanes in groups:
+            new = _with_lanes_inside(new, new.forward(group), new.forward(lanes), plan)
+        return new, [s for lanes, made in places.items() for s in copies_of(lanes, made.block(new))]
     warn(f"loop `{first.name()}` runs all its trips, even when every lane has left it")
     return proc, []
 
@@ -83,31 +76,34 @@ def _diverging(lanes: ForCursor) -> Iterator[ForCursor]:
 
 
 def _divided(
-    proc: Procedure, loop: ForCursor, lane: str, plan: Plan
-) -> tuple[Procedure, list[ForCursor]]:
-    """Gives the nests whose trips are to run together: several vectors, and then one."""
+    proc: Procedure, loop: ForCursor, plan: Plan
+) -> tuple[Procedure, list[tuple[ForCursor, ForCursor]]]:
+    """Gives the nests whose trips are to run together, several vectors and then one, each with
+    its loop over the lanes."""
     if is_one_vector(loop, plan.lanes):
-        return proc, [loop]
+        return proc, [(loop, loop)]
     name, options = loop.name(), plan.options
     together = (options.interleave or TOGETHER) if options.platform.register_arrays else 1
-    proc, main, _ = divided(proc, loop, plan.lanes, [f"{name}o", lane])
-    rest = None
-    if 1 < together <= (main.hi().constant() or together):
-        proc, main, rest = divided(proc, main, together, [f"{name}o", f"{name}u"])
-    return proc, [each.body()[0] for each in (main, rest) if each]
+    proc, main, _ = divided(proc, loop, plan.lanes)
+    if not 1 < together <= (main.hi().constant() or together):
+        return proc, [(main.body()[0], main.body()[0])]
+    proc, main, rest = divided(proc, main, together, [f"{name}o", f"{name}u"])
+    group, single = main.body()[0], rest.body() if rest else []
+    return proc, [(group, group.body()[0]), *((lanes, lanes) for lanes in single)]
 
 
-def _with_lanes_inside(proc: Procedure, lanes: ForCursor, name: str, plan: Plan) -> Procedure:
-    """`lanes` is the loop of that name, or one over several vectors that is round it."""
-    made, depth = Surroundings(lanes), 1 + (lanes.name() != name)
-    for alloc in stmts_in([lanes], AllocCursor):
+def _with_lanes_inside(
+    proc: Procedure, group: ForCursor, lanes: ForCursor, plan: Plan
+) -> Procedure:
+    """`group` is the loop over the lanes, or one over several vectors that is round it."""
+    made, depth = Surroundings(group), 1 + (group != lanes)
+    for alloc in stmts_in([group], AllocCursor):
         proc = _sunk(proc, proc.forward(alloc))
-    allocs = stmts_in([proc.forward(lanes)], AllocCursor)
+    allocs = stmts_in([proc.forward(group)], AllocCursor)
     if plan.lanes < plan.options.platform.vector_width("i32"):
         for flag in filter(_is_flag, allocs):  # its masks are then as wide as the data
             proc = set_precision(proc, flag, "i64")
-    while found := next((k for s in _loops_named(name, made, proc) for k in _diverging(s)), None):
-        around = list(takewhile(lambda s: not _is_named(s, name), lineage(found)))
+    while around := _path_to_exit(copies_of(lanes, made.block(proc))):
         try:
             proc = _stopping(proc, around, depth)
         except SchedulingError:  # with no `if` round it, all lanes enter the loop
@@ -122,6 +118,11 @@ def _with_lanes_inside(proc: Procedure, lanes: ForCursor, name: str, plan: Plan)
             proc = rearrange_dim(proc, new, order) if _rank(old) else proc
             proc = set_memory(proc, new, plan.selector.home(new.type().spelling()))
     return proc
+
+
+def _path_to_exit(copies: list[ForCursor]) -> list[Cursor]:
+    """The first loop that some lanes leave, if any, and what lies between it and the lanes."""
+    return next((lineage(loop, lanes) for lanes in copies for loop in _diverging(lanes)), [])
 
 
 def _sunk(proc: Procedure, alloc: AllocCursor) -> Procedure:
@@ -158,8 +159,6 @@ def _stopping(proc: Procedure, around: list[Cursor], depth: int) -> Procedure:
     loops = [s for s in around if isinstance(s, ForCursor)]
     for loop in reversed(loops):
         proc = lift_loop(proc, loop, depth)
-    if not loops:
-        raise SchedulingError("an inner loop has the name of the loop over the lanes")
     proc = stop_when_idle(proc, loops[0], solid(loops[0].body())[0])
     probe = inner_stmts(proc.forward(loops[0]).body()[0])[-1]
     return reorder_loops(proc, probe) if depth > 1 else proc  # so that its lanes are combined once
@@ -167,11 +166,3 @@ def _stopping(proc: Procedure, around: list[Cursor], depth: int) -> Procedure:
 
 def _rank(alloc: AllocCursor) -> int:
     return len(alloc.shape()) if alloc.is_tensor() else 0
-
-
-def _is_named(s: Cursor, name: str) -> TypeGuard[ForCursor]:
-    return isinstance(s, ForCursor) and s.name() == name
-
-
-def _loops_named(name: str, made: Surroundings, proc: Procedure) -> list[ForCursor]:
-    return [s for s in walk_stmts(made.block(proc)) if _is_named(s, name)]

@@ -66,10 +66,9 @@ class Missing(Exception):
 
 def described(access: Term) -> str:
     """An access, for a message."""
-    if access.op == "look_up":
-        return f"`{str(access.element).partition('[')[0]}` ({access.type}, entries of a table)"
     name = f"`{access.element.name()}` " if isinstance(access.element, Window) else ""
-    return f"{name}({access.type}, {_LAYOUTS[access.place].format(access.constant)})"
+    layout = "entries of a table" if access.op == "look_up" else _LAYOUTS[access.place]
+    return f"{name}({access.type}, {layout.format(access.constant)})"
 
 
 @dataclass

@@ -207,7 +207,7 @@ class Lanes:
         if not isinstance(index, CastCursor):
             return None
         args = (self.term(index.arg()),)
-        return Term("look_up", use.type().spelling(), args, constant=length, element=str(use))
+        return Term("look_up", use.type().spelling(), args, constant=length, element=Window(use))
 
     def _layout(self, indices: list[ExprCursor]) -> tuple[Place | None, int | None]:
         moving = [(index, step) for index in indices if (step := self.step(index)) != Step(0)]

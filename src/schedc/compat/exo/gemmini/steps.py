@@ -39,7 +39,7 @@ def ordered(proc: Procedure, stmt: StmtCursor | str, names: str) -> Procedure:
 def spread(proc: Procedure, alloc: AllocCursor, names: str, out_of: str) -> Procedure:
     """Give a buffer a dimension for each of the loops, and lift it out of the loop `out_of`."""
     for loop in reversed(loops_round(proc, alloc, names)):
-        proc = primitives.expand_dim(proc, alloc, Index(loop.hi()), loop.name())
+        proc = primitives.expand_dim(proc, alloc, Index(loop.hi()), Index(loop))
     (outermost,) = loops_round(proc, alloc, out_of)
     while proc.forward(outermost).is_ancestor_of(proc.forward(alloc)):
         proc = primitives.lift_alloc(proc, alloc)
