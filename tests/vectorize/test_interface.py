@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from examples import exp2
-from schedc import SchedcError, SchedulingError, platforms
+from schedc import SchedcError, SchedcWarning, SchedulingError, platforms
 from schedc.API_cursors import CallCursor, IfCursor
 from schedc.errors import LimitError
 from schedc.libs.externs import fmaxf, sin
@@ -192,3 +192,16 @@ def test_exp2_at_any_length_and_alignment(name):
             x, y = guarded(values[:n], side), guarded(np.zeros(n, "f4"), side)
             kernel(x=x, y=y)
             assert np.max(abs(y - np.exp2(x.astype("f8"))) / np.spacing(y)) <= 4
+
+
+def test_a_warning_quotes_no_made_up_name():
+    p = define("""
+        def pairs(n: size, x: f32[n], y: f32[2 * n]):
+            for i in seq(0, n):
+                y[2 * i] = x[i]
+                y[2 * i + 1] = -x[i]
+    """)
+    with pytest.warns(SchedcWarning, match="the lanes of `y`") as warned:
+        vectorize(p, "i", platforms.get("avx512"), tail="predicate")
+    quotes = {quote for w in warned for quote in re.findall("`(.*?)`", str(w.message))}
+    assert quotes == {"y", "avx512"}

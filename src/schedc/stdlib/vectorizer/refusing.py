@@ -25,8 +25,10 @@ def lacks(s: StmtCursor, selector: Selector, missing: Missing) -> SchedulingErro
 def one_at_a_time(s: StmtCursor, selector: Selector, terms: list[Term]) -> list[str]:
     """A warning for the access among the terms, if the instruction is one that moves data."""
     together = (Place.REGISTER, Place.MEMORY, Place.SCALAR, Place.ELEMENT)
+    span = s.span()  # a copy that a stage made has none, and its text would show made-up names
+    place = f"in `{span.text()}`, " if span and span.text() else ""
     return [
-        f"in `{_source(s)}`, the lanes of {described(term)} move one at a time: "
+        f"{place}the lanes of {described(term)} move one at a time: "
         f"`{selector.platform.name}` has no instruction for that, and the plain loop may be faster"
         for term in terms
         if term.op == "look_up" or (term.op == "read" and term.place not in together)
