@@ -9,7 +9,7 @@ from schedc import Procedure
 from schedc.authoring.cursors import Cursor
 from schedc.compat.exo.inspecting.orders import nlr_stmts
 from schedc.errors import InvalidCursorError, SchedcValueError, SchedulingError, entry_point
-from schedc.stdlib.arguments import WHOLE, expect_operation
+from schedc.stdlib.arguments import WHOLE, expect_operation, surviving
 
 __all__ = ["apply", "attempt", "lift_rc", "make_pass", "predicate", "repeate"]
 
@@ -88,11 +88,8 @@ def make_pass(op: Operation, trav_start: Callable[..., Iterable[Cursor]] = nlr_s
     @entry_point
     def over_block(proc: Procedure, block: Cursor = WHOLE, *args: Any, **kwargs: Any) -> Procedure:
         for cursor in trav_start(proc, block):
-            try:
-                cursor = proc.forward(cursor)
-            except InvalidCursorError:
-                continue
-            proc = op(proc, cursor, *args, **kwargs)
+            for found in surviving(proc, [cursor]):
+                proc = op(proc, found, *args, **kwargs)
         return proc
 
     return over_block

@@ -117,8 +117,7 @@ def round_loop(proc: Procedure, loop: Cursor | str, factor: int, up: bool = True
     expect(up, bool, "True or False for `up`")
     whole = loop_in(proc, loop)
     proc = divide_loop_(proc, whole, factor, "guard" if up else "cut")
-    rounded: Procedure = primitives.mult_loops(proc, whole, whole.name())
-    return rounded
+    return primitives.mult_loops(proc, whole, whole.name())
 
 
 @library_op

@@ -44,15 +44,13 @@ class jam_stmt_cursors(NamedTuple):
 @library_op
 def reorder_stmt_forward(proc: Procedure, stmt: Cursor | str) -> Procedure:
     """Swap it with the next statement."""
-    swapped: Procedure = primitives.reorder_stmts(proc, stmt_in(proc, stmt).expand(0, 1))
-    return swapped
+    return primitives.reorder_stmts(proc, stmt_in(proc, stmt).expand(0, 1))
 
 
 @library_op
 def reorder_stmt_backwards(proc: Procedure, stmt: Cursor | str) -> Procedure:
     """Swap it with the statement before."""
-    swapped: Procedure = primitives.reorder_stmts(proc, stmt_in(proc, stmt).expand(1, 0))
-    return swapped
+    return primitives.reorder_stmts(proc, stmt_in(proc, stmt).expand(1, 0))
 
 
 @library_op

@@ -168,8 +168,7 @@ def cse(proc: Procedure, block: Cursor | str, precision: Precision) -> Procedure
 def _copy_beside(proc: Procedure, e: ExprCursor, like: Access) -> Procedure:
     """Bind the expression in the memory of the access."""
     proc, binding = bound(proc, [e], fresh_name(proc))
-    placed: Procedure = primitives.set_memory(proc, binding.prev(), like.buffer().mem())
-    return placed
+    return primitives.set_memory(proc, binding.prev(), like.buffer().mem())
 
 
 @library_op

@@ -77,5 +77,4 @@ def unroll_buffers(
 def cleanup(proc: Procedure) -> Procedure:
     """Simplify, unroll loops of one trip, and remove dead code and `pass`."""
     proc = dce(unroll_loops(primitives.simplify(proc), threshold=1))
-    tidy: Procedure = primitives.delete_pass(proc)
-    return tidy
+    return primitives.delete_pass(proc)

@@ -55,8 +55,7 @@ def halide_split(
 @library_op
 def halide_parallel(proc: Procedure, loop: str) -> Procedure:
     """Make the first loop of that name `par`."""
-    parallel: Procedure = primitives.parallelize_loop(proc, loop)
-    return parallel
+    return primitives.parallelize_loop(proc, loop)
 
 
 @library_op
@@ -104,5 +103,4 @@ def halide_fully_inline(proc: Procedure, producer: str, consumer: str) -> Proced
             proc = primitives.simplify(unroll_loops(proc, nest))
     for write in writes_of(producer, [proc.forward(loop)]):
         proc = primitives.inline_assign(proc, write)
-    inlined: Procedure = primitives.delete_buffer(proc, alloc)
-    return inlined
+    return primitives.delete_buffer(proc, alloc)

@@ -18,8 +18,7 @@ def split(
     """`divide_loop`, where `tail` may also be `"perfect"`."""
     expect_option(tail, "tail", "guard", "cut", "cut_and_guard", "perfect")
     how = {"perfect": True} if tail == "perfect" else {"tail": tail}
-    divided: Procedure = primitives.divide_loop(proc, loop, split_factor, [o_iter, i_iter], **how)
-    return divided
+    return primitives.divide_loop(proc, loop, split_factor, [o_iter, i_iter], **how)
 
 
 @library_op
@@ -46,5 +45,4 @@ def tile(
     how = {"perfect": True} if perfect else {"tail": "cut"}
     proc = primitives.divide_loop(proc, rows, i_tile_size, new_i_iters, **how)
     proc = primitives.divide_loop(proc, columns, j_tile_size, new_j_iters, **how)
-    tiled: Procedure = primitives.lift_scope(isolate(proc, columns), columns)
-    return tiled
+    return primitives.lift_scope(isolate(proc, columns), columns)
