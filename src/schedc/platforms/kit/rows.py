@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
+from operator import add, floordiv, mul, sub
 from typing import NamedTuple
 
-from schedc import Procedure
+from schedc import Index, Procedure
+from schedc.authoring.cursors import BinaryOpCursor, ExprCursor, ForCursor, ReadCursor
 from schedc.errors import entry_point
 from schedc.forking import cached_property
 from schedc.platforms.kit.operations import Operand, Operation
+from schedc.stdlib.traversal import Write, walk
 
 
 @entry_point
@@ -68,83 +71,54 @@ class Row:
     @cached_property
     def accesses(self) -> tuple[Access, ...]:
         """In the order of the signature. An operand that is indexed in two ways has two."""
-        uses = list(_uses(ast.parse(self.operation.statement)))
-        found = []
+        code = list(walk(self.instruction.body()))
+        loops = [s for s in code if isinstance(s, ForCursor) and s.name() in self.operation.axes]
+        uses, found = [e for e in code if isinstance(e, ReadCursor | Write)], []
         for operand in self.operation.operands:
             shape = tuple(extent(text, self.lanes, self.constant) for text in operand.shape)
-            own = [(tuple(map(self._map, at)), w) for name, at, w in uses if name == operand.name]
+            own = [
+                (tuple(_index_map(at, loops) for at in use.idx()), isinstance(use, Write))
+                for use in uses
+                if use.name() == operand.name
+            ]
             for index in dict.fromkeys(index for index, _ in own):
                 found.append(Access(operand, shape, index, (index, True) in own))
         return tuple(found)
 
-    def _map(self, e: ast.expr) -> IndexMap | None:
-        numbers = _numbers(self.lanes, self.constant)
-        match e:
-            case ast.Subscript(ast.Name(name), index) if inner := self._map(index):
-                return inner._replace(through=name)
-            case ast.BinOp(top, ast.Div(), bottom):
-                inner, group = self._map(top), _constant(_linear(bottom, numbers))
-                return inner._replace(group=inner.group * group) if inner and group else None
-        terms, axes = _linear(e, numbers), self.operation.axes
-        if terms is None or terms.keys() - {"", *axes}:
-            return None
-        return IndexMap(tuple(terms.get(axis, 0) for axis in axes), terms.get("", 0))
+
+def _index_map(e: ExprCursor, loops: list[ForCursor]) -> IndexMap | None:
+    if isinstance(e, ReadCursor) and len(e.idx()) == 1:
+        inner = _index_map(e.idx()[0], loops)
+        return inner and inner._replace(through=e.name())
+    if isinstance(e, BinaryOpCursor) and e.op() == "/" and e.constant() is None:
+        inner = _index_map(e.lhs(), loops)
+        return inner and inner._replace(group=inner.group * int(Index(e.rhs())))
+    steps = Index(e).terms()
+    on_axes = tuple(steps.pop(Index(loop), 0) for loop in loops)
+    return None if steps else IndexMap(on_axes, Index(e).offset())
+
+
+_OPERATORS: dict[type, Callable[..., int]] = {
+    ast.Add: add,
+    ast.Sub: sub,
+    ast.Mult: mul,
+    ast.Div: floordiv,
+}
 
 
 def extent(text: str, lanes: int, constant: int | None) -> int | None:
     """The number that an expression in `W` and `K` stands for."""
-    return _constant(_linear(ast.parse(text, mode="eval").body, _numbers(lanes, constant)))
 
+    def value(e: ast.expr) -> int | None:
+        match e:
+            case ast.Constant(int(number)):
+                return number
+            case ast.Name(name):
+                return {"W": lanes, "K": constant}.get(name)
+            case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
+                a, b = value(left), value(right)
+                is_defined = a is not None and b is not None and (b or type(op) is not ast.Div)
+                return _OPERATORS[type(op)](a, b) if is_defined else None
+        return None
 
-def _numbers(lanes: int, constant: int | None) -> dict[str, int]:
-    return {"W": lanes} | ({} if constant is None else {"K": constant})
-
-
-def _uses(node: ast.AST) -> Iterator[tuple[str, list[ast.expr], bool]]:
-    """Each name, with its indices and whether it is written there."""
-    children: Iterator[ast.AST] = ast.iter_child_nodes(node)
-    match node:
-        case ast.Name(name, context):
-            yield name, [], isinstance(context, ast.Store)
-        case ast.Subscript(ast.Name(name), index, context):
-            indices = index.elts if isinstance(index, ast.Tuple) else [index]
-            yield name, indices, isinstance(context, ast.Store)
-            children = iter(indices)
-    for child in children:
-        yield from _uses(child)
-
-
-_Terms = dict[str, int]
-"""The coefficient of each name, and under "" the constant."""
-
-
-def _constant(terms: _Terms | None) -> int | None:
-    return terms[""] if terms and terms.keys() == {""} else None
-
-
-def _linear(e: ast.expr, numbers: Mapping[str, int]) -> _Terms | None:
-    match e:
-        case ast.Constant(int(value)):
-            return {"": value}
-        case ast.Name(name):
-            return {"": numbers[name]} if name in numbers else {name: 1}
-        case ast.UnaryOp(ast.USub(), operand):
-            return _linear(ast.BinOp(ast.Constant(0), ast.Sub(), operand), numbers)
-        case ast.BinOp(left, op, right):
-            a, b = _linear(left, numbers), _linear(right, numbers)
-            return a and b and _combined(a, op, b)
-    return None
-
-
-def _combined(a: _Terms, op: ast.operator, b: _Terms) -> _Terms | None:
-    match op, _constant(a), _constant(b):
-        case ast.Add() | ast.Sub(), _, _:
-            sign = 1 if isinstance(op, ast.Add) else -1
-            return {name: a.get(name, 0) + sign * b.get(name, 0) for name in a | b}
-        case ast.Mult(), int(factor), _:
-            return {name: factor * value for name, value in b.items()}
-        case ast.Mult(), None, int():
-            return _combined(b, op, a)
-        case ast.Div(), int(top), int(bottom) if bottom:
-            return {"": top // bottom}
-    return None
+    return value(ast.parse(text, mode="eval").body)
