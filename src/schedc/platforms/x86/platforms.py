@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from functools import cache, partial
 
-from schedc.libs.memories import AVX2, AVX512
+from schedc.libs.memories import AVX2, AVX512, X86_HEADER
 from schedc.platforms.kit import Calls, Library, Operation
 from schedc.platforms.kit.operations import FLOATS
 from schedc.platforms.kit.typed import Spellings, typed_registers
 from schedc.platforms.platform import Platform
 from schedc.platforms.registry import HOSTS
 from schedc.platforms.x86 import arithmetic, shuffles, sums, transfers, widths
-from schedc.platforms.x86.features import HEADER
 from schedc.platforms.x86.intrinsics import Shape
 from schedc.platforms.x86.memories import AVX2_BUNDLE, AVX2_HALF, AVX512_BUNDLE, AVX512_HALF
 
@@ -48,7 +47,7 @@ def extended(name: str, *extensions: str) -> Platform:
     memory, halves = (AVX512, AVX512_HALF) if is_wide else (AVX2, AVX2_HALF)
     bundles = AVX512_BUNDLE if is_wide else AVX2_BUNDLE
     registers = partial(typed_registers, X86Vectors, name, features, width, memory, halves)
-    library = Library(name, registers, HEADER, features, bundles=bundles)
+    library = Library(name, registers, X86_HEADER, features, bundles=bundles)
     return Platform(name, target, library, register_count=register_count)
 
 

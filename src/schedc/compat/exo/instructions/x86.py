@@ -6,10 +6,9 @@ Each does what its body says. In particular a masked one leaves its other lanes 
 from __future__ import annotations
 
 from schedc import Procedure, instr_from_source
-from schedc.libs.memories import AVX2, AVX512
+from schedc.libs.memories import AVX2, AVX512, X86_HEADER
 from schedc.platforms.kit import Operation, make_instruction
 from schedc.platforms.kit.operations import bits
-from schedc.platforms.x86.features import HEADER
 
 INSTRUCTIONS: dict[str, Procedure] = {}
 
@@ -25,7 +24,7 @@ def _declare(name: str, signature: str, statement: str, c: str, *asserts: str) -
         c,
         lanes=(512 if is_wide else 256) // element,
         memory=AVX512 if is_wide else AVX2,
-        c_global=HEADER,
+        c_global=X86_HEADER,
         requires=("avx512f",) if is_wide else ("avx2", "fma") if "fmadd_p" in c else ("avx2",),
     )
 
