@@ -9,7 +9,7 @@ from typing import NamedTuple
 from schedc.errors import SchedcTypeError, SchedcValueError, entry_point
 from schedc.handles.indices import Condition, Expression, Index, IndexLike, index_node
 from schedc.ir import nodes
-from schedc.ir.build import interval
+from schedc.ir.build import interval, op
 from schedc.ir.nodes import (
     Aligned,
     Alloc,
@@ -19,6 +19,7 @@ from schedc.ir.nodes import (
     Param,
     Read,
     Reduce,
+    Stride,
     WindowStmt,
 )
 from schedc.ir.scalars import Scalar
@@ -86,6 +87,12 @@ class Window(Expression):
         if type(boundary) is not int or boundary < 1 or boundary & (boundary - 1):
             raise SchedcValueError(f"an alignment is a power of two, in bytes, not {boundary!r}")
         return Condition._of(Aligned(self._node.name, boundary, Scalar.BOOL))
+
+    def buffer_has_unit_stride(self, dim: int) -> Condition:
+        """That the buffer's elements are adjacent along one of its dimensions."""
+        if type(dim) is not int or not 0 <= dim < len(self._node.idx):
+            raise SchedcValueError(f"`{self}` has no dimension {dim!r}")
+        return Condition._of(op("==", Stride(self._node.name, dim, Scalar.STRIDE), 1))
 
     def __eq__(self, other: object) -> bool:
         same_buffer = isinstance(other, Window) and self._node.name is other._node.name

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import reduce
+from operator import and_
 
-from schedc import Procedure, SchedcError
+from schedc import Procedure, SchedcError, Window
 from schedc.authoring import primitives
 from schedc.authoring.cursors import AllocCursor, CallCursor, WindowStmtCursor
 from schedc.stdlib.auto.goal import Goal, stage
@@ -47,9 +49,9 @@ def _is_kept(call: CallCursor) -> bool:
 def _with_dense_branch(proc: Procedure) -> Procedure:
     """Vectors need a unit stride, and the result must take every window that the original does."""
     windows = [arg for arg in proc.args() if arg.is_tensor() and arg.is_window()]
-    tests = [f"stride({arg.name()}, {len(arg.shape()) - 1}) == 1" for arg in windows]
+    tests = [Window(arg).buffer_has_unit_stride(len(arg.shape()) - 1) for arg in windows]
     tests = [test for test in tests if not proc.body().proves(test)]
     if tests and loops_in(proc.body()):
         with suppress(SchedcError):
-            return primitives.specialize(proc, proc.body(), " and ".join(tests))
+            return primitives.specialize(proc, proc.body(), reduce(and_, tests))
     return proc
