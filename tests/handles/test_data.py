@@ -50,6 +50,14 @@ def test_casts_functions_externs_and_indices():
     assert (run(replayed["schedule"](p.history().origin)) == run(p)).all()
 
 
+def test_numpys_numbers_and_a_scalar_argument():
+    p = proc_from_source("def f(k: i32, y: i32[1]):\n    y[0] = 2 * k")
+    q = rewrite_expr(p, "2 * _", Data(p.args()[0]) << np.int64(1))
+    y = np.zeros(1, np.int32)
+    proc_from_source(str(q)).compile()(21, y)
+    assert y[0] == 42 and str(Data(np.float32(1.5)) * np.float64(2)) == "1.5 * 2.0"
+
+
 def test_a_hidden_name_is_not_captured():
     p = proc_from_source("""
 def f(x: ui8[2], t: i32[256], y: i32[2]):

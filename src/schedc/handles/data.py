@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from numbers import Integral, Real
 
 from schedc.errors import SchedcValueError, entry_point
 from schedc.handles.indices import Expression, index_node
 from schedc.ir import build
 from schedc.ir.extern import Extern
-from schedc.ir.nodes import Cast, Const, Expr, Op, Read, Window
+from schedc.ir.nodes import Alloc, Cast, Const, Expr, Op, Param, Read, Window
 from schedc.ir.operators import OPERATORS
 from schedc.ir.scalars import SCALARS_BY_NAME, Scalar
 from schedc.ir.traverse import parts_of
@@ -25,18 +26,23 @@ def _binary(symbol: str, order: int = 1) -> Callable[[Data, object], Data]:
 class Data(Expression):
     """An expression that computes a number, as the right side of an assignment does.
 
-    It is made from a number, an `Index` or a cursor to an expression, by Python's operators on
-    those, or by `apply`. Nothing is simplified, and operators mean what they do in a procedure.
+    It is made from a number, an `Index`, or a cursor to an expression or a scalar; by Python's
+    operators on those; or by `apply`. Nothing is simplified, and operators mean what they do in a
+    procedure.
     """
 
     def __init__(self, value: object) -> None:
-        e = getattr(value, "_node", None)
-        if isinstance(value, float | int) and not isinstance(value, bool):
-            self._node = build.literal(value)
-        elif isinstance(e, Expr) and e.type.is_data and not isinstance(e, Window):
-            self._node = e
-        else:
-            self._node = _as_data(index_node(value))
+        match e := getattr(value, "_node", None):
+            case None if isinstance(value, Real) and not isinstance(value, bool):
+                self._node = build.literal(
+                    int(value) if isinstance(value, Integral) else float(value)
+                )
+            case Param(shape=()) | Alloc(shape=()) if e.type.is_data:
+                self._node = Read(e.name, (), e.type)
+            case _ if isinstance(e, Expr) and e.type.is_data and not isinstance(e, Window):
+                self._node = e
+            case _:
+                self._node = _as_data(index_node(value))
 
     @staticmethod
     def apply(operation: str | Extern, *operands: object) -> Data:

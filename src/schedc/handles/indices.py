@@ -261,6 +261,8 @@ def index_node(value: object) -> Expr:
                 raise SchedcValueError(f"{value} does not fit in an index, which has 64 bits")
             return as_expr(whole)
     hint = "`cursor.resolve_index(text)` reads a string" if isinstance(value, str) else ""
+    if isinstance(node, Expr) and node.type.is_data:
+        hint = "to compute with data, make the left operand a `Data`"
     raise SchedcTypeError(f"expected an index, not {value!r}", hint=hint)
 
 
