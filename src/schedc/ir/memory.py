@@ -13,7 +13,7 @@ ARRAY_ALIGNMENT = 64  # a cache line, and the widest x86 vector
 _MOST_STACK_ELEMENTS = 256
 
 
-@dataclass(unsafe_hash=True, repr=False)
+@dataclass(frozen=True)
 class ElementType:
     """A precision, as a memory sees it."""
 
@@ -27,7 +27,7 @@ class ElementType:
         return self.spelling
 
 
-@dataclass(unsafe_hash=True, repr=False)
+@dataclass(frozen=True)
 class BufferType:
     """What `Memory.window` is told about a buffer."""
 
@@ -46,7 +46,7 @@ class BufferType:
         return list(self.extents)
 
 
-@dataclass(unsafe_hash=True, repr=False)
+@dataclass(frozen=True)
 class Store:
     """What `Memory.write` and `Memory.reduce` are told about a statement."""
 
