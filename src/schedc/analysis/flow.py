@@ -171,7 +171,7 @@ def _clobber(
 def require_set(
     proc: Proc, path: Path, names: Iterable[Sym], is_test: Callable[[Access], bool]
 ) -> None:
-    """Refuse if a branch may test an element of a temporary that nothing has written.
+    """Refuse if a test or an index may read an element of a temporary that nothing has written.
 
     The tests are those reads of the names, by the statement at `path`, that `is_test` picks. That
     statement's own writes do not count.
@@ -191,7 +191,9 @@ def require_set(
                 reads = life.under([s]).where(is_test)
             if hazard := find_exposed_read(life, reads):
                 hint = f"give `{storage.name}` a value before `{stmt_head(s)}`"
-                hazard.refuse(f"`{storage.name}` has a value wherever it is now to be tested", hint)
+                hazard.refuse(
+                    f"`{storage.name}` has a value wherever a test or an index now reads it", hint
+                )
             # What is computed from an unset value is unset too.
             writers = {write.stmts[-1] for write in life.writes()} - seen
             seen |= writers

@@ -80,6 +80,12 @@ def is_computed_index(e: Expr) -> bool:
     return type(e) is Cast and e.type.is_control
 
 
+def indexing_data(exprs: Iterable[Expr]) -> set[Sym]:
+    """The buffers that their computed indices read."""
+    indices = filter(is_computed_index, parts_of(exprs))
+    return {part.name for part in parts_of(indices) if type(part) is Read}
+
+
 class Reliance(Flag):
     """What keeps a statement in bounds, beyond its loops and its `if`s on control values."""
 

@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from schedc.analysis.checks import check_change, check_region
-from schedc.analysis.usage import Reliance, computes_indices, read_fields, reliance, written_fields
+from schedc.analysis.usage import (
+    Reliance,
+    computes_indices,
+    indexing_data,
+    read_fields,
+    reliance,
+    written_fields,
+)
 from schedc.errors import SchedcError, SchedulingError
 from schedc.handles.procedure import Procedure
 from schedc.handles.upkeep import (
@@ -21,8 +28,9 @@ from schedc.ir.config import ConfigField
 from schedc.ir.hints import is_inert
 from schedc.ir.limits import require_statement_count
 from schedc.ir.listing import underlined_listing
+from schedc.ir.node import Sym
 from schedc.ir.nodes import Proc, Stmt
-from schedc.ir.paths import Region, rest_of_block, splice, stmts_in
+from schedc.ir.paths import Region, rest_of_block, sibling, splice, stmts_in, walk_paths
 from schedc.ir.printing import stmt_head
 from schedc.ir.traverse import Block, walk_stmts
 from schedc.ir.verify import (
@@ -89,8 +97,10 @@ def finish(
             require_proved(new, rest_of_block(new, (("body", 0),)))
         elif reprove or computes_indices(new) or Reliance.GUARDS in reliance(change.removed):
             require_change_proved(old, new, change)
+        if computes_indices(new):
+            require_indices_set(old, new, change.region)
     except SchedcError as error:
-        error.listing = partial(underlined_listing, new)
+        error.listing, error.stage = partial(underlined_listing, new), new
         raise
     report_dropped(dropped | meaningless | unproved, step.name)
     return Procedure(new, proc, step, proc._lineage.after(config_changes))
@@ -126,6 +136,30 @@ def require_proved(proc: Proc, region: Region) -> None:
 def require_change_proved(old: Proc, new: Proc, change: Change) -> None:
     with as_refusal():
         check_change(old, new, change.region, change.removed)
+
+
+def require_indices_set(old: Proc, new: Proc, region: Region) -> None:
+    """An index may now be computed where it was not. What was sure to be set there must still be.
+
+    A primitive that runs code which a test on data guarded must prove more, by itself.
+    """
+    for name, refusal in _unset_in_indices(new, region):
+        before = _unset_in_indices(old, rest_of_block(old, (("body", 0),)))
+        if all(other.text != name.text for other, _ in before):  # a copy has a new symbol
+            raise refusal
+
+
+def _unset_in_indices(proc: Proc, region: Region) -> Iterator[tuple[Sym, SchedulingError]]:
+    from schedc.analysis.flow import require_set
+
+    for k, top in enumerate(stmts_in(proc, region)):
+        start = sibling(region.start, k)
+        for path, s in ((start, top), *walk_paths(top, start)):
+            for name in sorted(() if is_inert(s) else indexing_data(s.operands), key=str):
+                try:
+                    require_set(proc, path, [name], lambda read: read.stmts[-1] is s)  # noqa: B023
+                except SchedulingError as refusal:
+                    yield name, refusal
 
 
 def require_room(proc: Procedure, stmts: Block, copies: int) -> None:

@@ -115,7 +115,7 @@ def _explained(error: SchedcError, name: str, arguments: Arguments) -> SchedcErr
     if not error.operation:
         error.operation = name
         proc = arguments.get("proc")
-        error.stage = getattr(proc, "_ir", None)
+        error.stage = error.stage or getattr(proc, "_ir", None)
         if isinstance(proc, Procedure) and not error.listing:
             error.listing = partial(underlined_listing, proc._ir)
             error.culprits = error.culprits or _targets(list(arguments.values()))

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from schedc.analysis.context import Context
+from schedc.analysis.flow import require_set
+from schedc.analysis.usage import indexing_data
 from schedc.errors import SchedulingError
 from schedc.handles.cursors import StmtCursor
 from schedc.handles.procedure import Procedure
@@ -104,6 +106,7 @@ def fold_branch(proc: Procedure, if_cursor: IfCursor) -> Procedure:
     require_one_integer_write(branch, sides)
     write = (*sides[0], *sides[1])[0]
     assert isinstance(write, Assign | Reduce)
+    require_set(proc._ir, if_cursor._path, indexing_data([write.target]), lambda read: True)
 
     def value(side: list[Stmt]) -> Expr:
         for s in side:
