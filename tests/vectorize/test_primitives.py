@@ -1,5 +1,6 @@
 """The primitives that `vectorize` is built from, each by itself."""
 
+import re
 import textwrap
 
 import ml_dtypes
@@ -113,6 +114,86 @@ def test_hoisted_scalars_may_have_unlike_numbers_of_copies():
     q = hoist_scalars(p, "i", ["a = _", "b = _", "c = _"], [3, 2, 1])
     assert len(q.find_loop("i").body()) == 1
     assert_same(p, q)
+
+
+def test_an_element_whose_index_is_hoisted_stays_with_the_writes_to_its_array():
+    body = "j: ui8\nj = k | 1\nt: f32\nt = tab[j]\ny[i] = t\nfor m in seq(1, 256): tab[m] += 1.0"
+    p = loop(body, signature="tab: f32[256], y: f32[n], k: ui8")
+    assert_same(p, hoist_invariants(p, "i"), n=3)
+    with pytest.raises(SchedulingError, match="cannot be computed before"):
+        hoist_scalars(p, "i", ["j = _", "t = _"])
+
+
+@pytest.mark.parametrize("test", ["==", "!="])
+def test_two_outcomes_may_be_compared(test):
+    p = loop(f"if (x[i] > 0.0) {test} (y[i] < 0.5): s[i] = x[i]")
+    assert_same(p, flatten_branch(p, "if _: _"), 2, rough=True, n=40)
+
+
+@pytest.mark.parametrize(
+    "body, pattern",
+    [
+        ("if x[i] < 0.0: x[i] = 0.0", "x[_] = chosen"),
+        ("if x[i] > 0.0: x[i] = x[i] + 1.0", "x[_] = chosen"),
+        ("if d[i] > 0.0: x[i] = 1.0", "x[_] = chosen"),
+        ("if x[i] > x[0]: x[0] = x[i]", "x[0] = max(_, _)"),
+    ],
+)
+def test_flattening_has_the_form_that_released_schedules_match(body, pattern):
+    p = loop(body, signature="x: f32[n], d: f64[n]")
+    q = flatten_branch(p, "if _: _")
+    assert q.find(pattern)
+    assert_same(p, q)
+
+
+@pytest.mark.parametrize(
+    "value, narrow_to, form",
+    [
+        ("a[i] >> 4", "ui8", "ui8(a[i] >> ui8(4))"),
+        ("a[i] * b[i] / (a[i] + 1)", "ui16", "ui16(_) / ui16(ui16(a[i]) + ui16(1))"),
+    ],
+)
+def test_narrowing_has_the_form_that_released_schedules_match(value, narrow_to, form):
+    p = loop(f"b[i] = {value}", signature=NARROW)
+    q = spell_out_conversions(p, p.body(), narrow_to)
+    assert q.find(form)
+    assert_same(p, q, n=40)
+
+
+def test_lockstep_reads_an_outer_vector_without_a_mask():
+    p = define(
+        """
+def f(n: size, y: f32[n]):
+    assert n <= 4
+    g: f32[4] @ DRAM_STACK
+    for k in seq(0, 4): g[k] = k
+    for i in seq(0, n):
+        t: f32
+        t = g[i] + g[i]
+        y[i] = t
+""",
+        DRAM_STACK=DRAM_STACK,
+    )
+    q = lockstep(p, "i", 4)
+    assert len(q.find_all("if _: _")) == 1
+    assert_same(p, q)
+
+
+def test_a_refused_flattening_shows_none_of_its_temporaries():
+    p = loop("if i + 1 < n and x[i] > 0.0: y[i] = s[i + 1]")
+    with pytest.raises(SchedulingError, match=r"`s\[i \+ 1\]` stays within") as refusal:
+        flatten_branch(p, "if _: _")
+    assert not re.search(r"\b(side|tested|chosen)\d*\b", str(refusal.value))
+
+
+def test_flattening_may_not_make_a_par_loop_race():
+    p = define("""
+def f(n: size, x: f32[n], s: f32[1]):
+    for i in par(0, n):
+        if i == 0 and x[i] > 0.0: s[0] = 1.0
+""")
+    with pytest.raises(SchedulingError, match="in parallel"):
+        flatten_branch(p, "if _: _")
 
 
 def test_joined_writes_hand_a_value_from_lane_to_lane():
@@ -255,12 +336,6 @@ def hoist(p):
             "cannot stand for",
         ),
         ("y[i] = x[i]", "4", lambda p: spread_lanes(p, "i", 4, [], ["y[_] = _"]), "not follow"),
-        (
-            "t: f32\nt = 0.0\nfor k in seq(0, 4): y[k] = t",
-            "n",
-            lambda p: spread_lanes(p, "k", 4, ["t"]),
-            "not declared in",
-        ),
         (
             "y[i] = bitcast(f32, i32(x[i]))",
             "n",

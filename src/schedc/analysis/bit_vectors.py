@@ -12,6 +12,7 @@ from schedc.arith import solver
 from schedc.ir.nodes import Bitcast, Cast, Const, Expr, ExternCall, Op, Stmt
 from schedc.ir.numbers import convert
 from schedc.ir.scalars import Scalar
+from schedc.ir.traverse import parts_of
 
 # `{s}` is "s" for a signed type and "u" for an unsigned one. SMT-LIB's shifts take their count as
 # unsigned and may shift everything out, just as the language's do.
@@ -52,8 +53,13 @@ def same_integers(a: Expr | Stmt, b: Expr | Stmt) -> bool:
     """Whether two settled trees are proved to differ only in integers of equal value."""
     if isinstance(a, Stmt) or isinstance(b, Stmt):
         return all(map(same_integers, a.operands, b.operands))
-    if a == b or (a.type is b.type and a.type.is_integer and _are_equal(a, b)):
-        return True
+    # A division is hard to compare whole, and easy to compare by its operands.
+    divides = any(type(e) is Op and e.op in ("/", "//", "%") for e in parts_of([a]))
+    proofs = (_differ_within, _are_equal) if divides else (_are_equal, _differ_within)
+    return a == b or any(proof(a, b) for proof in proofs)
+
+
+def _differ_within(a: Expr, b: Expr) -> bool:
     differing = [(x, y) for x, y in zip(a.operands, b.operands) if x != y]
     is_alike = type(a) is type(b) and len(a.operands) == len(b.operands) and len(differing) == 1
     return is_alike and _with_operands_of(a, b) == b and same_integers(*differing[0])
@@ -72,6 +78,8 @@ def _is_known(e: Expr) -> bool:
 
 
 def _are_equal(a: Expr, b: Expr) -> bool:
+    if a.type is not b.type or not a.type.is_integer:
+        return False
     names: dict[Expr, str] = {}
     lines: list[str] = []
 

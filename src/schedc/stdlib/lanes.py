@@ -24,38 +24,61 @@ from schedc.authoring.cursors import (
     ExternFunctionCursor,
     ForCursor,
     IfCursor,
+    LiteralCursor,
     ReadCursor,
     UnaryMinusCursor,
 )
 from schedc.authoring.primitives import BlockCursorA, sched_op
 from schedc.stdlib.arguments import library_op
-from schedc.stdlib.traversal import Write, children, exprs_in, stmts_in, walk_stmts
+from schedc.stdlib.traversal import (
+    Write,
+    accesses,
+    children,
+    exprs_in,
+    stmts_in,
+    walk_stmts,
+    writes_in,
+)
 
 __all__ = ["flatten_branch", "hoist_invariants", "lockstep", "spell_out_conversions"]
 
-_NARROW = [t for t in ExoType if t.is_numeric() and t.bits() < 32]
-_HOLDERS = {t.spelling(): "i32" if t.is_integer() else "f32" for t in _NARROW}
+_TYPES = [t for t in ExoType if t.is_numeric() and t is not ExoType.R]
+_NARROW = [t for t in _TYPES if t.bits() < 32]
 
 
 @library_op
 @sched_op([IfCursorA])
 def flatten_branch(proc: Procedure, if_cursor: IfCursor) -> Procedure:
-    """`fold_extremum` where that fits, and else `predicate_branch` in lanes of 32 bits or more."""
-    with suppress(SchedulingError):
-        return primitives.fold_extremum(proc, if_cursor)
-    return primitives.predicate_branch(proc, if_cursor, _HOLDERS, match_widths=True)
+    """`predicate_branch`, with all that it tests and chooses in 32 bits, or else all in 64.
+
+    `if x > m: m = x` becomes a maximum, by `fold_extremum`.
+    """
+    tested = [e for e in exprs_in(if_cursor.cond(), ExprCursor) if e.type().is_numeric()]
+    if not any(isinstance(side, LiteralCursor) for side in children(if_cursor.cond())):
+        with suppress(SchedulingError):
+            return primitives.fold_extremum(proc, if_cursor)
+    widest = max((part.type().bits() for part in (*tested, *writes_in([if_cursor]))), default=0)
+    return primitives.predicate_branch(proc, if_cursor, holders(widest), False, ["max", "min"])
+
+
+@cache
+def holders(bits: int = 32) -> dict[str, str]:
+    """For each narrower type, the one of so many bits, or else of 32, that has its values."""
+    bits = max(bits, 32)
+    return {t.spelling(): f"{'fi'[t.is_integer()]}{bits}" for t in _TYPES if t.bits() < bits}
 
 
 @library_op
 @sched_op([ForCursorA, PosIntA])
 def lockstep(proc: Procedure, loop: ForCursor, lanes: int) -> Procedure:
-    """`spread_lanes`, with a place for each lane in every local that is not in `DRAM`."""
-    return primitives.spread_lanes(proc, loop, lanes, placed_locals(loop))
+    """`spread_lanes`, taking every temporary that is not in `DRAM` for a vector."""
+    return primitives.spread_lanes(proc, loop, lanes, placed_buffers(loop))
 
 
-def placed_locals(loop: ForCursor) -> list[AllocCursor]:
-    """Those that have been given a memory, and so are meant as vectors."""
-    return [s for s in stmts_in([loop], AllocCursor) if s.mem() is not DRAM]
+def placed_buffers(loop: ForCursor) -> list[AllocCursor]:
+    """The temporaries that it declares or uses, and that have been given a memory."""
+    found = dict.fromkeys([*stmts_in([loop], AllocCursor), *(a.buffer() for a in accesses(loop))])
+    return [s for s in found if isinstance(s, AllocCursor) and s.mem() is not DRAM]
 
 
 @library_op
@@ -122,8 +145,10 @@ def _cut_operands(proc: Procedure, cast: CastCursor, kind: ExoType) -> Procedure
     from schedc import Data
 
     def cut(e: ExprCursor) -> Data:
-        is_widened = isinstance(e, CastCursor) and e.arg().type().spelling() in _HOLDERS
-        inner = children(e)[0] if is_widened and children(e)[0].type().is_integer() else e
+        inner = e.arg() if isinstance(e, CastCursor) and not e.is_bitcast() else e
+        if isinstance(inner, LiteralCursor) and isinstance(inner.value(), int):
+            return Data.apply(kind.spelling(), inner)
+        inner = inner if inner.type() in _NARROW and inner.type().is_integer() else e
         return Data(inner) if inner.type() is kind else Data.apply(kind.spelling(), inner)
 
     match whole := cast.arg():
@@ -136,7 +161,11 @@ def _cut_operands(proc: Procedure, cast: CastCursor, kind: ExoType) -> Procedure
     is_cut = cast.type().is_integer() and cast.type().bits() <= kind.bits()
     if not is_cut or any(e.type() is not ExoType.I32 for e in children(whole)):
         return proc
-    new = Data.apply(kind.spelling(), Data.apply(name, *map(cut, children(whole))))
+    operands = [cut(e) for e in children(whole)]
+    if name in ("/", "//", "%"):  # too hard to prove whole, and plain once each operand fits
+        for old, operand in zip(children(whole), operands):
+            proc = primitives.rewrite_expr(proc, old, Data.apply("i32", operand))
+    new = Data.apply(kind.spelling(), Data.apply(name, *operands))
     new = new if cast.type() is kind else Data.apply(cast.type().spelling(), new)
     return primitives.rewrite_expr(proc, cast, new)
 
@@ -144,10 +173,9 @@ def _cut_operands(proc: Procedure, cast: CastCursor, kind: ExoType) -> Procedure
 @cache
 def _routes() -> tuple[dict[str, dict[str, str]], ...]:
     """For casts and for bitcasts. A narrow float's bits are those of an unsigned integer."""
-    types = [t for t in ExoType if t.is_numeric() and t is not ExoType.R]
     casts = {
-        a.spelling(): {b.spelling(): middle for b in types if (middle := _middle(a, b))}
-        for a in (*types, ExoType.Index)
+        a.spelling(): {b.spelling(): middle for b in _TYPES if (middle := _middle(a, b))}
+        for a in (*_TYPES, ExoType.Index)
     }
     bitcasts = {
         a.spelling(): {

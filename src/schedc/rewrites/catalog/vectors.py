@@ -14,6 +14,7 @@ from schedc.handles.statement_cursors import (
     IfCursor,
     ReduceCursor,
 )
+from schedc.handles.types import ExoType
 from schedc.ir.memory import DRAM, MemoryClass
 from schedc.ir.scalars import Scalar
 from schedc.rewrites.arguments import (
@@ -24,6 +25,7 @@ from schedc.rewrites.arguments import (
     BlockCursorA,
     BoolA,
     DictA,
+    EnumA,
     ExprCursorA,
     ForCursorA,
     IfCursorA,
@@ -59,7 +61,13 @@ __all__ = [
 
 
 def _SourceA(value: Any, arguments: Arguments) -> Scalar:
-    return Scalar.INDEX if value == "index" else PrecisionA(value, arguments)
+    return Scalar.INDEX if value in ("index", ExoType.Index) else PrecisionA(value, arguments)
+
+
+def _CombinerA(value: Any, arguments: Arguments) -> str:
+    from schedc.ir.reductions import COMBINERS
+
+    return EnumA(*COMBINERS)(value, arguments)
 
 
 _RoutesA = DictA(_SourceA, DictA(PrecisionA, PrecisionA))
@@ -179,8 +187,9 @@ def spread_lanes(
     """Replace a loop of 1 to `lanes` trips by one loop of `lanes` trips round each statement.
 
     A local buffer gains a last dimension for the lanes if it differs from lane to lane, or is among
-    `buffers`. Loops and ifs that do not depend on the lane stay outside the new loops. A hint, or a
-    loop or an if of hints, runs once, for lane 0. Each write in `joined` stays in one loop with the
+    `buffers`. Of an outer buffer among those, spare lanes may read the elements that it has for
+    them. Loops and ifs that do not depend on the lane stay outside the new loops. A hint, or a loop
+    or an if of hints, runs once, for lane 0. Each write in `joined` stays in one loop with the
     write before it.
 
     If the loop may be short, or its body is one `if` that cuts it short, then the spare lanes load
@@ -280,21 +289,24 @@ def split_reduction(
     return split_reduction(proc, loop, stmt, parts, memory, by, slot)
 
 
-@sched_op([IfCursorA, DictA(PrecisionA, PrecisionA), BoolA])
+@sched_op([IfCursorA, DictA(PrecisionA, PrecisionA), BoolA, ListA(_CombinerA)])
 def predicate_branch(
     proc: Procedure,
     if_cursor: IfCursor,
     holders: dict[Scalar, Scalar] | None = None,
     match_widths: bool = False,
+    reductions: Sequence[str] = (),
 ) -> Procedure:
     """Compute both sides of an `if` on data, and choose between the values that they write.
 
     What is left of the `if` is a choice between two scalars for each write. A write that only one
-    side makes stores the old value back on the other, and a reduction takes its identity. Every
-    access must be in bounds whichever way the test goes.
+    side makes stores the old value back on the other, and a `+=` adds nothing. Every access must be
+    in bounds whichever way the test goes.
 
     `holders` gives, for some types, a wider one in which their values are compared and chosen.
     With `match_widths`, each choice tests values as wide as those that it chooses between.
+    `reductions` names operators, such as `"max"`. `x = max(x, e)` is then treated as `+=` is,
+    unless that could change a bit.
 
     Example:
         def leaky(x: f16[8], y: f16[8]):
@@ -308,7 +320,7 @@ def predicate_branch(
     """
     from schedc.rewrites.vectors.predication import predicate_branch
 
-    return predicate_branch(proc, if_cursor, holders, match_widths)
+    return predicate_branch(proc, if_cursor, holders, match_widths, reductions)
 
 
 @sched_op([IfCursorA])

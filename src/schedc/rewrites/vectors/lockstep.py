@@ -87,19 +87,14 @@ def spread_lanes(
     active = build.loop(node.name, 0, build.op("min", count, lanes), body)
     runs = _runs(body, [cursor._node for cursor in joined])
     require_lanes_in_order(context, active, runs)
-    varying = {cursor._node.name for cursor in buffers}
-    require_local(varying, node)
+    vectors = {cursor._node.name for cursor in buffers}
+    varying = vectors & declared_in(body)
     varying.update(*(_targets(s) for run in runs if run[1:] for s in run))
-    spreader = _Spreader(context, active, lanes, None if is_full else count, varying)
+    spreader = _Spreader(context, active, lanes, None if is_full else count, varying, vectors)
     spread = _with_simple_indices(context, spreader.body(runs))
     result = edit(proc, loop._region, spread)
     require_spare_lanes_set(result._ir, spreader.unmasked)
     return result
-
-
-def require_local(buffers: set[Sym], loop: For) -> None:
-    for name in buffers - declared_in(loop.body):
-        raise SchedulingError(f"`{name}` is not declared in loop `{loop.name}`", at=loop)
 
 
 def require_spare_lanes_set(proc: Proc, unmasked: set[object]) -> None:
@@ -190,13 +185,19 @@ def _runs(body: Block, joined: list[Assign | Reduce]) -> list[Block]:
 
 class _Spreader:
     def __init__(
-        self, context: Context, loop: For, lanes: int, count: Expr | None, varying: set[Sym]
+        self,
+        context: Context,
+        loop: For,
+        lanes: int,
+        count: Expr | None,
+        varying: set[Sym],
+        vectors: set[Sym],
     ) -> None:
         self.context, self.lane, self.lanes, self.count = context, loop.name, lanes, count
         allocs = [s for s in walk_stmts(loop.body) if isinstance(s, Alloc)]
         self.local = {s.name for s in allocs}
         self.arrays = {s.name for s in allocs if s.shape}
-        self.varying = {loop.name, *varying}
+        self.varying, self.vectors = {loop.name, *varying}, vectors
         self.unmasked: set[object] = set()  # the tags of the `if`s that spare lanes run
         size = 0
         while size < len(self.varying):
@@ -278,10 +279,8 @@ class _Spreader:
         *others, last = e.idx
         if e.name in self.local or any(self.lane in expr_symbols(index) for index in others):
             return False
-        declaration = self.context.declaration(e.name)
-        is_vector = isinstance(declaration, Alloc) and declaration.mem.is_register()
         has_room = self.context.buffer(e.name).shape[-1].value == self.lanes
-        return is_vector and has_room and isinstance(last, Var)
+        return e.name in self.vectors and has_room and isinstance(last, Var)
 
     def indexed(self, stmts: list[Stmt]) -> Block:
         def with_lane(e: Expr) -> Expr:

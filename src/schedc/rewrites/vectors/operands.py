@@ -11,6 +11,7 @@ from schedc.analysis.checks import check_stmts
 from schedc.analysis.context import Context
 from schedc.analysis.dependence import require_no_conflict
 from schedc.analysis.effects import Effects
+from schedc.analysis.usage import indexing_data
 from schedc.errors import SchedcTypeError, SchedcValueError, SchedulingError
 from schedc.handles.cursors import ExprCursor
 from schedc.handles.procedure import Procedure
@@ -216,7 +217,7 @@ def require_invariant(
 ) -> None:
     """What the assignment reads is in bounds before the loop, and unchanged by it."""
     value = map_expr(s.rhs, lambda e: _without(e, hoisted))
-    if expr_symbols(value) & changing or _has_test(value):
+    if expr_symbols(value) & changing or _has_test(value) or indexing_data([s.rhs]) & hoisted:
         raise SchedulingError("this value cannot be computed before the loop", at=s.rhs)
     claim = f"the loop leaves `{expr_text(s.rhs)}` unchanged"
     require_no_conflict(written, Effects.of_expr(context, value), claim)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+from schedc.analysis.context import Context
 from schedc.analysis.flow import require_set
-from schedc.analysis.usage import tests_data
+from schedc.analysis.usage import indexing_data, tests_data, written_names
 from schedc.errors import SchedulingError
 from schedc.handles.procedure import Procedure
 from schedc.handles.statement_cursors import IfCursor
@@ -22,6 +23,7 @@ from schedc.ir.printing import expr_text
 from schedc.ir.reductions import as_extremum, as_reduction
 from schedc.ir.scalars import Scalar
 from schedc.ir.traverse import Block, map_expr, map_stmts, walk_expr, walk_exprs, walk_stmts
+from schedc.rewrites.buffers.checks import require_no_new_race
 from schedc.rewrites.editing import edit
 from schedc.rewrites.vectors.temporaries import Temporaries
 
@@ -30,15 +32,23 @@ Choose = Callable[[Read, Read], Read]
 
 
 def predicate_branch(
-    proc: Procedure, if_cursor: IfCursor, holders: dict[Scalar, Scalar] | None, match_widths: bool
+    proc: Procedure,
+    if_cursor: IfCursor,
+    holders: dict[Scalar, Scalar] | None,
+    match_widths: bool,
+    reductions: Sequence[str],
 ) -> Procedure:
     branch = if_cursor._node
     require_test_on_data(branch.cond)
     require_plain_writes((*branch.body, *branch.orelse))
     require_set(proc._ir, if_cursor._path, _newly_tested(branch), lambda read: True)
     require_holders(holders or {})
-    flattener = _Flattener(Temporaries(proc._ir), branch, holders or {}, match_widths)
-    return edit(proc, if_cursor._region, flattener.run(), reprove=True)
+    flattener = _Flattener(Temporaries(proc._ir), branch, holders or {}, match_widths, reductions)
+    result = edit(proc, if_cursor._region, flattener.run(), reprove=True)
+    context = Context.at(proc._ir, if_cursor._path)
+    for name in written_names(branch):
+        require_no_new_race(proc._ir, result._ir, if_cursor._path, context.root(name))
+    return result
 
 
 def require_holders(holders: dict[Scalar, Scalar]) -> None:
@@ -82,7 +92,7 @@ def require_plain_writes(stmts: Block) -> None:
 
 
 def _newly_tested(branch: If) -> set[Sym]:
-    """The outer buffers whose values may reach a test that now runs whatever the outcome."""
+    """The outer buffers whose values reach a test or an index that now runs on both sides."""
 
     def read_in(*exprs: Expr) -> set[Sym]:
         return {part.name for e in exprs for part in walk_expr(e) if isinstance(part, Read)}
@@ -92,6 +102,7 @@ def _newly_tested(branch: If) -> set[Sym]:
     tests = [e.args[1] for e in walk_exprs([branch]) if isinstance(e, Op) and e.op == "if"]
     tests += [s.cond for s in inside if isinstance(s, If)]
     names = read_in(*(e.args[1] for e in joins), *tests)
+    names |= indexing_data(e for s in inside if not is_noop(s) for e in s.operands)
     writes = [s for s in inside if isinstance(s, Assign | Reduce)]
     while more := read_in(*(s.rhs for s in writes if s.target.name in names)) - names:
         names |= more
@@ -100,10 +111,15 @@ def _newly_tested(branch: If) -> set[Sym]:
 
 class _Flattener:
     def __init__(
-        self, temporaries: Temporaries, branch: If, holders: dict[Scalar, Scalar], matches: bool
+        self,
+        temporaries: Temporaries,
+        branch: If,
+        holders: dict[Scalar, Scalar],
+        matches: bool,
+        reductions: Sequence[str],
     ) -> None:
         self.temporaries, self.branch = temporaries, branch
-        self.holders, self.matches_widths = holders, matches
+        self.holders, self.matches_widths, self.reductions = holders, matches, reductions
         self.out: list[Stmt] = []
         inside = list(walk_stmts((*branch.body, *branch.orelse)))
         self.private: set[Sym] = {s.name for s in inside if isinstance(s, Alloc)}
@@ -138,8 +154,9 @@ class _Flattener:
                 return [] if is_pass(s) else [s]
             self.out = []
             reduction, target = as_reduction(s), s.target
-            if reduction and not reduction.keeps_bits:
-                reduction = None
+            if reduction and isinstance(s, Assign):
+                is_wanted = reduction.combiner.name in self.reductions and reduction.keeps_bits
+                reduction = reduction if is_wanted else None
             new = addend(s) if isinstance(s, Reduce) else reduction.value if reduction else s.rhs
             unchanged = reduction.combiner.identity(target.type) if reduction else fresh(target)
             sides = self.held(new, s), self.held(unchanged, s)
@@ -176,6 +193,9 @@ class _Flattener:
         if isinstance(right, Const) and right.type is Scalar.BOOL:
             inner = self.chooser(left)
             return inner if right.value else lambda a, b: inner(b, a)
+        if left.type.is_bool:  # two outcomes are compared
+            first, second = self.chooser(left), self.chooser(right)
+            return lambda a, b: first(second(a, b), second(b, a))
         cond, kind = fitted_test(cond)
         left, right = cond.args
         if cond.op in (">", ">="):

@@ -26,7 +26,6 @@ from schedc.authoring.primitives import (
     stop_when_idle,
 )
 from schedc.errors import warn
-from schedc.stdlib.lanes import flatten_branch
 from schedc.stdlib.nests.moving import lift_loop
 from schedc.stdlib.steps import divided, moved_down_to
 from schedc.stdlib.traversal import (
@@ -42,7 +41,7 @@ from schedc.stdlib.traversal import (
     users,
 )
 from schedc.stdlib.vectorizer.plans import Plan
-from schedc.stdlib.vectorizer.preparing import is_exit_test, is_one_vector
+from schedc.stdlib.vectorizer.preparing import flattened, is_exit_test, is_one_vector
 from schedc.stdlib.vectorizer.terms import Lanes, compared_data
 
 TOGETHER = 2  # vectors, so that one's arithmetic hides the other's latency
@@ -109,7 +108,7 @@ def _with_lanes_inside(
         except SchedulingError:  # with no `if` round it, all lanes enter the loop
             for s in around:
                 if isinstance(s, IfCursor) and compared_data(s.cond()):
-                    proc = flatten_branch(proc, s)
+                    proc = flattened(proc, s)
             proc = _stopping(proc, around, depth)
     for old in allocs:
         new = proc.forward(old)

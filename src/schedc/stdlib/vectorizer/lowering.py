@@ -15,7 +15,7 @@ from schedc.authoring.primitives import (
 )
 from schedc.errors import UnificationError
 from schedc.platforms.kit import Place, Row
-from schedc.stdlib.lanes import hoist_invariants, placed_locals, spell_out_conversions
+from schedc.stdlib.lanes import hoist_invariants, placed_buffers, spell_out_conversions
 from schedc.stdlib.ranges import divides
 from schedc.stdlib.traversal import Write, exprs_in, loops_in, stmts_in, writes_in
 from schedc.stdlib.vectorizer.integers import narrow
@@ -94,7 +94,9 @@ def run_in_lockstep(
     for loop in over_lanes:
         try:
             loop = proc.forward(loop)
-            proc = spread_lanes(proc, loop, plan.lanes, placed_locals(loop), second_of_scans(loop))
+            placed = placed_buffers(loop)
+            vectors = [s for s in placed if loop.is_ancestor_of(s) or s.mem().is_register()]
+            proc = spread_lanes(proc, loop, plan.lanes, vectors, second_of_scans(loop))
         except SchedulingError as error:
             is_hazard = len(error.culprits) == 2
             raise (is_hazard and too_near(written, plan.lanes)) or error from None

@@ -31,12 +31,13 @@ from schedc.authoring.primitives import (
     inline,
     inline_window,
     lift_conditional,
+    predicate_branch,
     rewrite_expr,
     set_precision,
     sink_alloc,
 )
 from schedc.errors import LimitError
-from schedc.stdlib.lanes import flatten_branch
+from schedc.stdlib.lanes import holders
 from schedc.stdlib.ranges import is_index_test, turn_of
 from schedc.stdlib.traversal import (
     Use,
@@ -272,11 +273,19 @@ def is_exit_test(s: Cursor) -> TypeGuard[IfCursor]:
     return bool(loop and is_outermost and changes and not uses_variable(s.cond(), loop))
 
 
+def flattened(proc: Procedure, branch: IfCursor) -> Procedure:
+    """A choice then tests lanes as wide as its own, and a reduction stays one."""
+    with suppress(SchedulingError):
+        return fold_extremum(proc, branch)
+    operators = {s.reduction() or "+" for s in writes_in([proc.forward(branch)])}
+    return predicate_branch(proc, branch, holders(), True, sorted(operators))
+
+
 def flatten_branches(proc: Procedure, loop: ForCursor) -> Procedure:
     """Inner branches first. One that every lane takes alike can stay."""
     loop = proc.forward(loop)
     reader = Lanes(loop)
     for s in reversed(stmts_in(loop.body(), IfCursor)):
         if reader.parts_lanes(s):
-            proc = flatten_branch(proc, s)
+            proc = flattened(proc, s)
     return proc

@@ -24,7 +24,6 @@ from schedc.authoring.primitives import (
     stage_mem,
 )
 from schedc.errors import warn
-from schedc.stdlib.lanes import flatten_branch
 from schedc.stdlib.ranges import divides
 from schedc.stdlib.traversal import (
     Write,
@@ -39,7 +38,7 @@ from schedc.stdlib.traversal import (
     writes_in,
 )
 from schedc.stdlib.vectorizer.plans import Plan
-from schedc.stdlib.vectorizer.preparing import fold_extrema, shared_writes
+from schedc.stdlib.vectorizer.preparing import flattened, fold_extrema, shared_writes
 from schedc.stdlib.vectorizer.refusing import refusal
 from schedc.stdlib.vectorizer.terms import Lanes
 
@@ -114,7 +113,7 @@ def _isolated(proc: Procedure, loop: ForCursor, s: Write) -> tuple[Procedure, Wr
         raise SchedulingError("other writes to its array are in the way")
     for update in updates:
         while isinstance(branch := proc.forward(update).parent(), IfCursor):
-            proc = flatten_branch(proc, branch)
+            proc = flattened(proc, branch)
     first, last = proc.forward(updates[0]), proc.forward(updates[-1])
     if not first.parent() == last.parent() == proc.forward(loop):
         raise SchedulingError("it is updated in an inner loop")
