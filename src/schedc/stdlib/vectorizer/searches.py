@@ -28,10 +28,12 @@ from schedc.stdlib.traversal import (
     Write,
     accesses,
     exprs_in,
+    following,
     inner_stmts,
     lineage,
     loops_around,
     reads_in,
+    solid,
     stmts_in,
     trips,
     uses_variable,
@@ -101,7 +103,8 @@ def _with_branches(proc: Procedure, loop: ForCursor) -> Procedure:
             with suppress(SchedulingError):
                 proc = lift_conditional(proc, s)
     for branch in filter(_tests_data, reversed(stmts_in(proc.forward(loop).body(), IfCursor))):
-        if _tests_data(later := proc.forward(branch).next()):
+        later = next(iter(solid(following(proc.forward(branch)))), branch)
+        if later != branch and _tests_data(later):
             with suppress(SchedcError):
                 proc = fuse(proc, branch, later)
     return proc
