@@ -440,3 +440,34 @@ def test_loops_that_upset_autoschedule(signature, lines):
     q = autoschedule(p, get("c"), threads=2)
     assert "not be emitted" not in q.history().script()
     check_equivalent(p, q)
+
+
+def test_a_comparison_of_computed_indices_is_flattened():
+    p = define("""
+        def f(u: ui8[1], y: f32[4]):
+            k: i32
+            k = u[0] & 3
+            for i in seq(0, k):
+                y[i] = 1.0
+    """)
+    cut = divide_loop(p, "i", 2, ["io", "ii"], tail="cut_and_guard")
+    assert_same(p, flatten_branch(cut, "if _: _"))
+
+
+def test_a_counter_that_has_become_a_number_parses_back_equal():
+    p = define("def f(y: f32[3]):\n for i in seq(1, 3): y[i] = f32(i)")
+    q = unroll_loop(p, "i")
+    assert proc_from_source(str(q)) == q
+    assert_same(p, q)
+
+
+def test_a_hint_between_two_halves_of_an_argmax_does_not_stop_vectorize():
+    p = define("""
+        def f(n: size, x: f32[n], best: f32, at: i64):
+            for i in seq(0, n):
+                if x[i] > best: at = i
+                noop(x[i])
+                if x[i] > best: best = x[i]
+    """)
+    with warnings.catch_warnings(action="ignore", category=SchedcWarning):
+        assert_same(p, vectorize(p, "i", get("c")), n=19)

@@ -196,6 +196,8 @@ class _Flattener:
         if left.type.is_bool:  # two outcomes are compared
             first, second = self.chooser(left), self.chooser(right)
             return lambda a, b: first(second(a, b), second(b, a))
+        if left.type.is_index:  # one computed from data, which either side may change
+            cond = op(cond.op, *(Cast(e, Scalar.I64) for e in cond.args), span=cond.span)
         cond, kind = fitted_test(cond)
         left, right = cond.args
         if cond.op in (">", ">="):
