@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from schedc import SchedcError, SchedcWarning
 from schedc.API_scheduling import inline
+from schedc.stdlib.traversal import solid
 from tests.fuzzing import batches, properties
 from tests.fuzzing.hints import check_hinted_result, with_hints
 from tests.fuzzing.library import NAMES, callees, define, own_source, with_library
@@ -176,7 +177,9 @@ def check_step(old, move, step_seed, platform, shares):
     text = asks.printing and str(p)
     q = _applied(move, p, arguments, options)
     expect(not text or str(p) == text, "the given procedure has changed")
-    hinted = asks.hints and with_hints(p, Scene(p, Random(step_seed), platform))
+    # A callee that is all hints must match those of the block, so no more can be added.
+    takes_hints = operation != "replace" or solid(arguments[1].body())
+    hinted = asks.hints and takes_hints and with_hints(p, Scene(p, Random(step_seed), platform))
     if hinted:
         other = _applied(move, hinted, arguments, options)
         is_alike = isinstance(q, SchedcError) == isinstance(other, SchedcError)

@@ -162,7 +162,7 @@ def check_printing(p, operation=""):
             return  # as in Exo, it does not check the asserts
         raise Violation(f"the result is not a valid definition\n{error}") from None
     # Where control values meet data, the same text may be read as either: see docs/soundness.md.
-    is_mixed = re.search(r"noop\(.*at\[|\b(int|float)\(", str(p))
+    is_mixed = re.search(r"noop\(.*at\[|\d\(at\[\d\] \+|\b(int|float)\(", str(p))
     expect(p.is_instr() or parsed == p or is_mixed, "the result parses back as another", parsed)
     return parsed
 

@@ -254,4 +254,6 @@ class Arithmetic:
             return self.precision and name in ("sqrt", "floor_div", "mod")
         if not all(math.isfinite(value) for value in (result, *operands)):
             return True
+        if name == "mul" and result == 0 and max(map(abs, operands)) > 1:
+            return True  # without the zero, a product of such factors may overflow
         return _UNROUNDED[name](*(Fraction(float(value)) for value in operands)) != float(result)
