@@ -454,11 +454,16 @@ def test_a_comparison_of_computed_indices_is_flattened():
     assert_same(p, flatten_branch(cut, "if _: _"))
 
 
-def test_a_counter_that_has_become_a_number_parses_back_equal():
-    p = define("def f(y: f32[3]):\n for i in seq(1, 3): y[i] = f32(i)")
+@pytest.mark.parametrize(
+    "value", ["f32(i)", "f32(i // 2)", "f32(i + 16777216 - 16777215)", "f32(ui8(i - 9))"]
+)
+def test_a_counter_that_has_become_a_number_parses_back_equal(value):
+    p = define(f"def f(y: f32[3]):\n for i in seq(1, 3): y[i] = {value}")
     q = unroll_loop(p, "i")
-    assert proc_from_source(str(q)) == q
+    parsed = proc_from_source(str(q))
+    assert parsed == q
     assert_same(p, q)
+    assert_same(p, parsed)
 
 
 def test_a_hint_between_two_halves_of_an_argmax_does_not_stop_vectorize():

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from schedc.ir.build import constant_value
 from schedc.ir.node import Node, Sym
 from schedc.ir.nodes import (
     Alloc,
@@ -33,9 +34,12 @@ def fold_negated_literal(e: Expr) -> Expr:
 
 def _without_idle_casts(e: Any) -> Any:
     """A control value that is converted may pass through the data literal type on its way."""
-    if type(e) is Cast and type(e.arg) is Const and e.arg.type.is_index and not e.type.is_control:
-        return e if e.type.is_literal else Cast(Const(e.arg.value, Scalar.LITERAL), e.type)
-    if type(e) is not Cast or type(inner := e.arg) is not Cast:
+    if type(e) is not Cast:
+        return e
+    value = constant_value(e.arg) if e.arg.type.is_index else None
+    if value is not None and not e.type.is_control:
+        return e if e.type.is_literal else Cast(Const(value, Scalar.LITERAL), e.type)
+    if type(inner := e.arg) is not Cast:
         return e
     if inner.type.is_literal and inner.arg.type.is_control and not e.type.is_literal:
         return inner.arg if e.type.is_index else _without_idle_casts(Cast(inner.arg, e.type))

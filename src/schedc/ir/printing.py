@@ -124,8 +124,11 @@ class Printer:
 
     def cast(self, e: Cast, precedence: int) -> str:
         outer, self.division = self.division, "//"
-        if e.type.is_literal and (value := constant_value(e.arg)) is not None:
+        value = constant_value(e.arg)
+        if value is not None and e.type.is_literal:
             text = f"int({value})"  # beside an integer, a literal has other rules
+        elif value is not None and e.arg.type.is_index and e.type.is_data:
+            text = f"{e.type}({value})"  # as literals, the operands would be rounded first
         elif e.type.is_literal and e.arg.type.is_control:
             text = self.expr(e.arg, precedence)
         elif e.type.is_literal:
