@@ -165,6 +165,10 @@ def _applied(move, p, arguments, options):
     return result[0] if isinstance(result, tuple) else result
 
 
+def _holds_hints(callee):
+    return not solid(callee.body()) or re.search(r"\b(noop|touch|prefetch)\(", str(callee))
+
+
 def check_step(old, move, step_seed, platform, shares):
     """The new version, under all the oracles but the C. None if the move is refused."""
     p, rng, operation = old.procedure, Random(step_seed), move.operation
@@ -177,8 +181,8 @@ def check_step(old, move, step_seed, platform, shares):
     text = asks.printing and str(p)
     q = _applied(move, p, arguments, options)
     expect(not text or str(p) == text, "the given procedure has changed")
-    # A callee that is all hints must match those of the block, so no more can be added.
-    takes_hints = operation != "replace" or solid(arguments[1].body())
+    # A callee's own hints are paired with the block's in order, so no more can be added.
+    takes_hints = operation != "replace" or not _holds_hints(arguments[1])
     hinted = asks.hints and takes_hints and with_hints(p, Scene(p, Random(step_seed), platform))
     if hinted:
         other = _applied(move, hinted, arguments, options)
