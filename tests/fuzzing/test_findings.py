@@ -12,7 +12,7 @@ from schedc.libs.memories import DRAM_STACK
 from schedc.platforms import get
 from schedc.platforms.portable import prefetch
 from schedc.stdlib.auto import autoschedule
-from schedc.stdlib.blocking import pack
+from schedc.stdlib.blocking import pack, register_block
 from schedc.stdlib.scheduling import vectorize
 from tests.fuzzing.library import NAMES
 from tests.support.bodies import Cfg, accepted, body, check, procedure, refused
@@ -476,3 +476,15 @@ def test_a_hint_between_two_halves_of_an_argmax_does_not_stop_vectorize():
     """)
     with warnings.catch_warnings(action="ignore", category=SchedcWarning):
         assert_same(p, vectorize(p, "i", get("c")), n=19)
+
+
+def test_a_tile_of_one_element_is_refused():
+    p = define("""
+        def f(n: size, k: index, a: [f32][n, 4], s: f32):
+            for i in seq(0, 0):
+                for j in seq(0, 2):
+                    for r in seq(2, 6):
+                        a[k, 1] += s
+    """)
+    with pytest.raises(SchedulingError, match="the same element of `a`"):
+        register_block(p, p.body()[0], get("hexagon"), 1, 1, prefetch=False)

@@ -142,6 +142,10 @@ def _vector_tile(
     proc, packed = stage(
         proc, nests, update.name(), _tile_name(update), kind.lanes, accum=len(nests) == 1
     )
+    if not packed.alloc.is_tensor():
+        raise SchedulingError(
+            f"every trip updates the same element of `{update.name()}`", at=update.span()
+        )
     loops = [innermost(nest) for nest in (packed.load, *packed.block, packed.store) if nest]
     if prefetch:
         proc = _prefetch_target(proc, loops[0], loops[-1], platform)
