@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable
-from dataclasses import replace
 from functools import reduce
 
 from schedc.errors import LimitError, SchedcTypeError, Span
@@ -133,7 +132,7 @@ _INFINITY = build.literal(math.inf)
 LOWERED: dict[str, Callable[..., Expr]] = {
     "int": _int,
     "float": _float,
-    "bool": lambda types, x: replace(types.condition(x), tag=object()),
+    "bool": lambda types, x: build.fresh(types.condition(x)),
     "isnan": lambda types, x: negated(_test(types, "==", x, _copy(x))),
     "isinf": lambda types, x: _test(types, "==", build.op("abs", x), _INFINITY),
     "isfinite": lambda types, x: _test(types, "<", build.op("abs", x), _INFINITY),

@@ -87,7 +87,7 @@ def bind_operands(
                 if (e, memory) not in known:
                     stem = _stem(e, memory)
                     known[e, memory] = temporaries.bind(stem, e, e.type, stmts, s.span, memory)
-                e = replace(known[e, memory], tag=object())
+                e = build.fresh(known[e, memory])
             return e
 
         last = with_operands(s, [s.target, bound(s.rhs, (1,))])
