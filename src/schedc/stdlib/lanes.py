@@ -53,10 +53,10 @@ def flatten_branch(proc: Procedure, if_cursor: IfCursor) -> Procedure:
 
     `if x > m: m = x` becomes a maximum, by `fold_extremum`.
     """
-    tested = [e for e in exprs_in(if_cursor.cond(), ExprCursor) if e.type().is_numeric()]
     if not any(isinstance(side, LiteralCursor) for side in children(if_cursor.cond())):
         with suppress(SchedulingError):
             return primitives.fold_extremum(proc, if_cursor)
+    tested = [e for e in exprs_in(if_cursor.cond(), ExprCursor) if e.type().is_numeric()]
     widest = max((part.type().bits() for part in (*tested, *writes_in([if_cursor]))), default=0)
     return primitives.predicate_branch(proc, if_cursor, holders(widest), False, ["max", "min"])
 
